@@ -1,0 +1,8 @@
+.PHONY: test-feature
+
+feature_files = $(wildcard integration/$(FEATURE)_test.go integration/$(FEATURE)_*_test.go)
+feature_tests = $(shell sed -nE 's/^func (Test[A-Za-z0-9_]+)\(t .*/\1/p' $(feature_files) | paste -sd'|' -)
+
+test-feature: ## Run the integration tests of one feature, such as FEATURE=turn or FEATURE=turn_gateway
+	$(if $(feature_files),,$(error FEATURE="$(FEATURE)" names no file; integration/README.md lists the features))
+	$(call with,kubernetes) go test -count=1 -timeout=20m -parallel=$(PARALLEL) ./integration -run='^($(feature_tests))$$'
