@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -58,8 +59,8 @@ type serverInfo struct {
 
 func (c Coordinator) info(ctx context.Context) (serverInfo, error) {
 	var info serverInfo
-	err := c.get(ctx, "/v1/info", maxValueBytes, func(answer *json.Decoder) error {
-		if err := answer.Decode(&info); err != nil {
+	err := c.get(ctx, "/v1/info", nil, maxValueBytes, func(body io.Reader) error {
+		if err := json.NewDecoder(body).Decode(&info); err != nil {
 			return err
 		}
 		if info.Coordinator == nil || info.Starting == nil {
@@ -76,25 +77,10 @@ func (c Coordinator) info(ctx context.Context) (serverInfo, error) {
 	return info, nil
 }
 
-// attribute reads one number from a JMX bean.
-func (c Coordinator) attribute(ctx context.Context, bean, name string) (int64, error) {
-	var value *int64
-	err := c.get(ctx, "/v1/jmx/mbean/"+bean+"/"+name, maxValueBytes, func(answer *json.Decoder) error {
-		return answer.Decode(&value)
-	})
-	switch {
-	case refusedWith(err, http.StatusForbidden):
-		return 0, fmt.Errorf("user %s lacks the right to read system information%s", c.Config.User, c.plainHTTPHint())
-	case err != nil:
-		return 0, err
-	case value == nil || *value < 0:
-		return 0, errNotTrino
-	}
-	return *value, nil
-}
-
-func (c Coordinator) get(ctx context.Context, path string, maxBytes int64, read func(*json.Decoder) error) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, c.base().JoinPath(path).String(), nil)
+func (c Coordinator) get(ctx context.Context, path string, query url.Values, maxBytes int64, read func(io.Reader) error) error {
+	address := c.base().JoinPath(path)
+	address.RawQuery = query.Encode()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return fmt.Errorf("%q is not a valid host name", c.base().Hostname())
 	}
@@ -103,7 +89,7 @@ func (c Coordinator) get(ctx context.Context, path string, maxBytes int64, read 
 		return err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	return explainDecoding(read(json.NewDecoder(resp.Body)))
+	return explainDecoding(read(resp.Body))
 }
 
 // send returns a successful answer, whose body the caller closes.

@@ -30,6 +30,23 @@ func (r refusal) Error() string {
 	return fmt.Sprintf("the coordinator answered HTTP %d", r.status)
 }
 
+// The rights that the daemon's user needs, as the manual names them.
+const (
+	readSystemInformation = "read system information"
+	viewQueries           = "view the queries of all users"
+)
+
+// needing names the right that a refused request takes.
+func (c Coordinator) needing(right string, err error) error {
+	switch {
+	case refusedWith(err, http.StatusForbidden):
+		return fmt.Errorf("user %s lacks the right to %s%s", c.Config.User, right, c.plainHTTPHint())
+	case refusedWith(err, http.StatusUnauthorized):
+		return fmt.Errorf("%w; it needs a login with the right to %s", err, right)
+	}
+	return err
+}
+
 func refusedWith(err error, status int) bool {
 	refused, ok := errors.AsType[refusal](err)
 	return ok && refused.status == status

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,17 +115,19 @@ func (c Coordinator) readQueries(ctx context.Context) (r reading, err error) {
 	return r, err
 }
 
-func (c Coordinator) readTotals(ctx context.Context) (t totals, err error) {
-	if t.submitted, err = c.attribute(ctx, queryBean, "SubmittedQueries.TotalCount"); err != nil {
-		return t, err
+func (c Coordinator) readTotals(ctx context.Context) (totals, error) {
+	values, err := c.counters(ctx,
+		counter{[]string{queryBean}, "SubmittedQueries", ".TotalCount"}, counter{[]string{queryBean}, "CompletedQueries", ".TotalCount"})
+	if err != nil {
+		return totals{}, err
 	}
-	t.completed, err = c.attribute(ctx, queryBean, "CompletedQueries.TotalCount")
-	return t, err
+	return totals{values[0], values[1]}, nil
 }
 
 func (c Coordinator) listQueries(ctx context.Context) ([]query, error) {
 	var listed []query
-	err := c.get(ctx, "/v1/query", maxListBytes, func(answer *json.Decoder) error {
+	err := c.get(ctx, "/v1/query", nil, maxListBytes, func(body io.Reader) error {
+		answer := json.NewDecoder(body)
 		if open, err := answer.Token(); err != nil || open != json.Delim('[') {
 			return cmp.Or(err, errNotTrino)
 		}
@@ -145,7 +148,7 @@ func (c Coordinator) listQueries(ctx context.Context) ([]query, error) {
 	if len(listed) > maxListed {
 		return nil, fmt.Errorf("it lists more than %d queries", maxListed)
 	}
-	return listed, err
+	return listed, c.needing(viewQueries, err)
 }
 
 func (r reading) showsOthers(user string) bool {

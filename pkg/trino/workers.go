@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"net/http"
 	"net/url"
 	"time"
 
@@ -54,11 +53,11 @@ func (c Coordinator) activeNodes(ctx context.Context, version string) (int64, er
 	if _, err := fmt.Sscanf(version, "%d", &release); err == nil && release < nodeBeanSince {
 		likely, other = other, likely
 	}
-	count, err := c.attribute(ctx, likely, "ActiveNodeCount")
-	if refusedWith(err, http.StatusInternalServerError) || refusedWith(err, http.StatusNotFound) {
-		return c.attribute(ctx, other, "ActiveNodeCount")
+	values, err := c.counters(ctx, counter{beans: []string{likely, other}, attribute: "ActiveNodeCount"})
+	if err != nil {
+		return 0, err
 	}
-	return count, err
+	return values[0], nil
 }
 
 func selectWorkers(ctx context.Context, db *sql.DB) ([]model.Node, error) {

@@ -17,7 +17,7 @@ import (
 
 // Script is what the coordinator says. The zero value is a started Trino 434 with no workers that lets everybody in.
 type Script struct {
-	// Version also picks the node bean's name, which changed in 477.
+	// Version also picks the node bean's name, which changed in 477. From 480 there is no /v1/jmx/mbean.
 	Version  string
 	Starting bool
 	// NotCoordinator makes it a worker.
@@ -35,6 +35,9 @@ type Script struct {
 	HideOthers bool
 	// DenySystemInformation refuses to show beans.
 	DenySystemInformation bool
+	// NoMetrics takes /metrics away. MissingSample leaves out of it the samples whose names end so.
+	NoMetrics     bool
+	MissingSample string
 
 	// Delay comes before every answer.
 	Delay time.Duration

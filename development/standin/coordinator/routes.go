@@ -16,6 +16,7 @@ func (c *Coordinator) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /v1/info", c.serveInfo)
 	mux.HandleFunc("GET /v1/query", c.serveQueries)
+	mux.HandleFunc("GET /metrics", c.serveMetrics)
 	mux.HandleFunc("GET /v1/jmx/mbean/{bean}/{attribute}", c.serveAttribute)
 	mux.HandleFunc("POST /v1/statement", c.submit)
 	mux.HandleFunc("GET /v1/statement/executing/{id}/{slug}/{token}", c.poll)
@@ -111,26 +112,4 @@ func (c *Coordinator) serveQueries(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	reply(w, entries)
-}
-
-func (c *Coordinator) serveAttribute(w http.ResponseWriter, r *http.Request) {
-	nodeBean := "trino.node:name=CoordinatorNodeManager"
-	if c.script.version() < "477" {
-		nodeBean = "trino.metadata:name=DiscoveryNodeManager"
-	}
-	value, known := map[string]int{
-		"trino.execution:name=QueryManager/SubmittedQueries.TotalCount": c.submitted,
-		"trino.execution:name=QueryManager/CompletedQueries.TotalCount": c.completed,
-		nodeBean + "/ActiveNodeCount":                                   c.script.activeWorkers() + 1,
-	}[r.PathValue("bean")+"/"+r.PathValue("attribute")]
-	switch {
-	case c.script.Starting:
-		http.Error(w, "Service Unavailable", http.StatusServiceUnavailable)
-	case c.script.DenySystemInformation:
-		http.Error(w, "Management only resource", http.StatusForbidden)
-	case !known:
-		http.Error(w, "javax.management.InstanceNotFoundException", http.StatusInternalServerError)
-	default:
-		reply(w, value)
-	}
 }
