@@ -3,9 +3,12 @@
 #
 #   PATH="$(development/tools.sh kubernetes):$PATH"
 #
-# A set that is whole on PATH is used as it is. Otherwise its pinned version is
-# installed from conda-forge into the user's cache, once.
+# A set that is whole on PATH, and suitable, is used as it is. Otherwise its
+# pinned version is installed from conda-forge into the user's cache, once.
 set -eu
+
+cache="${XDG_CACHE_HOME:-$HOME/.cache}"
+suitable() { true; }
 
 case "${1:-}" in
 kubernetes)
@@ -14,14 +17,32 @@ kubernetes)
 	packages="kubernetes-server=$version kubernetes-client=$version etcd=3.4.16"
 	;;
 trino) version=434 programs=trino-server packages="trino-server=$version" ;;
+java)
+	version=25.0.2 programs="java javac jar" packages="openjdk=$version"
+	PATH="${JAVA_HOME:+$JAVA_HOME/bin:}$PATH"
+	suitable() { javac -version 2>&1 | grep -q '^javac 25'; }
+	;;
+maven) version=3.9.16 programs=mvn packages="maven=$version openjdk=25.0.2" ;;
+python)
+	version=3.12.15 programs=python3 packages="python=$version pip"
+	suitable() { python3 -c 'import pip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
+	;;
+postgresql)
+	version=18.6 programs="initdb postgres" packages="postgresql=$version"
+	# It refuses to run as root, and the user "nobody" cannot reach root's home.
+	if [ "$(id -u)" -eq 0 ]; then
+		cache=/var/cache
+		suitable() { case "$(command -v postgres)" in "$HOME"/*) false ;; esac; }
+	fi
+	;;
 golangci-lint) version=2.12.2 programs=golangci-lint packages="golangci-lint=$version" ;;
 prometheus) version=2.34.0 programs=prometheus packages="prometheus=$version" ;;
 *)
-	echo "usage: $0 kubernetes|trino|golangci-lint|prometheus" >&2
+	echo "usage: $0 kubernetes|trino|java|maven|python|postgresql|golangci-lint|prometheus" >&2
 	exit 2
 	;;
 esac
-prefix="${XDG_CACHE_HOME:-$HOME/.cache}/trino-rollout/$1-$version"
+prefix="$cache/trino-rollout/$1-$version"
 
 on_path() {
 	dirs=
@@ -32,7 +53,7 @@ on_path() {
 		*) dirs="${dirs:+$dirs:}${path%/*}" ;;
 		esac
 	done
-	echo "$dirs"
+	suitable && echo "$dirs"
 }
 
 cached() {
