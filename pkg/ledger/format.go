@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// version is that of the stored format. Every later release must still read it.
-	version = 1
+	// version is the newest stored format. Every later release must still read it, and all before it.
+	version = 2
 	// maxSize leaves room for the metadata within a ConfigMap's 1 MiB.
 	maxSize = 1000 << 10
 )
@@ -23,9 +23,9 @@ type stored struct {
 	model.Ledger
 }
 
-// Encode writes a ledger in the stored format.
+// Encode writes a ledger in the oldest format that can hold it, so that going back a release stays possible.
 func Encode(ledger model.Ledger) (string, error) {
-	data, err := json.Marshal(stored{Version: version, Ledger: ledger})
+	data, err := json.Marshal(stored{Version: versionOf(ledger), Ledger: ledger})
 	return string(data), err
 }
 
@@ -86,7 +86,7 @@ func decode(data string) (model.Ledger, error) {
 }
 
 func check(ledger model.Ledger) error {
-	causes := []model.Cause{model.CauseRollout, model.CauseLabel, model.CauseRepair, model.CauseResize, model.CauseEviction}
+	causes, steps := causesOfVersionOne, stepsOfVersionOne
 	held := map[model.Key]bool{}
 	for _, hold := range ledger.Holds {
 		if _, _, ok := hold.Pod.Slot(); !ok || hold.UID == "" || !slices.Contains(causes, hold.Cause) || held[hold.Pod] {
@@ -94,7 +94,6 @@ func check(ledger model.Ledger) error {
 		}
 		held[hold.Pod] = true
 	}
-	steps := []model.Step{model.StepLeave, model.StepDrain, model.StepRestart, model.StepVerify, model.StepRejoin, model.StepRouted}
 	for _, turn := range ledger.Turns {
 		if !slices.Contains(steps, turn.Step) {
 			return fmt.Errorf("the turn of %q is at the unknown step %q", turn.Cluster, turn.Step)

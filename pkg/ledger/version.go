@@ -1,0 +1,54 @@
+package ledger
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// What a reader of format 1 accepts. These never change.
+var (
+	causesOfVersionOne = []model.Cause{model.CauseRollout, model.CauseLabel, model.CauseRepair, model.CauseResize, model.CauseEviction}
+	stepsOfVersionOne  = []model.Step{model.StepLeave, model.StepDrain, model.StepRestart, model.StepVerify, model.StepRejoin, model.StepRouted}
+)
+
+// versionOf returns 1 unless the ledger has a value that format 1 lacks, or anything in a field tagged `format:"2"`.
+func versionOf(ledger model.Ledger) int {
+	newHold := slices.ContainsFunc(ledger.Holds, func(hold model.Hold) bool {
+		_, _, numbered := hold.Pod.Slot()
+		return !numbered || !slices.Contains(causesOfVersionOne, hold.Cause)
+	})
+	newStep := slices.ContainsFunc(ledger.Turns, func(turn model.Turn) bool { return !slices.Contains(stepsOfVersionOne, turn.Step) })
+	if newHold || newStep || usesNewField(reflect.ValueOf(ledger)) {
+		return 2
+	}
+	return 1
+}
+
+func usesNewField(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.Pointer:
+		return !v.IsNil() && usesNewField(v.Elem())
+	case reflect.Slice, reflect.Map:
+		if kind := v.Type().Elem().Kind(); kind != reflect.Struct && kind != reflect.Pointer {
+			return false
+		}
+		for _, item := range v.Seq2() {
+			if usesNewField(item) {
+				return true
+			}
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.IsExported() && (field.Tag.Get("format") != "" && !empty(value) || usesNewField(value)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func empty(v reflect.Value) bool {
+	return v.IsZero() || (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0
+}
