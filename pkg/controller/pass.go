@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/action"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
@@ -76,13 +77,9 @@ func (g *Group) Pass(ctx context.Context) Result {
 	}
 	cached := g.world.Observer.Cached(cfg, g.name)
 	if change := decide(cached); ledger.Pending(cached, change) && !g.world.DryRun {
-		var outcome ledger.Outcome
-		outcome, result.Err = g.world.Ledger.Commit(ctx, cached, change.Confirm, decide)
-		result.Deleted = outcome.Deleted
-		result.Acted = outcome.Stored && ledger.Pending(result.Plan.Snapshot, result.Plan.Change)
-		if result.Err == nil {
-			result.Written = g.storage.Write(ctx, result.Plan.Snapshot, result.Plan.Volumes)
-			g.switchBackends(ctx, result.Plan)
+		if _, result.Err = g.world.Ledger.Store(ctx, cached, change.Confirm, decide); result.Err == nil {
+			result.Acted = ledger.Pending(result.Plan.Snapshot, result.Plan.Change)
+			_, result.Err = action.Run(ctx, g.actions(&result))
 		}
 	}
 	result.Wake = result.Plan.Wake

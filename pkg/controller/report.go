@@ -12,6 +12,7 @@ import (
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
@@ -174,12 +175,6 @@ func EventReason(code model.Code) string {
 	return reason.String()
 }
 
-// routine reasons are told only for the cluster that the group waits on; in the others they merely echo it.
-var routine = []model.Code{
-	model.CodeQueued, model.CodeOtherSetDown, model.CodeMaxUnavailable, model.CodeTakingTurns,
-	model.CodeRestarting, model.CodeSettling, model.CodePodDown, model.CodeUnreadable,
-}
-
 func (n news) reasons(dryRun bool) {
 	lines := map[string]bool{}
 	isNew := func(line string) bool {
@@ -194,12 +189,12 @@ func (n news) reasons(dryRun bool) {
 			continue
 		}
 		for _, set := range c.Sets {
-			reasons := []model.Reason{set.Reason}
+			waits := []model.Reason{set.Reason}
 			if set.Reason == c.Reason || set == c.Sets[len(c.Sets)-1] {
-				reasons = append(reasons, c.Reason)
+				waits = append(waits, c.Reason)
 			}
-			for _, reason := range reasons {
-				echo := reason != n.plan.Reason && (slices.Contains(routine, reason.Code) || reason.Code == model.CodeWorkersFirst || reason.Code == model.CodeAfter && reason.Detail != "")
+			for _, reason := range waits {
+				echo := reason != n.plan.Reason && (reasons.Is(reason.Code, reasons.Routine) || reason.Code == model.CodeAfter && reason.Detail != "")
 				if !reason.None() && !echo && n.plan.Snapshot.Unknown.None() && isNew(reason.Text) {
 					n.info("msg", "waiting", "cluster", c.Name, "set", set.Name, "code", reason.Code, "reason", reason)
 					n.events.Normal(set.Object(), "Waiting", reason.String())

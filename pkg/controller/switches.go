@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/action"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
@@ -11,26 +12,36 @@ import (
 // lateTries is how often a call that mends a late deactivation is made: no later pass knows of it.
 const lateTries = 3
 
-// switchBackends leaves failures to the next plan, which finds them in the readings.
-func (g *Group) switchBackends(ctx context.Context, p *plan.Plan) {
-	for _, change := range p.Switches {
-		gateway := p.Snapshot.Rules.Trino.Gateway
-		// A deactivation that has failed may have taken effect all the same.
-		if _ = g.servers.Switch(ctx, gateway, change); change.Active || g.leftToTurn(ctx, p.Snapshot, change) {
-			continue
-		}
-		// A gateway has no compare-and-swap, so a replica that was frozen can only notice afterwards, and undo.
-		change.Active = true
-		reason := model.Because(model.CodeLateSwitch, "backend %q was deactivated after the turn of cluster %s had moved on, and is put back", change.Backend, change.Cluster.Name)
-		err := g.servers.Switch(ctx, gateway, change)
-		for try := 1; err != nil && try < lateTries; try++ {
-			err = g.servers.Switch(ctx, gateway, change)
-		}
-		if err != nil {
-			reason = reason.With("that failed: %v", err)
-		}
-		p.Warnings = append(p.Warnings, model.Warning{Reason: reason})
+// switches leaves failures to the next plan, which finds them in the readings.
+func (g *Group) switches(p *plan.Plan) []action.Action {
+	actions := make([]action.Action, len(p.Switches))
+	for i, change := range p.Switches {
+		actions[i] = action.Action{Chain: "backend " + change.Backend, Remembered: true, Do: func(ctx context.Context) error {
+			err := g.servers.Switch(ctx, p.Snapshot.Rules.Trino.Gateway, change)
+			// A deactivation that has failed may have taken effect all the same.
+			//guard:undo-late-deactivation
+			if !change.Active && !g.leftToTurn(ctx, p.Snapshot, change) {
+				g.undo(ctx, p, change)
+			}
+			return err
+		}}
 	}
+	return actions
+}
+
+// undo puts a backend back. A gateway has no compare-and-swap, so a replica that was frozen can only notice afterwards.
+func (g *Group) undo(ctx context.Context, p *plan.Plan, change model.Switch) {
+	gateway := p.Snapshot.Rules.Trino.Gateway
+	change.Active = true
+	reason := model.Because(model.CodeLateSwitch, "backend %q was deactivated after the turn of cluster %s had moved on, and is put back", change.Backend, change.Cluster.Name)
+	err := g.servers.Switch(ctx, gateway, change)
+	for try := 1; err != nil && try < lateTries; try++ {
+		err = g.servers.Switch(ctx, gateway, change)
+	}
+	if err != nil {
+		reason = reason.With("that failed: %v", err)
+	}
+	p.Warnings = append(p.Warnings, model.Warning{Reason: reason})
 }
 
 // leftToTurn reports whether a turn will put back a backend that was just deactivated. A later turn than the one

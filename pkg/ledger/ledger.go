@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/action"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -69,21 +70,26 @@ type Outcome struct {
 	Deleted []model.Restart
 }
 
-// Commit decides again from a live read of the ledger, the sets and the pods to confirm, and carries that out.
+// Commit decides again from a live read of the ledger, the sets and the pods to confirm, stores that, and deletes its pods.
 // decide may be called several times; only the last call counts, and only if the outcome is Stored.
 func (l *Ledger) Commit(ctx context.Context, cached *model.Snapshot, confirm []model.Key, decide func(live *model.Snapshot) model.Change) (Outcome, error) {
-	var err error
+	change, err := l.Store(ctx, cached, confirm, decide)
+	if err != nil {
+		return Outcome{}, err
+	}
+	outcome := Outcome{Stored: true}
+	_, err = action.Run(ctx, l.Deletes(change, &outcome.Deleted))
+	return outcome, err
+}
+
+// Store is Commit without the deletes. It returns the change that stands.
+func (l *Ledger) Store(ctx context.Context, cached *model.Snapshot, confirm []model.Key, decide func(live *model.Snapshot) model.Change) (change model.Change, err error) {
 	for range attempts {
-		var change model.Change
-		if change, err = l.store(ctx, cached, confirm, decide); err == nil {
-			deleted, err := l.delete(ctx, change)
-			return Outcome{Stored: true, Deleted: deleted}, err
-		}
-		if !errors.Is(err, model.ErrConflict) {
+		if change, err = l.store(ctx, cached, confirm, decide); !errors.Is(err, model.ErrConflict) {
 			break
 		}
 	}
-	return Outcome{}, err
+	return change, err
 }
 
 func (l *Ledger) store(ctx context.Context, cached *model.Snapshot, confirm []model.Key, decide func(*model.Snapshot) model.Change) (model.Change, error) {
@@ -96,6 +102,7 @@ func (l *Ledger) store(ctx context.Context, cached *model.Snapshot, confirm []mo
 	if !live.Unknown.None() {
 		return model.Change{}, errors.New(live.Unknown.Text)
 	}
+	//guard:read-life
 	if l.opts.Now().Sub(began) > readLife {
 		return model.Change{}, fmt.Errorf("reading group %s took more than %s, too long to act on", live.Group, readLife)
 	}
@@ -112,20 +119,21 @@ func (l *Ledger) store(ctx context.Context, cached *model.Snapshot, confirm []mo
 	return change, l.opts.Writer.WriteLedger(ctx, live.Group, model.Record{ResourceVersion: live.LedgerVersion, Data: data})
 }
 
-// delete stops at the first failure. The holds stay, and a later pass finishes them.
-func (l *Ledger) delete(ctx context.Context, change model.Change) ([]model.Restart, error) {
-	var deleted []model.Restart
-	for _, restart := range change.Restarts {
-		if hold := change.Ledger.Hold(restart.Key()); hold == nil || hold.UID != restart.Pod.UID {
-			return deleted, fmt.Errorf("pod %s has no hold, and is not deleted", restart.Key())
-		}
-		done, err := l.opts.Writer.DeletePod(ctx, restart.Key(), restart.Pod.UID)
-		if err != nil {
-			return deleted, err
-		}
-		if done {
-			deleted = append(deleted, restart)
-		}
+// Deletes returns the deletes of a stored change, a chain for each set. They note in deleted the pods that were still there.
+// After a failure the holds stay, and a later pass finishes them.
+func (l *Ledger) Deletes(change model.Change, deleted *[]model.Restart) []action.Action {
+	actions := make([]action.Action, len(change.Restarts))
+	for i, restart := range change.Restarts {
+		actions[i] = action.Action{Chain: restart.Set.Key.String(), Do: func(ctx context.Context) error {
+			if hold := change.Ledger.Hold(restart.Key()); hold == nil || hold.UID != restart.Pod.UID {
+				return fmt.Errorf("pod %s has no hold, and is not deleted", restart.Key())
+			}
+			done, err := l.opts.Writer.DeletePod(ctx, restart.Key(), restart.Pod.UID)
+			if done && err == nil {
+				*deleted = append(*deleted, restart)
+			}
+			return err
+		}}
 	}
-	return deleted, nil
+	return actions
 }

@@ -22,7 +22,7 @@ func (p *planner) link() {
 			if other := p.snap.Set(key); other != nil {
 				s.needs = append(s.needs, need{Set: p.sets[other.Index]})
 			} else {
-				s.tangle = model.Because(model.CodeAfterUnknown, "%s is to roll after %s, which is not a set of group %s", s.Name, key, p.snap.Group)
+				s.badNeed = model.Because(model.CodeAfterUnknown, "%s is to roll after %s, which is not a set of group %s", s.Name, key, p.snap.Group)
 			}
 		}
 		if len(s.After) > 0 {
@@ -31,10 +31,10 @@ func (p *planner) link() {
 	}
 	for _, s := range linked {
 		if cycle := path(s, s, map[*Set]bool{}); cycle != nil {
-			s.tangle = model.Because(model.CodeAfterCycle, "%s names a cycle: %s after %s", model.AnnotationAfter, s.Name, strings.Join(cycle, " after "))
+			s.badNeed = model.Because(model.CodeAfterCycle, "%s names a cycle: %s after %s", model.AnnotationAfter, s.Name, strings.Join(cycle, " after "))
 		}
-		if !s.tangle.None() {
-			p.warn(s.Set, s.tangle)
+		if !s.badNeed.None() {
+			p.warn(s.Set, s.badNeed)
 		}
 	}
 	for _, c := range p.Clusters {
@@ -90,9 +90,16 @@ func needsFirst(c *Cluster) []*Set {
 	return sorted
 }
 
+func (p *planner) invalidOrder(s *Set, _ []*model.Pod) model.Reason { return s.badNeed }
+
+func (p *planner) afterOtherClusters(s *Set, _ []*model.Pod) model.Reason {
+	return p.waitsFor(s, false)
+}
+
 // waitsFor names a set that s needs and that is not up to date and up: within its cluster, or else outside it.
 func (p *planner) waitsFor(s *Set, within bool) model.Reason {
 	for _, other := range s.needs {
+		//guard:order=true
 		if (other.cluster == s.cluster) != within {
 			continue
 		}
@@ -101,7 +108,7 @@ func (p *planner) waitsFor(s *Set, within bool) model.Reason {
 			code, why = model.CodeWorkersFirst, "the workers of "+other.Name+" go before their coordinator"
 		}
 		// Workers may be stalled for want of the very fix that their coordinator is waiting to get.
-		if stall := p.ledger.Stall(s.cluster.Key); other.implied && stall != nil && (len(other.due) == 0 || !p.spared(other.Set).None()) && !terminating(other.Set) {
+		if other.implied && p.phase(s.cluster).is(setAside) && (len(other.due) == 0 || !p.stalledTemplate(other.Set, nil).None()) && !terminating(other.Set) {
 			continue
 		}
 		// Room that is kept for somebody else does not make a set unfinished.

@@ -131,6 +131,7 @@ func heldAlready(snap *model.Snapshot, hold *model.Hold) model.Reason {
 	switch {
 	case hold.Cause != model.CauseEviction:
 		return model.Because(model.CodeRestarting, "pod %s is about to be restarted anyway", hold.Pod.Name)
+		//guard:eviction-retries=true
 	case recent(snap, hold.At, evictionRetries):
 		return model.Reason{}
 	}
@@ -145,9 +146,12 @@ func refusal(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, re
 		}
 		return fleet.Ask(req)
 	}
-	if t := ledger.Turn(req.Set.Cluster.Key); t != nil && t.Step == model.StepRestart && recent(snap, t.Cleared, clearedLife) {
-		req.Standing = standing(t)
-		return fleet.Ask(req)
+	if t := ledger.Turn(req.Set.Cluster.Key); t != nil {
+		//guard:coordinator-eviction=true
+		if t.Step == model.StepRestart && recent(snap, t.Cleared, clearedLife) {
+			req.Standing = standing(t)
+			return fleet.Ask(req)
+		}
 	}
 	no := model.Because(model.CodeTurn, "coordinator %s may go once cluster %s is out of the gateway and idle", req.Set.Pod(req.Ordinal).Name, req.Set.Cluster.Name)
 	if note != nil {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/holdstate"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/turn"
 )
@@ -34,7 +36,7 @@ func (p *planner) endHolds() {
 		switch {
 		case !p.over(hold) || !p.fresh(hold.Pod):
 			kept = append(kept, hold)
-		case hold.Rollout && pod != nil && pod.UID == hold.UID && !pod.Terminating:
+		case hold.Rollout && holdstate.Of(&hold, pod) == holdstate.Admitted:
 			// An eviction has lapsed, and hands the slot back to the rollout that took it down.
 			kept = append(kept, model.Hold{Pod: hold.Pod, UID: gonePod, Cause: model.CauseRollout, At: hold.At, Rollout: true})
 		}
@@ -45,17 +47,19 @@ func (p *planner) endHolds() {
 func (p *planner) over(hold model.Hold) bool {
 	pod := p.snap.Held[hold.Pod]
 	set, ordinal := p.snap.Slot(hold.Pod)
-	same := pod != nil && pod.UID == hold.UID
-	switch {
-	case same && !pod.Terminating:
+	switch state := holdstate.Of(&hold, pod); {
+	case state == holdstate.Unsent:
 		// The loop's hold stays even if its slot has gone: a frozen replica may still send its delete.
-		return hold.Cause == model.CauseEviction && p.timers.Lasted("admitted/"+hold.UID+hold.At.String(), evictionLapse)
+		return false
+	case state == holdstate.Admitted:
+		//guard:eviction-lapse=true
+		return p.timers.Lasted(timer.EvictionAdmitted.Of(hold.UID, hold.At.String()), evictionLapse)
 	case set == nil || hold.Excused:
 		return true
-	case same:
+	case state == holdstate.Terminating:
 		return false
 	}
-	expired := !hold.Rollout && p.timers.Lasted("gone/"+hold.UID, p.snap.Rules.ProgressDeadline)
+	expired := !hold.Rollout && p.timers.Lasted(timer.HeldPodGone.Of(hold.UID), p.snap.Rules.ProgressDeadline)
 	pod = set.At(ordinal)
 	// Waiting for the set's status to agree saves a refusal, and a second live read, for the next pod.
 	return expired || set.Up(pod, p.snap.Now) && p.serves(set, pod) && set.Unseen == 0
@@ -81,13 +85,14 @@ func coordinatorOutdated(cluster *model.Cluster) bool {
 	})
 }
 
-// unsent reports a pod that the loop has held and that is still there: its delete was lost, or is on its way.
-func unsent(ledger *model.Ledger, set *model.Set, ordinal int) *model.Hold {
-	hold, pod := ledger.Hold(set.Pod(ordinal)), set.At(ordinal)
-	if hold == nil || pod == nil || pod.Terminating || hold.UID != pod.UID || hold.Cause == model.CauseEviction {
-		return nil
-	}
-	return hold
+// unsent reports a pod that the loop has held and that is still there.
+func (p *planner) unsent(set *model.Set, ordinal int) bool {
+	return holdstate.At(p.ledger, set, ordinal) == holdstate.Unsent
+}
+
+// lost reports an unsent delete that has had the time to show in the cache.
+func (p *planner) lost(pod *model.Pod) bool {
+	return p.timers.Lasted(timer.DeleteUnsent.Of(pod.UID), unsentPatience)
 }
 
 // hold records a disruption in the ledger. A slot has one hold: a newer pod's replaces the last.
@@ -118,7 +123,7 @@ func (p *planner) lapseNotes() {
 			return true
 		}
 		pod := set.At(ordinal)
-		return pod == nil || pod.UID != note.UID || pod.Terminating || p.timers.Lasted("noted/"+note.UID+note.Last.String(), noteLapse)
+		return pod == nil || pod.UID != note.UID || pod.Terminating || p.timers.Lasted(timer.EvictionNoted.Of(note.UID, note.Last.String()), noteLapse)
 	})
 }
 

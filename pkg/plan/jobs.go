@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/safety"
 )
@@ -53,12 +54,12 @@ func (p *planner) requestedJobs(s *Set) []job {
 	if len(jobs) == 0 {
 		return nil
 	}
-	no := paused(s)
+	no := p.firstShut(requests, s, nil).Reason
 	// A turn that is not for a rollout restarts no outdated pod, so there is none to wait behind.
 	t := p.ledger.Turn(s.cluster.Key)
 	if !s.Judged() {
 		no = no.Or(s.cluster.unsettled)
-	} else if s.rolls() && (t == nil || t.Cause == model.CauseRollout) && !shelves(p.gate(s)) {
+	} else if s.rolls() && (t == nil || t.Cause == model.CauseRollout) && !reasons.Is(p.firstShut(rollouts, s, s.due).Code, reasons.Long) {
 		return nil // The outdated pods go first, and have a reason of their own.
 	}
 	if s.Reason = s.Reason.Or(no); !no.None() {
@@ -74,8 +75,9 @@ func (p *planner) unsentJobs(s *Set) []job {
 		if !down.Held || p.taken[s.Pod(down.Ordinal)] {
 			continue
 		}
-		if hold := unsent(p.ledger, s.Set, down.Ordinal); hold != nil && p.timers.Lasted("unsent/"+hold.UID, unsentPatience) {
-			jobs = append(jobs, job{set: s, pod: s.At(down.Ordinal), cause: hold.Cause, unsent: true})
+		//guard:finish-holds
+		if pod := s.At(down.Ordinal); p.unsent(s.Set, down.Ordinal) && p.lost(pod) {
+			jobs = append(jobs, job{set: s, pod: pod, cause: p.ledger.Hold(s.Pod(down.Ordinal)).Cause, unsent: true})
 		}
 	}
 	return jobs
@@ -90,16 +92,28 @@ func (p *planner) fleetFor(j job) *safety.Fleet {
 	return p.withoutUnsent()
 }
 
+// ask puts a job to the rule.
+func (p *planner) ask(j job, standing safety.Standing) model.Reason {
+	if !j.unsent {
+		return p.fleet.Ask(j.request(standing))
+	}
+	//guard:finish-asks-again
+	if no := p.withoutUnsent().Ask(j.request(standing)); !no.None() {
+		return no
+	}
+	return model.Reason{}
+}
+
 // withoutUnsent is the fleet with the held pods up that are still serving because their delete was lost.
 func (p *planner) withoutUnsent() *safety.Fleet {
 	return p.fleet.Suppose(func(set *model.Set, down safety.Down) bool {
 		key := set.Pod(down.Ordinal)
-		return down.Held && !p.taken[key] && unsent(p.ledger, set, down.Ordinal) != nil && p.fresh(key) && set.Up(set.At(down.Ordinal), p.snap.Now)
+		return down.Held && !p.taken[key] && p.unsent(set, down.Ordinal) && p.fresh(key) && set.Up(set.At(down.Ordinal), p.snap.Now)
 	})
 }
 
-// calm is the fleet once the disruptions under way are over.
-func (p *planner) calm() *safety.Fleet {
+// afterwards is the fleet once the disruptions under way are over.
+func (p *planner) afterwards() *safety.Fleet {
 	return p.fleet.Suppose(func(set *model.Set, down safety.Down) bool {
 		return down.Held && p.ledger.Stall(set.Cluster.Key) == nil
 	})
@@ -108,7 +122,7 @@ func (p *planner) calm() *safety.Fleet {
 // wave restarts jobs in order until one is refused. confirm has the last word on each that the rule allows.
 func (p *planner) wave(jobs []job, standing safety.Standing, confirm func(job) model.Reason) model.Reason {
 	for i, j := range jobs {
-		no := p.fleetFor(j).Ask(j.request(standing))
+		no := p.ask(j, standing)
 		if no.None() && confirm != nil {
 			no = confirm(j)
 		}
@@ -118,20 +132,12 @@ func (p *planner) wave(jobs []job, standing safety.Standing, confirm func(job) m
 		if no.None() {
 			continue
 		}
-		if i == 0 && passing(no) && p.calm().Ask(j.request(standing)).None() {
+		if i == 0 && reasons.Is(no.Code, reasons.Brief) && p.afterwards().Ask(j.request(standing)).None() {
 			p.reserve(j)
 		}
 		return no
 	}
 	return model.Reason{}
-}
-
-// passing reports a refusal that time alone will lift.
-func passing(no model.Reason) bool {
-	return slices.Contains([]model.Code{
-		model.CodeMaxUnavailable, model.CodeOtherSetDown, model.CodeTakingTurns, model.CodeTurn,
-		model.CodeRestarting, model.CodeLedgerFull, model.CodeResizing,
-	}, no.Code)
 }
 
 // reserve keeps those who come later in this plan from taking the room that a job waits for.

@@ -4,6 +4,7 @@ package plan
 import (
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/safety"
 	"github.com/trino-rollout/trino-rollout/pkg/turn"
@@ -52,17 +53,17 @@ type Set struct {
 	due   []*model.Pod
 	moved bool
 	// gate is why they must wait, whatever the rule says.
-	gate model.Reason
-	// needs lists the sets that it waits for; tangle is a fault among them.
-	needs  []need
-	tangle model.Reason
+	gate shut
+	// needs lists the sets that it waits for; badNeed is a cycle or an unknown name among them.
+	needs   []need
+	badNeed model.Reason
 }
 
 type planner struct {
 	*Plan
 	snap   *model.Snapshot
 	ledger *model.Ledger
-	timers *model.Timers
+	timers timer.Set
 	fleet  *safety.Fleet
 	trino  *turn.Planner
 	// sets is indexed like Snapshot.Sets.
@@ -71,8 +72,8 @@ type planner struct {
 	resized map[model.Key][]int
 	// taken lists the pods that this plan restarts.
 	taken map[model.Key]bool
-	// floor is the cluster whose time it is.
-	floor *Cluster
+	// current is the cluster that the others queue behind.
+	current *Cluster
 	// evictionsServed is set once waiting evictions have had their place in this plan.
 	evictionsServed bool
 	reservations    int
@@ -80,10 +81,11 @@ type planner struct {
 
 // Next plans a group. It changes neither of its arguments.
 func Next(snap *model.Snapshot, seen model.Seen) *Plan {
-	p := &planner{Plan: &Plan{Snapshot: snap}, snap: snap, taken: map[model.Key]bool{}, timers: model.NewTimers(snap.Now, seen)}
+	timers := model.NewTimers(snap.Now, seen)
+	p := &planner{Plan: &Plan{Snapshot: snap}, snap: snap, taken: map[model.Key]bool{}, timers: timer.On(timers)}
 	p.Ledger = snap.Ledger.Clone()
 	p.ledger = &p.Ledger
-	p.trino = turn.New(snap, p.timers)
+	p.trino = turn.New(snap, timers)
 
 	if snap.Unknown.None() {
 		p.trackScaling()
@@ -94,7 +96,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	p.survey()
 	if snap.Unknown.None() {
 		p.trackStalls()
-		p.planVolumes()
+		p.planVolumes(timers)
 		p.repair()
 		p.advanceTurns()
 		p.trackRollouts()
@@ -106,7 +108,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 
 	p.Switches, p.Questions, p.Confirm = p.trino.Switches, p.trino.Questions, append(p.Confirm, p.trino.Reads...)
 	p.Warnings = append(append(p.Warnings, p.trino.Warnings...), snap.Warnings...)
-	p.Seen, p.Wake = p.timers.Seen, p.timers.Wake
+	p.Seen, p.Wake = timers.Seen, timers.Wake
 	return p.Plan
 }
 

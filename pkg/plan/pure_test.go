@@ -11,7 +11,10 @@ import (
 )
 
 func TestPurePackagesImportNoClientAndReadNoClock(t *testing.T) {
-	pure := []string{"model", "safety", "turn", "volumes", "adopt", "plan"}
+	pure := []string{
+		"model", "safety", "turn", "volumes", "adopt", "plan",
+		"internal/timer", "internal/reasons", "internal/holdstate",
+	}
 	allowed := func(path string) bool {
 		if own, ok := strings.CutPrefix(path, "github.com/trino-rollout/trino-rollout/pkg/"); ok {
 			return own == "config" || slices.Contains(pure, own)

@@ -25,20 +25,24 @@ func (p *planner) repair() {
 func (p *planner) repairPod(s *Set, pod *model.Pod, down safety.Down) model.Reason {
 	j := job{set: s, pod: pod, cause: model.CauseRepair}
 	var no model.Reason
-	switch hold := unsent(p.ledger, s.Set, pod.Ordinal); {
-	case hold != nil:
+	requested := slices.Contains(s.Requested, pod.Ordinal)
+	switch {
+	case p.unsent(s.Set, pod.Ordinal):
 		// It is down and held already. Only a coordinator might still have queries to lose.
 		waits := s.Role == model.Coordinator && p.snap.Contacts(s.Cluster) && !p.snap.Broken(pod)
-		if waits || !p.timers.Lasted("unsent/"+hold.UID, unsentPatience) {
+		if waits || !p.lost(pod) {
 			return model.Reason{}
 		}
-		j.cause, j.unsent = hold.Cause, true
-	case !slices.Contains(s.Requested, pod.Ordinal) && (!s.OnDelete || !s.Outdated(pod)) || !p.timers.Reached(p.snap.BrokenAt(pod)):
+		j.cause, j.unsent = p.ledger.Hold(j.key()).Cause, true
+	case !requested && (!s.OnDelete || !s.Outdated(pod)):
 		return model.Reason{}
-	case slices.Contains(s.Requested, pod.Ordinal) && s.Judged():
-		no = paused(s)
+	//guard:repair-after
+	case !p.timers.Reached(p.snap.BrokenAt(pod)):
+		return model.Reason{}
+	case requested && s.Judged():
+		no = p.firstShut(requests, s, []*model.Pod{pod}).Reason
 	default:
-		no = paused(s).Or(s.cluster.unsettled).Or(p.stalledImage(s, []*model.Pod{pod}))
+		no = p.firstShut(repairs, s, []*model.Pod{pod}).Reason
 	}
 	if no = no.Or(p.askRepair(j)); !no.None() {
 		if down.Excused {

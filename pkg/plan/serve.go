@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/safety"
 	"github.com/trino-rollout/trino-rollout/pkg/turn"
@@ -55,9 +57,9 @@ func (p *planner) serve(c *Cluster, jobs []job) model.Reason {
 
 // lastWorker reports a cluster with one worker, not counting those that are expected back.
 func (p *planner) lastWorker(c *Cluster) bool {
-	stalled := p.ledger.Stall(c.Key) != nil
+	stalled := p.phase(c).is(setAside)
 	expected := p.fleet.Suppose(func(set *model.Set, down safety.Down) bool {
-		return set.Cluster == c.Cluster && (down.Reserved || !down.Excused && !stalled || unsent(p.ledger, set, down.Ordinal) != nil)
+		return set.Cluster == c.Cluster && (down.Reserved || !down.Excused && !stalled || p.unsent(set, down.Ordinal))
 	})
 	unseen := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Unseen > 0 })
 	return expected.Up(c.Cluster, model.Worker) <= 1 && !unseen
@@ -83,37 +85,37 @@ func (p *planner) serveRollouts() {
 			continue
 		}
 		p.setGates(c)
-		if p.floor == nil && p.roll(c) {
-			p.floor = c
+		if p.current == nil && p.roll(c) {
+			p.current = c
 		}
 		for _, s := range c.Sets {
 			if s.rolls() {
-				s.Reason = s.Reason.Or(s.gate).Or(p.queued(s))
+				s.Reason = s.Reason.Or(s.gate.Reason).Or(p.queued(s))
 			}
 		}
 	}
 }
 
 func (p *planner) queued(s *Set) model.Reason {
-	if p.floor != nil && p.floor != s.cluster {
-		return model.Because(model.CodeQueued, "waiting for cluster %s to finish", p.floor.Name)
+	if p.current != nil && p.current != s.cluster {
+		return model.Because(model.CodeQueued, "waiting for cluster %s to finish", p.current.Name)
 	}
 	return p.waitsFor(s, true).Or(s.cluster.Reason).Or(model.Because(model.CodeQueued, "%s waits for the sets before it in cluster %s", s.Name, s.cluster.Name))
 }
 
 // roll restarts what it can of one cluster, and reports whether the clusters after it must wait.
 func (p *planner) roll(c *Cluster) bool {
-	busy := p.ledger.Stall(c.Key) == nil && !p.inFlight(c, func(h *model.Hold) bool { return h.Rollout }).None()
+	busy := !p.phase(c).is(setAside) && !p.inFlight(c, func(h *model.Hold) bool { return h.Rollout }).None()
 	if !c.rolls() {
 		return busy
 	}
 	// One sync reaches the clusters moments apart, which must not change their order. One that never settles loses its place.
 	if !c.unsettled.None() {
-		return !p.timers.Lasted("unsettled/"+c.String(), 2*p.snap.Config.Settle+2*time.Second) || busy
+		return !p.timers.Lasted(timer.Unsettled.Of(c.String()), 2*p.snap.Config.Settle+2*time.Second) || busy
 	}
 	before := len(p.Restarts)
 	keeps := func(no model.Reason) bool {
-		return len(p.Restarts) > before || p.inTurn(c) || passing(no) && p.ledger.Stall(c.Key) == nil
+		return len(p.Restarts) > before || p.inTurn(c) || reasons.Is(no.Code, reasons.Brief) && !p.phase(c).is(setAside)
 	}
 	if p.snap.Contacts(c.Cluster) && coordinatorRolls(c) {
 		jobs, no := p.rolloutTurn(c)
@@ -141,7 +143,7 @@ func coordinatorRolls(c *Cluster) bool {
 // serveEvictions leaves room for the eviction that has waited longest, and starts the turn that a coordinator's needs.
 func (p *planner) serveEvictions() {
 	p.evictionsServed = true
-	var calm *safety.Fleet
+	var afterwards *safety.Fleet
 	served := false
 	for i := range p.ledger.Notes {
 		note := &p.ledger.Notes[i]
@@ -153,10 +155,10 @@ func (p *planner) serveEvictions() {
 			if served {
 				continue
 			}
-			if calm == nil {
-				calm = p.calm()
+			if afterwards == nil {
+				afterwards = p.afterwards()
 			}
-			if served = calm.Ask(j.request(safety.Serving)).None(); served {
+			if served = afterwards.Ask(j.request(safety.Serving)).None(); served {
 				p.reserve(j)
 			}
 		case p.inTurn(s.cluster):

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/turn"
 )
@@ -46,7 +47,7 @@ func (p *planner) trackStalls() {
 		if stall := p.ledger.Stall(c.Key); stall != nil && t.movedSince(stall) {
 			p.ledger.Stalls = slices.DeleteFunc(p.ledger.Stalls, func(stall model.Stall) bool { return stall.Cluster == c.Key })
 		} else if stall != nil && len(t.pods) == 0 {
-			// Only a pod that is down speaks against a template. A check that still fails may need the pods that were spared.
+			// Only a pod that is down speaks against a template. A check that still fails may need the pods that were kept from it.
 			stall.Templates = nil
 		}
 		if p.stuck(c, t) {
@@ -74,15 +75,16 @@ func (p *planner) stuck(c *Cluster, t trouble) bool {
 	if len(t.pods) == 0 && t.turn.Step == model.StepDrain {
 		return p.timers.Reached(t.turn.Since.Add(p.snap.Rules.Trino.IdleTimeout)) && !p.snap.Rules.Trino.ProceedOnIdleTimeout
 	}
-	state := "stuck/" + c.String() + "/" + strings.Join(t.pods, ",")
+	state := append([]string{c.String()}, t.pods...)
 	if len(t.pods) == 0 {
-		state += string(t.turn.Step) + t.turn.Since.UTC().String()
+		state = append(state, string(t.turn.Step), t.turn.Since.UTC().String())
 	}
 	if p.ledger.Stall(c.Key) != nil {
 		// A fix gets a deadline of its own.
-		state += templates(c)
+		state = append(state, templates(c))
 	}
-	if !p.timers.Lasted(state, p.snap.Rules.ProgressDeadline) {
+	//guard:progress-deadline
+	if !p.timers.Lasted(timer.NoProgress.Of(state...), p.snap.Rules.ProgressDeadline) {
 		return false
 	}
 	// A stall lets other sets go, so a cache that has only stood still must not make one.
@@ -104,31 +106,31 @@ func (p *planner) stall(c *Cluster, t trouble) {
 	if len(stall.Pods) == 0 && stall.Step != model.StepVerify {
 		return
 	}
-	spared, images := maps.Clone(stall.Templates), slices.Clone(stall.Images)
-	if spared == nil {
-		spared = map[string]string{}
+	blamed, images := maps.Clone(stall.Templates), slices.Clone(stall.Images)
+	if blamed == nil {
+		blamed = map[string]string{}
 	}
 	for _, s := range c.Sets {
-		// A check that fails spares no pod, since one that is still outdated may be waiting for the fix.
+		// A check that fails blames no template, since a pod that is still outdated may be waiting for the fix.
 		if first && stall.Step != model.StepVerify {
-			spared[s.Name] = s.Template.Hash
+			blamed[s.Name] = s.Template.Hash
 		} else if first && s.Judged() && s.Old == 0 {
 			images = append(images, s.Template.Images...)
 		}
 		for _, down := range p.fleet.Down(s.Set) {
 			switch pod := s.At(down.Ordinal); {
 			case down.Excused:
-			case unsent(p.ledger, s.Set, down.Ordinal) != nil && pod.Ready:
+			case p.unsent(s.Set, down.Ordinal) && pod.Ready:
 				// It only waits for its delete, which says nothing against its image.
 			case pod == nil || pod.Revision == s.Revision && s.Judged():
-				spared[s.Name], images = s.Template.Hash, append(images, s.Template.Images...)
+				blamed[s.Name], images = s.Template.Hash, append(images, s.Template.Images...)
 			default:
 				images = append(images, pod.Images...)
 			}
 		}
 	}
 	slices.Sort(images)
-	stall.Templates, stall.Images = spared, slices.Compact(images)
+	stall.Templates, stall.Images = blamed, slices.Compact(images)
 }
 
 // stalled describes a cluster that is set aside, or is none.
@@ -156,28 +158,23 @@ func (p *planner) halted() model.Reason {
 	return model.Because(model.CodeHalted, "rollouts are halted: more than %d clusters are stalled: %s", p.snap.Rules.MaxStalledClusters, strings.Join(names, ", "))
 }
 
-// spared says why a set's up pods are kept from its template, on account of a stall here or elsewhere.
-func (p *planner) spared(s *Set) model.Reason {
-	if stall := p.ledger.Stall(s.cluster.Key); stall != nil {
-		if stall.Templates[s.Name] == s.Template.Hash {
-			return p.stalled(s.cluster)
-		}
-		return model.Reason{}
-	}
-	if t := p.ledger.Turn(s.cluster.Key); t != nil && t.Restarted {
-		return model.Reason{}
-	}
+func (p *planner) halt(*Set, []*model.Pod) model.Reason {
 	if p.Halted {
 		return p.halted()
 	}
-	return p.stalledImage(s, s.due)
+	return model.Reason{}
+}
+
+// stalledTemplate keeps a set's up pods from the template on which its cluster has stalled.
+func (p *planner) stalledTemplate(s *Set, _ []*model.Pod) model.Reason {
+	if stall := p.ledger.Stall(s.cluster.Key); stall != nil && stall.Templates[s.Name] == s.Template.Hash {
+		return p.stalled(s.cluster)
+	}
+	return model.Reason{}
 }
 
 // stalledImage says why pods are not moved to an image on which another cluster has stalled.
 func (p *planner) stalledImage(s *Set, pods []*model.Pod) model.Reason {
-	if p.expedited(s.cluster) || p.ledger.Stall(s.cluster.Key) != nil {
-		return model.Reason{}
-	}
 	for _, stall := range p.ledger.Stalls {
 		for _, image := range s.Template.Images {
 			moves := func(pod *model.Pod) bool { return !slices.Contains(pod.Images, image) }

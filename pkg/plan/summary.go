@@ -33,8 +33,8 @@ func (p *planner) summarise() {
 			first = first.Or(c.Reason)
 		}
 	}
-	if p.floor != nil {
-		first = p.floor.Reason.Or(first)
+	if p.current != nil {
+		first = p.current.Reason.Or(first)
 	} else if p.Halted {
 		first = p.halted()
 	}
@@ -55,7 +55,7 @@ func (p *planner) unfinished(s *Set) model.Reason {
 	case !s.OnDelete && len(s.due) > 0:
 		return unguarded(s)
 	case len(s.due) > 0 || slices.ContainsFunc(s.Requested, func(ordinal int) bool { return s.Up(s.At(ordinal), p.snap.Now) }):
-		return p.snap.Unknown.Or(s.cluster.Reason).Or(model.Because(model.CodeQueued, "%s waits for its turn", s.Name))
+		return p.snap.Unknown.Or(s.cluster.Reason).Or(model.Because(model.CodeQueued, "%s is queued", s.Name))
 	}
 	return model.Reason{}
 }

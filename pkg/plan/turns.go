@@ -16,11 +16,6 @@ const (
 	clearedLife = 15 * time.Second
 )
 
-func (p *planner) inTurn(c *Cluster) bool {
-	t := p.ledger.Turn(c.Key)
-	return t != nil && turn.Parked(p.snap, t).None()
-}
-
 func standing(t *model.Turn) safety.Standing {
 	if t.Exposed {
 		return safety.Serving
@@ -48,10 +43,10 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 	t, no := p.trino.Start(p.fleetFor(jobs[0]), c.Cluster, cause, requests)
 	if no.None() {
 		p.ledger.Turns, p.ledger.Last = append(p.ledger.Turns, t), cause
-		p.floor = c
+		p.current = c
 		return model.Because(model.CodeTurn, "cluster %s begins its turn", c.Name)
 	}
-	if _, later := p.trino.Start(p.calm(), c.Cluster, cause, requests); later.None() || later.Code == model.CodeTurn {
+	if _, later := p.trino.Start(p.afterwards(), c.Cluster, cause, requests); later.None() || later.Code == model.CodeTurn {
 		p.reserve(jobs[0])
 	}
 	return no
@@ -60,22 +55,22 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 // rolloutTurn has a job for each set that a rollout's turn would restart, or says why it could not finish.
 func (p *planner) rolloutTurn(c *Cluster) ([]job, model.Reason) {
 	var jobs []job
-	var spared model.Reason
+	var skipped model.Reason
 	for _, s := range c.Sets {
 		switch {
 		case !s.OnDelete && len(s.due) > 0:
 			return nil, unguarded(s)
 		case !s.rolls():
-		case s.gate.Code == model.CodeStalled:
-			spared = s.gate
+		case s.gate.does(skipsSet):
+			skipped = s.gate.Reason
 		case !s.gate.None():
-			return nil, s.gate
+			return nil, s.gate.Reason
 		default:
 			jobs = append(jobs, job{set: s, pod: s.due[0], cause: model.CauseRollout})
 		}
 	}
 	if len(jobs) == 0 {
-		return nil, spared
+		return nil, skipped
 	}
 	return jobs, model.Reason{}
 }
@@ -102,15 +97,15 @@ func (p *planner) advance(t *model.Turn) bool {
 		}
 		return outcome.Done
 	}
-	stalled := p.ledger.Stall(c.Key) != nil
+	stalled := p.phase(c).is(setAside)
 	// Whatever the turn began for, a new coordinator needs workers of its own version, and a failed check needs its fix.
 	// A rollout that is held would only keep the turn from what it came for.
 	p.setGates(c)
-	held := slices.ContainsFunc(c.Sets, func(s *Set) bool { return stops(s.gate) })
+	held := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.gate.does(endsRollout) })
 	if !held && (coordinatorRolls(c) || c.rolls() && (stalled || t.Step == model.StepVerify)) {
 		t.Cause = model.CauseRollout
 	}
-	jobs, work := p.work(c, t)
+	jobs, work := p.turnWork(c, t)
 	eviction, evicting := p.eviction(c)
 	work.Pending, work.Stalled = work.Pending || evicting, stalled
 
@@ -118,8 +113,8 @@ func (p *planner) advance(t *model.Turn) bool {
 	if outcome.Done {
 		return true
 	}
-	if !stalled && p.floor == nil {
-		p.floor = c
+	if !stalled && p.current == nil {
+		p.current = c
 	}
 	if c.Reason = outcome.Reason; !c.Reason.None() {
 		return false
@@ -131,13 +126,8 @@ func (p *planner) advance(t *model.Turn) bool {
 	return false
 }
 
-// stops reports a gate that ends a turn's rollout. A spared set is only left out, and a settling one waited for.
-func stops(gate model.Reason) bool {
-	return !gate.None() && gate.Code != model.CodeStalled && gate.Code != model.CodeSettling
-}
-
-// work lists, by set, what a turn has left to restart.
-func (p *planner) work(c *Cluster, t *model.Turn) (map[*Set][]job, turn.Work) {
+// turnWork lists, by set, what a turn has left to restart.
+func (p *planner) turnWork(c *Cluster, t *model.Turn) (map[*Set][]job, turn.Work) {
 	var work turn.Work
 	rollout := t.Cause == model.CauseRollout
 	for _, s := range c.Sets {
@@ -147,10 +137,10 @@ func (p *planner) work(c *Cluster, t *model.Turn) (map[*Set][]job, turn.Work) {
 		if !s.rolls() {
 			continue
 		}
-		switch s.Reason = s.Reason.Or(s.gate); {
-		case s.gate.Code == model.CodeSettling:
-			work.Pending, work.Waiting = work.Pending || t.Cause == model.CauseRollout, s.gate
-		case stops(s.gate):
+		switch s.Reason = s.Reason.Or(s.gate.Reason); {
+		case s.gate.does(isAwaited):
+			work.Pending, work.Waiting = work.Pending || t.Cause == model.CauseRollout, s.gate.Reason
+		case s.gate.does(endsRollout):
 			// Going on with the other sets would leave the cluster on two versions.
 			rollout = false
 			if t.Restarted && len(t.Ours) > 0 && t.Step == model.StepVerify {
@@ -189,7 +179,7 @@ func (p *planner) turnWave(c *Cluster, t *model.Turn, jobs map[*Set][]job) model
 	finishing := slices.ContainsFunc(c.Sets, lost)
 	for _, s := range c.Sets {
 		if len(jobs[s]) == 0 || finishing && !lost(s) {
-			if no := p.inFlightOf(s, s.awaits); !no.None() && p.ledger.Stall(c.Key) == nil {
+			if no := p.inFlightOf(s, s.awaits); !no.None() && !p.phase(c).is(setAside) {
 				return no
 			}
 			continue

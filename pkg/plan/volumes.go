@@ -6,8 +6,8 @@ import (
 )
 
 // planVolumes takes the steps on claims and sets, and hands the restarts that they need to the rule.
-func (p *planner) planVolumes() {
-	decision := volumes.Decide(p.snap, p.ledger, p.timers)
+func (p *planner) planVolumes(timers *model.Timers) {
+	decision := volumes.Decide(p.snap, p.ledger, timers)
 	p.Volumes, p.resized = decision.Steps, decision.Restart
 	p.Warnings = append(p.Warnings, decision.Warnings...)
 	if released := p.snap.Ledger.Release.Pod; released != (model.Key{}) {
@@ -24,7 +24,7 @@ func (p *planner) planVolumes() {
 		down, _ := p.fleet.Slot(stuck.Set, stuck.Pod.Ordinal)
 		// repair sees to a pod that has its hold already, or that is due for another reason.
 		due := stuck.Set.Outdated(stuck.Pod) && stuck.Set.OnDelete && p.snap.Broken(stuck.Pod)
-		if !due && unsent(p.ledger, stuck.Set, stuck.Pod.Ordinal) == nil && stuck.Set.Judged() && p.askRepair(j).None() {
+		if !due && !p.unsent(stuck.Set, stuck.Pod.Ordinal) && stuck.Set.Judged() && p.askRepair(j).None() {
 			j.set.Reason = p.restart(j, down.Excused)
 		}
 	}

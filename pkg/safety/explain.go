@@ -1,6 +1,9 @@
 package safety
 
-import "github.com/trino-rollout/trino-rollout/pkg/model"
+import (
+	"github.com/trino-rollout/trino-rollout/pkg/internal/holdstate"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
 
 // Blocker names an unexcused down slot of the set, under the given code. It is none where there is no such slot.
 func (f *Fleet) Blocker(set *model.Set, code model.Code, why string) model.Reason {
@@ -46,7 +49,7 @@ const uncounted = "its coordinator does not count it yet"
 
 // State says in a few words why a slot is down.
 func (f *Fleet) State(set *model.Set, ordinal int) string {
-	pod, hold := set.At(ordinal), f.ledger.Hold(set.Pod(ordinal))
+	pod, hold := set.At(ordinal), holdstate.At(f.ledger, set, ordinal)
 	switch {
 	case pod == nil:
 		return "it is missing"
@@ -60,9 +63,9 @@ func (f *Fleet) State(set *model.Set, ordinal int) string {
 		return "it is not Ready"
 	case !set.Up(pod, f.snap.Now):
 		return "it has been Ready for less than minReadySeconds"
-	case hold == nil || hold.UID == pod.UID && hold.Cause != model.CauseEviction:
+	case hold == holdstate.None || hold == holdstate.Unsent:
 		return "it is about to be deleted"
-	case hold.UID == pod.UID:
+	case hold == holdstate.Admitted:
 		return "its eviction has been allowed"
 	case set.Role == model.Worker && f.snap.Contacts(set.Cluster) && f.ledger.Turn(set.Cluster.Key) == nil:
 		return uncounted

@@ -42,6 +42,7 @@ func Assess(snap *model.Snapshot, ledger *model.Ledger) *Fleet {
 			down := Down{Ordinal: set.Start + slot}
 			down.Held = len(holds) > 0 && has(holds, down.Ordinal)
 			switch {
+			//guard:held-is-down
 			case down.Held:
 			case set.Up(pod, snap.Now):
 				continue

@@ -58,6 +58,7 @@ func (f *Fleet) AskRepair(req Request) model.Reason {
 			held = append(held, down)
 		}
 	}
+	//guard:repair-limit=true
 	if len(held) < limit {
 		return model.Reason{}
 	}
@@ -79,6 +80,7 @@ func (f *Fleet) withinMaxUnavailable(req Request) model.Reason {
 		after++
 	}
 	limit, _ := f.limit(req)
+	//guard:max-unavailable=true
 	if after <= limit {
 		return model.Reason{}
 	}
@@ -86,6 +88,7 @@ func (f *Fleet) withinMaxUnavailable(req Request) model.Reason {
 }
 
 func (f *Fleet) oneSetAtATime(req Request) model.Reason {
+	//guard:one-set-at-a-time=true
 	if req.Standing == Drained || req.Eviction && req.Set.Role == model.Worker && f.snap.Rules.Evictions.WorkersBySet {
 		return model.Reason{}
 	}
@@ -103,7 +106,9 @@ func (f *Fleet) oneSetAtATime(req Request) model.Reason {
 func (f *Fleet) enoughClusters(req Request) model.Reason {
 	own := req.Set.Cluster
 	// A cluster that serves nobody has nothing to lose, and must be able to get its fix.
-	if req.Standing == Drained || f.servesNobody(own) {
+	//guard:unavailable-for-sure=true
+	nobody := f.servesNobody(own)
+	if req.Standing == Drained || nobody && !f.Available(own) {
 		return model.Reason{}
 	}
 	_, down := f.Slot(req.Set, req.Ordinal)
@@ -129,6 +134,7 @@ func (f *Fleet) Spare(own *model.Cluster, lost bool) model.Reason {
 		}
 	}
 	need := min(f.snap.Rules.MinAvailableClusters, clusters-1)
+	//guard:min-available-clusters=true
 	if available >= need {
 		return model.Reason{}
 	}
@@ -180,6 +186,7 @@ func (f *Fleet) withinBudget(req Request, budget *model.Coverage) model.Reason {
 		}
 	}
 	switch {
+	//guard:budgets=true
 	case unhealthy <= room:
 		return model.Reason{}
 	case room > 0 && inSet != nil:
@@ -190,10 +197,12 @@ func (f *Fleet) withinBudget(req Request, budget *model.Coverage) model.Reason {
 }
 
 func (f *Fleet) recreatable(req Request) model.Reason {
+	//guard:no-restart-while-absent
 	if req.Set.Recreating {
 		return model.Because(model.CodeResizing, "%s is being re-created with larger volumes, and could not replace a pod", req.Set.Name)
 	}
 	const why = "under OrderedReady no higher pod is re-created before it"
+	//guard:ordered-ready
 	if downs := f.Down(req.Set); req.Set.OrderedReady && len(downs) > 0 && downs[0].Ordinal < req.Ordinal {
 		return f.waitFor(req.Set, downs[0], model.CodeOrderedReady, why)
 	}

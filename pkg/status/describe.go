@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 	"github.com/trino-rollout/trino-rollout/pkg/safety"
@@ -121,21 +122,7 @@ func stuck(c *plan.Cluster, ledger *model.Ledger) bool {
 	})
 }
 
-func stateOf(code model.Code) State {
-	switch code {
-	case "":
-		return Done
-	case model.CodeStarting, model.CodeUnreadable, model.CodeLedgerUnreadable, model.CodeTooLarge, model.CodeRequestFailed:
-		return Unknown
-	case model.CodePaused:
-		return Paused
-	// Whether a stall is the state is stuck's to say; otherwise its fix is rolling.
-	case model.CodeStalled, model.CodeRestarting, model.CodeSettling, model.CodeMaxUnavailable, model.CodeTakingTurns, model.CodeLedgerFull, model.CodeResizing,
-		model.CodeTurn, model.CodeLeaving, model.CodeBusy, model.CodeNotCounted, model.CodeVerifying, model.CodeRejoining, model.CodeNotRouted:
-		return Rolling
-	}
-	return Waiting
-}
+func stateOf(code model.Code) State { return State(reasons.StateOf(code)) }
 
 func letters(snap *model.Snapshot, s *plan.Set) string {
 	out := make([]byte, len(s.Slots))

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -37,12 +38,6 @@ type Stage struct {
 
 // steps is those of a turn, in their order.
 var steps = []model.Step{model.StepLeave, model.StepDrain, model.StepRestart, model.StepVerify, model.StepRejoin, model.StepRouted}
-
-// givesWay lists the reasons for which a set lets those behind it go first.
-var givesWay = []model.Code{
-	model.CodePaused, model.CodeStalled, model.CodeStalledImage, model.CodeHalted, model.CodeWindow,
-	model.CodeAfterCycle, model.CodeAfterUnknown, model.CodeNotOnDelete,
-}
 
 // Forecast lists the restarts to come in the order of the daemon's plan.
 func (g Group) Forecast() Forecast {
@@ -99,7 +94,7 @@ func (g Group) stage(c Cluster, s Set, typical map[model.Role]float64) Stage {
 	}
 	for _, reason := range []Reason{c.Reason, s.Reason} {
 		// Without turns, a cluster's other sets go on past a paused one.
-		if slices.Contains(givesWay, reason.Code) && (reason == s.Reason || c.TakesTurns || s.Reason.Code == model.CodeWorkersFirst) {
+		if reasons.Is(reason.Code, reasons.GivesWay) && (reason == s.Reason || c.TakesTurns || s.Reason.Code == model.CodeWorkersFirst) {
 			stage.Held = reason
 		}
 	}

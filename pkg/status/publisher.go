@@ -181,7 +181,7 @@ func (p *Publisher) Current() (Status, error) {
 	}
 	unreadable := p.opts.Store.Unreadable()
 	if !unreadable.None() && !slices.ContainsFunc(status.Daemon.Problems, func(r Reason) bool { return r.Code == unreadable.Code }) {
-		status.Daemon.Problems = append(status.Daemon.Problems, Reason{Reason: unreadable, Next: advice[unreadable.Code]})
+		status.Daemon.Problems = append(status.Daemon.Problems, Reason{Reason: unreadable, Next: Advice(unreadable.Code)})
 	}
 	return status, err
 }

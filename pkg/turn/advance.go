@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/safety"
 )
@@ -68,7 +69,7 @@ func (p *Planner) park(turn *model.Turn, cluster *model.Cluster, why model.Reaso
 		return Outcome{Done: true}
 	}
 	if p.hasGateway() {
-		since := p.timers.Since("parked/" + turn.Cluster.String())
+		since := p.timers.Since(timer.Parked.Of(turn.Cluster.String()))
 		out := slices.ContainsFunc(turn.Ours, func(name string) bool { backend, ok := p.backends[name]; return ok && !backend.Active })
 		if after(p, p.askGateway(loosely, since), since) && !out {
 			return Outcome{Done: true}
@@ -86,8 +87,8 @@ func (p *Planner) move(turn *model.Turn, step model.Step) {
 
 // reached returns when we first saw a turn at its present step. Another leader may have ended
 // the last turn and begun this one between two of our plans, and answers from then do not count.
-func (p *Planner) reached(state string, turn *model.Turn) time.Time {
-	return p.timers.Since(state + turn.Cluster.String() + turn.Since.UTC().String())
+func (p *Planner) reached(step timer.Kind, turn *model.Turn) time.Time {
+	return p.timers.Since(step.Of(turn.Cluster.String(), turn.Since.UTC().String()))
 }
 
 // whileOut covers the steps from leave to verify. It goes back a step whenever what an earlier one proved stops being so.
@@ -118,6 +119,7 @@ func (p *Planner) whileOut(fleet *safety.Fleet, turn *model.Turn, cluster *model
 		// Somebody has put it back, and it cannot leave again. Its peers may be waiting for it to count as available.
 		p.move(turn, model.StepRejoin)
 		return model.Reason{}
+		//guard:leave-the-gateway
 	case !in.None():
 		if len(p.active(turn.Backends)) > 0 {
 			p.move(turn, model.StepLeave)
@@ -127,13 +129,14 @@ func (p *Planner) whileOut(fleet *safety.Fleet, turn *model.Turn, cluster *model
 	}
 	if turn.Exposed {
 		// Half upgraded, it has no worker until its coordinator follows.
-		p.writeOff(fleet, cluster)
+		p.unprotect(fleet, cluster)
 	}
 	return p.drain(turn, cluster)
 }
 
 // needed says why the group cannot do without a cluster that has not been restarted yet.
 func (p *Planner) needed(fleet *safety.Fleet, turn *model.Turn, cluster *model.Cluster) model.Reason {
+	//guard:go-straight-back=true
 	if turn.Restarted || len(turn.Backends) == 0 || !p.askGateway(closely, time.Time{}).Known(p.snap.Now) {
 		return model.Reason{}
 	}
@@ -169,7 +172,7 @@ func (p *Planner) keepOut(fleet *safety.Fleet, turn *model.Turn, cluster *model.
 	}
 	leaving := model.Because(model.CodeLeaving, "taking cluster %s out of the gateway", cluster.Name)
 	// An older answer could hide that somebody else has just deactivated it, or a peer.
-	if since := p.reached("leave/", turn); !after(p, p.askGateway(closely, since), since) {
+	if since := p.reached(timer.Leaving, turn); !after(p, p.askGateway(closely, since), since) {
 		return leaving
 	}
 	for _, name := range active {
@@ -201,19 +204,22 @@ func (p *Planner) refused(cluster *model.Cluster, names []string) model.Reason {
 
 // rejoin puts back what the turn took out, and waits until it gets queries.
 func (p *Planner) rejoin(turn *model.Turn, cluster *model.Cluster) model.Reason {
+	//guard:only-ours-go-back
 	if len(turn.Ours) == 0 {
 		return model.Reason{}
 	}
 	rejoining := model.Because(model.CodeRejoining, "putting cluster %s back into the gateway", cluster.Name)
-	since := p.reached("rejoin/", turn)
+	since := p.reached(timer.Rejoining, turn)
 	if reading := p.askGateway(closely, since); reading.Err != "" {
 		return p.gatewayUnknown()
 	} else if !after(p, reading, since) {
 		return p.refused(cluster, turn.Ours).Or(rejoining)
 	}
 	var inactive, unrouted []string
-	for _, name := range turn.Ours {
+	for _, name := range turn.Backends {
 		switch backend, listed := p.backends[name]; {
+		//guard:only-ours-go-back
+		case !slices.Contains(turn.Ours, name):
 		case !listed:
 			return p.unlisted(cluster, turn.Ours)
 		case !backend.Active:

@@ -3,6 +3,7 @@ package turn
 import (
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -13,7 +14,9 @@ func (p *Planner) queries(cluster *model.Cluster, since time.Time) (load model.Q
 		if c.pod == nil || p.snap.Broken(c.pod) {
 			// A lagging cache shows a coordinator so that has long been back, and busy.
 			key := model.Key{Namespace: cluster.Namespace, Name: c.name}
-			if p.Reads = append(p.Reads, key); !p.snap.Confirmed(key) {
+			p.Reads = append(p.Reads, key)
+			//guard:live-broken-coordinator
+			if !p.snap.Confirmed(key) {
 				unknown = unknown.Or(model.Because(model.CodeTurn, "reading pod %s before it is taken for idle", c.name))
 			}
 			continue
@@ -41,12 +44,13 @@ func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 		return unknown
 	}
 	busy := model.Because(model.CodeBusy, "waiting for cluster %s to be idle", cluster.Name)
+	//guard:wait-for-idle
 	if load.Unfinished > 0 {
 		return busy.With("unfinished queries: %d", load.Unfinished)
 	}
 	idleFor := p.snap.Rules.Trino.IdleFor
 	// An answer must show the quiet period's end; the clock alone does not.
-	if end := p.timers.Since("idle/" + load.Latest).Add(idleFor); asOf.Before(end) {
+	if end := p.timers.Since(timer.Idle.Of(load.Latest)).Add(idleFor); asOf.Before(end) {
 		if p.timers.Reached(end) {
 			p.queries(cluster, end)
 		}
@@ -82,8 +86,9 @@ func (p *Planner) drain(turn *model.Turn, cluster *model.Cluster) model.Reason {
 
 // Confirm has the gateway and the coordinators asked once more, just before a wave. Advance judges their answers.
 func (p *Planner) Confirm(turn *model.Turn, cluster *model.Cluster, wave string) model.Reason {
-	since := p.timers.Since("wave/" + wave)
+	since := p.timers.Since(timer.Wave.Of(wave))
 	confirmed := len(turn.Backends) == 0 || after(p, p.askGateway(closely, since), since)
+	//guard:confirm-each-wave=true
 	if _, _, unknown := p.queries(cluster, since); confirmed && (unknown.None() || turn.Forced) {
 		return model.Reason{}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -22,7 +23,7 @@ const (
 // Planner answers one plan's questions about Trino and the gateway, and collects what that takes.
 type Planner struct {
 	snap     *model.Snapshot
-	timers   *model.Timers
+	timers   timer.Set
 	asked    map[subject]int
 	rosters  map[*model.Cluster]*roster
 	backends map[string]model.Backend
@@ -43,7 +44,7 @@ type subject struct {
 // New starts on a snapshot.
 func New(snap *model.Snapshot, timers *model.Timers) *Planner {
 	p := &Planner{
-		snap: snap, timers: timers,
+		snap: snap, timers: timer.On(timers),
 		asked: map[subject]int{}, rosters: map[*model.Cluster]*roster{},
 		backends: map[string]model.Backend{}, owners: map[string]*model.Cluster{},
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/safety"
 )
@@ -80,11 +81,11 @@ func (p *Planner) useless(cluster *model.Cluster) bool {
 		return false
 	}
 	r := p.roster(cluster, loosely, time.Time{})
-	return r != nil && r.active == 0 && p.persists(cluster, "useless/"+cluster.String())
+	return r != nil && r.active == 0 && p.persists(cluster, timer.NoWorker, cluster.String())
 }
 
-// writeOff keeps minAvailableClusters from protecting a useless cluster against its own fix.
-func (p *Planner) writeOff(fleet *safety.Fleet, cluster *model.Cluster) {
+// unprotect keeps minAvailableClusters from protecting a useless cluster against its own fix.
+func (p *Planner) unprotect(fleet *safety.Fleet, cluster *model.Cluster) {
 	if !fleet.Spare(cluster, true).None() && p.useless(cluster) {
 		fleet.Unroute(cluster)
 	}
@@ -105,6 +106,7 @@ func (p *Planner) lastRouted(routed *safety.Fleet, cluster *model.Cluster, names
 		covered := slices.ContainsFunc(p.peers(cluster, backend), func(peer model.Backend) bool {
 			return peer.Routed && (p.owners[peer.Name] == nil || routed.Available(p.owners[peer.Name]) || p.useless(cluster))
 		})
+		//guard:last-routed
 		if !covered {
 			return model.Because(model.CodeLastRouted, "cluster %s must stay in the gateway: no other backend of its routing group is routed and working", cluster.Name).
 				With("backend %q, routing group %q", name, backend.RoutingGroup)

@@ -30,7 +30,7 @@ func (p *Planner) Start(fleet *safety.Fleet, cluster *model.Cluster, cause model
 	if no.None() && len(active) > 0 {
 		no = p.spare(routed, cluster)
 	}
-	p.writeOff(routed, cluster)
+	p.unprotect(routed, cluster)
 	for _, req := range requests {
 		if !turn.Exposed {
 			req.Standing = safety.Leaving

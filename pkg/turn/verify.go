@@ -1,16 +1,17 @@
 package turn
 
 import (
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/safety"
 )
 
 // verify proves that a restarted cluster runs queries. Each proof must be newer than the one before it.
 func (p *Planner) verify(fleet *safety.Fleet, cluster *model.Cluster) model.Reason {
-	state := "verify/" + coordinatorUIDs(cluster)
-	since := p.timers.Since(state)
+	uids := coordinatorUIDs(cluster)
+	since := p.timers.Since(timer.Verifying.Of(uids))
 	// A cold coordinator answers slowly while it runs the probe. Only an answer that says no undoes an earlier proof.
-	probing, every := p.timers.Running(state+"/probe"), closely
+	probing, every := p.timers.Running(timer.Probing.Of(uids)), closely
 	if probing {
 		every = loosely
 	}
@@ -32,7 +33,7 @@ func (p *Planner) verify(fleet *safety.Fleet, cluster *model.Cluster) model.Reas
 	case r.counted < need:
 		return short.With("it counts %d", r.counted)
 	}
-	since = p.timers.Since(state + "/probe")
+	since = p.timers.Since(timer.Probing.Of(uids))
 	for _, c := range coordinators(cluster) {
 		switch probe := p.askCoordinator(c, model.TopicProbe, 2*closely, since).Probe; {
 		case probe.At.Before(since):

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -74,7 +75,7 @@ func match(cluster *model.Cluster, nodes []model.Node) *roster {
 
 // Counts reports whether the coordinator has counted a new worker since it came up.
 func (p *Planner) Counts(cluster *model.Cluster, pod *model.Pod) bool {
-	r := p.roster(cluster, closely, p.timers.Since("up/"+pod.UID))
+	r := p.roster(cluster, closely, p.timers.Since(timer.WorkerUp.Of(pod.UID)))
 	if r == nil {
 		return false
 	}
@@ -87,17 +88,19 @@ func (p *Planner) Counts(cluster *model.Cluster, pod *model.Pod) bool {
 }
 
 // Overdue reports that a new worker has had all the time that being counted takes.
-func (p *Planner) Overdue(pod *model.Pod) bool { return p.timers.Lasted("up/"+pod.UID, p.patience()) }
+func (p *Planner) Overdue(pod *model.Pod) bool {
+	return p.timers.Lasted(timer.WorkerUp.Of(pod.UID), p.patience())
+}
 
 func (p *Planner) patience() time.Duration { return min(registration, p.snap.Config.RepairAfter) }
 
 // persists reports a state that a roster still shows after our patience has run out. The last one may be older than that.
-func (p *Planner) persists(cluster *model.Cluster, state string) bool {
-	end := p.timers.Since(state).Add(p.patience())
-	if !p.timers.Running(state+"/proven") && (!p.timers.Reached(end) || p.roster(cluster, loosely, end) == nil) {
+func (p *Planner) persists(cluster *model.Cluster, state timer.Kind, subject string) bool {
+	end, proven := p.timers.Since(state.Of(subject)).Add(p.patience()), timer.SeenToOutlast.Of(subject)
+	if !p.timers.Running(proven) && (!p.timers.Reached(end) || p.roster(cluster, loosely, end) == nil) {
 		return false
 	}
-	p.timers.Since(state + "/proven")
+	p.timers.Since(proven)
 	return true
 }
 
@@ -110,7 +113,7 @@ func (p *Planner) Uncounted(cluster *model.Cluster) model.Reason {
 		// A lost answer or a reload clears nobody.
 		for _, set := range cluster.Sets {
 			for _, pod := range set.Slots {
-				if pod != nil && p.timers.Running("uncounted/"+pod.UID) {
+				if pod != nil && p.timers.Running(timer.Uncounted.Of(pod.UID)) {
 					suspects = append(suspects, pod)
 				}
 			}
@@ -118,7 +121,7 @@ func (p *Planner) Uncounted(cluster *model.Cluster) model.Reason {
 	}
 	var reason model.Reason
 	for _, pod := range suspects {
-		if p.persists(cluster, "uncounted/"+pod.UID) && reason.None() {
+		if p.persists(cluster, timer.Uncounted, pod.UID) && reason.None() {
 			reason = model.Because(model.CodeVersionMismatch,
 				"worker %s is Ready, but the coordinator of cluster %s does not count it, as happens when their versions differ", pod.Name, cluster.Name)
 		}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -146,7 +147,7 @@ func (p *planner) follow(set *model.Set, small []growth) progress {
 	var restart []int
 	for _, g := range small {
 		// An online resize awaits the node too, until the kubelet next looks at the pod.
-		if g.AwaitsNode.IsZero() || g.Request < g.size || g.pod == nil || !p.timers.Lasted("awaits/"+g.UID+g.pod.UID, p.snap.Config.RepairAfter) {
+		if g.AwaitsNode.IsZero() || g.Request < g.size || g.pod == nil || !p.timers.Lasted(timer.AwaitsNode.Of(g.UID, g.pod.UID), p.snap.Config.RepairAfter) {
 			continue
 		}
 		if g.pod.Created.After(g.AwaitsNode) {
@@ -172,7 +173,7 @@ func (p *planner) follow(set *model.Set, small []growth) progress {
 		p.Restart[set.Key] = slices.Compact(restart)
 		return growing
 	}
-	if p.timers.Lasted(fmt.Sprint("growing/", set.Key, first.size, len(small)), p.snap.Rules.ProgressDeadline) {
+	if p.timers.Lasted(timer.Growing.Of(fmt.Sprint(set.Key, first.size, len(small))), p.snap.Rules.ProgressDeadline) {
 		p.refuse(set, "claim %s has not grown to %s within %s; see its Events and its storage driver", first.Name, model.Size(first.size), p.snap.Rules.ProgressDeadline)
 		return held
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -27,7 +28,7 @@ func (p *planner) begin(set *model.Set, found model.SetStorage, sizes map[string
 		return false
 	}
 	if !p.atRest(set, found) {
-		return !slices.ContainsFunc(set.Slots, p.snap.Broken) && !p.timers.Lasted("restless/"+set.UID, p.snap.Rules.ProgressDeadline)
+		return !slices.ContainsFunc(set.Slots, p.snap.Broken) && !p.timers.Lasted(timer.SetRestless.Of(set.UID), p.snap.Rules.ProgressDeadline)
 	}
 	intent, ok := p.save(set, sizes)
 	if ok && intent.UID == set.UID && intent.ResourceVersion == found.Set.ResourceVersion {
@@ -58,11 +59,11 @@ func (p *planner) save(set *model.Set, sizes map[string]int64) (model.Resize, bo
 func (p *planner) atRest(set *model.Set, found model.SetStorage) bool {
 	why := p.unrest(set, found)
 	if why == "" {
-		state := fmt.Append(nil, "quiet/", set.UID, set.Generation)
+		state := []string{set.UID, fmt.Sprint(set.Generation)}
 		for _, pod := range set.Slots {
-			state = append(state, pod.UID...)
+			state = append(state, pod.UID)
 		}
-		if p.timers.Lasted(string(state), quiet) {
+		if p.timers.Lasted(timer.SetAtRest.Of(state...), quiet) {
 			p.wait(set, recreating(set))
 			return true
 		}
@@ -178,7 +179,7 @@ func (p *planner) orphan(set *model.Set, found model.SetStorage) {
 func (p *planner) keepUp(set *model.Set, live *model.LiveSet) {
 	intent := &p.ledger.Resize
 	intent.Shelved = false
-	if len(live.Finalizers) > 0 && p.timers.Lasted("dying/"+live.UID, adoptionPatience) {
+	if len(live.Finalizers) > 0 && p.timers.Lasted(timer.SetDying.Of(live.UID), adoptionPatience) {
 		p.unknown(set, "its deletion waits for the finalizer "+live.Finalizers[0])
 	}
 	if live.Template.Hash == intent.Outline.TemplateHash && live.Replicas == intent.Outline.Replicas {
@@ -199,7 +200,7 @@ func (p *planner) create(set *model.Set, found model.SetStorage) {
 	case found.Err != "":
 	case HasOrphan(set) || found.Orphaned:
 		p.try(p.step(model.VolumeCreate, set, intent.UID), model.CodeResizeRefused)
-	case p.timers.Lasted("deleted/"+intent.UID, quiet):
+	case p.timers.Lasted(timer.SetDeleted.Of(intent.UID), quiet):
 		*intent = model.Resize{}
 	}
 }
@@ -207,7 +208,7 @@ func (p *planner) create(set *model.Set, found model.SetStorage) {
 // finish completes a new set, ours or one that its owner was quicker to make.
 func (p *planner) finish(set *model.Set, found model.SetStorage) {
 	intent, live := &p.ledger.Resize, found.Set
-	overdue := p.timers.Lasted("new/"+live.UID, adoptionPatience)
+	overdue := p.timers.Lasted(timer.SetRecreated.Of(live.UID), adoptionPatience)
 	intent.Shelved = intent.Shelved && intent.Restored != "" || overdue
 	if live.Deleting {
 		*intent = model.Resize{}
@@ -245,7 +246,7 @@ func (p *planner) finish(set *model.Set, found model.SetStorage) {
 	if found.Err == "" {
 		state = p.grow(set, found, sizes)
 	}
-	if intent.Shelved = true; state == grown || state == held && p.timers.Lasted("held/"+live.UID, p.snap.Rules.ProgressDeadline) {
+	if intent.Shelved = true; state == grown || state == held && p.timers.Lasted(timer.SetHeldSmall.Of(live.UID), p.snap.Rules.ProgressDeadline) {
 		*intent = model.Resize{}
 	}
 }

@@ -3,6 +3,7 @@ package volumes
 import (
 	"slices"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -29,7 +30,7 @@ func (p *planner) unstick(pod Stuck) {
 		case mount.Claim.Deleting:
 			p.wait(pod.Set, model.Because(model.CodeLocalVolume, "pod %s waits for its old claim %s to go", pod.Pod.Name, mount.Claim.Name).With("it has the finalizers %q", mount.Claim.Finalizers))
 		case p.stranded(pod, mount):
-			if doomed = true; p.timers.Lasted("stranded/"+mount.Claim.UID+pod.Pod.UID, p.snap.Config.Volumes.ReleaseAfter) {
+			if doomed = true; p.timers.Lasted(timer.Stranded.Of(mount.Claim.UID, pod.Pod.UID), p.snap.Config.Volumes.ReleaseAfter) {
 				lost = append(lost, mount)
 			}
 		}
@@ -50,7 +51,7 @@ func intact(mounts []model.Mount, uids []string) bool {
 
 // replace asks for a new pod where Kubernetes has not noticed that the present one's claim has gone.
 func (p *planner) replace(pod Stuck, mount model.Mount) {
-	if !mount.Template.Ephemeral && !pod.Set.Paused && p.timers.Lasted("claimless/"+pod.Pod.UID, schedulingPatience) && !slices.Contains(p.Replace, pod) {
+	if !mount.Template.Ephemeral && !pod.Set.Paused && p.timers.Lasted(timer.Claimless.Of(pod.Pod.UID), schedulingPatience) && !slices.Contains(p.Replace, pod) {
 		p.Replace = append(p.Replace, pod)
 	}
 }
@@ -158,7 +159,7 @@ func (p *planner) endRelease() {
 	if set, ordinal := p.snap.Slot(record.Pod); set != nil {
 		pod := set.At(ordinal)
 		runs := pod != nil && !pod.Pending && !pod.Terminating
-		if !set.Up(pod, p.snap.Now) && (!runs || !p.timers.Lasted("released/"+pod.UID, p.snap.Rules.ProgressDeadline)) {
+		if !set.Up(pod, p.snap.Now) && (!runs || !p.timers.Lasted(timer.Released.Of(pod.UID), p.snap.Rules.ProgressDeadline)) {
 			return
 		}
 	}

@@ -3,6 +3,7 @@ package volumes
 import (
 	"slices"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -16,7 +17,7 @@ func Blocks(mount model.Mount, pod *model.Pod) bool {
 func (p *planner) clear(pod Stuck, mount model.Mount) {
 	claim := mount.Claim
 	// The garbage collector gets the first go: it removes a claim whose owner has gone.
-	if !p.timers.Lasted("blocks/"+claim.UID, schedulingPatience) {
+	if !p.timers.Lasted(timer.ClaimBlocks.Of(claim.UID), schedulingPatience) {
 		return
 	}
 	kept := doubt(pod, claim)

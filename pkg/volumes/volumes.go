@@ -4,6 +4,7 @@ package volumes
 import (
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -32,7 +33,7 @@ type planner struct {
 	Decision
 	snap   *model.Snapshot
 	ledger *model.Ledger
-	timers *model.Timers
+	timers timer.Set
 	// acts is false where the snapshot is live and its storage is not. A plan from the caches is never carried out,
 	// so it may assume what the live read will show.
 	acts bool
@@ -40,7 +41,7 @@ type planner struct {
 
 // Decide plans a group's volumes. It changes the ledger's Resize and Release, which must be stored before any step.
 func Decide(snap *model.Snapshot, ledger *model.Ledger, timers *model.Timers) Decision {
-	p := &planner{snap: snap, ledger: ledger, timers: timers, acts: snap.Fresh == nil || snap.Storage.Fresh}
+	p := &planner{snap: snap, ledger: ledger, timers: timer.On(timers), acts: snap.Fresh == nil || snap.Storage.Fresh}
 	p.Reasons = map[model.Key]model.Reason{}
 	needs := Needed(snap)
 	p.checkSizes()

@@ -1,0 +1,34 @@
+package controller
+
+import (
+	"context"
+	"slices"
+
+	"github.com/trino-rollout/trino-rollout/pkg/internal/action"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// actions lists every write of a stored plan, in the order in which they are made. Each notes its effect in the result.
+func (g *Group) actions(result *Result) []action.Action {
+	return slices.Concat(
+		g.world.Ledger.Deletes(result.Plan.Change, &result.Deleted),
+		g.volumeSteps(result),
+		g.switches(result.Plan),
+	)
+}
+
+// volumeSteps has one action for each set, whose steps depend on each other. The next plan finds failures in Storage.Tried.
+func (g *Group) volumeSteps(result *Result) []action.Action {
+	var actions []action.Action
+	bySet := map[*model.Set][]model.VolumeStep{}
+	for _, step := range result.Plan.Volumes {
+		if bySet[step.Set] = append(bySet[step.Set], step); len(bySet[step.Set]) > 1 {
+			continue
+		}
+		actions = append(actions, action.Action{Chain: "volumes of " + step.Set.Key.String(), Do: func(ctx context.Context) error {
+			result.Written = append(result.Written, g.storage.Write(ctx, result.Plan.Snapshot, bySet[step.Set])...)
+			return nil
+		}})
+	}
+	return actions
+}

@@ -1,0 +1,45 @@
+package timer
+
+// Kind is a kind of state. Its number is never stored.
+type Kind uint8
+
+// Each says what has been so since its timer started.
+const (
+	// Rollouts.
+	TemplatesUnchanged Kind = iota // a cluster has these templates
+	Unsettled                      // a cluster's templates keep changing
+	NoProgress                     // the same pods are down, or a turn is at the same step
+
+	// Holds and evictions.
+	DeleteUnsent     // a held pod is still there
+	EvictionAdmitted // a pod whose eviction was allowed is still there
+	HeldPodGone      // a held pod has gone, and no successor is up
+	EvictionNoted    // a refused eviction has not been retried
+
+	// Turns.
+	Leaving       // a turn is at its leave step
+	Idle          // a cluster has had no query
+	Wave          // a wave is ready to go
+	Verifying     // these coordinators are being verified
+	Probing       // their probe has been asked for
+	Rejoining     // a turn is putting its backends back
+	Parked        // a turn lacks what it needs to go on
+	WorkerUp      // a new worker is Ready
+	Uncounted     // a Ready worker is not counted
+	NoWorker      // a coordinator has no active worker
+	SeenToOutlast // a fresh list of workers has shown one of the last two outlast our patience
+
+	// Volumes.
+	Stranded     // a claim's node is gone
+	Claimless    // a pod lacks its claim
+	Released     // a pod that gave up its claims is not up
+	ClaimBlocks  // a stale claim keeps a pod from starting
+	AwaitsNode   // a claim has grown but for its file system
+	Growing      // the same claims are too small
+	SetRestless  // a set that is to be re-created is not at rest
+	SetAtRest    // it is at rest
+	SetDying     // its finalizers keep it
+	SetDeleted   // it has gone
+	SetRecreated // its successor exists
+	SetHeldSmall // its successor has the old sizes
+)

@@ -1,0 +1,56 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/trino-rollout/trino-rollout/pkg/turn"
+)
+
+// phase is how far a cluster has got, and on what terms. Several of its flags can hold at once.
+type phase uint16
+
+const (
+	// begun: its rollout has restarted a pod, and has not finished.
+	begun phase = 1 << iota
+	// inProgress: of those that have begun, it restarted a pod last.
+	inProgress
+	// hasTurn: it is on its way out of the gateway or back, though perhaps parked.
+	hasTurn
+	// inTurn: its turn is not parked.
+	inTurn
+	// midRestart: its turn has restarted a pod, so stopping would leave it on two versions.
+	midRestart
+	// setAside: it has stalled, so whatever it gets next is a fix.
+	setAside
+	// losingWorkers: its coordinator does not count the workers that came back on a new version.
+	losingWorkers
+	// expedited: somebody has asked for it to go now.
+	expedited
+)
+
+// is reports whether any of the flags holds.
+func (ph phase) is(flags phase) bool { return ph&flags != 0 }
+
+// phase is the one reader of a cluster's standing in the ledger. It is not kept, since the plan itself moves clusters on.
+func (p *planner) phase(c *Cluster) phase {
+	var ph phase
+	set := func(flag phase, holds bool) {
+		if holds {
+			ph |= flag
+		}
+	}
+	place := slices.Index(p.ledger.Rolling, c.Key)
+	set(begun, place >= 0)
+	set(inProgress, place == 0)
+	if t := p.ledger.Turn(c.Key); t != nil {
+		set(hasTurn, true)
+		set(inTurn, turn.Parked(p.snap, t).None())
+		set(midRestart, t.Restarted)
+	}
+	set(setAside, p.ledger.Stall(c.Key) != nil)
+	set(losingWorkers, c.urgent)
+	set(expedited, !c.ExpediteUntil.IsZero() && !p.timers.Reached(c.ExpediteUntil))
+	return ph
+}
+
+func (p *planner) inTurn(c *Cluster) bool { return p.phase(c).is(inTurn) }
