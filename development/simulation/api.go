@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -49,6 +50,9 @@ type trap struct {
 	lasts time.Duration
 }
 
+// fromCache is what the mutants change, to answer a live read from the cache.
+const fromCache = false
+
 var errRequest = errors.New("the request failed")
 
 // request makes one call, with whatever trap has been set for it.
@@ -95,13 +99,17 @@ func (t *task) request(kind call, effect func() error) error {
 }
 
 func (t *task) ReadLedger(context.Context, string) (record model.Record, err error) {
-	version := 0
+	version, cached := 0, t.Ledger(group)
 	err = t.request(readLedger, func() error {
 		record, version = latest(t.world.ledgers), len(t.world.ledgers)-1
 		return nil
 	})
 	if err == nil {
 		t.replica.remember(version)
+	}
+	//guard:live-ledger=true
+	if fromCache {
+		record.Data = cmp.Or(cached.Data, record.Data)
 	}
 	return record, err
 }
@@ -112,6 +120,10 @@ func (t *task) ListSets(context.Context, string) (sets []*model.StatefulSet, err
 		sets = existing(latest(t.world.setVersions))
 		return nil
 	})
+	//guard:live-sets=true
+	if fromCache {
+		sets = t.Sets()
+	}
 	return sets, err
 }
 
@@ -138,6 +150,7 @@ func (t *task) WriteLedger(_ context.Context, _ string, record model.Record) err
 	// A write that lingers takes effect during a later pass.
 	version, sender := 0, t.sight
 	err := t.request(kind, func() error {
+		//guard:compare-and-swap
 		if record.ResourceVersion != latest(w.ledgers).ResourceVersion {
 			w.logf("%s meets a conflict", t)
 			w.reached["conflict"]++
@@ -162,7 +175,9 @@ func (t *task) DeletePod(_ context.Context, key model.Key, uid string) (done boo
 	}
 	err = t.request(deletePod, func() error {
 		p := w.podNamed(key)
-		if done = p != nil && p.uid == uid; !done {
+		//guard:uid-precondition=true
+		same := p != nil && p.uid == uid
+		if done = p != nil && same; !done {
 			w.reached["delete of a pod that had gone"]++
 		} else if p.alive() {
 			w.logf("%s deletes %s", t, p)

@@ -114,11 +114,13 @@ func (t *task) WriteVolume(_ context.Context, step model.VolumeStep) (done bool,
 
 func (w *world) writeSet(step model.VolumeStep) bool {
 	s, intent := w.setNamed(step.Target.Name), step.Intent
+	//guard:set-preconditions=true
+	unchanged := s.uid == intent.UID && strconv.Itoa(s.version) == intent.ResourceVersion
 	switch {
 	case step.Action == model.VolumeCreate && s.exists == absent:
 		saved, _ := strconv.Atoi(string(intent.Manifest))
 		w.create(s, w.saved[saved], intent.Sizes[claimTemplate])
-	case step.Action == model.VolumeOrphan && s.exists == present && s.uid == intent.UID && strconv.Itoa(s.version) == intent.ResourceVersion:
+	case step.Action == model.VolumeOrphan && s.exists == present && unchanged:
 		w.judge.orphans(s)
 		w.orphan(s)
 	default:

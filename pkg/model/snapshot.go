@@ -144,7 +144,13 @@ func (s *Set) At(ordinal int) *Pod {
 }
 
 // Judged reports whether Revision can be trusted and a deleted pod would be replaced.
-func (s *Set) Judged() bool { return s.Observed && s.Revision != "" && !s.Deleting && !s.Recreating }
+func (s *Set) Judged() bool {
+	//guard:observed-generation
+	if !s.Observed {
+		return false
+	}
+	return s.Revision != "" && !s.Deleting && !s.Recreating
+}
 
 // Outdated reports a pod that would come back different.
 func (s *Set) Outdated(pod *Pod) bool {
@@ -153,6 +159,7 @@ func (s *Set) Outdated(pod *Pod) bool {
 
 // UpAt returns when a Ready pod has been so for minReadySeconds.
 func (s *Set) UpAt(pod *Pod) time.Time {
+	//guard:min-ready=true
 	if s.MinReady == 0 {
 		return time.Time{}
 	}

@@ -112,6 +112,7 @@ func arrange(snap *model.Snapshot, sets []*model.Set) {
 func (in *source) pods(set model.Key) []*model.Pod {
 	pods := in.cache.Pods(set)
 	for key, pod := range in.live {
+		//guard:live-pod
 		if of, ordinal, _ := key.Slot(); of == set {
 			pods = slices.DeleteFunc(pods, func(cached *model.Pod) bool { return cached.Ordinal == ordinal })
 			if pod != nil {
@@ -141,6 +142,7 @@ func (in *source) fill(set *model.Set) {
 			set.Slots[pod.Ordinal-set.Start] = pod
 		}
 	}
+	//guard:ready-count
 	if !set.Recreating {
 		set.Unseen = max(0, ready-set.ReadyReplicas)
 	}

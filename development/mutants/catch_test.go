@@ -1,0 +1,123 @@
+//go:build mutants
+
+package mutants
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/trino-rollout/trino-rollout/development/tools"
+)
+
+const simulation = "development/simulation"
+
+var (
+	faultKind  = regexp.MustCompile(`fault of kind ([a-z-]+)`)
+	failedTest = regexp.MustCompile(`(?m)^--- FAIL: (\w+)`)
+	panicked   = regexp.MustCompile(`(?m)^panic: `)
+)
+
+// bench runs packages' tests with one guard removed. It builds each package once, with every mutant in it.
+type bench struct {
+	root, dir, overlay string
+	binaries           sync.Map
+}
+
+// run returns the output of tests that fail, and "" if they pass.
+func (b *bench) run(t *testing.T, pkg, guard string, args ...string) string {
+	t.Helper()
+	binary := filepath.Join(b.dir, strings.ReplaceAll(pkg, "/", "-")+".test")
+	play := func(guard string, args ...string) ([]byte, error) {
+		cmd := exec.Command(binary, append(args, "-test.timeout=10m")...)
+		cmd.Dir, cmd.Env = filepath.Join(b.root, pkg), append(os.Environ(), Variable+"="+guard)
+		return cmd.CombinedOutput()
+	}
+	build, _ := b.binaries.LoadOrStore(pkg, sync.OnceValue(func() error {
+		cmd := exec.Command("go", "test", "-c", "-vet=off", "-ldflags=-w", "-overlay", b.overlay, "-o", binary, "./"+pkg)
+		cmd.Dir = b.root
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("build the mutants of %s: %w\n%s", pkg, err, out)
+		}
+		if out, err := play("", args...); err != nil {
+			return fmt.Errorf("the tests of %s fail with every guard in place: %w\n%s", pkg, err, out)
+		}
+		return nil
+	}))
+	must(t, build.(func() error)())
+	if out, err := play(guard, args...); err != nil {
+		return string(out)
+	}
+	return ""
+}
+
+// matches lists what a pattern's group finds. A mutant that only crashes or spins has broken the code, and shows
+// nothing about the tests.
+func matches(pattern *regexp.Regexp, output string) string {
+	found := map[string]bool{}
+	for _, match := range pattern.FindAllStringSubmatch(output, -1) {
+		found[match[1]] = true
+	}
+	delete(found, "panic")
+	if delete(found, "spin"); panicked.MatchString(output) {
+		return ""
+	}
+	return strings.Join(slices.Sorted(maps.Keys(found)), ", ")
+}
+
+// catch says what notices that a guard is gone, trying the cheapest first.
+func (b *bench) catch(t *testing.T, guard string, marked, named []string) string {
+	packages := named
+	if len(named) == 0 {
+		if kinds := matches(faultKind, b.run(t, simulation, guard, "-test.run=TestKept")); kinds != "" {
+			return "a kept schedule: " + kinds
+		}
+		packages = marked
+	}
+	for _, pkg := range packages {
+		if tests, _ := filepath.Glob(filepath.Join(b.root, pkg, "*_test.go")); pkg == simulation || len(tests) == 0 {
+			continue
+		}
+		if tests := matches(failedTest, b.run(t, pkg, guard)); tests != "" {
+			return pkg + ": " + tests
+		}
+	}
+	if len(named) > 0 {
+		t.Fatalf("no test of %s fails without this guard, short of a panic", strings.Join(named, ", "))
+	}
+	output := b.run(t, simulation, guard, "-test.run=TestSchedules", "-rapid.checks=20000", "-rapid.shrinktime=10s")
+	kinds := matches(faultKind, output)
+	if kinds == "" {
+		t.Fatalf("nothing notices that this guard is gone:\n%s", output)
+	}
+	t.Log(output)
+	return "a search, which is slow; keep the schedule that -v prints: " + kinds
+}
+
+func TestMutants(t *testing.T) {
+	root, err := tools.Root()
+	must(t, err)
+	tree, err := Scan(root)
+	must(t, err)
+	list, err := os.ReadFile("guards.txt")
+	must(t, err)
+	listed := ParseList(string(list))
+	t.Run("guards.txt", func(t *testing.T) { must(t, tree.Check(listed)) })
+
+	b := &bench{root: root, dir: t.TempDir()}
+	b.overlay, err = tree.WriteOverlay(b.dir)
+	must(t, err)
+	for _, guard := range slices.Sorted(maps.Keys(tree.Packages)) {
+		t.Run(guard, func(t *testing.T) {
+			t.Parallel()
+			fmt.Printf("%-30s caught by %s\n", guard, b.catch(t, guard, tree.Packages[guard], listed[guard]))
+		})
+	}
+}
