@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
-	"unicode"
+
+	"github.com/trino-rollout/trino-rollout/pkg/internal/render"
 )
 
 // Printer writes statuses and forecasts for people.
@@ -17,27 +17,17 @@ type Printer struct {
 }
 
 // Plain keeps a server's error or an annotation from steering the terminal.
-func Plain(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
+func Plain(text string) string { return render.Plain(text) }
+
+var colours = map[State]render.Colour{
+	Done: render.Green, Rolling: render.Cyan, Waiting: render.Yellow, Paused: render.Yellow, Stalled: render.Red, Unknown: render.Red,
 }
 
-var colours = map[State]int{Done: 32, Rolling: 36, Waiting: 33, Paused: 33, Stalled: 31, Unknown: 31}
-
-// paint adds the same number of bytes to any text, which keeps a table's columns straight.
 func (p Printer) paint(state State, text string) string {
 	if !p.Colour {
 		return text
 	}
-	colour, known := colours[state]
-	if !known {
-		colour = 39
-	}
-	return fmt.Sprintf("\x1b[%dm%s\x1b[0m", colour, text)
+	return colours[state].Paint(text)
 }
 
 func (p Printer) line(format string, args ...any) {
@@ -50,7 +40,7 @@ func (p Printer) reason(label string, r Reason) {
 	}
 	p.line("  %-9s%s [%s]", label+":", r.Sentence(), r.Code)
 	if !r.Since.IsZero() {
-		p.line("  %-9s%s (%s ago)", "Since:", r.Since.Format(time.RFC3339), age(p.Now, r.Since))
+		p.line("  %-9s%s (%s ago)", "Since:", r.Since.Format(time.RFC3339), render.Age(p.Now, r.Since))
 	}
 	if r.Next != "" {
 		p.line("  %-9s%s", "Next:", r.Next)
@@ -83,7 +73,7 @@ func (p Printer) Status(s Status) {
 		}
 		p.clusters(g)
 		for _, drain := range g.Drains {
-			p.line("  %-9sthe eviction of pod %s has been refused for %s", "Drain:", drain.Pod, age(p.Now, drain.Since))
+			p.line("  %-9sthe eviction of pod %s has been refused for %s", "Drain:", drain.Pod, render.Age(p.Now, drain.Since))
 		}
 		for _, warning := range g.Warnings {
 			p.line("")
@@ -96,23 +86,12 @@ func (p Printer) Status(s Status) {
 	}
 }
 
-// table lines up the rows that fill adds, and leaves no spaces at their ends.
-func (p Printer) table(fill func(row func(cells ...string))) {
-	var text strings.Builder
-	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fill(func(cells ...string) { fmt.Fprintln(w, strings.Join(cells, "\t")) })
-	_ = w.Flush() // A Builder never fails.
-	for line := range strings.Lines(text.String()) {
-		fmt.Fprintln(p.Out, strings.TrimRight(line, " \n"))
-	}
-}
-
 func (p Printer) clusters(g Group) {
-	p.table(func(row func(...string)) {
+	render.Table(p.Out, func(row func(...string)) {
 		add := func(name string, state State, word string, progress Progress, r Reason, note string) {
 			since := ""
 			if !r.Since.IsZero() {
-				since = age(p.Now, r.Since)
+				since = render.Age(p.Now, r.Since)
 			}
 			row(Plain(name), p.paint(state, Plain(word)), progress.String(), since, Plain(strings.TrimSpace(note+" "+r.Sentence())))
 		}
@@ -120,7 +99,7 @@ func (p Printer) clusters(g Group) {
 		for _, c := range g.Clusters {
 			notes, note := c.Flags(), ""
 			if c.Step != "" {
-				notes = append([]string{fmt.Sprintf("step %s for %s", c.Step, age(p.Now, c.StepSince))}, notes...)
+				notes = append([]string{fmt.Sprintf("step %s for %s", c.Step, render.Age(p.Now, c.StepSince))}, notes...)
 			}
 			if len(notes) > 0 {
 				note = "[" + strings.Join(notes, ", ") + "]"
@@ -148,18 +127,18 @@ func (p Printer) Forecast(f Forecast) {
 	case f.Seconds == 0:
 		p.line("Group %s has %s to come; there is no estimate until one has been seen", f.Group, plural(pods, "restart"))
 	default:
-		p.line("Group %s has %s to come, in about %s once nothing holds them", f.Group, plural(pods, "restart"), span(f.Seconds))
+		p.line("Group %s has %s to come, in about %s once nothing holds them", f.Group, plural(pods, "restart"), render.Span(f.Seconds))
 	}
 	if p.reason("Now", f.Reason); pods == 0 {
 		return
 	}
 	p.line("")
-	p.table(func(row func(...string)) {
+	render.Table(p.Out, func(row func(...string)) {
 		row("#", "CLUSTER", "PODS", "AT ONCE", "ESTIMATE", "NOTE")
 		for i, stage := range f.Stages {
 			estimate, note := "-", stage.Held.Sentence()
 			if stage.Seconds > 0 {
-				estimate = span(stage.Seconds)
+				estimate = render.Span(stage.Seconds)
 			}
 			if note == "" && stage.Turn {
 				note = "in the cluster's turn"

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/duration"
-
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -114,11 +112,4 @@ func plural(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// age spells a time as kubectl does. The reader's clock may be behind the daemon's.
-func age(now, since time.Time) string { return duration.HumanDuration(max(0, now.Sub(since))) }
-
-func span(seconds float64) string {
-	return duration.HumanDuration(max(time.Second, time.Duration(seconds*float64(time.Second)).Round(time.Second)))
 }

@@ -1,0 +1,92 @@
+// Package page draws a status as HTML, and serves that and the JSON.
+// It takes the status as a template does, by the names of its fields, since pkg/status exports the type and imports this.
+package page
+
+import (
+	"embed"
+	"html/template"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/internal/podstate"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/render"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+//go:embed page.html page.css page.js
+var assets embed.FS
+
+// square is one pod on the page.
+type square struct {
+	Class, Title string
+}
+
+var legend = []struct {
+	Letter rune
+	square
+}{
+	{podstate.Current, square{"current", "up to date"}},
+	{podstate.Outdated, square{"outdated", "outdated"}},
+	{podstate.Requested, square{"requested", "labelled for a restart"}},
+	{podstate.Restarting, square{"restarting", "restarting"}},
+	{podstate.Down, square{"down", "down"}},
+	{podstate.Missing, square{"missing", "missing"}},
+}
+
+func squares(set string, start int, pods string) []square {
+	all := make([]square, 0, len(pods))
+	for i, letter := range strings.ReplaceAll(pods, string(podstate.Broken), string(podstate.Down)) {
+		for _, entry := range legend {
+			if entry.Letter == letter {
+				all = append(all, square{entry.Class, model.Key{Name: set}.Pod(start+i).Name + ": " + entry.Title})
+			}
+		}
+	}
+	return all
+}
+
+// pageStep is one step of a turn on the page.
+type pageStep struct {
+	Name      model.Step
+	Past, Now bool
+}
+
+func pageSteps(steps []model.Step, now model.Step) []pageStep {
+	all := make([]pageStep, len(steps))
+	for i, step := range steps {
+		all[i] = pageStep{Name: step, Past: i < slices.Index(steps, now), Now: step == now}
+	}
+	return all
+}
+
+// phrase is a stretch of advice, in which backticks mark what is to be typed.
+type phrase struct {
+	Text  string
+	Typed bool
+}
+
+func phrases(advice string) (all []phrase) {
+	for i, text := range strings.Split(advice, "`") {
+		all = append(all, phrase{Text: text, Typed: i%2 == 1})
+	}
+	return all
+}
+
+// parse needs the steps of a turn, in their order.
+func parse(steps []model.Step) *template.Template {
+	return template.Must(template.New("page.html").Funcs(template.FuncMap{
+		"age":     func(since time.Time) string { return render.Age(time.Now(), since) },
+		"rfc3339": func(t time.Time) string { return t.Format(time.RFC3339) },
+		"span":    render.Span,
+		"squares": squares,
+		"steps":   func(now model.Step) []pageStep { return pageSteps(steps, now) },
+		"phrases": phrases,
+		"legend": func() (all []square) {
+			for _, entry := range legend {
+				all = append(all, entry.square)
+			}
+			return all
+		},
+	}).ParseFS(assets, "page.html"))
+}

@@ -1,0 +1,10 @@
+package status
+
+import (
+	"net/http"
+
+	"github.com/trino-rollout/trino-rollout/pkg/internal/page"
+)
+
+// Serve adds /api/v1/status and the page to a mux.
+func Serve(mux *http.ServeMux, current func() (Status, error)) { page.Serve(mux, steps, current) }
