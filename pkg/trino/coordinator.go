@@ -31,13 +31,15 @@ const (
 
 var errNotTrino = errors.New("the answer is not what Trino sends")
 
-// Coordinator is one coordinator pod. It holds no connection and no state, and is safe for concurrent use.
+// Coordinator is one coordinator pod. It holds no connection, and is safe for concurrent use.
 type Coordinator struct {
 	Config *config.Trino
 	// IP gets every request, whatever address an answer names.
 	IP string
 	// DNSName is the name in its certificate, unless Config.ServerName is set.
 	DNSName string
+	// Memory, if set, is shared by all that the daemon asks of this pod.
+	Memory *Memory
 }
 
 // Started reports whether the coordinator has finished starting.
@@ -78,11 +80,9 @@ func (c Coordinator) info(ctx context.Context) (serverInfo, error) {
 }
 
 func (c Coordinator) get(ctx context.Context, path string, query url.Values, maxBytes int64, read func(io.Reader) error) error {
-	address := c.base().JoinPath(path)
-	address.RawQuery = query.Encode()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	req, err := c.request(ctx, http.MethodGet, &url.URL{Path: path, RawQuery: query.Encode()}, nil)
 	if err != nil {
-		return fmt.Errorf("%q is not a valid host name", c.base().Hostname())
+		return err
 	}
 	resp, err := c.send(req, maxBytes)
 	if err != nil {
@@ -92,13 +92,24 @@ func (c Coordinator) get(ctx context.Context, path string, query url.Values, max
 	return explainDecoding(read(resp.Body))
 }
 
+// request takes only the path and the query from link.
+func (c Coordinator) request(ctx context.Context, method string, link *url.URL, body io.Reader) (*http.Request, error) {
+	address := c.base()
+	address.Path, address.RawQuery = link.Path, link.RawQuery
+	req, err := http.NewRequestWithContext(ctx, method, address.String(), body)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a valid host name", address.Hostname())
+	}
+	req.Header.Set("X-Trino-User", c.Config.User)
+	return req, nil
+}
+
 // send returns a successful answer, whose body the caller closes.
 func (c Coordinator) send(req *http.Request, maxBytes int64) (*http.Response, error) {
 	// An empty host would dial the daemon's own pod.
 	if c.IP == "" {
 		return nil, errors.New("the pod has no IP address")
 	}
-	req.Header.Set("X-Trino-User", c.Config.User)
 	resp, err := httpclient.New(httpclient.Options{
 		Credentials: c.Config.Credentials,
 		DialAddress: net.JoinHostPort(c.IP, strconv.Itoa(c.Config.Port)),

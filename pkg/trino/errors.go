@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/httpclient"
@@ -58,6 +59,9 @@ func explainDecoding(err error) error {
 	_, shape := errors.AsType[*json.UnmarshalTypeError](err)
 	if syntax || shape || errors.Is(err, errNotTrino) || errors.Is(err, io.EOF) {
 		return errNotTrino
+	}
+	if slices.ContainsFunc([]error{errPartTooLarge, errTooManyQueries, errTooManyCells}, func(limit error) bool { return errors.Is(err, limit) }) {
+		return err
 	}
 	return httpclient.Explain(err)
 }

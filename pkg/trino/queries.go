@@ -3,9 +3,7 @@ package trino
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,9 +15,6 @@ import (
 
 const (
 	queryBean = "trino.execution:name=QueryManager"
-	// maxListBytes is large because each entry holds its query's text. Only one entry is in memory at a time.
-	maxListBytes = 512 << 20
-	maxListed    = 200_000
 
 	// A query is listed as ended a moment before it is counted as completed, so a mismatch is read again.
 	readAttempts = 4
@@ -29,91 +24,59 @@ const (
 	minHistory = 10
 	// maxSkipped allows for statements that got a number but were never polled, and so are never listed.
 	maxSkipped = 2
+	// maxOwnKept is the longest history that is searched for gaps.
+	maxOwnKept = 5000
 )
 
-// Queries counts the unfinished queries of all users, without the daemon's own. Latest is the id of the one that ended
-// last, and is empty where the coordinator remembers none.
+// Queries counts the unfinished queries of all users, without the daemon's own and those that the config ignores.
+// Latest is the id of the one that ended last, and is empty where the coordinator remembers none.
 //
 // Trino silently leaves out the queries that a user may not view. The list is therefore checked against the
 // coordinator's totals, and an incomplete one is an error.
 func (c Coordinator) Queries(ctx context.Context) (model.Queries, error) {
+	before, err := c.readTotals(ctx)
+	if err != nil {
+		return model.Queries{}, err
+	}
+	seen, err := c.download(ctx, before)
+	return seen.load, err
+}
+
+// download reads the whole list, given the totals from just before. It returns no load with an error.
+func (c Coordinator) download(ctx context.Context, before totals) (reading, error) {
 	for attempt := 1; ; attempt++ {
 		seen, err := c.readQueries(ctx)
 		if err != nil {
-			return model.Queries{}, err
+			return reading{}, err
 		}
 		user := c.Config.User
-		load := seen.load(user)
 		// Queries that start or end during a reading leave a range of totals that the list may stand for.
-		possible := seen.accountsFor(user, totals{seen.before.submitted, seen.after.completed})
-		certain := seen.accountsFor(user, totals{seen.after.submitted, seen.before.completed})
+		possible := seen.accountsFor(totals{before.submitted, seen.after.completed})
+		certain := seen.accountsFor(totals{seen.after.submitted, before.completed})
 		switch {
-		case certain, possible && load.Unfinished > 0:
-			return load, nil
-		case attempt < readAttempts:
+		case certain, possible && seen.load.Unfinished > 0:
+			seen.exact = before == seen.after && seen.open == before.open()
+			return seen, nil
+		case attempt < readAttempts && (seen.size < largeList || !possible || !seen.showsOthers):
 		case !possible:
-			return model.Queries{}, fmt.Errorf("user %s lacks the right to view the queries of all users", user)
-		case seen.showsOthers(user):
+			return reading{}, fmt.Errorf("user %s lacks the right to %s", user, viewQueries)
+		case seen.showsOthers:
 			// Something was running during each reading, if not at the instant of the list.
-			load.Unfinished = 1
-			return load, nil
+			seen.load.Unfinished = 1
+			return seen, nil
 		default:
-			return model.Queries{}, fmt.Errorf("queries came and went during each check that user %s may view those of all users", user)
+			return reading{}, fmt.Errorf("queries came and went during each check that user %s may view those of all users", user)
 		}
-		select {
-		case <-time.After(readPause):
-		case <-ctx.Done():
-			return model.Queries{}, httpclient.Explain(ctx.Err())
+		if before, err = c.readTotalsAgain(ctx); err != nil {
+			return reading{}, err
 		}
 	}
-}
-
-// query is what matters of one entry of /v1/query.
-type query struct {
-	ID      string `json:"queryId"`
-	State   string `json:"state"`
-	Session struct {
-		User   string `json:"user"`
-		Source string `json:"source"`
-	} `json:"session"`
-	Stats struct {
-		Created time.Time `json:"createTime"`
-		Ended   time.Time `json:"endTime"`
-	} `json:"queryStats"`
-}
-
-// ended is false for a state that a later release may add.
-func (q query) ended() bool { return q.State == "FINISHED" || q.State == "FAILED" }
-
-// number is the counter in an id such as 20260102_030405_00042_abcde.
-func (q query) number() (int, bool) {
-	parts := strings.Split(q.ID, "_")
-	if len(parts) != 4 {
-		return 0, false
-	}
-	number, err := strconv.Atoi(parts[2])
-	return number, err == nil
 }
 
 // totals count every user and, unlike Trino's gauges, every state.
 type totals struct{ submitted, completed int64 }
 
-// reading is a list, with the totals from just before and just after it.
-type reading struct {
-	before, after totals
-	listed        []query
-}
-
-func (c Coordinator) readQueries(ctx context.Context) (r reading, err error) {
-	if r.before, err = c.readTotals(ctx); err != nil {
-		return r, err
-	}
-	if r.listed, err = c.listQueries(ctx); err != nil {
-		return r, err
-	}
-	r.after, err = c.readTotals(ctx)
-	return r, err
-}
+func (t totals) open() int64 { return t.submitted - t.completed }
 
 func (c Coordinator) readTotals(ctx context.Context) (totals, error) {
 	values, err := c.counters(ctx,
@@ -124,66 +87,102 @@ func (c Coordinator) readTotals(ctx context.Context) (totals, error) {
 	return totals{values[0], values[1]}, nil
 }
 
-func (c Coordinator) listQueries(ctx context.Context) ([]query, error) {
-	var listed []query
-	err := c.get(ctx, "/v1/query", nil, maxListBytes, func(body io.Reader) error {
-		answer := json.NewDecoder(body)
-		if open, err := answer.Token(); err != nil || open != json.Delim('[') {
-			return cmp.Or(err, errNotTrino)
-		}
-		for answer.More() && len(listed) <= maxListed {
-			var q query
-			if err := answer.Decode(&q); err != nil {
-				return err
-			}
-			if q.ID == "" || q.State == "" {
-				return errNotTrino
-			}
-			listed = append(listed, q)
-		}
-		// Without its closing bracket the list was cut short.
-		_, err := answer.Token()
-		return err
-	})
-	if len(listed) > maxListed {
-		return nil, fmt.Errorf("it lists more than %d queries", maxListed)
+func (c Coordinator) readTotalsAgain(ctx context.Context) (totals, error) {
+	select {
+	case <-time.After(readPause):
+		return c.readTotals(ctx)
+	case <-ctx.Done():
+		return totals{}, httpclient.Explain(ctx.Err())
 	}
-	return listed, c.needing(viewQueries, err)
 }
 
-func (r reading) showsOthers(user string) bool {
-	return slices.ContainsFunc(r.listed, func(q query) bool { return q.Session.User != user })
+// tally sums up a list as it arrives.
+type tally struct {
+	load model.Queries
+	// listed and open count the ignored queries too.
+	listed, open int64
+	lastEnd      time.Time
+}
+
+func (t *tally) add(q Query, ignored bool) {
+	if t.listed++; !q.done() {
+		t.open++
+	}
+	switch {
+	case ignored:
+	case !q.done():
+		t.load.Unfinished++
+	case cmp.Or(q.Ended.Compare(t.lastEnd), cmp.Compare(q.ID, t.load.Latest)) > 0:
+		t.load.Latest, t.lastEnd = q.ID, q.Ended
+	}
+}
+
+// reading is a whole list, with the totals from just after it.
+type reading struct {
+	tally
+	after totals
+	size  int64
+	// exact means that the list stands for these very totals.
+	exact       bool
+	showsOthers bool
+	// own is the list, for as long as it shows only the daemon's user.
+	own []span
+}
+
+type span struct {
+	id             string
+	created, ended time.Time
+}
+
+// number is the counter in an id such as 20260102_030405_00042_abcde.
+func (s span) number() (int, bool) {
+	parts := strings.Split(s.id, "_")
+	if len(parts) != 4 {
+		return 0, false
+	}
+	number, err := strconv.Atoi(parts[2])
+	return number, err == nil
+}
+
+func (c Coordinator) readQueries(ctx context.Context) (r reading, err error) {
+	r.size, err = c.list(ctx, "", maxNameBytes, func(q Query) error {
+		r.add(q, c.ignores(q))
+		if r.showsOthers = r.showsOthers || q.User != c.Config.User; r.showsOthers || r.listed > maxOwnKept {
+			r.own = nil
+		} else {
+			r.own = append(r.own, span{q.ID, q.Created, q.Ended})
+		}
+		return nil
+	})
+	if err == nil {
+		r.after, err = c.readTotals(ctx)
+	}
+	return r, err
 }
 
 // accountsFor reports whether, given these totals, nothing suggests that queries were hidden from the user.
-func (r reading) accountsFor(user string, t totals) bool {
-	var unfinished int64
-	for _, q := range r.listed {
-		if !q.ended() {
-			unfinished++
-		}
-	}
-	if unfinished < t.submitted-t.completed {
+func (r reading) accountsFor(t totals) bool {
+	if r.open < t.open() {
 		return false
 	}
 	// Nothing hidden is running. The history still gives away a missing right, before a turn depends on it.
-	return r.showsOthers(user) || int64(len(r.listed)) >= min(t.submitted, minHistory) && r.skipped() <= maxSkipped
+	return r.showsOthers || r.listed >= min(t.submitted, minHistory) && r.skipped() <= maxSkipped
 }
 
 // skipped counts the numbers missing between listed ids that expiry cannot explain. Queries expire in the order in
 // which they ended, so none is gone that was created after a listed one had ended.
 func (r reading) skipped() int {
 	var firstEnd time.Time
-	for _, q := range r.listed {
-		if end := q.Stats.Ended; !end.IsZero() && (firstEnd.IsZero() || end.Before(firstEnd)) {
-			firstEnd = end
+	for _, q := range r.own {
+		if !q.ended.IsZero() && (firstEnd.IsZero() || q.ended.Before(firstEnd)) {
+			firstEnd = q.ended
 		}
 	}
 	if firstEnd.IsZero() {
 		return 0
 	}
-	recent := slices.DeleteFunc(slices.Clone(r.listed), func(q query) bool { return q.Stats.Created.Before(firstEnd) })
-	slices.SortFunc(recent, func(a, b query) int { return cmp.Compare(a.ID, b.ID) })
+	recent := slices.DeleteFunc(slices.Clone(r.own), func(q span) bool { return q.created.Before(firstEnd) })
+	slices.SortFunc(recent, func(a, b span) int { return cmp.Compare(a.id, b.id) })
 	skipped := 0
 	for i := 1; i < len(recent); i++ {
 		previous, known := recent[i-1].number()
@@ -193,20 +192,4 @@ func (r reading) skipped() int {
 		}
 	}
 	return skipped
-}
-
-func (r reading) load(user string) model.Queries {
-	var load model.Queries
-	var last query
-	for _, q := range r.listed {
-		switch {
-		case q.Session.User == user && q.Session.Source == source:
-		case !q.ended():
-			load.Unfinished++
-		case cmp.Or(q.Stats.Ended.Compare(last.Stats.Ended), cmp.Compare(q.ID, last.ID)) > 0:
-			last = q
-		}
-	}
-	load.Latest = last.ID
-	return load
 }

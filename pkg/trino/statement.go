@@ -1,168 +1,222 @@
 package trino
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"sync"
+	"net/url"
+	"slices"
+	"strings"
 	"time"
-
-	client "github.com/trinodb/trino-go-client/trino"
-
-	"github.com/trino-rollout/trino-rollout/pkg/internal/httpclient"
 )
 
 const (
 	probeTimeout  = 2 * time.Minute
+	lookupTimeout = 30 * time.Second
 	cancelTimeout = 5 * time.Second
+	// requestsPerStatement is about the most that a quick statement takes.
+	requestsPerStatement = 10
 	// maxResultBytes bounds all the pages of one statement together.
 	maxResultBytes = 16 << 20
+	// maxCells bounds a result that is kept.
+	maxCells = 100_000
 )
+
+var errTooManyCells = fmt.Errorf("the result has more than %d values", maxCells)
 
 // Probe runs the configured probe to its end, and discards its rows.
 func (c Coordinator) Probe(ctx context.Context) error {
-	return c.run(ctx, probeTimeout, func(ctx context.Context, db *sql.DB) error {
-		_, err := db.ExecContext(ctx, c.Config.Probe)
-		return err
-	})
+	return c.run(ctx, &statement{Query: Query{Text: c.Config.Probe}, timeout: probeTimeout})
 }
 
-// run lends use a database for one statement, and cancels that statement if it has not ended.
-func (c Coordinator) run(ctx context.Context, timeout time.Duration, use func(context.Context, *sql.DB) error) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	st := &statement{coordinator: c, allowance: maxResultBytes}
-	// The client gets no credentials, so none can reach its errors; and it never retries, since the caller does.
-	connector, err := client.NewConnector(&client.Config{
-		ServerURI:               c.base().String(),
-		Source:                  source,
-		TimeZone:                "UTC",
-		HTTPClient:              &http.Client{Transport: st},
-		RequestRetryMaxAttempts: new(1),
-	})
-	if err != nil {
-		return fmt.Errorf("%q is not a valid host name", c.base().Hostname())
+// Validate has the coordinator analyse a query without running it: its Text, in its Catalog and Schema, and as its User
+// unless that is empty. It returns the name of Trino's error, or "" for a valid query; err means that there is no
+// verdict. Neither holds anything of the text.
+func (c Coordinator) Validate(ctx context.Context, q Query) (errorName string, err error) {
+	q.Text = "EXPLAIN (TYPE VALIDATE) " + q.Text
+	err = c.run(ctx, &statement{Query: q, timeout: lookupTimeout})
+	if failure, ok := errors.AsType[*queryFailure](err); ok {
+		return fmt.Sprintf("%.60s", cmp.Or(failure.Name, "UNKNOWN")), nil
 	}
-	db := sql.OpenDB(connector)
-	err = use(ctx, db)
-	_ = db.Close()
-	return st.end(ctx, err)
+	return "", err
 }
 
-// statement carries one statement's requests for Trino's client. It makes up for what the client lacks: that follows
-// any link, reads any amount, takes `{}` for success and leaves the query running after most errors.
+// lookUp selects varchar columns from a system table.
+func (c Coordinator) lookUp(ctx context.Context, columns []string, from string) ([][]string, error) {
+	s := &statement{Query: Query{Text: "SELECT " + strings.Join(columns, ", ") + " FROM " + from}, timeout: lookupTimeout, keep: true}
+	switch err := c.run(ctx, s); {
+	case err != nil:
+		return nil, err
+	case !slices.Equal(s.columns, columns):
+		return nil, errNotTrino
+	}
+	return s.rows, nil
+}
+
+// statement is one run through Trino's client protocol. It offers no encoding, so the rows come in the pages and not
+// from object storage, and it never retries, since the caller does.
 type statement struct {
-	coordinator Coordinator
+	Query
+	timeout time.Duration
+	// keep collects the rows, which are otherwise discarded as they arrive.
+	keep bool
 
-	mu        sync.Mutex
-	allowance int64
-	next      string
-	finished  bool
-	// fault is the first thing that went wrong, before the client wrapped it in URLs.
-	fault error
+	columns []string
+	rows    [][]string
+	read    int64
+	// next is the link to poll, and to cancel.
+	next     string
+	finished bool
 }
 
-// page is one answer of the client protocol.
-type page struct {
-	ID      string              `json:"id"`
-	NextURI string              `json:"nextUri"`
-	Columns []struct{}          `json:"columns"`
-	Data    [][]json.RawMessage `json:"data"`
-	Error   *queryFailure       `json:"error"`
-	Stats   struct {
-		State string `json:"state"`
-	} `json:"stats"`
-}
-
-func (s *statement) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.Method == http.MethodDelete {
-		// The client would wait 30 s for its own cancellation.
-		return &http.Response{StatusCode: http.StatusNoContent, Body: http.NoBody}, nil
+// run cancels a statement that it cannot follow to its end.
+func (c Coordinator) run(ctx context.Context, s *statement) (err error) {
+	own, began := cmp.Or(s.User, c.Config.User) == c.Config.User, time.Now()
+	if own {
+		c.Memory.countOwn(1)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	resp, err := s.fetch(s.pinned(req))
-	if s.fault == nil {
-		s.fault = err
+	defer func() {
+		if s.next != "" {
+			c.cancel(ctx, s)
+		}
+		// Trino counts a statement only once it is polled.
+		if _, failed := errors.AsType[*queryFailure](err); own && err != nil && !failed {
+			c.Memory.countOwn(-1)
+		}
+	}()
+	if err := c.fetch(ctx, s, http.MethodPost, "/v1/statement", s.Text); err != nil {
+		return err
+	}
+	// The time is for the query. A coordinator that is slow to answer anything gets that on top.
+	polling, done := context.WithTimeout(ctx, s.timeout+requestsPerStatement*time.Since(began))
+	defer done()
+	for s.next != "" && err == nil {
+		err = c.fetch(polling, s, http.MethodGet, s.next, "")
+	}
+	switch {
+	case err != nil && errors.Is(polling.Err(), context.DeadlineExceeded):
+		return errors.New("the query did not finish in time")
+	case err == nil && !s.finished:
+		return errNotTrino
+	}
+	return err
+}
+
+// follow sends a request to the coordinator, whatever host and scheme its link names.
+func (c Coordinator) follow(ctx context.Context, s *statement, method, link, body string) (*http.Response, error) {
+	address, err := url.Parse(link)
+	if err != nil {
+		return nil, errNotTrino
+	}
+	req, err := c.request(ctx, method, address, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	for name, value := range map[string]string{"User": s.User, "Catalog": s.Catalog, "Schema": s.Schema, "Source": source, "Time-Zone": "UTC"} {
+		if value != "" {
+			req.Header.Set("X-Trino-"+name, value)
+		}
+	}
+	req.Header.Set("Content-Type", "text/plain; charset=utf-8")
+	resp, err := c.send(req, maxResultBytes+1)
+	if refusedWith(err, http.StatusForbidden) && cmp.Or(s.User, c.Config.User) != c.Config.User {
+		err = c.needing("impersonate other users", err)
 	}
 	return resp, err
 }
 
-// pinned points a request at the coordinator, whatever host and scheme its link named.
-func (s *statement) pinned(req *http.Request) *http.Request {
-	req = req.Clone(req.Context())
-	base := s.coordinator.base()
-	req.URL.Scheme, req.URL.Host, req.Host = base.Scheme, base.Host, base.Host
-	// With no encoding on offer, the rows come in the pages and not from object storage.
-	req.Header.Del("X-Trino-Query-Data-Encoding")
-	return req
+func (c Coordinator) fetch(ctx context.Context, s *statement, method, link, body string) error {
+	resp, err := c.follow(ctx, s, method, link, body)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	allowed := &io.LimitedReader{R: resp.Body, N: maxResultBytes + 1 - s.read}
+	p, err := s.readPage(newStream(allowed, maxNameBytes))
+	s.read = maxResultBytes + 1 - allowed.N
+	switch {
+	case allowed.N == 0:
+		s.next = cmp.Or(p.next, s.next)
+		return fmt.Errorf("the result is larger than %d MiB", maxResultBytes>>20)
+	case err != nil:
+		s.next = cmp.Or(p.next, s.next)
+		return explainDecoding(err)
+	}
+	s.next, s.finished = p.next, p.stats.State == "FINISHED"
+	if p.failure != nil {
+		return p.failure
+	}
+	return nil
 }
 
-func (s *statement) fetch(req *http.Request) (*http.Response, error) {
-	resp, err := s.coordinator.send(req, maxResultBytes)
-	if err != nil {
-		return nil, err
+// page is one answer of the client protocol, without its rows.
+type page struct {
+	id, next string
+	failure  *queryFailure
+	stats    struct {
+		State string `json:"state"`
 	}
-	body, err := io.ReadAll(resp.Body)
-	_ = resp.Body.Close()
-	if err != nil {
-		return nil, err
+	columns []struct {
+		Name string `json:"name"`
 	}
-	var p page
-	if json.Unmarshal(body, &p) != nil || p.ID == "" {
-		return nil, errNotTrino
+}
+
+func (s *statement) readPage(in stream) (p page, err error) {
+	fields := map[string]any{"id": &p.id, "nextUri": &p.next, "error": &p.failure, "stats": &p.stats, "columns": &p.columns}
+	width := -1
+	err = in.each('{', false, func() error {
+		token, err := in.next().Token()
+		switch name, _ := token.(string); {
+		case err != nil:
+			return err
+		case fields[name] != nil:
+			return in.next().Decode(fields[name])
+		case name != "data":
+			return in.skip()
+		}
+		return in.each('[', true, func() error {
+			cells, err := s.readRow(in)
+			if err == nil && width >= 0 && cells != width {
+				return errNotTrino
+			}
+			width = cells
+			return err
+		})
+	})
+	if err == nil && (p.id == "" || width >= 0 && width != len(p.columns)) {
+		err = errNotTrino
 	}
-	s.next, s.finished = p.NextURI, p.NextURI == "" && p.Stats.State == "FINISHED"
-	if p.Error != nil {
-		return nil, p.Error
-	}
-	if s.allowance -= int64(len(body)); s.allowance < 0 {
-		return nil, fmt.Errorf("the result is larger than %d MiB", maxResultBytes>>20)
-	}
-	for _, row := range p.Data {
-		if len(row) != len(p.Columns) {
-			return nil, errNotTrino
+	if s.keep && s.columns == nil {
+		for _, column := range p.columns {
+			s.columns = append(s.columns, column.Name)
 		}
 	}
-	resp.Body = io.NopCloser(bytes.NewReader(body))
-	return resp, nil
+	return p, err
 }
 
-// end cancels what is left of the statement and returns its outcome, given the client's.
-func (s *statement) end(ctx context.Context, outcome error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	interrupted := ctx.Err()
-	if s.next != "" {
-		s.cancel(ctx)
+func (s *statement) readRow(in stream) (cells int, err error) {
+	if !s.keep {
+		err = in.each('[', false, func() error { cells++; return in.skip() })
+		return cells, err
 	}
-	switch {
-	case outcome == nil && s.fault == nil && s.finished:
-		return nil
-	case errors.Is(interrupted, context.DeadlineExceeded):
-		return errors.New("the query did not finish in time")
-	case interrupted != nil:
-		return httpclient.Explain(interrupted)
-	case s.fault != nil:
-		return s.fault
+	var row []string
+	if err := in.next().Decode(&row); err != nil {
+		return 0, err
 	}
-	return errNotTrino
+	if s.rows = append(s.rows, row); len(s.rows)*max(1, len(row)) > maxCells {
+		return 0, errTooManyCells
+	}
+	return len(row), nil
 }
 
 // cancel is best effort: Trino also drops a query that nobody polls, after query.client.timeout.
-func (s *statement) cancel(ctx context.Context) {
+func (c Coordinator) cancel(ctx context.Context, s *statement) {
 	ctx, done := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
 	defer done()
-	req, err := http.NewRequestWithContext(ctx, http.MethodDelete, s.next, nil)
-	if err != nil {
-		return
-	}
-	if resp, err := s.coordinator.send(s.pinned(req), maxValueBytes); err == nil {
+	if resp, err := c.follow(ctx, s, http.MethodDelete, s.next, ""); err == nil {
 		_ = resp.Body.Close()
 	}
 }

@@ -1,12 +1,10 @@
 package trino
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
-	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -45,16 +43,6 @@ func TestAnInterruptedStatementLeavesNothingBehind(t *testing.T) {
 	wantError(t, c.Probe(ctx), "the request was cancelled")
 	if left := server.Unfinished(); left != 0 {
 		t.Errorf("%d queries were left running", left)
-	}
-	stacks := make([]byte, 1<<20)
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
-		live := stacks[:runtime.Stack(stacks, true)]
-		if !bytes.Contains(live, []byte("trino-go-client")) && !bytes.Contains(live, []byte("database/sql.")) {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.Fatalf("goroutines were left:\n%s", live)
-		}
 	}
 }
 
@@ -100,5 +88,34 @@ func TestABadPageFailsAndCancelsTheQuery(t *testing.T) {
 				t.Errorf("cancelled %d times, want once", got)
 			}
 		})
+	}
+}
+
+func TestValidateGivesOnlyTheErrorsName(t *testing.T) {
+	server, c := scripted(t, standin.Script{Workers: oneWorker, Refuse: func(q standin.Query) string {
+		if q.User == "ann" && q.Catalog == "hive" && q.Schema == "web" {
+			return "PERMISSION_DENIED"
+		}
+		return ""
+	}})
+	for user, want := range map[string]string{"": "", "ann": "PERMISSION_DENIED"} {
+		if got, err := c.Validate(t.Context(), Query{Text: "SELECT 'é'", User: user, Catalog: "hive", Schema: "web"}); got != want || err != nil {
+			t.Errorf("as %q: got %q, %v; want %q", user, got, err, want)
+		}
+	}
+	if got := server.Statements()[0]; got != "EXPLAIN (TYPE VALIDATE) SELECT 'é'" {
+		t.Errorf("sent %q", got)
+	}
+	server.Set(func(s *standin.Script) { s.Status = http.StatusForbidden })
+	_, err := c.Validate(t.Context(), Query{Text: "SELECT 1", User: "ann"})
+	wantError(t, err, "user trino-rollout lacks the right to impersonate other users, or Trino requires HTTPS")
+}
+
+func TestTransactions(t *testing.T) {
+	for _, want := range []int{0, 2} {
+		_, c := scripted(t, standin.Script{Workers: oneWorker, Transactions: want})
+		if got, err := c.Transactions(t.Context()); got != want || err != nil {
+			t.Errorf("got %d, %v; want %d", got, err, want)
+		}
 	}
 }

@@ -2,10 +2,8 @@ package trino
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"net/url"
-	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -15,35 +13,45 @@ const (
 	oldNodeBean = "trino.metadata:name=DiscoveryNodeManager"
 	// nodeBeanSince is the first release that has nodeBean.
 	nodeBeanSince = 477
-
-	workersQuery   = "SELECT node_id, http_uri, node_version, state FROM system.runtime.nodes WHERE NOT coordinator"
-	workersTimeout = 30 * time.Second
 )
 
 // Workers lists the workers that the coordinator knows. While none is active it lists none, inactive ones included,
 // because Trino then runs no query.
 func (c Coordinator) Workers(ctx context.Context) ([]model.Node, error) {
+	if runs, err := c.runsQueries(ctx); !runs {
+		return nil, err
+	}
+	rows, err := c.lookUp(ctx, []string{"node_id", "http_uri", "node_version", "state"}, "system.runtime.nodes WHERE NOT coordinator")
+	var workers []model.Node
+	for _, row := range rows {
+		address, err := url.Parse(row[1])
+		if err != nil {
+			return nil, errNotTrino
+		}
+		workers = append(workers, model.Node{ID: row[0], Host: address.Hostname(), Version: row[2], Active: row[3] == "active"})
+	}
+	return workers, err
+}
+
+// Transactions counts the transactions that clients have opened. Between two statements they show in no list of queries.
+// Without an active worker it counts none.
+func (c Coordinator) Transactions(ctx context.Context) (int, error) {
+	if runs, err := c.runsQueries(ctx); !runs {
+		return 0, err
+	}
+	rows, err := c.lookUp(ctx, []string{"transaction_id"}, "system.runtime.transactions WHERE NOT auto_commit_context")
+	return len(rows), err
+}
+
+// runsQueries reports whether a statement would run, and not wait for a worker.
+func (c Coordinator) runsQueries(ctx context.Context) (bool, error) {
 	info, err := c.info(ctx)
 	if err != nil || *info.Starting {
-		return nil, err
+		return false, err
 	}
 	active, err := c.activeNodes(ctx, info.NodeVersion.Version)
-	if err != nil {
-		return nil, err
-	}
 	// The coordinator counts itself.
-	if active <= 1 {
-		return nil, nil
-	}
-	var workers []model.Node
-	err = c.run(ctx, workersTimeout, func(ctx context.Context, db *sql.DB) (err error) {
-		workers, err = selectWorkers(ctx, db)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return workers, nil
+	return active > 1, err
 }
 
 // activeNodes tries the likelier bean first, because the coordinator logs a stack trace for each miss.
@@ -58,27 +66,4 @@ func (c Coordinator) activeNodes(ctx context.Context, version string) (int64, er
 		return 0, err
 	}
 	return values[0], nil
-}
-
-func selectWorkers(ctx context.Context, db *sql.DB) ([]model.Node, error) {
-	rows, err := db.QueryContext(ctx, workersQuery)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = rows.Close() }()
-	var workers []model.Node
-	for rows.Next() {
-		var worker model.Node
-		var uri, state string
-		if err := rows.Scan(&worker.ID, &uri, &worker.Version, &state); err != nil {
-			return nil, err
-		}
-		address, err := url.Parse(uri)
-		if err != nil {
-			return nil, err
-		}
-		worker.Host, worker.Active = address.Hostname(), state == "active"
-		workers = append(workers, worker)
-	}
-	return workers, rows.Err()
 }

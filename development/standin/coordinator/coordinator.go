@@ -24,10 +24,16 @@ type Script struct {
 	NotCoordinator bool
 	// Workers are listed in system.runtime.nodes. While none is active every statement waits, as in Trino.
 	Workers []Worker
-	// ProbeError, if set, is the message with which every statement fails but the one that lists the nodes.
+	// ProbeError, if set, is the message with which every statement fails but those on system.runtime.
 	ProbeError string
 	// QueryTime is how long those statements run.
 	QueryTime time.Duration
+	// ProbeRow, if set, is the one value that they return.
+	ProbeRow string
+	// Refuse, if set, gives the name of the error with which a statement fails, or "". It must not call the Coordinator.
+	Refuse func(Query) string
+	// Transactions is how many are open between two statements.
+	Transactions int
 
 	// Password or Token, if set, is needed for everything but /v1/info.
 	Password, Token string
@@ -74,6 +80,7 @@ type Coordinator struct {
 	queries              []*query
 	submitted, completed int
 	statements           []string
+	downloads            int
 }
 
 // Start listens and serves until Close.
@@ -117,7 +124,10 @@ func (c *Coordinator) Set(change func(*Script)) {
 
 // Query is a query that a test begins and ends itself. An empty State is RUNNING.
 type Query struct {
-	User, Source, State string
+	User, Source, State   string
+	Text, Catalog, Schema string
+	// Type is SELECT unless it is set.
+	Type string
 }
 
 // Begin adds an unfinished query and returns its id.
@@ -134,6 +144,22 @@ func (c *Coordinator) End(id string) {
 	if q := c.find(id); q != nil {
 		c.end(q, "FINISHED")
 	}
+}
+
+// Fail ends a query with an error, such as CATALOG_NOT_FOUND of type USER_ERROR.
+func (c *Coordinator) Fail(id, errorName, errorType string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if q := c.find(id); q != nil {
+		c.fail(q, &failure{"failed", errorName, errorType})
+	}
+}
+
+// Downloads counts the requests for the whole list of queries.
+func (c *Coordinator) Downloads() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.downloads
 }
 
 // Expire forgets an ended query, as Trino does with old ones.
@@ -159,7 +185,8 @@ func (c *Coordinator) Statements() []string {
 
 type query struct {
 	Query
-	id, sql        string
+	id             string
+	failure        *failure
 	created, ended time.Time
 }
 
@@ -178,6 +205,13 @@ func (c *Coordinator) end(q *query, state string) {
 	if q.ended.IsZero() {
 		q.State, q.ended = state, time.Now().UTC()
 		c.completed++
+	}
+}
+
+func (c *Coordinator) fail(q *query, why *failure) {
+	if q.ended.IsZero() {
+		q.failure = why
+		c.end(q, "FAILED")
 	}
 }
 

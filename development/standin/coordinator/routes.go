@@ -92,24 +92,46 @@ func (c *Coordinator) serveQueries(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	type session struct {
-		User   string `json:"user"`
-		Source string `json:"source,omitempty"`
+		User    string `json:"user"`
+		Source  string `json:"source,omitempty"`
+		Catalog string `json:"catalog,omitempty"`
+		Schema  string `json:"schema,omitempty"`
 	}
 	type stats struct {
 		Created time.Time `json:"createTime"`
 		Ended   time.Time `json:"endTime,omitzero"`
 	}
+	type errorCode struct {
+		Name string `json:"name"`
+		Type string `json:"type"`
+	}
 	type entry struct {
-		ID      string  `json:"queryId"`
-		Session session `json:"session"`
-		State   string  `json:"state"`
-		Stats   stats   `json:"queryStats"`
+		ID        string    `json:"queryId"`
+		Session   session   `json:"session"`
+		State     string    `json:"state"`
+		Text      string    `json:"query"`
+		Stats     stats     `json:"queryStats"`
+		ErrorType string    `json:"errorType,omitempty"`
+		ErrorCode errorCode `json:"errorCode,omitzero"`
+		Type      string    `json:"queryType"`
+	}
+	state := r.URL.Query().Get("state")
+	if state == "" {
+		c.downloads++
 	}
 	entries := []entry{}
 	for _, q := range c.queries {
-		if !c.script.HideOthers || q.User == userOf(r) {
-			entries = append(entries, entry{q.id, session{q.User, q.Source}, q.State, stats{q.created, q.ended}})
+		if c.script.HideOthers && q.User != userOf(r) || state != "" && q.State != state {
+			continue
 		}
+		e := entry{
+			ID: q.id, Session: session{q.User, q.Source, q.Catalog, q.Schema}, State: q.State,
+			Text: q.Text, Stats: stats{q.created, q.ended}, Type: cmp.Or(q.Type, "SELECT"),
+		}
+		if q.failure != nil {
+			e.ErrorType, e.ErrorCode = q.failure.Type, errorCode{q.failure.Name, q.failure.Type}
+		}
+		entries = append(entries, e)
 	}
 	reply(w, entries)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -47,9 +48,11 @@ func (c *Coordinator) submit(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	q := c.begin(Query{User: userOf(r), Source: r.Header.Get("X-Trino-Source"), State: "QUEUED"})
-	q.sql = string(sql)
-	c.statements = append(c.statements, q.sql)
+	q := c.begin(Query{
+		User: userOf(r), Source: r.Header.Get("X-Trino-Source"), State: "QUEUED",
+		Text: string(sql), Catalog: r.Header.Get("X-Trino-Catalog"), Schema: r.Header.Get("X-Trino-Schema"),
+	})
+	c.statements = append(c.statements, q.Text)
 	reply(w, q.page(r, firstToken))
 }
 
@@ -62,22 +65,26 @@ func (c *Coordinator) poll(w http.ResponseWriter, r *http.Request) {
 	var result page
 	switch s := c.script; {
 	case q.State == "FAILED":
-		result.Error = &failure{"Query was canceled", "USER_CANCELED", "USER_ERROR"}
+		result.Error = q.failure
 	case s.Starting:
 		result.Error = &failure{"Trino server is still initializing", "SERVER_STARTING_UP", "INTERNAL_ERROR"}
 	case s.activeWorkers() == 0:
 		q.State = "WAITING_FOR_RESOURCES"
-	case strings.Contains(q.sql, "system.runtime.nodes"):
+	case s.Refuse != nil && s.Refuse(q.Query) != "":
+		result.Error = &failure{"refused: " + q.Text, s.Refuse(q.Query), "USER_ERROR"}
+	case strings.Contains(q.Text, "system.runtime.transactions"):
+		result.Columns, result.Data = columns("transaction_id"), slices.Repeat([][]string{{"t"}}, s.Transactions)
+	case strings.Contains(q.Text, "system.runtime.nodes"):
 		result.Columns, result.Data = columns("node_id", "http_uri", "node_version", "state"), s.nodes()
 	case s.ProbeError != "":
 		result.Error = &failure{s.ProbeError, "GENERIC_USER_ERROR", "USER_ERROR"}
 	case time.Since(q.created) < s.QueryTime:
 		q.State = "RUNNING"
 	default:
-		result.Columns, result.Data = columns("_col0"), [][]string{{"1"}}
+		result.Columns, result.Data = columns("_col0"), [][]string{{cmp.Or(s.ProbeRow, "1")}}
 	}
 	if result.Error != nil {
-		c.end(q, "FAILED")
+		c.fail(q, result.Error)
 	} else if result.Columns != nil {
 		c.end(q, "FINISHED")
 	}
@@ -88,7 +95,7 @@ func (c *Coordinator) poll(w http.ResponseWriter, r *http.Request) {
 
 func (c *Coordinator) cancel(w http.ResponseWriter, r *http.Request) {
 	if q := c.find(r.PathValue("id")); q != nil {
-		c.end(q, "FAILED")
+		c.fail(q, &failure{"Query was canceled", "USER_CANCELED", "USER_ERROR"})
 	}
 	w.WriteHeader(http.StatusNoContent)
 }
