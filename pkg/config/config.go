@@ -2,6 +2,7 @@
 package config
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -26,7 +27,16 @@ func (c *Config) Group(name string) Group {
 	if group, ok := c.Groups[name]; ok {
 		return group
 	}
-	return c.Defaults
+	return c.inherited(name)
+}
+
+// inherited is what a group gets from the defaults, whose `after` is meant for the other groups.
+func (c *Config) inherited(name string) Group {
+	group := c.Defaults
+	if slices.Contains(group.After, name) {
+		group.After = slices.DeleteFunc(slices.Clone(group.After), func(other string) bool { return other == name })
+	}
+	return group
 }
 
 // Group is the settings of one rollout group.
@@ -43,7 +53,29 @@ type Group struct {
 	Windows              Windows
 	// Trino is nil where Trino is never contacted.
 	Trino *Trino
+
+	ConfigMaps ConfigMaps
+	Stages     []Stage
+	// After names the groups that go first, as GROUP or SITE/GROUP.
+	After []string
+	// Clusters holds each cluster's entry already laid over the group, by NAME or NAMESPACE/NAME.
+	Clusters map[string]*Group
+	// unresolved is those entries while the file is being read.
+	unresolved []entry
 }
+
+// ConfigMaps says what a change to a ConfigMap means for the pods that use it.
+type ConfigMaps int
+
+// Each does all that the one before does.
+const (
+	// IgnoreConfigMaps restarts nothing.
+	IgnoreConfigMaps ConfigMaps = iota
+	// WatchConfigMaps makes the change a release.
+	WatchConfigMaps
+	// KeepConfigMaps also has a Deployment's pods use immutable copies.
+	KeepConfigMaps
+)
 
 // Evictions loosens the rule for evictions.
 type Evictions struct {

@@ -14,6 +14,7 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 		"":           {configFields(&Config{}, nil), groupFields(&Group{}), trinoFields(&Trino{}), windowFields(&Window{}), adoptionFields(&Adoption{})},
 		"evictions.": {evictionFields(&Evictions{})},
 		"gateway.":   {gatewayFields(&Gateway{})},
+		"stages[].":  {stageFields(&Stage{})},
 		"volumes.":   {volumeFields(&Volumes{})},
 	} {
 		for _, mapping := range mappings {

@@ -37,11 +37,14 @@ func Parse(data []byte) (*Config, error) {
 		if _, err := parseGroupName(e.key); err != nil {
 			return nil, e.errorf("%v", err)
 		}
-		group := config.Defaults
+		group := config.inherited(e.key)
 		if err := groupFields(&group).read(e.value); err != nil {
 			return nil, err
 		}
 		config.Groups[e.key] = group
+	}
+	if err := config.resolveClusters(); err != nil {
+		return nil, err
 	}
 	return config, nil
 }

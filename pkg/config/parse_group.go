@@ -20,6 +20,10 @@ func groupFields(g *Group) fields {
 		"soak":                 scalar(&g.Soak, parseDuration),
 		"windows":              list(&g.Windows, window),
 		"trino":                section(&g.Trino, DefaultTrino(), readTrino),
+		"configMaps":           choice(&g.ConfigMaps, map[string]ConfigMaps{"ignore": IgnoreConfigMaps, "watch": WatchConfigMaps, "keep": KeepConfigMaps}),
+		"stages":               stages(&g.Stages),
+		"after":                after(&g.After),
+		"clusters":             clusterEntries(&g.unresolved),
 	}
 }
 

@@ -50,8 +50,10 @@ func TestEveryKeyIsRead(t *testing.T) {
 		Defaults: Group{
 			MaxUnavailable: Amount{25, true}, TolerateUnavailable: Amount{2, false}, MinAvailableClusters: 3,
 			ProgressDeadline: 20 * time.Minute, IgnoreBudgets: true, Paused: true, Soak: 4 * time.Minute,
-			Evictions: Evictions{WorkersBySet: true, MaxWait: time.Hour},
-			Windows:   Windows{{Days: [7]bool{time.Monday: true, time.Tuesday: true}, Start: 22 * 60, End: 270, Zone: berlin}},
+			Evictions:  Evictions{WorkersBySet: true, MaxWait: time.Hour},
+			Windows:    Windows{{Days: [7]bool{time.Monday: true, time.Tuesday: true}, Start: 22 * 60, End: 270, Zone: berlin}},
+			ConfigMaps: KeepConfigMaps, After: []string{"staging"},
+			Stages: []Stage{{Clusters: []string{"dev", "test-*"}, Soak: time.Hour, Manual: true}},
 			Trino: &Trino{
 				Credentials: Credentials{User: "robot", PasswordFile: "/secrets/password", CAFile: "/secrets/ca.crt"},
 				Scheme:      "https", Port: 8443, ServerName: "trino.example.com",

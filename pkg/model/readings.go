@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/config"
+)
 
 // readingLife is how long an answer counts. It outlasts the slowest polling with a timeout on top.
 const readingLife = 20 * time.Second
@@ -61,6 +65,8 @@ type Question struct {
 	Topic Topic
 	// UID, IP and DNSName identify the coordinator.
 	UID, IP, DNSName string
+	// Trino is the settings of the coordinator's cluster; nil is those of its group.
+	Trino *config.Trino
 	// Every is the time between two askings; zero asks once under each config.
 	Every time.Duration
 	// NotBefore asks again at once if the last asking began earlier.

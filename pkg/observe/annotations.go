@@ -42,10 +42,11 @@ func pause(set *model.Set) string {
 	return "the set is paused"
 }
 
-// configure resolves a set's settings: its own annotations, then its adoption's, then its group's.
+// configure resolves a set's settings: its own annotations, then its adoption's, then its cluster's or group's.
 func configure(snap *model.Snapshot, set *model.Set) {
-	set.MaxUnavailable = max(1, snap.Rules.MaxUnavailable.Floor(set.Replicas))
-	set.Tolerate = snap.Rules.TolerateUnavailable.Floor(set.Replicas)
+	rules := snap.RulesOf(set.Cluster.Key)
+	set.MaxUnavailable = max(1, rules.MaxUnavailable.Floor(set.Replicas))
+	set.Tolerate = rules.TolerateUnavailable.Floor(set.Replicas)
 	var defaults map[string]string
 	for _, adoption := range snap.Config.Adopt {
 		if adoption.Group == snap.Group && adoption.Selector.Matches(labels.Set(set.Labels)) {
@@ -58,7 +59,7 @@ func configure(snap *model.Snapshot, set *model.Set) {
 		_, grafanas := annotations[model.AnnotationGrafanaPaused]
 		return ours || grafanas
 	}
-	set.Paused = snap.Rules.Paused && !pauses(set.Annotations) && !pauses(defaults)
+	set.Paused = rules.Paused && !pauses(set.Annotations) && !pauses(defaults)
 	for _, setting := range settings {
 		text, ok := set.Annotations[setting.key]
 		isPause := setting.key == model.AnnotationPaused || setting.key == model.AnnotationGrafanaPaused

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"sync"
@@ -66,7 +67,7 @@ func (s *Servers) Ask(ctx context.Context, cfg *config.Trino, questions []model.
 			ctx, cancel := context.WithCancel(ctx)
 			a := &asking{began: now, cancel: cancel}
 			s.askings[subject{q.Topic, q.UID}] = a
-			go s.ask(ctx, cfg, q, a)
+			go s.ask(ctx, cmp.Or(q.Trino, cfg), q, a)
 		case q.Every > 0 && (next.IsZero() || last.ended.Add(q.Every).Before(next)):
 			next = last.ended.Add(q.Every)
 		}

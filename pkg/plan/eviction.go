@@ -81,7 +81,7 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, requ
 		note = nil
 	}
 	no := refusal(snap, ledger, fleet, safety.Request{Set: set, Ordinal: ordinal, Eviction: true}, note)
-	if maxWait := snap.Rules.Evictions.MaxWait; !no.None() && maxWait > 0 && note != nil && snap.Now.Sub(note.First) >= maxWait {
+	if maxWait := snap.RulesOf(set.Cluster.Key).Evictions.MaxWait; !no.None() && maxWait > 0 && note != nil && snap.Now.Sub(note.First) >= maxWait {
 		verdict.Overdue, no = no, model.Reason{}
 	}
 	if no.None() && !request.DryRun {

@@ -108,11 +108,11 @@ func (p *planner) soaking(s *Set, _ []*model.Pod) model.Reason {
 	case soak.Since.IsZero():
 		return model.Because(model.CodeSoak, "cluster %s turned unhealthy during its soak, which starts again once it is healthy", soak.Cluster.Name)
 	}
-	return model.Because(model.CodeSoak, "cluster %s is soaking until %s", soak.Cluster.Name, soak.Since.Add(p.snap.Rules.Soak).UTC().Format(time.RFC3339))
+	return model.Because(model.CodeSoak, "cluster %s is soaking until %s", soak.Cluster.Name, soak.Since.Add(p.snap.RulesOf(soak.Cluster).Soak).UTC().Format(time.RFC3339))
 }
 
-func (p *planner) outsideWindow(*Set, []*model.Pod) model.Reason {
-	if opens := p.snap.Rules.Windows.Opens(p.snap.Now); !p.timers.Reached(opens) {
+func (p *planner) outsideWindow(s *Set, _ []*model.Pod) model.Reason {
+	if opens := p.snap.RulesOf(s.cluster.Key).Windows.Opens(p.snap.Now); !p.timers.Reached(opens) {
 		return model.Because(model.CodeWindow, "waiting for the next window, which opens at %s", opens.Format(time.RFC3339))
 	}
 	return model.Reason{}

@@ -59,7 +59,7 @@ func (p *planner) over(hold model.Hold) bool {
 	case state == holdstate.Terminating:
 		return false
 	}
-	expired := !hold.Rollout && p.timers.Lasted(timer.HeldPodGone.Of(hold.UID), p.snap.Rules.ProgressDeadline)
+	expired := !hold.Rollout && p.timers.Lasted(timer.HeldPodGone.Of(hold.UID), p.snap.RulesOf(set.Cluster.Key).ProgressDeadline)
 	pod = set.At(ordinal)
 	// Waiting for the set's status to agree saves a refusal, and a second live read, for the next pod.
 	return expired || set.Up(pod, p.snap.Now) && p.serves(set, pod) && set.Unseen == 0

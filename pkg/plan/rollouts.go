@@ -58,7 +58,7 @@ func (p *planner) trackRollouts() {
 		p.ledger.Templates = ""
 	}
 	switch c := p.cluster(soak.Cluster); {
-	case c == nil || p.snap.Rules.Soak == 0:
+	case c == nil || p.snap.RulesOf(c.Key).Soak == 0:
 		*soak = model.Soak{}
 	case p.unhealthy(c):
 		soak.Since = time.Time{}
@@ -66,7 +66,7 @@ func (p *planner) trackRollouts() {
 		soak.Since = p.snap.Now
 		fallthrough
 	default:
-		if p.timers.Reached(soak.Since.Add(p.snap.Rules.Soak)) {
+		if p.timers.Reached(soak.Since.Add(p.snap.RulesOf(c.Key).Soak)) {
 			*soak = model.Soak{}
 		}
 	}

@@ -73,7 +73,7 @@ func (p *planner) stuck(c *Cluster, t trouble) bool {
 		return false
 	}
 	if len(t.pods) == 0 && t.turn.Step == model.StepDrain {
-		return p.timers.Reached(t.turn.Since.Add(p.snap.Rules.Trino.IdleTimeout)) && !p.snap.Rules.Trino.ProceedOnIdleTimeout
+		return p.timers.Reached(t.turn.Since.Add(p.snap.RulesOf(c.Key).Trino.IdleTimeout)) && !p.snap.RulesOf(c.Key).Trino.ProceedOnIdleTimeout
 	}
 	state := append([]string{c.String()}, t.pods...)
 	if len(t.pods) == 0 {
@@ -84,7 +84,7 @@ func (p *planner) stuck(c *Cluster, t trouble) bool {
 		state = append(state, templates(c))
 	}
 	//guard:progress-deadline
-	if !p.timers.Lasted(timer.NoProgress.Of(state...), p.snap.Rules.ProgressDeadline) {
+	if !p.timers.Lasted(timer.NoProgress.Of(state...), p.snap.RulesOf(c.Key).ProgressDeadline) {
 		return false
 	}
 	// A stall lets other sets go, so a cache that has only stood still must not make one.
@@ -142,7 +142,7 @@ func (p *planner) stalled(c *Cluster) model.Reason {
 	case len(stall.Pods) == 0:
 		return model.Because(model.CodeStalled, "cluster %s is stalled at step %s of its turn, and is set aside", c.Name, stall.Step)
 	}
-	reason := model.Because(model.CodeStalled, "cluster %s is stalled and set aside: pod %s has not come up within %s", c.Name, stall.Pods[0], p.snap.Rules.ProgressDeadline)
+	reason := model.Because(model.CodeStalled, "cluster %s is stalled and set aside: pod %s has not come up within %s", c.Name, stall.Pods[0], p.snap.RulesOf(c.Key).ProgressDeadline)
 	if set, ordinal := p.snap.Slot(model.Key{Namespace: c.Namespace, Name: stall.Pods[0]}); set != nil {
 		return reason.With("%s", p.fleet.State(set, ordinal))
 	}

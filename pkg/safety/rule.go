@@ -67,7 +67,7 @@ func (f *Fleet) AskRepair(req Request) model.Reason {
 
 // limit returns the set's maxUnavailable, and whether that of a drained cluster has taken its place.
 func (f *Fleet) limit(req Request) (limit int, drained bool) {
-	trino := f.snap.Rules.Trino
+	trino := f.snap.RulesOf(req.Set.Cluster.Key).Trino
 	if req.Standing == Serving || req.Set.Role != model.Worker || trino == nil || trino.DrainedMaxUnavailable == nil {
 		return req.Set.MaxUnavailable, false
 	}
@@ -89,7 +89,7 @@ func (f *Fleet) withinMaxUnavailable(req Request) model.Reason {
 
 func (f *Fleet) oneSetAtATime(req Request) model.Reason {
 	//guard:one-set-at-a-time=true
-	if req.Standing == Drained || req.Eviction && req.Set.Role == model.Worker && f.snap.Rules.Evictions.WorkersBySet {
+	if req.Standing == Drained || req.Eviction && req.Set.Role == model.Worker && f.snap.RulesOf(req.Set.Cluster.Key).Evictions.WorkersBySet {
 		return model.Reason{}
 	}
 	for _, set := range f.snap.Sets {

@@ -74,7 +74,7 @@ func (g *Group) judge() {
 func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 	snap := p.Snapshot
 	out := Cluster{
-		Namespace: c.Namespace, Name: c.Name, Available: c.Available, TakesTurns: snap.Contacts(c.Cluster),
+		Namespace: c.Namespace, Name: c.Name, Available: c.Available, TakesTurns: snap.Contacts(c.Cluster), PausedByConfig: snap.RulesOf(c.Key).Paused,
 		Reason: dated(snap.Unknown.Or(c.Reason), before.Reason, snap.Now), Sets: make([]Set, len(c.Sets)),
 	}
 	if out.State = stateOf(out.Reason.Code); out.State != Unknown && stuck(c, &p.Ledger) {
@@ -157,8 +157,8 @@ func letters(snap *model.Snapshot, s *plan.Set) string {
 func atOnce(snap *model.Snapshot, c *plan.Cluster, s *plan.Set) int {
 	drained := snap.Contacts(c.Cluster) && snap.Rules.Trino.Gateway != nil &&
 		slices.ContainsFunc(c.Sets, func(s *plan.Set) bool { return s.Role == model.Coordinator && s.Old > 0 })
-	if drained && snap.Rules.Trino.DrainedMaxUnavailable != nil {
-		return max(1, snap.Rules.Trino.DrainedMaxUnavailable.Floor(s.Replicas))
+	if drained && snap.RulesOf(c.Key).Trino.DrainedMaxUnavailable != nil {
+		return max(1, snap.RulesOf(c.Key).Trino.DrainedMaxUnavailable.Floor(s.Replicas))
 	}
 	return s.MaxUnavailable
 }

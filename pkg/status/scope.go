@@ -133,7 +133,10 @@ func Find(ctx context.Context, client *kube.Client, daemon Daemon, names []strin
 
 // PausedByConfig reports a set that the daemon's config pauses unless an annotation says otherwise.
 func (s Status) PausedByConfig(set *model.StatefulSet) bool {
-	return slices.ContainsFunc(s.Groups, func(g Group) bool { return g.Name == set.Group() && g.PausedByConfig })
+	own := func(c Cluster) bool { return c.PausedByConfig && c.Key() == clusterOf(set) }
+	return slices.ContainsFunc(s.Groups, func(g Group) bool {
+		return g.Name == set.Group() && (g.PausedByConfig || slices.ContainsFunc(g.Clusters, own))
+	})
 }
 
 func find(sets []*model.StatefulSet, name string) ([]*model.StatefulSet, error) {

@@ -100,6 +100,8 @@ type Cluster struct {
 	StepSince      time.Time  `json:"stepSince,omitzero"`
 	OutOfGateway   bool       `json:"outOfGateway,omitempty"`
 	ExpeditedUntil time.Time  `json:"expeditedUntil,omitzero"`
+	// PausedByConfig is the setting in force for this cluster.
+	PausedByConfig bool `json:"pausedByConfig,omitempty"`
 	// Sets is in the order in which they roll.
 	Sets []Set `json:"sets"`
 }

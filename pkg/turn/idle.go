@@ -48,7 +48,7 @@ func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 	if load.Unfinished > 0 {
 		return busy.With("unfinished queries: %d", load.Unfinished)
 	}
-	idleFor := p.snap.Rules.Trino.IdleFor
+	idleFor := p.snap.RulesOf(cluster.Key).Trino.IdleFor
 	// An answer must show the quiet period's end; the clock alone does not.
 	if end := p.timers.Since(timer.Idle.Of(load.Latest)).Add(idleFor); asOf.Before(end) {
 		if p.timers.Reached(end) {
@@ -60,12 +60,12 @@ func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 }
 
 func (p *Planner) proceeds(cluster *model.Cluster) bool {
-	return p.snap.Rules.Trino.ProceedOnIdleTimeout || p.snap.Now.Before(cluster.ExpediteUntil)
+	return p.snap.RulesOf(cluster.Key).Trino.ProceedOnIdleTimeout || p.snap.Now.Before(cluster.ExpediteUntil)
 }
 
 // drain waits for idle, and then holds the turn at its restart step for as long as that lasts.
 func (p *Planner) drain(turn *model.Turn, cluster *model.Cluster) model.Reason {
-	timeout := p.snap.Rules.Trino.IdleTimeout
+	timeout := p.snap.RulesOf(cluster.Key).Trino.IdleTimeout
 	if no := p.idle(cluster); !no.None() && !turn.Forced {
 		p.move(turn, model.StepDrain)
 		if !p.timers.Reached(turn.Since.Add(timeout)) {

@@ -112,7 +112,7 @@ func (p *Planner) askCoordinator(c coordinator, topic model.Topic, every time.Du
 		return model.Report{}
 	}
 	p.ask(model.Question{
-		Topic: topic, Every: every, NotBefore: notBefore, UID: c.pod.UID, IP: c.pod.IP,
+		Topic: topic, Every: every, NotBefore: notBefore, UID: c.pod.UID, IP: c.pod.IP, Trino: p.snap.RulesOf(c.set.Cluster.Key).Trino,
 		DNSName: fmt.Sprintf("%s.%s.%s.svc.cluster.local", c.name, c.set.ServiceName, c.set.Namespace),
 	})
 	return p.snap.Readings.Coordinators[c.pod.UID]

@@ -55,5 +55,5 @@ func (p *Planner) workersNeeded(fleet *safety.Fleet, cluster *model.Cluster) int
 			}
 		}
 	}
-	return max(1, min(wanted, p.snap.Rules.Trino.MinWorkers.Ceil(wanted)))
+	return max(1, min(wanted, p.snap.RulesOf(cluster.Key).Trino.MinWorkers.Ceil(wanted)))
 }

@@ -173,8 +173,8 @@ func (p *planner) follow(set *model.Set, small []growth) progress {
 		p.Restart[set.Key] = slices.Compact(restart)
 		return growing
 	}
-	if p.timers.Lasted(timer.Growing.Of(fmt.Sprint(set.Key, first.size, len(small))), p.snap.Rules.ProgressDeadline) {
-		p.refuse(set, "claim %s has not grown to %s within %s; see its Events and its storage driver", first.Name, model.Size(first.size), p.snap.Rules.ProgressDeadline)
+	if p.timers.Lasted(timer.Growing.Of(fmt.Sprint(set.Key, first.size, len(small))), p.snap.RulesOf(set.Cluster.Key).ProgressDeadline) {
+		p.refuse(set, "claim %s has not grown to %s within %s; see its Events and its storage driver", first.Name, model.Size(first.size), p.snap.RulesOf(set.Cluster.Key).ProgressDeadline)
 		return held
 	}
 	return growing

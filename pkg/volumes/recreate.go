@@ -28,7 +28,7 @@ func (p *planner) begin(set *model.Set, found model.SetStorage, sizes map[string
 		return false
 	}
 	if !p.atRest(set, found) {
-		return !slices.ContainsFunc(set.Slots, p.snap.Broken) && !p.timers.Lasted(timer.SetRestless.Of(set.UID), p.snap.Rules.ProgressDeadline)
+		return !slices.ContainsFunc(set.Slots, p.snap.Broken) && !p.timers.Lasted(timer.SetRestless.Of(set.UID), p.snap.RulesOf(set.Cluster.Key).ProgressDeadline)
 	}
 	intent, ok := p.save(set, sizes)
 	if ok && intent.UID == set.UID && intent.ResourceVersion == found.Set.ResourceVersion {
@@ -246,7 +246,7 @@ func (p *planner) finish(set *model.Set, found model.SetStorage) {
 	if found.Err == "" {
 		state = p.grow(set, found, sizes)
 	}
-	if intent.Shelved = true; state == grown || state == held && p.timers.Lasted(timer.SetHeldSmall.Of(live.UID), p.snap.Rules.ProgressDeadline) {
+	if intent.Shelved = true; state == grown || state == held && p.timers.Lasted(timer.SetHeldSmall.Of(live.UID), p.snap.RulesOf(set.Cluster.Key).ProgressDeadline) {
 		*intent = model.Resize{}
 	}
 }

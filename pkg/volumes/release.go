@@ -159,7 +159,7 @@ func (p *planner) endRelease() {
 	if set, ordinal := p.snap.Slot(record.Pod); set != nil {
 		pod := set.At(ordinal)
 		runs := pod != nil && !pod.Pending && !pod.Terminating
-		if !set.Up(pod, p.snap.Now) && (!runs || !p.timers.Lasted(timer.Released.Of(pod.UID), p.snap.Rules.ProgressDeadline)) {
+		if !set.Up(pod, p.snap.Now) && (!runs || !p.timers.Lasted(timer.Released.Of(pod.UID), p.snap.RulesOf(set.Cluster.Key).ProgressDeadline)) {
 			return
 		}
 	}

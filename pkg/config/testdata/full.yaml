@@ -15,6 +15,11 @@ defaults:
   soak: 4m
   windows:
     - {days: [Mon, tuesday], start: "22:00", end: "04:30", timeZone: Europe/Berlin}
+  configMaps: keep
+  stages:
+    - {clusters: [dev, "test-*"], soak: 1h, approve: manual}
+  after: [staging]
+  clusters: {}
   trino:
     scheme: https
     port: 8443

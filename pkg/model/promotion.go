@@ -1,0 +1,11 @@
+package model
+
+// Upstream is all that a group needs to know of one that it rolls after. Its JSON is part of the published status.
+type Upstream struct {
+	// Waiting says why the group is unfinished, soaking or has a bad release. It is empty once others may follow.
+	Waiting string `json:"waiting,omitempty"`
+	// Images is those that it runs, sorted.
+	Images []string `json:"images,omitempty"`
+	// After is the groups that it rolls after itself.
+	After []string `json:"after,omitempty"`
+}
