@@ -16,6 +16,8 @@ type Params struct {
 	Config string
 	// Adopt grants adoption although Config does not ask for it yet.
 	Adopt bool
+	// Peers is what other sites may do.
+	Peers Peers
 	// Image defaults to a placeholder, for kustomize to replace.
 	Image          string
 	Replicas       int
@@ -32,6 +34,12 @@ type Params struct {
 	AdoptionFailurePolicy string
 	Certificate           Certificate
 	ClientCASecret        string
+}
+
+// Peers ships the Role of other sites' daemons.
+type Peers struct {
+	Enabled bool     `json:"enabled"`
+	Groups  []string `json:"groups,omitempty"`
 }
 
 // Webhook tunes one of the two webhook configurations.
@@ -74,6 +82,7 @@ type arguments struct {
 	Namespaces     namespaces                 `json:"namespaces,omitempty"`
 	Config         map[string]json.RawMessage `json:"config,omitempty"`
 	Adopt          bool                       `json:"adopt,omitempty"`
+	Peers          Peers                      `json:"peers"`
 	Replicas       int                        `json:"replicas,omitempty"`
 	DryRun         bool                       `json:"dryRun"`
 	Secrets        []string                   `json:"secrets,omitempty"`
@@ -112,6 +121,7 @@ func (p Params) arguments() arguments {
 		Namespace:      p.Namespace,
 		Namespaces:     p.Namespaces,
 		Adopt:          p.Adopt,
+		Peers:          p.Peers,
 		Replicas:       p.Replicas,
 		DryRun:         p.DryRun,
 		Secrets:        p.Secrets,

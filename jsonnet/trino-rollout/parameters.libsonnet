@@ -1,4 +1,6 @@
 // The library's parameters, their defaults, and the values that follow from them.
+local locks = import 'locks.libsonnet';
+
 local defaults = {
   image: error 'trino-rollout: image is required: build one with the Dockerfile and push it to your registry',
   namespace: error 'trino-rollout: namespace is required: the one that the daemon runs in',
@@ -8,6 +10,10 @@ local defaults = {
   config: {},
   // Whether the daemon may adopt StatefulSets. Set it where the file is managed elsewhere.
   adopt: std.get(self.config, 'adopt') != null && self.config.adopt != [],
+  // The URLs of the gateways whose locks may be taken here. Set it where the file is managed elsewhere.
+  gateways: locks.gateways(self.config),
+  // Lets other sites' daemons take those locks, and read the status of these groups.
+  peers: { enabled: false, groups: [], subjects: [] },
   replicas: 2,
   dryRun: false,
   logLevel: 'info',
@@ -58,8 +64,8 @@ local overlay(base, given, prefix) =
   };
 
 function(params)
-  // The two defaults that read other parameters have no type to compare with.
-  local derived = ['namespaces', 'adopt'];
+  // The defaults that read other parameters have no type to compare with.
+  local derived = ['namespaces', 'adopt', 'gateways'];
   local only(keep) = { [key]: params[key] for key in std.objectFields(params) if std.member(derived, key) == keep };
   overlay(defaults, only(false), '') + only(true) + {
     local p = self,
@@ -73,8 +79,12 @@ function(params)
            'trino-rollout: webhooks.certificate.secretName needs caBundle, or issuerRef for cert-manager',
     assert !(p.networkPolicy.enabled && p.webhooks.enabled) || p.networkPolicy.apiServerCIDRs != [] :
            'trino-rollout: networkPolicy.apiServerCIDRs is required with webhooks, or the API server is locked out',
+    assert std.isArray(p.gateways) : 'trino-rollout: gateways must be a list of URLs',
+    assert !p.peers.enabled || std.isArray(p.peers.groups) && p.peers.groups != [] :
+           'trino-rollout: peers.groups is required: the rollout groups whose status other sites may read',
 
     name: 'trino-rollout',
+    locks: std.set(std.map(locks.name, p.gateways)),
     // For objects outside the daemon's namespace, where installs must not collide.
     qualifiedName: p.name + '-' + p.namespace,
     everywhere: p.namespaces == '*',

@@ -18,7 +18,7 @@ function(p)
     rule('', 'configmaps', read + ['create', 'update', 'delete']),
     rule('coordination.k8s.io', 'leases', ['create']),
     rule('coordination.k8s.io', 'leases', ['get', 'update'], p.name),
-  ] + when(selfSigned, [
+  ] + [rule('coordination.k8s.io', 'leases', ['get', 'update'], lock) for lock in p.locks] + when(selfSigned, [
     rule('', 'secrets', ['create']),
     rule('', 'secrets', ['get', 'update'], p.name + '-webhook'),
   ]);
