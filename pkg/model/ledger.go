@@ -50,6 +50,8 @@ type Hold struct {
 	Rollout bool `json:"rollout,omitempty"`
 	// Excused marks the repair of a slot that blocked nobody. It ends as soon as the pod is deleted.
 	Excused bool `json:"excused,omitempty"`
+	// Set names the set of a pod without an ordinal. Pod is then the first pod that was held in the slot.
+	Set string `json:"set,omitempty" format:"2"`
 }
 
 // Note says that an eviction was refused and its caller still tries.
@@ -169,6 +171,7 @@ type Change struct {
 	Restarts []Restart
 	Switches []Switch
 	Volumes  []VolumeStep
+	Writes   []SetWrite
 	// Confirm names the pods that the decision rests on, which must be read live.
 	Confirm []Key
 }

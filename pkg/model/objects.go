@@ -12,7 +12,7 @@ import (
 
 // The types in this file say what the API server says. They are shared, and never changed once made.
 
-// StatefulSet is the part of the API object that the daemon uses.
+// StatefulSet is the part of the API object that the daemon uses. With a Workload, it describes a set of another kind.
 type StatefulSet struct {
 	Key
 	UID             string
@@ -25,6 +25,8 @@ type StatefulSet struct {
 	Annotations map[string]string
 	// Owner is the object that controls the set, if any.
 	Owner *Object
+	// Workload is nil for a real StatefulSet.
+	Workload Workload
 
 	Replicas     int
 	Start        int
@@ -45,7 +47,7 @@ func (s *StatefulSet) Group() string { return s.Labels[LabelGroup] }
 
 // Object identifies the set in an Event.
 func (s *StatefulSet) Object() Object {
-	return Object{APIVersion: "apps/v1", Kind: "StatefulSet", Key: s.Key, UID: s.UID}
+	return Object{APIVersion: "apps/v1", Kind: s.Kind(), Key: s.Key, UID: s.UID}
 }
 
 // Object refers to any API object.

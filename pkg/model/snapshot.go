@@ -26,6 +26,8 @@ type Snapshot struct {
 	LedgerVersion string
 	// Held has the pod, if any, that bears the name in each hold, even where its set has gone.
 	Held map[Key]*Pod
+	// Seats has the names of the slots, and of their pods, in the sets that have a Workload.
+	Seats map[Key]Seat
 	// Fresh names the pods that were read live. It is nil in a snapshot from the caches.
 	Fresh map[Key]bool
 
@@ -43,8 +45,11 @@ func (s *Snapshot) Set(key Key) *Set {
 
 // Slot finds the slot that a pod's name stands for. The set is nil where the group has no such slot.
 func (s *Snapshot) Slot(pod Key) (*Set, int) {
+	if seat, ok := s.Seats[pod]; ok {
+		return seat.Set, seat.Ordinal
+	}
 	key, ordinal, ok := pod.Slot()
-	if set := s.Set(key); ok && set != nil && set.Has(ordinal) {
+	if set := s.Set(key); ok && set != nil && set.Workload == nil && set.Has(ordinal) {
 		return set, ordinal
 	}
 	return nil, 0
@@ -104,7 +109,7 @@ func (c *Cluster) Replicas(role Role) int {
 	return total
 }
 
-// Set is a StatefulSet with its pods and the settings in force for it.
+// Set is a workload with its pods and the settings in force for it.
 type Set struct {
 	*StatefulSet
 	// Index is its place in Snapshot.Sets.
@@ -113,6 +118,9 @@ type Set struct {
 	Role    Role
 	// Slots has one entry for each replica, from Start up; nil is a missing pod.
 	Slots []*Pod
+	// Names has the name of each slot, and Surplus the running pods that have none. Only a Workload sets them.
+	Names   []string
+	Surplus []*Pod
 	// Requested lists the ordinals whose pods ask to be deleted, ascending.
 	Requested []int
 	// Unowned lists the empty slots whose name a Ready pod bears, as before a re-created set has adopted it.

@@ -1,0 +1,87 @@
+package model
+
+import "time"
+
+// The kinds of workload that can be a set.
+const (
+	KindStatefulSet = "StatefulSet"
+	KindDeployment  = "Deployment"
+)
+
+// Workload is what a set does that is not a StatefulSet. The planner knows numbered slots and nothing else. The workload
+// says which pod sits in which slot, what the slot is called, and what must be written before and after pods are deleted.
+type Workload interface {
+	Kind() string
+	// MayOwn reports whether a pod of this name could be one of the set's.
+	MayOwn(pod string) bool
+	// Seat fills the set's Slots, Names, Surplus and Unseen.
+	Seat(set *Set, pods []*Pod, ledger *Ledger, now time.Time)
+	// Prepare reports whether a deleted pod would come back on the set's Revision, and else lists the writes that lead there.
+	Prepare(set *Set) (writes []SetWrite, ready bool)
+	// Tidy lists the writes that need wait for no turn, and says what keeps the set from being at rest.
+	Tidy(set *Set) (writes []SetWrite, waiting Reason)
+	// Aim returns the set as if its template were that of an earlier revision, or nil if it no longer has that one.
+	Aim(revision string) *StatefulSet
+}
+
+// SetWrite is a change to a set's own objects. It disrupts no pod, and is harmless if it is made twice.
+type SetWrite struct {
+	Set *Set
+	// Action is one of the kind's own; Text says it in words, as in "resume trino-worker".
+	Action, Text string
+	Target       Object
+	// The write is dropped unless the target still has this Generation or ResourceVersion, whichever is set.
+	Generation      int64
+	ResourceVersion string
+	// Source has the template of Revision, for a write that copies it.
+	Source   Object
+	Revision string
+}
+
+// Seat is where a name points in a set whose pods have no ordinals.
+type Seat struct {
+	Set     *Set
+	Ordinal int
+}
+
+// Kind returns KindStatefulSet, or the kind of the set's Workload.
+func (s *StatefulSet) Kind() string {
+	if s.Workload == nil {
+		return KindStatefulSet
+	}
+	return s.Workload.Kind()
+}
+
+// Pod names a slot. That is also the name of the pod in it, except where a hold has outlived a pod without an ordinal.
+func (s Set) Pod(ordinal int) Key {
+	if s.Workload == nil || ordinal < 0 || ordinal >= len(s.Names) {
+		return s.Key.Pod(ordinal)
+	}
+	return Key{Namespace: s.Namespace, Name: s.Names[ordinal]}
+}
+
+// PodName is what people call the pod in a slot.
+func (s *Set) PodName(ordinal int) string {
+	if pod := s.At(ordinal); pod != nil {
+		return pod.Name
+	}
+	return s.Pod(ordinal).Name
+}
+
+// NewHold returns a hold on one of the set's pods.
+func (s *Set) NewHold(pod *Pod, cause Cause, at time.Time) Hold {
+	hold := Hold{Pod: s.Pod(pod.Ordinal), UID: pod.UID, Cause: cause, At: at}
+	if s.Workload != nil {
+		hold.Set = s.Name
+	}
+	return hold
+}
+
+// Owner names the set that the held pod belongs to.
+func (h Hold) Owner() Key {
+	if h.Set != "" {
+		return Key{Namespace: h.Pod.Namespace, Name: h.Set}
+	}
+	set, _, _ := h.Pod.Slot()
+	return set
+}
