@@ -60,7 +60,7 @@ func evictionLedger(env *harness.Env) model.Ledger {
 
 func evictionWantNothingReserved(env *harness.Env) {
 	env.T.Helper()
-	env.Consistently(time.Second, func() error {
+	env.Throughout(func() error {
 		if state := evictionLedger(env); len(state.Holds)+len(state.Notes) > 0 {
 			return fmt.Errorf("the ledger has the holds %v and the notes %v", state.Holds, state.Notes)
 		}
@@ -185,7 +185,8 @@ func TestEvictionRacesARolloutAndOneWins(t *testing.T) {
 	standby := reviewClientFor(env, hooks, hooks.StartDaemon())
 	env.Change("a-worker", fleet.Image(fleet.NewImage), fleet.Annotation("trino-rollout/paused", "true"))
 	env.Inject("a-worker-1", kubelet.StuckTerminating)
-	time.Sleep(time.Second) // Past settle, so that resuming deletes at once.
+	env.WaitObserved("a-worker")
+	env.WantStill() // Past settle, so that resuming deletes at once.
 
 	var resumed error
 	var race sync.WaitGroup

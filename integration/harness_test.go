@@ -114,3 +114,15 @@ func TestKubeletRunsPodsOnTheirOwnAddresses(t *testing.T) {
 		t.Errorf("%d ports are open after detaching", open)
 	}
 }
+
+func TestThroughoutOutlastsATimerThatIsDue(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	env.CreateClusters(1, "a")
+	env.Change("a-worker", fleet.Image(fleet.NewImage))
+	env.WaitObserved("a-worker")
+	env.StartDaemon("settle: 4s").WaitLog("code=settling")
+
+	env.ThroughTimers(time.Minute/2, func() error { return nil })
+	env.WantOrder("a-worker-0")
+}

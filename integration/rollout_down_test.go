@@ -104,7 +104,7 @@ func TestAPodStuckInTerminatingIsNamedAndNeverForced(t *testing.T) {
 	d := env.StartDaemon(harness.Quick + "repairAfter: 1s")
 
 	env.WaitDeleted("a-worker-1")
-	env.Consistently(4*time.Second, func() error {
+	env.ThroughTimers(4*time.Second, func() error {
 		if env.Pod("a-worker-1").UID != stuck {
 			return errors.New("the stuck pod was force-deleted")
 		}
@@ -122,15 +122,17 @@ func TestAToleratedWorkerHoldsUpNobody(t *testing.T) {
 	env.WaitDown("a-worker-1")
 	env.ChangeAll(fleet.Image(fleet.NewImage))
 	const deadline = 10 * time.Second
-	started := time.Now()
 	d := env.StartDaemon(harness.Quick + "repairAfter: 1s\ndefaults: {maxStalledClusters: 0, progressDeadline: " + deadline.String() + "}")
 
 	env.WaitRolledOut("a-coordinator", "b-worker", "b-coordinator")
 	env.WaitRestarted("a-worker-0", "a-worker-2")
-	time.Sleep(time.Until(started.Add(deadline + 3*time.Second)))
-	if lines := d.Lines("code=stalled"); len(lines) > 0 {
-		t.Errorf("a tolerated pod stalled its cluster: %q", lines)
-	}
+	env.ThroughTimers(deadline, func() error {
+		if len(d.Lines("code=stalled")) > 0 {
+			return errors.New("a tolerated pod stalled its cluster")
+		}
+		return nil
+	})
+	env.WaitDeleted("a-worker-1")
 	// The dead pod itself is repaired, once.
 	env.WantEachRestartedOnce(8)
 	env.WantMostDown(2)

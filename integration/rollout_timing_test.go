@@ -56,8 +56,7 @@ func TestSoakStartsAgainAfterAPodGoesUnready(t *testing.T) {
 	d.WaitLog("code=soak", "cluster a turned unhealthy during its soak")
 	env.Must(d.WriteConfig(timingConfig("soak: 3s")))
 	d.WaitLog("config reloaded")
-	time.Sleep(2 * time.Second)
-	env.WantStill(turnOrder("a")...)
+	env.WantStillThrough(4*time.Second, turnOrder("a")...)
 
 	healthy := time.Now()
 	recovered()

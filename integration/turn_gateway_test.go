@@ -214,8 +214,8 @@ func TestTurnTrinoLBCallsAClusterUnreadyForOneWorker(t *testing.T) {
 	// Nor are its workers rolled in service, which would make it unready too.
 	s.ChangeClusters(fleet.Image(fleet.OldImage), "a")
 	s.Change("a-worker", fleet.PodAnnotation("config", "2"))
-	time.Sleep(2 * time.Second)
-	s.WantStill()
+	s.WaitObserved("a-worker")
+	s.WantStillThrough(4 * time.Second)
 
 	mend()
 	s.Gateway.SetHealthRule(nil)

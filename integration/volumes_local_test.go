@@ -36,7 +36,7 @@ func volumesKubectl(env *harness.Volumes, args ...string) {
 func volumesWantKeptPastRelease(env *harness.Volumes, claims harness.Identities, reason ...string) {
 	env.T.Helper()
 	env.WaitEvent("Warning", reason...)
-	env.Consistently(3*time.Second, func() error { return env.Kept(claims) })
+	env.ThroughTimers(3*time.Second, func() error { return env.Kept(claims) })
 }
 
 func volumesWaitMoved(env *harness.Volumes, pod string) {
@@ -108,7 +108,8 @@ func TestVolumesUncordoningInTimeSavesTheClaim(t *testing.T) {
 	env.WaitRolledOut()
 	// Whatever it remembers of the drain has now lasted long enough.
 	env.Must(d.WriteConfig(volumesQuick))
-	env.Consistently(4*time.Second, func() error { return env.Kept(claims) })
+	d.WaitLog("config reloaded")
+	env.ThroughTimers(4*time.Second, func() error { return env.Kept(claims) })
 }
 
 func TestVolumesOfNotReadyNodesAreKept(t *testing.T) {

@@ -21,7 +21,8 @@ const Quick = "settle: 500ms\n"
 // Daemon is a replica that ends with the test, and whose log is shown if the test fails.
 type Daemon struct {
 	*daemon.Daemon
-	env *Env
+	env    *Env
+	frozen bool
 }
 
 // Install applies the manifests that Params describes, and returns the shipped ServiceAccount's credentials once its
@@ -78,7 +79,9 @@ func (e *Env) NewDaemon(opts daemon.Options) *Daemon {
 			e.T.Logf("log of the daemon on %s:\n%s", prepared.Address, tail(prepared.Log()))
 		}
 	})
-	return &Daemon{Daemon: prepared, env: e}
+	d := &Daemon{Daemon: prepared, env: e}
+	e.daemons = append(e.daemons, d)
+	return d
 }
 
 // Requests returns all that the namespace's daemons have asked of the API server.
@@ -93,6 +96,7 @@ func (e *Env) Requests() []controlplane.Request {
 func (d *Daemon) Run() {
 	d.env.T.Helper()
 	d.env.Must(d.Start())
+	d.frozen = false
 	ctx, cancel := context.WithTimeout(d.env.Ctx, d.env.Timeout)
 	defer cancel()
 	d.env.Must(d.WaitReady(ctx))
@@ -127,6 +131,20 @@ func (d *Daemon) Thaw() { d.send(syscall.SIGCONT) }
 func (d *Daemon) send(signal os.Signal) {
 	d.env.T.Helper()
 	d.env.Must(d.Signal(signal))
+	d.frozen = signal == syscall.SIGSTOP
+}
+
+// running matters since another test may take the address of a replica that has ended.
+func (d *Daemon) running() bool {
+	if d.Process == nil || d.frozen {
+		return false
+	}
+	select {
+	case <-d.Done():
+		return false
+	default:
+		return true
+	}
 }
 
 // WaitLog waits for a line of the log that contains all the parts, and returns the first.

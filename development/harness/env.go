@@ -39,6 +39,8 @@ type Env struct {
 	Timeout time.Duration
 
 	installed bool
+	daemons   []*Daemon
+	nudges    int32
 }
 
 var namespaces atomic.Int64

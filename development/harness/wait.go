@@ -43,7 +43,7 @@ func (e *Env) WaitFor(what string, holds func() bool) {
 	})
 }
 
-// Consistently fails if check returns an error at any time within d.
+// Consistently fails if check returns an error at any time within d. For what the daemon might do, use Throughout.
 func (e *Env) Consistently(d time.Duration, check func() error) {
 	e.T.Helper()
 	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(pollInterval) {
@@ -127,18 +127,7 @@ func (e *Env) WaitEvent(kind string, parts ...string) (found corev1.Event) {
 // WantOrder fails unless exactly these pods have been deleted, in this order.
 func (e *Env) WantOrder(pods ...string) {
 	e.T.Helper()
-	if got := e.History().Order(); !slices.Equal(got, pods) {
-		e.T.Fatalf("deleted %v, want %v", got, pods)
-	}
-}
-
-// WantStill fails unless exactly these pods have been deleted, in this order, now and two seconds on.
-// First wait for the daemon to say what it waits for, or this proves little.
-func (e *Env) WantStill(pods ...string) {
-	e.T.Helper()
-	e.WantOrder(pods...)
-	time.Sleep(2 * time.Second)
-	e.WantOrder(pods...)
+	e.Must(wrongOrder(e.History().Order(), pods))
 }
 
 // WantEachRestartedOnce fails unless this many pods have been deleted, none of them twice.

@@ -23,10 +23,10 @@ type Metrics struct {
 
 type group struct {
 	// latest is the last pass whose reasons hold; its Plan is nil before the first.
-	latest   controller.Result
-	lastGood time.Time
-	failures float64
-	restarts map[restartKey]float64
+	latest           controller.Result
+	lastGood         time.Time
+	passes, failures float64
+	restarts         map[restartKey]float64
 }
 
 type restartKey struct {
@@ -66,13 +66,15 @@ func (m *Metrics) Passed(result controller.Result) {
 	for _, restart := range result.Deleted {
 		g.restarts[restartKey{restart.Set.Key, restart.Cause}]++
 	}
-	if result.Err != nil {
+	if g.passes++; result.Err != nil {
 		g.failures++
 	} else if snap.Unknown.None() {
 		g.lastGood = snap.Now
 	}
 	if !result.Acted || result.Err != nil {
 		g.latest = result
+	} else {
+		g.latest.Wake = snap.Now // Another pass follows at once.
 	}
 }
 

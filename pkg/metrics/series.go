@@ -30,6 +30,8 @@ var (
 	halted       = describe("trino_rollout_group_halted", "Whether too many stalled clusters have halted the group's rollouts.", groupLabels)
 	warnings     = describe("trino_rollout_warnings", "Warnings in force.", groupLabels, "code")
 	lastGoodPass = describe("trino_rollout_last_successful_pass_timestamp_seconds", "When a pass last read the group and met no error; 0 if none has.", groupLabels)
+	passes       = describe("trino_rollout_passes_total", "Passes over the group.", groupLabels)
+	nextWake     = describe("trino_rollout_next_wake_timestamp_seconds", "When a timer or a poll next calls for a pass, should nothing change.", groupLabels)
 	passFailures = describe("trino_rollout_pass_failures_total", "Passes in which a request to the API server failed.", groupLabels)
 	blocked      = describe("trino_rollout_evictions_waiting", "Pods whose eviction is refused and still being tried.", groupLabels)
 	blockedSince = describe("trino_rollout_eviction_waiting_since_timestamp_seconds", "When the longest-waiting eviction was first refused.", groupLabels)
@@ -89,7 +91,11 @@ func (g group) collect(out chan<- prometheus.Metric) {
 	s.reason(groupWaiting, status.Why(g.latest))
 	s.flag(halted, p.Halted)
 	s.time(lastGoodPass, g.lastGood)
+	s.counter(passes, g.passes)
 	s.counter(passFailures, g.failures)
+	if !g.latest.Wake.IsZero() {
+		s.time(nextWake, g.latest.Wake)
+	}
 
 	counts := map[model.Code]int{}
 	for _, warning := range p.Warnings {
