@@ -10,11 +10,15 @@ TAGS := $(shell grep -rhE --include='*.go' '^//go:build [a-z]+$$' . | cut -d' ' 
 PARALLEL ?= 12
 BENCH ?= .
 CHAOS ?= 10m
+PACKAGES ?= ./...
+
+# -count=1 because go test cannot see that the binary under test has changed. Vet is left to lint, and -w links faster.
+GO_TEST = go test -count=1 -vet=off -ldflags=-w
 
 # Not `go run`, which calls Ctrl-C a failure.
 DEMO = go build -o bin/development/demo ./development/demo && exec bin/development/demo
 
-.PHONY: help build test lint demo dev bench chaos
+.PHONY: help build test test-race apidiff lint demo dev bench chaos
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sort | awk -F':.*## ' '{printf "  make %-17s %s\n", $$1, $$2}'
@@ -22,12 +26,16 @@ help: ## List the targets
 build: ## Build bin/trino-rollout
 	go build -o bin/trino-rollout ./cmd/trino-rollout
 
-# -count=1 because go test cannot see that the binary under test has changed.
 test: ## Run the unit and integration tests
-	$(call with,kubernetes) go test -count=1 -timeout=20m -parallel=$(PARALLEL) ./...
+	$(call with,kubernetes) $(GO_TEST) -timeout=20m -parallel=$(PARALLEL) $(PACKAGES)
 
-lint: ## Run go vet and golangci-lint
-	go vet -tags='$(TAGS)' ./...
+test-race: ## Run the product's unit tests under the race detector, which needs a C compiler
+	$(GO_TEST) -race ./cmd/... ./pkg/...
+
+apidiff: ## Check that the Go API under pkg/ still serves the programs written for the release
+	development/apidiff.sh
+
+lint: ## Run golangci-lint, which includes go vet
 	$(call with,golangci-lint) golangci-lint run --build-tags='$(TAGS)'
 
 demo: ## Change three clusters at once, without the daemon and with it

@@ -29,7 +29,7 @@ var Binary = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	path := filepath.Join(root, "bin", "development", "trino-rollout")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/trino-rollout")
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", path, "./cmd/trino-rollout")
 	build.Dir = root
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build trino-rollout: %w\n%s", err, out)

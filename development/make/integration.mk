@@ -5,4 +5,4 @@ feature_tests = $(shell grep -hoE '^func Test[A-Za-z0-9_]+' $(feature_files) | c
 
 test-feature: ## Run the integration tests of one feature, such as FEATURE=turn or FEATURE=turn_gateway
 	$(if $(feature_files),,$(error FEATURE="$(FEATURE)" names no file; integration/README.md lists the features))
-	$(call with,kubernetes) go test -count=1 -timeout=20m -parallel=$(PARALLEL) ./integration -run='^($(feature_tests))$$'
+	$(call with,kubernetes) $(GO_TEST) -timeout=20m -parallel=$(PARALLEL) ./integration -run='^($(feature_tests))$$'

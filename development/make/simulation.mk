@@ -6,7 +6,7 @@ simulate: ## Run random schedules of faults against the rule for a minute, or FO
 	cd development/simulation && go test -count=1 -timeout=0 -run='^TestSchedules$$' -simulate=$(FOR)
 
 mutants: ## Remove each guard in turn, or those that match GUARD=regexp, and see a test catch it
-	cd development/mutants && go test -tags=mutants -count=1 -timeout=60m -run='^TestMutants$$/($(GUARD))'
+	cd development/mutants && $(GO_TEST) -tags=mutants -timeout=60m -run='^TestMutants$$/($(GUARD))'
 
 # Left alone, Go spends up to a minute on shortening each large input that it keeps.
 fuzz: ## Fuzz each parser for a minute, or FOR=10m
