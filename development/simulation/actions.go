@@ -17,6 +17,8 @@ const (
 // action is something that a step can do.
 type action struct {
 	name string
+	// says tells it in a story. SET, CLUSTER, POD, REPLICA, TIME, CALL and NUMBER stand for the step's fields.
+	says string
 	// weight is how often it is drawn.
 	weight   int
 	takes    int
@@ -34,50 +36,50 @@ var (
 
 var actions = []action{
 	// What the owners of the sets do.
-	{name: "label", weight: 5, takes: aSlot, do: func(w *world, s step) { w.label(w.podOf(s), true) }},
-	{name: "unlabel", weight: 1, do: (*world).unlabelAll},
-	{name: "reconfigure", weight: 2, takes: aSet, do: func(w *world, s step) {
+	{name: "label", says: "somebody labels POD for a restart", weight: 5, takes: aSlot, do: func(w *world, s step) { w.label(w.podOf(s), true) }},
+	{name: "unlabel", says: "somebody takes every restart label off", weight: 1, do: (*world).unlabelAll},
+	{name: "reconfigure", says: "SET gets a new config", weight: 2, takes: aSet, do: func(w *world, s step) {
 		w.retemplate(w.setOf(s).cluster, func(of *set, t *template) {
 			if of == w.setOf(s) {
 				*t = template{image: t.image, config: t.config + 1}
 			}
 		})
 	}},
-	{name: "upgrade", weight: 1, takes: aSet, do: func(w *world, s step) { w.retemplate(w.setOf(s).cluster, upgrade) }},
-	{name: "upgrade-all", weight: 1, do: func(w *world, _ step) {
+	{name: "upgrade", says: "cluster CLUSTER gets a new image", weight: 1, takes: aSet, do: func(w *world, s step) { w.retemplate(w.setOf(s).cluster, upgrade) }},
+	{name: "upgrade-all", says: "every cluster gets a new image", weight: 1, do: func(w *world, _ step) {
 		for _, c := range w.clusters {
 			w.retemplate(c, upgrade)
 		}
 	}},
-	{name: "break", weight: 1, takes: aSet, do: func(w *world, s step) {
+	{name: "break", says: "SET gets a template whose pods crash", weight: 1, takes: aSet, do: func(w *world, s step) {
 		w.retemplate(w.setOf(s).cluster, func(of *set, t *template) { t.crashes = t.crashes || of == w.setOf(s) })
 	}},
-	{name: "break-probe", weight: 1, takes: aSet, do: func(w *world, s step) {
+	{name: "break-probe", says: "cluster CLUSTER gets a template that fails the probe", weight: 1, takes: aSet, do: func(w *world, s step) {
 		w.retemplate(w.setOf(s).cluster, func(of *set, t *template) { t.failsProbe = of.coordinator })
 	}},
-	{name: "revert", weight: 2, takes: aSet, do: func(w *world, s step) {
+	{name: "revert", says: "cluster CLUSTER is reverted", weight: 2, takes: aSet, do: func(w *world, s step) {
 		w.retemplate(w.setOf(s).cluster, func(of *set, t *template) { *t = of.previous })
 	}},
-	{name: "scale", weight: 2, takes: aSet, variants: ordinals, do: func(w *world, s step) {
+	{name: "scale", says: "SET is scaled to NUMBER, a coordinator to at most 1", weight: 2, takes: aSet, variants: ordinals, do: func(w *world, s step) {
 		if w.setOf(s).coordinator {
 			s.N = min(s.N, 1)
 		}
 		w.edit(w.setOf(s), func(spec *spec) { spec.replicas = s.N })
 	}},
-	{name: "shift", weight: 1, takes: aSet, do: func(w *world, s step) {
+	{name: "shift", says: "SET gets another first ordinal, if it is workers", weight: 1, takes: aSet, do: func(w *world, s step) {
 		if !w.setOf(s).coordinator {
 			w.edit(w.setOf(s), func(spec *spec) { spec.start = 1 - spec.start })
 		}
 	}},
-	{name: "limit", weight: 1, takes: aSet, variants: 4, do: func(w *world, s step) { w.edit(w.setOf(s), func(spec *spec) { spec.limit = s.N }) }},
-	{name: "pause", weight: 2, takes: aSet | aTime, do: func(w *world, s step) {
+	{name: "limit", says: "SET gets a maxUnavailable of NUMBER, where 0 is the group's", weight: 1, takes: aSet, variants: 4, do: func(w *world, s step) { w.edit(w.setOf(s), func(spec *spec) { spec.limit = s.N }) }},
+	{name: "pause", says: "SET is paused for TIME", weight: 2, takes: aSet | aTime, do: func(w *world, s step) {
 		w.edit(w.setOf(s), func(spec *spec) { spec.paused = true })
 		w.after(s.For.duration(), func() { w.edit(w.setOf(s), func(spec *spec) { spec.paused = false }) })
 	}},
-	{name: "after", weight: 1, takes: aSet, variants: 8, do: func(w *world, s step) {
+	{name: "after", says: "SET is told to roll after set number NUMBER", weight: 1, takes: aSet, variants: 8, do: func(w *world, s step) {
 		w.edit(w.setOf(s), func(spec *spec) { spec.after = w.setOf(step{Set: s.N}) })
 	}},
-	{name: "budget", weight: 2, takes: aSet, variants: 5, do: func(w *world, s step) {
+	{name: "budget", says: "somebody adds the budget of variant NUMBER for cluster CLUSTER", weight: 2, takes: aSet, variants: 5, do: func(w *world, s step) {
 		c := w.setOf(s).cluster
 		w.budgets = append(w.budgets, []budget{
 			{cluster: c, workers: true}, {coordinators: true}, {cluster: c, workers: true, half: true},
@@ -85,79 +87,79 @@ var actions = []action{
 		}[s.N])
 		w.publishBudgets()
 	}},
-	{name: "reload", weight: 2, takes: aReplica | aTime, variants: 8, do: (*world).reload},
+	{name: "reload", says: "config change NUMBER reaches REPLICA, and the other TIME later", weight: 2, takes: aReplica | aTime, variants: 8, do: (*world).reload},
 
 	// Evictions.
-	{name: "drain", weight: 3, takes: aSlot | aReplica, do: evicts(func(d *drain, _ step) { d.until = never })},
-	{name: "evict", weight: 3, takes: aSlot | aReplica | aTime, do: evicts(func(*drain, step) {})},
-	{name: "evict-slowly", weight: 1, takes: aSlot | aReplica | aTime, do: evicts(func(d *drain, s step) { d.delay = min(s.For.duration(), requestLife) })},
-	{name: "evict-in-vain", weight: 1, takes: aSlot | aReplica | aTime, do: evicts(func(d *drain, _ step) { d.turnedDown = true })},
-	{name: "evict-dry-run", weight: 1, takes: aSlot | aReplica, do: evicts(func(d *drain, _ step) { d.dryRun = true })},
+	{name: "drain", says: "a drain asks REPLICA to evict POD, until it may", weight: 3, takes: aSlot | aReplica, do: evicts(func(d *drain, _ step) { d.until = never })},
+	{name: "evict", says: "a client asks REPLICA to evict POD, and gives up after TIME", weight: 3, takes: aSlot | aReplica | aTime, do: evicts(func(*drain, step) {})},
+	{name: "evict-slowly", says: "a client asks REPLICA to evict POD, and the API server is slow to act on a yes", weight: 1, takes: aSlot | aReplica | aTime, do: evicts(func(d *drain, s step) { d.delay = min(s.For.duration(), requestLife) })},
+	{name: "evict-in-vain", says: "a client asks REPLICA to evict POD, and something else will refuse that", weight: 1, takes: aSlot | aReplica | aTime, do: evicts(func(d *drain, _ step) { d.turnedDown = true })},
+	{name: "evict-dry-run", says: "a dry run asks REPLICA about evicting POD", weight: 1, takes: aSlot | aReplica, do: evicts(func(d *drain, _ step) { d.dryRun = true })},
 
 	// What befalls pods.
-	{name: "unready", weight: 4, takes: aSlot | aTime, do: func(w *world, s step) {
+	{name: "unready", says: "POD turns unready for TIME", weight: 4, takes: aSlot | aTime, do: func(w *world, s step) {
 		if p := w.podOf(s); p.alive() {
 			w.sicken(p, s.For.duration())
 		}
 	}},
-	{name: "kubectl-delete", weight: 1, takes: aSlot, do: func(w *world, s step) { w.terminate(w.podOf(s)) }},
-	{name: "vanish", weight: 1, takes: aSlot, do: func(w *world, s step) { w.remove(w.podOf(s)) }},
-	{name: "slow-starts", weight: 1, takes: aTime, do: func(w *world, s step) { w.slowStarts = w.now + s.For.duration() }},
-	{name: "slow-controller", weight: 1, takes: aTime, do: func(w *world, s step) {
+	{name: "kubectl-delete", says: "somebody deletes POD", weight: 1, takes: aSlot, do: func(w *world, s step) { w.terminate(w.podOf(s)) }},
+	{name: "vanish", says: "POD vanishes", weight: 1, takes: aSlot, do: func(w *world, s step) { w.remove(w.podOf(s)) }},
+	{name: "slow-starts", says: "no new pod turns Ready for TIME", weight: 1, takes: aTime, do: func(w *world, s step) { w.slowStarts = w.now + s.For.duration() }},
+	{name: "slow-controller", says: "the StatefulSet controller stands still for TIME", weight: 1, takes: aTime, do: func(w *world, s step) {
 		w.controllerBack = w.now + s.For.duration()
 		w.after(s.For.duration(), w.reconcileAll)
 	}},
 
 	// Volumes.
-	{name: "resize", weight: 1, takes: aSet, do: func(w *world, s step) {
+	{name: "resize", says: "the workers of cluster CLUSTER ask for larger claims, if they have any", weight: 1, takes: aSet, do: func(w *world, s step) {
 		if set := w.setOf(s).cluster.sets[0]; w.hasClaims(set) {
 			w.edit(set, func(spec *spec) { spec.wanted = max(1, spec.wanted) + 1 })
 		}
 	}},
-	{name: "delete-node", weight: 1, takes: aSlot, do: func(w *world, s step) { w.loseNode(w.podOf(s), never) }},
-	{name: "node-down", takes: aSlot | aTime, do: func(w *world, s step) { w.loseNode(w.podOf(s), s.For.duration()) }},
-	{name: "fail-storage", calls: storageCalls, do: traps(fails, true)},
-	{name: "crash-storage", takes: aTime, calls: storageCalls, do: traps(crashes, true)},
-	{name: "freeze-storage", takes: aTime, calls: storageCalls, do: traps(freezes, false)},
+	{name: "delete-node", says: "the node of POD is deleted", weight: 1, takes: aSlot, do: func(w *world, s step) { w.loseNode(w.podOf(s), never) }},
+	{name: "node-down", says: "the node of POD is down for TIME", takes: aSlot | aTime, do: func(w *world, s step) { w.loseNode(w.podOf(s), s.For.duration()) }},
+	{name: "fail-storage", says: "the next CALL will lose its reply", calls: storageCalls, do: traps(fails, true)},
+	{name: "crash-storage", says: "the replica that makes the next CALL will then crash, for TIME", takes: aTime, calls: storageCalls, do: traps(crashes, true)},
+	{name: "freeze-storage", says: "the replica about to make the next CALL will freeze for TIME", takes: aTime, calls: storageCalls, do: traps(freezes, false)},
 
 	// Trino and the gateway.
-	{name: "query", weight: 2, takes: aSet | aTime, do: func(w *world, s step) { w.startQuery(w.setOf(s).cluster, s.For.duration()) }},
-	{name: "take-out", weight: 1, takes: aSet | aTime, do: func(w *world, s step) {
+	{name: "query", says: "cluster CLUSTER gets a query that runs for TIME", weight: 2, takes: aSet | aTime, do: func(w *world, s step) { w.startQuery(w.setOf(s).cluster, s.For.duration()) }},
+	{name: "take-out", says: "somebody takes cluster CLUSTER out of the gateway for TIME", weight: 1, takes: aSet | aTime, do: func(w *world, s step) {
 		c := w.setOf(s).cluster
 		w.setActive(c, false, somebody)
 		w.after(s.For.duration(), func() { w.setActive(c, c.active || c.by == somebody, somebody) })
 	}},
-	{name: "put-back", weight: 1, do: func(w *world, _ step) {
+	{name: "put-back", says: "somebody puts every cluster back into the gateway", weight: 1, do: func(w *world, _ step) {
 		for _, c := range w.clusters {
 			w.setActive(c, true, somebody)
 		}
 	}},
-	{name: "gateway-down", weight: 1, takes: aTime, do: func(w *world, s step) { w.gatewayDown = w.outage(s) }},
-	{name: "gateway-refuses", weight: 1, takes: aTime, do: func(w *world, s step) { w.gatewayRefuses = w.outage(s) }},
-	{name: "trino-down", weight: 1, takes: aTime, do: func(w *world, s step) { w.trinoDown = w.outage(s) }},
-	{name: "slow-answers", weight: 1, takes: aTime, do: func(w *world, s step) { w.slowAnswers = w.outage(s) }},
+	{name: "gateway-down", says: "the gateway is down for TIME", weight: 1, takes: aTime, do: func(w *world, s step) { w.gatewayDown = w.outage(s) }},
+	{name: "gateway-refuses", says: "the gateway refuses switches for TIME", weight: 1, takes: aTime, do: func(w *world, s step) { w.gatewayRefuses = w.outage(s) }},
+	{name: "trino-down", says: "no coordinator answers for TIME", weight: 1, takes: aTime, do: func(w *world, s step) { w.trinoDown = w.outage(s) }},
+	{name: "slow-answers", says: "Trino and the gateway answer slowly for TIME", weight: 1, takes: aTime, do: func(w *world, s step) { w.slowAnswers = w.outage(s) }},
 
 	// The daemon.
-	{name: "lag-pods", weight: 3, takes: aReplica | aTime, do: lags(kindPods)},
-	{name: "lag-sets", weight: 1, takes: aReplica | aTime, do: lags(kindSets)},
-	{name: "lag-ledger", weight: 1, takes: aReplica | aTime, do: lags(kindLedger)},
-	{name: "lag-all", weight: 2, takes: aReplica | aTime, do: lags(kindPods, kindSets, kindLedger, kindBudgets)},
-	{name: "crash", weight: 1, takes: aReplica | aTime, do: func(w *world, s step) { w.replicas[s.Replica].crash(s.For.duration()) }},
-	{name: "elect", weight: 1, takes: aReplica, do: func(w *world, s step) { w.elect(w.replicas[s.Replica]) }},
-	{name: "two-leaders", weight: 2, do: func(w *world, _ step) {
+	{name: "lag-pods", says: "the pod cache of REPLICA lags by TIME", weight: 3, takes: aReplica | aTime, do: lags(kindPods)},
+	{name: "lag-sets", says: "the set cache of REPLICA lags by TIME", weight: 1, takes: aReplica | aTime, do: lags(kindSets)},
+	{name: "lag-ledger", says: "the ledger cache of REPLICA lags by TIME", weight: 1, takes: aReplica | aTime, do: lags(kindLedger)},
+	{name: "lag-all", says: "every cache of REPLICA lags by TIME", weight: 2, takes: aReplica | aTime, do: lags(kindPods, kindSets, kindLedger, kindBudgets)},
+	{name: "crash", says: "REPLICA crashes, and is away for TIME", weight: 1, takes: aReplica | aTime, do: func(w *world, s step) { w.replicas[s.Replica].crash(s.For.duration()) }},
+	{name: "elect", says: "REPLICA is elected", weight: 1, takes: aReplica, do: func(w *world, s step) { w.elect(w.replicas[s.Replica]) }},
+	{name: "two-leaders", says: "both replicas believe that they lead", weight: 2, do: func(w *world, _ step) {
 		for _, r := range w.replicas {
 			r.lead(true)
 		}
 	}},
-	{name: "fail", weight: 1, calls: anyCall, do: traps(fails, false)},
-	{name: "lose-reply", weight: 1, calls: anyWrite, do: traps(fails, true)},
-	{name: "linger", weight: 1, takes: aTime, calls: apiWrites, do: traps(lingers, false)},
-	{name: "crash-before", weight: 1, takes: aTime, calls: anyWrite, do: traps(crashes, false)},
-	{name: "crash-after", weight: 1, takes: aTime, calls: anyWrite, do: traps(crashes, true)},
-	{name: "stall-before", weight: 3, takes: aTime, calls: anyCall, do: traps(stalls, false)},
-	{name: "stall-after", weight: 1, takes: aTime, calls: anyCall, do: traps(stalls, true)},
-	{name: "freeze-before", weight: 3, takes: aTime, calls: anyWrite, do: traps(freezes, false)},
-	{name: "freeze-after", weight: 1, takes: aTime, calls: anyCall, do: traps(freezes, true)},
+	{name: "fail", says: "the next CALL will fail", weight: 1, calls: anyCall, do: traps(fails, false)},
+	{name: "lose-reply", says: "the next CALL will lose its reply", weight: 1, calls: anyWrite, do: traps(fails, true)},
+	{name: "linger", says: "the next CALL will time out, and take effect up to TIME later", weight: 1, takes: aTime, calls: apiWrites, do: traps(lingers, false)},
+	{name: "crash-before", says: "the replica about to make the next CALL will crash, for TIME", weight: 1, takes: aTime, calls: anyWrite, do: traps(crashes, false)},
+	{name: "crash-after", says: "the replica that makes the next CALL will then crash, for TIME", weight: 1, takes: aTime, calls: anyWrite, do: traps(crashes, true)},
+	{name: "stall-before", says: "the next CALL will be held up for TIME", weight: 3, takes: aTime, calls: anyCall, do: traps(stalls, false)},
+	{name: "stall-after", says: "the reply to the next CALL will be held up for TIME", weight: 1, takes: aTime, calls: anyCall, do: traps(stalls, true)},
+	{name: "freeze-before", says: "the replica about to make the next CALL will freeze for TIME", weight: 3, takes: aTime, calls: anyWrite, do: traps(freezes, false)},
+	{name: "freeze-after", says: "the replica that makes the next CALL will then freeze for TIME", weight: 1, takes: aTime, calls: anyCall, do: traps(freezes, true)},
 }
 
 func actionNamed(name string) *action {

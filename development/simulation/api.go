@@ -71,7 +71,7 @@ func (t *task) request(kind call, effect func() error) error {
 	if trap.after {
 		err = effect()
 	}
-	w.logf("%s %s at %s (done: %t)", t, trap.mishap, kind, trap.after)
+	w.logf("%s %s %s its %s takes effect", t, trap.mishap, either(trap.after, "after", "before"), kind)
 	w.reached["call "+string(trap.mishap)]++
 	switch trap.mishap {
 	case fails:
@@ -152,11 +152,11 @@ func (t *task) WriteLedger(_ context.Context, _ string, record model.Record) err
 	err := t.request(kind, func() error {
 		//guard:compare-and-swap
 		if record.ResourceVersion != latest(w.ledgers).ResourceVersion {
-			w.logf("%s meets a conflict", t)
+			w.logf("%s cannot write the ledger, which has changed since it was read", t)
 			w.reached["conflict"]++
 			return model.ErrConflict
 		}
-		w.logf("%s stores %s", t, shortLedger(record.Data))
+		t.tellWrite(latest(w.ledgers).Data, record.Data)
 		w.judge.stored(sender, next)
 		version = len(w.ledgers)
 		w.publishLedger(record.Data)

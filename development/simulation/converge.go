@@ -29,7 +29,7 @@ func (w *world) converge() {
 // stopFaults also does what the daemon leaves to people: it mends bad templates,
 // lifts pauses and impossible budgets, and brings back the nodes whose volumes must be kept.
 func (w *world) stopFaults() {
-	w.logf("CALM")
+	w.tell('>', "the faults stop, and people mend what is theirs to mend")
 	w.calm, w.traps, w.slowStarts, w.slowAnswers = true, nil, 0, 0
 	for _, s := range w.sets {
 		for i := range s.slots {

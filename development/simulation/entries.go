@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 )
 
@@ -19,8 +18,8 @@ type entries struct {
 type holdEntry struct{ Pod, UID, Cause, At string }
 
 type clusterEntry struct {
-	Cluster  string
-	Backends []string
+	Cluster, Step string
+	Backends      []string
 }
 
 func parseEntries(data string) entries {
@@ -45,10 +44,3 @@ func (e entries) holds(p *pod) bool {
 }
 
 func (e entries) resizes(s *set) bool { return e.Resize.Set == namespace+"/"+s.name }
-
-// shortLedger prints a ledger without what would crowd a trace.
-type shortLedger string
-
-var crowding = regexp.MustCompile(`"version":1,|"outline":.*"preStop":true\}|,?"ns/[a-z-]+":\{"end":\d\}|"|ns/|2030-01-01T|\.\d{3,9}Z`)
-
-func (l shortLedger) String() string { return crowding.ReplaceAllString(string(l), "") }

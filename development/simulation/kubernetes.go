@@ -208,7 +208,7 @@ func (w *world) apply(s *set, next spec) {
 			s.slots[ordinal].added, s.slots[ordinal].taken, s.slots[ordinal].released = true, nil, 0
 		}
 	}
-	w.logf("%s is now %s, %d from %d", s, s.template, s.replicas, s.start)
+	w.logf("%s now has template %s and replicas %d, from ordinal %d", s, s.template, s.replicas, s.start)
 	w.publishSet(s)
 	w.reconcile(s)
 }
@@ -243,7 +243,7 @@ func (w *world) reconcile(s *set) {
 }
 
 func (w *world) startPod(p *pod) {
-	w.logf("%s is at %s, unschedulable=%t", p, p.template, p.unschedulable)
+	w.logf("%s is created from template %s%s", p, p.template, when(p.unschedulable, ", and has no node"))
 	if w.publishPods(p.set); p.unschedulable {
 		return
 	}
@@ -262,7 +262,7 @@ func (w *world) setReady(p *pod, ready bool) {
 	if !p.alive() || p.ready == ready {
 		return
 	}
-	w.logf("%s ready=%t", p, ready)
+	w.logf("%s turns %s", p, either(ready, "Ready", "unready"))
 	if ready {
 		if w.judge.broken(p) {
 			p.mended = w.moment().tick

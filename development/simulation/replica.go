@@ -49,6 +49,8 @@ type term struct {
 	last  time.Duration
 	burst int
 	plan  *plan.Plan
+	// said is the last of its reasons in the story.
+	said string
 }
 
 func newReplica(w *world, index int) *replica {
@@ -77,9 +79,9 @@ func (r *replica) lead(leads bool) {
 	if leads == (r.term != nil) {
 		return
 	}
-	r.world.logf("replica %d leads=%t", r.index, leads)
+	r.world.logf("replica %d %s", r.index, either(leads, "leads", "no longer leads"))
 	if r.term = nil; leads {
-		t := r.newTask("leader")
+		t := r.newTask("replica")
 		r.term = &term{task: t, servers: &servers{task: t}, due: r.world.now, quiet: interval}
 		r.term.group = controller.NewGroup(group, controller.World{
 			Config: func() *config.Config { return r.config }, Observer: t.observer, Ledger: t.ledger, Storage: t,
@@ -123,9 +125,7 @@ func (r *replica) pass() {
 	w.reached["pass"]++
 	term.task.run(func() {
 		result := term.group.Pass(context.Background())
-		if w.trace != nil && (term.plan == nil || term.plan.Reason != result.Plan.Reason || result.Err != nil) {
-			w.logf("%s says: %s %s (error: %v)", term.task, result.Plan.Reason.Code, result.Plan.Reason, result.Err)
-		}
+		term.tell(result)
 		term.running, term.plan = false, result.Plan
 		switch wake := result.Plan.Wake; {
 		case result.Err != nil:

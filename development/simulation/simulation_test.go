@@ -22,7 +22,7 @@ import (
 
 var (
 	duration = flag.Duration("simulate", 0, "run new schedules for this long, in place of the seeded batch")
-	trace    = flag.Bool("show", false, "print the traces of kept schedules that pass, too")
+	trace    = flag.Bool("show", false, "tell the stories of kept schedules that pass, too")
 )
 
 const (
@@ -50,9 +50,7 @@ func must(t *testing.T, err error) {
 
 // report plays a schedule that has failed again, to be read.
 func report(s schedule) string {
-	var trace strings.Builder
-	run(s, counts{}, &trace)
-	return fmt.Sprintf("%s\n%s", s, &trace)
+	return fmt.Sprintf("%s\nTo keep it as a test, save this in testdata:\n\n%s", story(s), s)
 }
 
 func explore(t *testing.T, reached counts) {
@@ -155,7 +153,7 @@ func TestASchedulePlaysTheSameEachTime(t *testing.T) {
 	for seed := range 12 {
 		s := schedules.Example(seed)
 		if first, second := report(s), report(s); first != second {
-			t.Fatalf("two traces of this schedule differ:\n%s", s)
+			t.Fatalf("two stories of this schedule differ:\n%s", s)
 		}
 	}
 }

@@ -78,7 +78,7 @@ func (w *world) setActive(c *cluster, active bool, by actor) {
 	if c.active == active {
 		return
 	}
-	w.logf("backend %s active=%t", c, active)
+	w.logf("backend %s is now %s", c, either(active, "active", "inactive"))
 	if w.traffic(c) {
 		w.startQuery(c, w.Fleet.Tail.duration())
 	}
@@ -258,7 +258,7 @@ func (s *servers) Switch(_ context.Context, _ *config.Gateway, change model.Swit
 			c.by, c.lateRun = lateDaemon, t.sight
 		}
 		if c.active != change.Active {
-			w.logf("%s switches %s", t, c)
+			w.logf("%s switches backend %s", t, c)
 			w.setActive(c, change.Active, w.judge.switches(t, c))
 		}
 		return nil

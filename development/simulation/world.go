@@ -77,7 +77,7 @@ func run(s schedule, reached counts, trace *strings.Builder) *fault {
 			w.runFor(step.Wait.duration())
 		}
 		if w.fault == nil {
-			w.logf("STEP %+v", step)
+			w.tellStep(step)
 			actionNamed(step.Do).do(w, step)
 		}
 	}
@@ -133,14 +133,8 @@ func (w *world) advance(end time.Duration) bool {
 
 func (w *world) fail(kind, format string, args ...any) {
 	if w.fault == nil {
-		w.logf("FAULT "+kind+": "+format, args...)
+		w.tellFleet()
 		w.fault = &fault{kind: kind, text: fmt.Sprintf(format, args...)}
-	}
-}
-
-func (w *world) logf(format string, args ...any) {
-	if w.trace != nil && w.fault == nil {
-		fmt.Fprintf(w.trace, "%7s  %s\n", w.now, fmt.Sprintf(format, args...))
 	}
 }
 
