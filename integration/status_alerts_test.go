@@ -24,7 +24,7 @@ import (
 // mixinImpatient keeps the mixin's expressions, and takes out its waiting.
 const mixinImpatient = `{ _config+:: { trinoRollout+: {
   stalledFor: '0s', outOfGatewayFor: '0s', drainBlockedFor: '0s', drainBlockedSeconds: 1, configRejectedFor: '0s', daemonDownFor: '0s',
-  passesFailingFor: '0s', passesFailingSeconds: 8, certificateFor: '0s', certificateSeconds: 100 * 365 * 86400,
+  siteUnknownFor: '0s', passesFailingFor: '0s', passesFailingSeconds: 8, certificateFor: '0s', certificateSeconds: 100 * 365 * 86400,
 } } }`
 
 func mixinRender(env *harness.Env, overrides, field string) string {
@@ -133,6 +133,8 @@ func TestMixinAlertsFireAndClearAndItsQueriesFindSeries(t *testing.T) {
 			}
 		}
 	}
+	s.Must(d.WriteConfig(s.Config(site.Settings{Group: "progressDeadline: 12s", Top: "sites: {west: {kubeconfigFile: lost}}"})))
+	s.Must(statusHas(p.firing(expiring, "ClusterOutOfGateway", "ClusterStalled", "DrainBlocked", "SiteUnknown"), "Site west does not answer"))
 	exported := mixinGet[[]string](p, "label/__name__/values")
 	for _, name := range regexp.MustCompile(`trino_rollout_\w+`).FindAllString(dashboard+mixinRender(s.Env, "{}", "prometheusAlerts"), -1) {
 		if !slices.Contains(exported, name) {

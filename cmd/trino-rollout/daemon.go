@@ -105,7 +105,7 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 		Ledger: ledger.New(ledger.Options{Observer: observer, Writer: d.cache, Now: time.Now}),
 	}
 	d.listeners = append(d.listeners, controller.NewReporter(d.logger, d.events))
-	for _, add := range []func() error{d.addServer, d.addReload, d.addStatus, d.addAdoption, d.addWebhook, d.addLoop} {
+	for _, add := range []func() error{d.addServer, d.addReload, d.addSites, d.addStatus, d.addAdoption, d.addWebhook, d.addLoop} {
 		if err := add(); err != nil {
 			return err
 		}

@@ -70,6 +70,14 @@
           'No pass over group {{ $labels.group }} has succeeded lately. `trino-rollout status` or the log names the cause.',
         ),
         alert(
+          'SiteUnknown',
+          'warning',
+          config.siteUnknownFor,
+          'max without (%(replicaLabels)s) (trino_rollout_site_known{%(selector)s}) == 0',
+          'trino-rollout has lost another site.',
+          'Site {{ $labels.site }} does not answer, or its status is stale, so no cluster here starts a turn. `trino-rollout status` names the cause.',
+        ),
+        alert(
           'CertificateExpiring',
           'warning',
           config.certificateFor,

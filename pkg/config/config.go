@@ -20,6 +20,9 @@ type Config struct {
 	Adopt       []Adoption
 	RequestKeys []RequestKey
 	Volumes     Volumes
+	// Sites holds the other daemons, by name. LockSite is the one that keeps the gateways' locks; empty means here.
+	Sites    map[string]Site
+	LockSite string
 }
 
 // Group returns the settings in force for a rollout group.
@@ -125,6 +128,8 @@ type Gateway struct {
 	Credentials
 	Kind GatewayKind
 	URL  string
+	// LeaveLast lets the last routed cluster leave too. Only trino-lb queues queries meanwhile.
+	LeaveLast bool
 }
 
 // Adoption brings the StatefulSets that match a selector into a group.

@@ -28,7 +28,11 @@ func Parse(data []byte) (*Config, error) {
 		return config, nil
 	}
 	var groups []entry
-	if err := configFields(config, &groups).read(newValue(root, root.Line, "")); err != nil {
+	top := newValue(root, root.Line, "")
+	if err := configFields(config, &groups).read(top); err != nil {
+		return nil, err
+	}
+	if err := checkLockSite(config, top); err != nil {
 		return nil, err
 	}
 	// Last, because the defaults may stand below the groups in the file.
@@ -89,6 +93,8 @@ func configFields(c *Config, groups *[]entry) fields {
 		"adopt":       list(&c.Adopt, adoption),
 		"requestKeys": list(&c.RequestKeys, func(key *RequestKey) reader { return scalar(key, parseRequestKey) }),
 		"volumes":     volumeFields(&c.Volumes).read,
+		"sites":       readSites(&c.Sites),
+		"lockSite":    optionalText(&c.LockSite),
 	}
 }
 

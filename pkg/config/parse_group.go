@@ -74,9 +74,10 @@ func readTrino(t *Trino, v value) error {
 
 func gatewayFields(g *Gateway) fields {
 	return withCredentials(&g.Credentials, fields{
-		"user": optional(&g.User, scalar(&g.User, parseUser)),
-		"kind": choice(&g.Kind, map[string]GatewayKind{string(TrinoGateway): TrinoGateway, string(TrinoLB): TrinoLB}),
-		"url":  scalar(&g.URL, parseURL),
+		"user":      optional(&g.User, scalar(&g.User, parseUser)),
+		"kind":      choice(&g.Kind, map[string]GatewayKind{string(TrinoGateway): TrinoGateway, string(TrinoLB): TrinoLB}),
+		"url":       scalar(&g.URL, parseURL),
+		"leaveLast": scalar(&g.LeaveLast, parseBool),
 	})
 }
 
@@ -88,6 +89,8 @@ func readGateway(g *Gateway, v value) error {
 		return v.errorf("needs a kind: %s or %s", TrinoGateway, TrinoLB)
 	case g.URL == "":
 		return v.errorf("needs a url, such as http://gateway:8080")
+	case g.LeaveLast && g.Kind != TrinoLB:
+		return v.errorf("has leaveLast, but only %s queues queries while no cluster is ready; set it to false", TrinoLB)
 	}
 	return checkCredentials(g.Credentials, v)
 }

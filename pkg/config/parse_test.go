@@ -61,13 +61,15 @@ func TestEveryKeyIsRead(t *testing.T) {
 				MinWorkers: Amount{4, false}, Probe: "SELECT count(*) FROM tpch.tiny.nation", DrainedMaxUnavailable: &Amount{100, true},
 				Gateway: &Gateway{
 					Credentials: Credentials{User: "admin", TokenFile: "/secrets/token", CAFile: "/secrets/lb.crt"},
-					Kind:        TrinoLB, URL: "https://lb:8443",
+					Kind:        TrinoLB, URL: "https://lb:8443", LeaveLast: true,
 				},
 			},
 		},
 		Adopt:       []Adoption{{Selector: selector, Group: "trino", Annotations: map[string]string{"rollout-max-unavailable": "2"}}},
 		RequestKeys: []RequestKey{{"example.com/restart", "now"}},
 		Volumes:     Volumes{ReleaseAfter: 6 * time.Minute, MaintenanceTaints: []string{"example.com/maintenance"}},
+		Sites:       map[string]Site{"west": {KubeconfigFile: "/sites/west", Namespace: "trino"}, "next-door": {Namespace: "etl"}},
+		LockSite:    "west",
 	})
 }
 

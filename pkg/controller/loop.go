@@ -120,6 +120,7 @@ func (l *Loop) start(ctx context.Context, name string) *runner {
 	go func() {
 		defer close(done)
 		group := NewGroup(name, l.opts.World, observe.NewServers(wake.send))
+		defer group.share.close(ctx)
 		brake := rate.NewLimiter(passesPerSecond, passBurst)
 		for brake.Wait(ctx) == nil {
 			result := group.Pass(ctx)

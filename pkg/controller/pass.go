@@ -30,6 +30,8 @@ type World struct {
 	// Storage is asked only about the sets that need it. With none, volumes are left alone.
 	Storage observe.StorageAPI
 	DryRun  bool
+	// Sharing may be nil, where nobody else uses the gateway.
+	Sharing *Sharing
 }
 
 // Group runs the passes of one rollout group, one at a time. All that it remembers is timers, and what it last read of storage.
@@ -38,12 +40,13 @@ type Group struct {
 	world   World
 	servers Servers
 	storage *observe.Storage
+	share   *share
 	seen    model.Seen
 }
 
 // NewGroup returns a Group that has seen nothing yet.
 func NewGroup(name string, world World, servers Servers) *Group {
-	return &Group{name: name, world: world, servers: servers, storage: world.Observer.NewStorage(world.Storage)}
+	return &Group{name: name, world: world, servers: servers, share: newShare(name, world), storage: world.Observer.NewStorage(world.Storage)}
 }
 
 // Result is what a pass saw and did.
@@ -66,6 +69,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 	result := Result{DryRun: g.world.DryRun}
 	decide := func(snap *model.Snapshot) model.Change {
 		snap.Readings = g.servers.Readings(cfg)
+		g.share.fill(ctx, snap)
 		if snap.Fresh != nil && touchesVolumes(result.Plan) {
 			snap.Storage = g.storage.Fresh(ctx, snap, result.Plan.Volumes)
 		} else {
@@ -83,7 +87,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 		}
 	}
 	result.Wake = result.Plan.Wake
-	for _, next := range []time.Time{g.servers.Ask(ctx, cached.Rules.Trino, result.Plan.Questions), g.storage.Due()} {
+	for _, next := range []time.Time{g.servers.Ask(ctx, cached.Rules.Trino, result.Plan.Questions), g.storage.Due(), g.share.keep(ctx, cached, result.Plan.Lock)} {
 		if !next.IsZero() && (result.Wake.IsZero() || next.Before(result.Wake)) {
 			result.Wake = next
 		}

@@ -17,7 +17,12 @@ func (g *Group) switches(p *plan.Plan) []action.Action {
 	actions := make([]action.Action, len(p.Switches))
 	for i, change := range p.Switches {
 		actions[i] = action.Action{Chain: "backend " + change.Backend, Remembered: true, Do: func(ctx context.Context) error {
-			err := g.servers.Switch(ctx, p.Snapshot.Rules.Trino.Gateway, change)
+			limited, cancel, err := g.share.limit(ctx, p.Snapshot, change)
+			if err != nil {
+				return err
+			}
+			defer cancel()
+			err = g.servers.Switch(limited, p.Snapshot.Rules.Trino.Gateway, change)
 			// A deactivation that has failed may have taken effect all the same.
 			//guard:undo-late-deactivation
 			if !change.Active && !g.leftToTurn(ctx, p.Snapshot, change) {

@@ -42,9 +42,14 @@ func Connect(target Target) (*Client, error) {
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: target.Context}
 	overrides.Context.Namespace = target.Namespace
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+	return connect(loader, errors.New("this is not a pod, and there is no kubeconfig: name one, or set KUBECONFIG"))
+}
+
+// connect returns empty for a kubeconfig that names no server.
+func connect(loader clientcmd.ClientConfig, empty error) (*Client, error) {
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("this is not a pod, and there is no kubeconfig: name one, or set KUBECONFIG")
+		return nil, empty
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)

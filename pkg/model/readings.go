@@ -38,6 +38,9 @@ type Readings struct {
 	Coordinators map[string]Report
 	// Refused has, by backend, why the last attempt to switch it failed.
 	Refused map[string]string
+	// Sites is the other daemons, and Lock the gateway's.
+	Sites []Site
+	Lock  Lock
 }
 
 // Report is what one coordinator last said.

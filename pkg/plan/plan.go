@@ -21,6 +21,8 @@ type Plan struct {
 	Halted    bool
 	Warnings  []model.Warning
 	Questions []model.Question
+	// Lock is what it wants of the gateway's lock until the next plan.
+	Lock model.LockWish
 	// Seen goes into the next plan, which is due at Wake unless that is zero.
 	Seen model.Seen
 	Wake time.Time
@@ -108,6 +110,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 
 	p.Switches, p.Questions, p.Confirm = p.trino.Switches, p.trino.Questions, append(p.Confirm, p.trino.Reads...)
 	p.Warnings = append(append(p.Warnings, p.trino.Warnings...), snap.Warnings...)
+	p.Lock = p.trino.Wish
 	p.Seen, p.Wake = timers.Seen, timers.Wake
 	return p.Plan
 }

@@ -41,6 +41,10 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 	}
 	cause := jobs[0].cause
 	t, no := p.trino.Start(p.fleetFor(jobs[0]), c.Cluster, cause, requests)
+	if no = p.trino.Lock(c.Cluster, t, no); no.Code == model.CodeLockUnknown {
+		// No room is kept for a turn that may wait for hours.
+		return no
+	}
 	if no.None() {
 		p.ledger.Turns, p.ledger.Last = append(p.ledger.Turns, t), cause
 		p.current = c

@@ -115,6 +115,10 @@ func (p *Planner) whileOut(fleet *safety.Fleet, turn *model.Turn, cluster *model
 		return no
 	case !work.Pending:
 		return work.Waiting
+	case in.Code == model.CodeLockUnknown && !turn.Restarted:
+		// A turn that waited for a lost site would keep its cluster's workers from being evicted.
+		p.move(turn, model.StepRejoin)
+		return model.Reason{}
 	case in.Code == model.CodeLastRouted && work.Stalled && turn.Step == model.StepLeave:
 		// Somebody has put it back, and it cannot leave again. Its peers may be waiting for it to count as available.
 		p.move(turn, model.StepRejoin)
@@ -171,9 +175,13 @@ func (p *Planner) keepOut(fleet *safety.Fleet, turn *model.Turn, cluster *model.
 		return no
 	}
 	leaving := model.Because(model.CodeLeaving, "taking cluster %s out of the gateway", cluster.Name)
+	unlocked := p.locked(cluster)
 	// An older answer could hide that somebody else has just deactivated it, or a peer.
 	if since := p.reached(timer.Leaving, turn); !after(p, p.askGateway(closely, since), since) {
 		return leaving
+	}
+	if !unlocked.None() {
+		return p.refused(cluster, active).Or(unlocked)
 	}
 	for _, name := range active {
 		if !slices.Contains(turn.Ours, name) {

@@ -32,6 +32,8 @@ type Planner struct {
 	Questions []model.Question
 	Switches  []model.Switch
 	Warnings  []model.Warning
+	// Wish is what the turns want of the gateway's lock.
+	Wish model.LockWish
 	// Reads names the pods that the turns rest on, which must be read live.
 	Reads []model.Key
 }

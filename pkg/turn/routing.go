@@ -48,7 +48,7 @@ func (p *Planner) leavable(cluster *model.Cluster) (names []string, exposed bool
 		return nil, true
 	}
 	for _, name := range cluster.Backends {
-		if len(p.peers(cluster, p.backends[name])) > 0 {
+		if p.leavesLast() || len(p.peers(cluster, p.backends[name])) > 0 {
 			names = append(names, name)
 		}
 	}
@@ -107,7 +107,7 @@ func (p *Planner) lastRouted(routed *safety.Fleet, cluster *model.Cluster, names
 			return peer.Routed && (p.owners[peer.Name] == nil || routed.Available(p.owners[peer.Name]) || p.useless(cluster))
 		})
 		//guard:last-routed
-		if !covered {
+		if !covered && !p.leavesLast() {
 			return model.Because(model.CodeLastRouted, "cluster %s must stay in the gateway: no other backend of its routing group is routed and working", cluster.Name).
 				With("backend %q, routing group %q", name, backend.RoutingGroup)
 		}

@@ -21,6 +21,9 @@ func (p *Planner) Start(fleet *safety.Fleet, cluster *model.Cluster, cause model
 			return model.Turn{}, no
 		}
 	}
+	if no := p.lostSite(cluster); !no.None() {
+		return model.Turn{}, no
+	}
 	turn := model.Turn{Cluster: cluster.Key, Cause: cause, Step: model.StepDrain, Since: p.snap.Now, Coordinators: coordinatorUIDs(cluster)}
 	if turn.Backends, turn.Exposed = p.leavable(cluster); len(turn.Backends) > 0 {
 		turn.Step = model.StepLeave

@@ -39,11 +39,16 @@ defaults:
       user: admin
       tokenFile: /secrets/token
       caFile: /secrets/lb.crt
+      leaveLast: true
 adopt:
   - selector: app.kubernetes.io/name=trino
     group: trino
     annotations:
       rollout-max-unavailable: 2
+lockSite: west
+sites:
+  west: {kubeconfigFile: /sites/west, namespace: trino}
+  next-door: {namespace: etl}
 requestKeys:
   - example.com/restart=now
 volumes:

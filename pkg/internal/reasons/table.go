@@ -65,6 +65,11 @@ var table = map[model.Code]meaning{
 	model.CodeConfigRejected:    {Waiting, 0, "Correct the file. `trino-rollout check-config` gives the same verdict."},
 	model.CodeAdoptionFailed:    {Waiting, 0, "Grant `patch` on StatefulSets, or stop the set's owner from undoing the adoption."},
 
+	model.CodeSiteUnknown: {Waiting, 0, "Restore the site, its daemon or the way to it. To go on without it, follow the runbook for TrinoRolloutSiteUnknown."},
+	model.CodeLockQueued:  {Rolling, Brief | Routine, "Nothing: the lock goes round in order, and one who has stopped loses its place within 25 s."},
+	model.CodeLockUnknown: {Waiting, 0, "Grant the named right, or restore the way to `lockSite`."},
+	model.CodeLockLocal:   {Waiting, 0, "Nothing, if no other daemon uses this gateway. Otherwise grant the named right, with the `gateways` parameter of the jsonnet library."},
+
 	model.CodeResizing:       {Rolling, Brief, "Nothing. If it lasts, run `kubectl describe pvc` on the set's claims."},
 	model.CodeResizeRefused:  {Waiting, 0, "Mend what the message names, or ask for the old size again."},
 	model.CodeLocalVolume:    {Waiting, 0, "Bring the node back, or let the volume go with `trino-rollout/release-local-volumes`."},
