@@ -14,7 +14,9 @@ type Config struct {
 	Hash        string
 	Settle      time.Duration
 	RepairAfter time.Duration
-	Defaults    Group
+	// ClusterDomain ends the DNS name of a pod; empty means cluster.local.
+	ClusterDomain string
+	Defaults      Group
 	// Groups holds each named entry already laid over Defaults.
 	Groups      map[string]Group
 	Adopt       []Adoption
@@ -94,6 +96,8 @@ type Credentials struct {
 	PasswordFile string
 	TokenFile    string
 	CAFile       string
+	// CertFile and KeyFile are a client certificate.
+	CertFile, KeyFile string
 }
 
 // Trino says how to reach a coordinator, and what counts as idle and as healthy.
@@ -101,13 +105,16 @@ type Trino struct {
 	Credentials
 	Scheme string
 	Port   int
-	// ServerName is the name in the coordinator's certificate; empty means the pod's DNS name.
+	// ServerName is the name in the coordinator's certificate; empty means the pod's DNS name. It may hold
+	// the placeholders of CertificateName.
 	ServerName           string
 	IdleFor              time.Duration
 	IdleTimeout          time.Duration
 	ProceedOnIdleTimeout bool
 	MinWorkers           Amount
 	Probe                string
+	// IgnoreQueries is nil where all queries keep a cluster busy.
+	IgnoreQueries *QueryFilter
 	// DrainedMaxUnavailable is nil where a drained cluster keeps its usual limits.
 	DrainedMaxUnavailable *Amount
 	// Gateway is nil where clients reach the coordinators directly.

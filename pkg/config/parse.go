@@ -83,9 +83,10 @@ func (f file) parse() (*Config, error) {
 
 func configFields(c *Config, groups *[]entry) fields {
 	return fields{
-		"settle":      scalar(&c.Settle, parseDuration),
-		"repairAfter": scalar(&c.RepairAfter, parsePositiveDuration),
-		"defaults":    groupFields(&c.Defaults).read,
+		"settle":        scalar(&c.Settle, parseDuration),
+		"repairAfter":   scalar(&c.RepairAfter, parsePositiveDuration),
+		"clusterDomain": scalar(&c.ClusterDomain, parseDomain),
+		"defaults":      groupFields(&c.Defaults).read,
 		"groups": func(v value) (err error) {
 			*groups, err = v.entries()
 			return err

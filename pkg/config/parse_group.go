@@ -52,7 +52,8 @@ func trinoFields(t *Trino) fields {
 		"user":          scalar(&t.User, parseUser),
 		"scheme":        choice(&t.Scheme, map[string]string{"http": "http", "https": "https"}),
 		"port":          scalar(&t.Port, parsePort),
-		"serverName":    optionalText(&t.ServerName),
+		"serverName":    optional(&t.ServerName, scalar(&t.ServerName, parseServerName)),
+		"ignoreQueries": queryFilter(&t.IgnoreQueries),
 		"idleFor":       scalar(&t.IdleFor, parseDuration),
 		"idleTimeout":   scalar(&t.IdleTimeout, parsePositiveDuration),
 		"onIdleTimeout": choice(&t.ProceedOnIdleTimeout, map[string]bool{"wait": false, "proceed": true}),
@@ -68,6 +69,9 @@ func trinoFields(t *Trino) fields {
 func readTrino(t *Trino, v value) error {
 	if err := trinoFields(t).read(v); err != nil {
 		return err
+	}
+	if t.CertFile != "" && t.Scheme != "https" {
+		return v.errorf("has a certFile, which needs scheme: https")
 	}
 	return checkCredentials(t.Credentials, v)
 }
@@ -100,6 +104,8 @@ func withCredentials(c *Credentials, f fields) fields {
 		"passwordFile": optionalText(&c.PasswordFile),
 		"tokenFile":    optionalText(&c.TokenFile),
 		"caFile":       optionalText(&c.CAFile),
+		"certFile":     optionalText(&c.CertFile),
+		"keyFile":      optionalText(&c.KeyFile),
 	})
 	return f
 }
@@ -108,6 +114,8 @@ func checkCredentials(c Credentials, v value) error {
 	switch {
 	case c.PasswordFile != "" && c.TokenFile != "":
 		return v.errorf("has both passwordFile and tokenFile; keep one, and set the other to null where it comes from defaults")
+	case (c.CertFile == "") != (c.KeyFile == ""):
+		return v.errorf("has only one of certFile and keyFile; a client certificate needs both")
 	case c.PasswordFile != "" && c.User == "":
 		return v.errorf("has a passwordFile but no user; add the user that the password belongs to")
 	}

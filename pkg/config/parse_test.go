@@ -45,8 +45,9 @@ func TestEveryKeyIsRead(t *testing.T) {
 	berlin, _ := time.LoadLocation("Europe/Berlin")
 	selector, _ := labels.Parse("app.kubernetes.io/name=trino")
 	wantSame(t, mustParse(t, fullFile(t)), &Config{
-		Settle:      time.Second,
-		RepairAfter: 3 * time.Minute,
+		Settle:        time.Second,
+		RepairAfter:   3 * time.Minute,
+		ClusterDomain: "k8s.example",
 		Defaults: Group{
 			MaxUnavailable: Amount{25, true}, TolerateUnavailable: Amount{2, false}, MinAvailableClusters: 3,
 			ProgressDeadline: 20 * time.Minute, IgnoreBudgets: true, Paused: true, Soak: 4 * time.Minute,
@@ -55,8 +56,9 @@ func TestEveryKeyIsRead(t *testing.T) {
 			ConfigMaps: KeepConfigMaps, After: []string{"staging"},
 			Stages: []Stage{{Clusters: []string{"dev", "test-*"}, Soak: time.Hour, Manual: true}},
 			Trino: &Trino{
-				Credentials: Credentials{User: "robot", PasswordFile: "/secrets/password", CAFile: "/secrets/ca.crt"},
-				Scheme:      "https", Port: 8443, ServerName: "trino.example.com",
+				Credentials:   Credentials{User: "robot", PasswordFile: "/secrets/password", CAFile: "/secrets/ca.crt", CertFile: "/secrets/tls.crt", KeyFile: "/secrets/tls.key"},
+				IgnoreQueries: &QueryFilter{Matches: []QueryMatch{{User: "gateway", Source: "monitor"}}},
+				Scheme:        "https", Port: 8443, ServerName: "trino.example.com",
 				IdleFor: 5 * time.Second, IdleTimeout: 2 * time.Hour, ProceedOnIdleTimeout: true,
 				MinWorkers: Amount{4, false}, Probe: "SELECT count(*) FROM tpch.tiny.nation", DrainedMaxUnavailable: &Amount{100, true},
 				Gateway: &Gateway{
@@ -144,7 +146,7 @@ func TestAnErrorGivesTheLineTheKeyAndTheFix(t *testing.T) {
 	for _, tc := range []struct{ text, want string }{
 		{"settle: 1s\ndefaults:\n  maxUnavailble: 2", "line 3: defaults.maxUnavailble: unknown key; did you mean maxUnavailable?"},
 		{"groups:\n  a:\n    max_unavailable: 2", "line 3: groups.a.max_unavailable: unknown key; did you mean maxUnavailable?"},
-		{"paused: true", "line 1: paused: unknown key; check its indentation: the keys here are adopt, defaults,"},
+		{"paused: true", "line 1: paused: unknown key; check its indentation: the keys here are adopt, clusterDomain, defaults,"},
 		{"settle: 1s\n\nsettle: 2s", "line 3: settle: is already set on line 1; remove one of the two"},
 		{"groups:\n  a: {}\n  'a': {}", "line 3: groups.a: is already set on line 2"},
 		{"settle: 1s\n---\nsettle: 2s", "line 2: a second YAML document starts here"},

@@ -6,7 +6,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 )
 
-// readingLife is how long an answer counts. It outlasts the slowest polling with a timeout on top.
+// readingLife is how long a quick answer counts. It outlasts the slowest polling.
 const readingLife = 20 * time.Second
 
 // Reading is the last thing that a server said on one topic. The zero value has never been asked.
@@ -15,10 +15,15 @@ type Reading[T any] struct {
 	At    time.Time
 	Value T
 	Err   string
+	// Took is how long the answer was in coming.
+	Took time.Duration
 }
 
 // Known reports a good and recent answer. Anything else is unknown: never idle, never healthy.
-func (r Reading[T]) Known(now time.Time) bool { return r.Good() && now.Sub(r.At) < readingLife }
+// A slow server's answer lasts until its next one can have arrived.
+func (r Reading[T]) Known(now time.Time) bool {
+	return r.Good() && now.Sub(r.At) < readingLife+2*r.Took
+}
 
 // Good reports a good answer of any age.
 func (r Reading[T]) Good() bool { return r.Err == "" && !r.At.IsZero() }
@@ -45,10 +50,11 @@ type Readings struct {
 
 // Report is what one coordinator last said.
 type Report struct {
-	Started Reading[bool]
-	Queries Reading[Queries]
-	Workers Reading[[]Node]
-	Probe   Reading[struct{}]
+	Started  Reading[bool]
+	Queries  Reading[Queries]
+	Workers  Reading[[]Node]
+	Probe    Reading[struct{}]
+	Identity Reading[Identity]
 }
 
 // Topic is something that can be asked.
@@ -61,6 +67,8 @@ const (
 	TopicQueries  Topic = "queries"
 	TopicWorkers  Topic = "workers"
 	TopicProbe    Topic = "probe"
+	// TopicIdentity may go to any pod, or to a URL.
+	TopicIdentity Topic = "identity"
 )
 
 // Question asks for a reading to be kept fresh until the next plan.
@@ -70,6 +78,10 @@ type Question struct {
 	UID, IP, DNSName string
 	// Trino is the settings of the coordinator's cluster; nil is those of its group.
 	Trino *config.Trino
+	// URL is asked in place of a pod, and is the UID too.
+	URL string
+	// Draining has open transactions counted with the queries, which takes a query of our own.
+	Draining bool
 	// Every is the time between two askings; zero asks once under each config.
 	Every time.Duration
 	// NotBefore asks again at once if the last asking began earlier.

@@ -1,5 +1,7 @@
 package model
 
+import "time"
+
 // Node is a worker as its coordinator lists it.
 type Node struct {
 	ID string
@@ -15,6 +17,18 @@ type Queries struct {
 	Unfinished int
 	// Latest changes whenever a query ends, so that one that came and went between two reads is noticed.
 	Latest string
+	// Transactions counts those that are open between two statements, unless NoTransactions says why it cannot.
+	Transactions   int
+	NoTransactions string
+}
+
+// Identity is what a Trino server says of itself. Before release 477 it has no NodeID.
+type Identity struct {
+	Coordinator                  bool
+	NodeID, Environment, Version string
+	// Started is on our clock, and off by Slack at most. It is zero where the server gives no uptime.
+	Started time.Time
+	Slack   time.Duration
 }
 
 // Backend is one entry of a gateway.
@@ -26,4 +40,6 @@ type Backend struct {
 	Active bool
 	// Routed means that it gets new queries: it is active, and the gateway calls it healthy.
 	Routed bool
+	// Retiring means that the balancer's own autoscaler is stopping its cluster, or has.
+	Retiring bool
 }

@@ -22,6 +22,16 @@ type Servers struct {
 	config   *config.Config
 	askings  map[subject]*asking
 	readings model.Readings
+	// memories outlast a pause in the questions, so that it costs no download.
+	memories map[string]memory
+}
+
+// memoryLife is how long a coordinator is remembered after the last question to it.
+const memoryLife = 10 * time.Minute
+
+type memory struct {
+	*trino.Memory
+	wanted time.Time
 }
 
 type subject struct {
@@ -33,6 +43,7 @@ type subject struct {
 type asking struct {
 	began, ended time.Time
 	cancel       context.CancelFunc
+	memory       *trino.Memory
 }
 
 // NewServers returns a Servers that has asked nothing yet.
@@ -46,7 +57,7 @@ func (s *Servers) Readings(cfg *config.Config) model.Readings {
 		for _, a := range s.askings {
 			a.cancel()
 		}
-		s.config, s.askings = cfg, map[subject]*asking{}
+		s.config, s.askings, s.memories = cfg, map[subject]*asking{}, map[string]memory{}
 		s.readings = model.Readings{Coordinators: map[string]model.Report{}, Refused: map[string]string{}}
 	}
 	return model.Readings{Gateway: s.readings.Gateway, Coordinators: maps.Clone(s.readings.Coordinators), Refused: maps.Clone(s.readings.Refused)}
@@ -61,11 +72,12 @@ func (s *Servers) Ask(ctx context.Context, cfg *config.Trino, questions []model.
 	wanted := map[string]bool{}
 	for _, q := range questions {
 		wanted[q.UID] = true
+		s.memories[q.UID] = memory{cmp.Or(s.memories[q.UID].Memory, new(trino.Memory)), now}
 		switch last := s.askings[subject{q.Topic, q.UID}]; {
 		case last != nil && last.ended.IsZero():
 		case last == nil || last.began.Before(q.NotBefore) || q.Every > 0 && !now.Before(last.ended.Add(q.Every)):
 			ctx, cancel := context.WithCancel(ctx)
-			a := &asking{began: now, cancel: cancel}
+			a := &asking{began: now, cancel: cancel, memory: s.memories[q.UID].Memory}
 			s.askings[subject{q.Topic, q.UID}] = a
 			go s.ask(ctx, cmp.Or(q.Trino, cfg), q, a)
 		case q.Every > 0 && (next.IsZero() || last.ended.Add(q.Every).Before(next)):
@@ -79,6 +91,7 @@ func (s *Servers) Ask(ctx context.Context, cfg *config.Trino, questions []model.
 			delete(s.readings.Coordinators, key.uid)
 		}
 	}
+	maps.DeleteFunc(s.memories, func(_ string, m memory) bool { return now.Sub(m.wanted) > memoryLife })
 	return next
 }
 
@@ -86,12 +99,12 @@ func reading[T any](a *asking, value T, err error) model.Reading[T] {
 	if err != nil {
 		return model.Reading[T]{At: a.began, Err: err.Error()}
 	}
-	return model.Reading[T]{At: a.began, Value: value}
+	return model.Reading[T]{At: a.began, Value: value, Took: time.Since(a.began)}
 }
 
 func (s *Servers) ask(ctx context.Context, cfg *config.Trino, q model.Question, a *asking) {
 	defer a.cancel()
-	coordinator := trino.Coordinator{Config: cfg, IP: q.IP, DNSName: q.DNSName}
+	coordinator := trino.Coordinator{Config: cfg, IP: q.IP, DNSName: q.DNSName, Memory: a.memory}
 	var keep func(*model.Report)
 	switch q.Topic {
 	case model.TopicBackends:
@@ -101,8 +114,21 @@ func (s *Servers) ask(ctx context.Context, cfg *config.Trino, q model.Question, 
 		started, err := coordinator.Started(ctx)
 		keep = func(r *model.Report) { r.Started = reading(a, started, err) }
 	case model.TopicQueries:
-		queries, err := coordinator.Queries(ctx)
-		keep = func(r *model.Report) { r.Queries = reading(a, queries, err) }
+		queries, asOf, err := coordinator.Load(ctx, q.NotBefore)
+		if err == nil && q.Draining && queries.Unfinished == 0 {
+			var unseen error
+			if queries.Transactions, unseen = coordinator.Transactions(ctx); unseen != nil {
+				queries.NoTransactions = unseen.Error()
+			}
+		}
+		keep = func(r *model.Report) {
+			if r.Queries = reading(a, queries, err); asOf.Before(a.began) {
+				r.Queries.At = asOf
+			}
+		}
+	case model.TopicIdentity:
+		identity, err := coordinator.Identity(ctx, q.URL)
+		keep = func(r *model.Report) { r.Identity = reading(a, identity, err) }
 	case model.TopicWorkers:
 		nodes, err := coordinator.Workers(ctx)
 		keep = func(r *model.Report) { r.Workers = reading(a, nodes, err) }

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
@@ -36,7 +37,7 @@ type Coordinator struct {
 	Config *config.Trino
 	// IP gets every request, whatever address an answer names.
 	IP string
-	// DNSName is the name in its certificate, unless Config.ServerName is set.
+	// DNSName is the name in its certificate, unless Config.ServerName is set to one without placeholders.
 	DNSName string
 	// Memory, if set, is shared by all that the daemon asks of this pod.
 	Memory *Memory
@@ -55,21 +56,26 @@ type serverInfo struct {
 	NodeVersion struct {
 		Version string `json:"version"`
 	} `json:"nodeVersion"`
-	Coordinator *bool `json:"coordinator"`
-	Starting    *bool `json:"starting"`
+	Coordinator *bool  `json:"coordinator"`
+	Starting    *bool  `json:"starting"`
+	NodeID      string `json:"nodeId"`
+	Environment string `json:"environment"`
+	Uptime      string `json:"uptime"`
+}
+
+func (info *serverInfo) read(body io.Reader) error {
+	if err := json.NewDecoder(body).Decode(info); err != nil {
+		return err
+	}
+	if info.Coordinator == nil || info.Starting == nil {
+		return errNotTrino
+	}
+	return nil
 }
 
 func (c Coordinator) info(ctx context.Context) (serverInfo, error) {
 	var info serverInfo
-	err := c.get(ctx, "/v1/info", nil, maxValueBytes, func(body io.Reader) error {
-		if err := json.NewDecoder(body).Decode(&info); err != nil {
-			return err
-		}
-		if info.Coordinator == nil || info.Starting == nil {
-			return errNotTrino
-		}
-		return nil
-	})
+	err := c.get(ctx, "/v1/info", nil, maxValueBytes, info.read)
 	switch {
 	case err != nil:
 		return info, err
@@ -121,7 +127,7 @@ func (c Coordinator) send(req *http.Request, maxBytes int64) (*http.Response, er
 	}
 	if resp.StatusCode != http.StatusOK {
 		_ = resp.Body.Close()
-		return nil, refusal{status: resp.StatusCode, user: c.Config.User, hint: c.plainHTTPHint()}
+		return nil, refusal{status: resp.StatusCode, user: c.Config.User, hint: c.plainHTTPHint(), login: c.loginHint(resp)}
 	}
 	return resp, nil
 }
@@ -130,7 +136,7 @@ func (c Coordinator) send(req *http.Request, maxBytes int64) (*http.Response, er
 func (c Coordinator) base() *url.URL {
 	host := c.IP
 	if c.Config.Scheme == "https" {
-		host = cmp.Or(c.Config.ServerName, c.DNSName, c.IP)
+		host = cmp.Or(c.Config.FixedServerName(), c.DNSName, c.IP)
 	}
 	return &url.URL{Scheme: c.Config.Scheme, Host: net.JoinHostPort(host, strconv.Itoa(c.Config.Port))}
 }
@@ -141,4 +147,16 @@ func (c Coordinator) plainHTTPHint() string {
 		return ""
 	}
 	return ", or Trino requires HTTPS"
+}
+
+// loginHint says what to do about a refused login.
+func (c Coordinator) loginHint(resp *http.Response) string {
+	offers := resp.Header.Values("WWW-Authenticate")
+	switch {
+	case len(offers) == 1 && strings.HasPrefix(offers[0], "Negotiate"):
+		return "Trino asks for Kerberos, which is not supported; let it also take a password, a token or a client certificate"
+	case c.Config.CertFile != "":
+		return "check certFile, and that Trino maps it to that user"
+	}
+	return "check passwordFile or tokenFile"
 }

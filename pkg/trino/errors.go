@@ -15,14 +15,14 @@ import (
 
 // refusal is an answer with a status other than 200. Its body is a page or a stack trace, and is left out.
 type refusal struct {
-	status     int
-	user, hint string
+	status            int
+	user, hint, login string
 }
 
 func (r refusal) Error() string {
 	switch r.status {
 	case http.StatusUnauthorized:
-		return fmt.Sprintf("the login of user %s was refused: check passwordFile or tokenFile", r.user)
+		return fmt.Sprintf("the login of user %s was refused: %s", r.user, r.login)
 	case http.StatusForbidden:
 		return fmt.Sprintf("user %s is denied access%s", r.user, r.hint)
 	case http.StatusServiceUnavailable:

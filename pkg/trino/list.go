@@ -47,7 +47,7 @@ func (c Coordinator) History(ctx context.Context, each func(Query)) error {
 
 // ignores reports a query that never keeps a cluster busy. Anybody may name our source, so that alone is not enough.
 func (c Coordinator) ignores(q Query) bool {
-	return q.User == c.Config.User && q.Source == source
+	return q.User == c.Config.User && q.Source == source || c.Config.IgnoreQueries.Has(q.User, q.Source)
 }
 
 // list reads the queries in one state, or all of them, and returns the answer's size.
@@ -99,5 +99,3 @@ func readQuery(in stream) (Query, error) {
 		ErrorName: entry.ErrorCode.Name, ErrorType: entry.ErrorCode.Type, Created: entry.Stats.CreateTime, Ended: entry.Stats.EndTime,
 	}, nil
 }
-
-func (c Coordinator) ignoresSome() bool { return false }

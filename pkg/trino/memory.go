@@ -36,6 +36,8 @@ type Memory struct {
 	// others is the most queries that are known to have come from anybody else.
 	others   int64
 	noFilter bool
+	// transactions is the last count of those that are open.
+	transactions transactions
 }
 
 func (m *Memory) countOwn(n int64) {
@@ -95,7 +97,7 @@ func (c Coordinator) infer(ctx context.Context, now totals) (_ bool, _ totals, e
 		exact, changed := after == now && seen.open == now.open(), others > m.others || m.last.load.Unfinished > 0
 		switch {
 		case seen.load.Unfinished > 0:
-		case changed && c.ignoresSome():
+		case changed && c.Config.IgnoreQueries != nil:
 			// Only the history tells whose queries those were.
 			return false, after, nil
 		case exact:

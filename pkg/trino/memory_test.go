@@ -7,6 +7,7 @@ import (
 	"time"
 
 	standin "github.com/trino-rollout/trino-rollout/development/standin/coordinator"
+	"github.com/trino-rollout/trino-rollout/pkg/config"
 )
 
 // watched follows a coordinator with a large history.
@@ -87,4 +88,41 @@ func TestAFilterThatDoesNothingIsTriedOnce(t *testing.T) {
 		w.server.End(id)
 		w.want(0, true, 2)
 	}
+}
+
+func TestIgnoredQueriesKeepNoClusterBusy(t *testing.T) {
+	monitor := standin.Query{User: "monitor"}
+	w := watch(t, nil)
+	w.Config.IgnoreQueries = &config.QueryFilter{Matches: []config.QueryMatch{{User: monitor.User}}}
+	w.server.Begin(monitor)
+	w.want(0, true, 1)
+	finish(w.server, monitor, 1)
+	// Only the history says whose query that was, so until somebody insists the old answer is given, with its age.
+	asked := time.Now()
+	if _, asOf, err := w.Load(t.Context(), time.Time{}); err != nil || !asOf.Before(asked) {
+		t.Errorf("got an answer as of %s, %v; want the old one", asOf, err)
+	}
+	w.want(0, false, 2)
+	id := w.server.Begin(other)
+	w.want(1, false, 2)
+	w.server.End(id)
+	w.want(0, true, 3)
+}
+
+func TestTransactionsAreCountedAgainOnlyAfterAQuery(t *testing.T) {
+	w := watch(t, nil)
+	counts := func(want, statements int) {
+		t.Helper()
+		if got, err := w.Transactions(t.Context()); got != want || err != nil || len(w.server.Statements()) != statements {
+			t.Errorf("got %d, %v after %q; want %d after %d statements", got, err, w.server.Statements(), want, statements)
+		}
+	}
+	w.want(0, true, 1)
+	counts(0, 1)
+	w.want(0, false, 1)
+	counts(0, 1)
+	finish(w.server, other, 1)
+	w.server.Set(func(s *standin.Script) { s.Transactions = 1 })
+	w.want(0, true, 1)
+	counts(1, 2)
 }

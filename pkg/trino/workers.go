@@ -33,16 +33,6 @@ func (c Coordinator) Workers(ctx context.Context) ([]model.Node, error) {
 	return workers, err
 }
 
-// Transactions counts the transactions that clients have opened. Between two statements they show in no list of queries.
-// Without an active worker it counts none.
-func (c Coordinator) Transactions(ctx context.Context) (int, error) {
-	if runs, err := c.runsQueries(ctx); !runs {
-		return 0, err
-	}
-	rows, err := c.lookUp(ctx, []string{"transaction_id"}, "system.runtime.transactions WHERE NOT auto_commit_context")
-	return len(rows), err
-}
-
 // runsQueries reports whether a statement would run, and not wait for a worker.
 func (c Coordinator) runsQueries(ctx context.Context) (bool, error) {
 	info, err := c.info(ctx)

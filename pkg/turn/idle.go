@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
@@ -29,6 +30,8 @@ func (p *Planner) queries(cluster *model.Cluster, since time.Time) (load model.Q
 			unknown = unknown.Or(model.Because(model.CodeTurn, "waiting for coordinator %s to list its queries", c.name))
 		}
 		load.Unfinished += reading.Value.Unfinished
+		load.Transactions += reading.Value.Transactions
+		load.NoTransactions = cmp.Or(load.NoTransactions, reading.Value.NoTransactions)
 		load.Latest += c.pod.UID + reading.Value.Latest
 		if asOf.IsZero() || reading.At.Before(asOf) {
 			asOf = reading.At
@@ -40,6 +43,7 @@ func (p *Planner) queries(cluster *model.Cluster, since time.Time) (load model.Q
 // idle is asked only while the cluster is out, so the quiet period cannot begin before it left.
 func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 	load, asOf, unknown := p.queries(cluster, time.Time{})
+	p.askForTransactions(cluster, load)
 	if !unknown.None() || asOf.IsZero() {
 		return unknown
 	}
@@ -47,6 +51,10 @@ func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 	//guard:wait-for-idle
 	if load.Unfinished > 0 {
 		return busy.With("unfinished queries: %d", load.Unfinished)
+	}
+	//guard:open-transactions
+	if load.Transactions > 0 {
+		return busy.With("open transactions: %d", load.Transactions)
 	}
 	idleFor := p.snap.RulesOf(cluster.Key).Trino.IdleFor
 	// An answer must show the quiet period's end; the clock alone does not.
@@ -57,6 +65,20 @@ func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 		return busy.With("no query is unfinished; that must last %s", idleFor)
 	}
 	return model.Reason{}
+}
+
+// askForTransactions adds them to the questions on queries. A coordinator that will not tell must still get its fix.
+func (p *Planner) askForTransactions(cluster *model.Cluster, load model.Queries) {
+	for _, c := range coordinators(cluster) {
+		if c.pod != nil && c.pod.IP != "" && c.pod.Ready {
+			q := p.question(c, model.TopicQueries)
+			q.Draining = true
+			p.ask(q)
+		}
+	}
+	if load.NoTransactions != "" {
+		p.warn(cluster, model.Because(model.CodeExposed, "the restart of cluster %s does not wait for open transactions, since it cannot list them: %s", cluster.Name, load.NoTransactions))
+	}
 }
 
 func (p *Planner) proceeds(cluster *model.Cluster) bool {

@@ -2,9 +2,9 @@
 package turn
 
 import (
-	"fmt"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -80,6 +80,7 @@ func (p *Planner) ask(q model.Question) {
 	if q.Every != once && (known.Every == once || q.Every < known.Every) {
 		known.Every = q.Every
 	}
+	known.Draining = known.Draining || q.Draining
 	if q.NotBefore.After(known.NotBefore) {
 		known.NotBefore = q.NotBefore
 	}
@@ -113,11 +114,19 @@ func (p *Planner) askCoordinator(c coordinator, topic model.Topic, every time.Du
 	if c.pod == nil || c.pod.IP == "" {
 		return model.Report{}
 	}
-	p.ask(model.Question{
-		Topic: topic, Every: every, NotBefore: notBefore, UID: c.pod.UID, IP: c.pod.IP, Trino: p.snap.RulesOf(c.set.Cluster.Key).Trino,
-		DNSName: fmt.Sprintf("%s.%s.%s.svc.cluster.local", c.name, c.set.ServiceName, c.set.Namespace),
-	})
+	q := p.question(c, topic)
+	q.Every, q.NotBefore = every, notBefore
+	p.ask(q)
 	return p.snap.Readings.Coordinators[c.pod.UID]
+}
+
+// question is for a pod that has an address.
+func (p *Planner) question(c coordinator, topic model.Topic) model.Question {
+	settings := p.snap.RulesOf(c.set.Cluster.Key).Trino
+	return model.Question{
+		Topic: topic, UID: c.pod.UID, IP: c.pod.IP, Trino: settings,
+		DNSName: settings.CertificateName(p.snap.Config, config.Place{Cluster: c.set.Cluster.Name, Namespace: c.set.Namespace, Service: c.set.ServiceName, Pod: c.name}),
+	}
 }
 
 // warn puts a warning on the cluster's coordinator, which sorts last.

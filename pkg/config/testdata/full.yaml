@@ -1,6 +1,7 @@
 # Every key, each away from its default.
 settle: 1s
 repairAfter: 3m
+clusterDomain: k8s.example
 defaults:
   maxUnavailable: 25%
   tolerateUnavailable: 2
@@ -26,6 +27,10 @@ defaults:
     user: robot
     passwordFile: /secrets/password
     caFile: /secrets/ca.crt
+    certFile: /secrets/tls.crt
+    keyFile: /secrets/tls.key
+    ignoreQueries:
+      - {user: gateway, source: monitor}
     serverName: trino.example.com
     idleFor: 5s
     idleTimeout: 2h

@@ -75,13 +75,17 @@ func (t transport) send(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	own, err := readCertificate(t.Credentials)
+	if err != nil {
+		return nil, err
+	}
 	// A transport per request: a kept connection would outlive a rotated CA, and the pod whose IP it had.
 	once := &http.Transport{
 		DialContext: func(_ context.Context, network, address string) (net.Conn, error) {
 			// The transport's own context outlives the request.
 			return new(net.Dialer).DialContext(req.Context(), network, cmp.Or(t.DialAddress, address))
 		},
-		TLSClientConfig:        &tls.Config{RootCAs: roots, ServerName: t.ServerName, MinVersion: tls.VersionTLS12},
+		TLSClientConfig:        &tls.Config{RootCAs: roots, Certificates: own, ServerName: t.ServerName, MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout:    t.Timeout,
 		DisableKeepAlives:      true,
 		MaxResponseHeaderBytes: maxHeaderBytes,
@@ -145,6 +149,17 @@ func readRoots(path string) (*x509.CertPool, error) {
 		return nil, failure(fmt.Sprintf("the CA file %s holds no PEM certificate", path))
 	}
 	return roots, nil
+}
+
+func readCertificate(credentials config.Credentials) ([]tls.Certificate, error) {
+	if credentials.CertFile == "" {
+		return nil, nil
+	}
+	pair, err := tls.LoadX509KeyPair(credentials.CertFile, credentials.KeyFile)
+	if err != nil {
+		return nil, &explained{sentence: fmt.Sprintf("cannot use the client certificate %s: %v", credentials.CertFile, err), cause: err}
+	}
+	return []tls.Certificate{pair}, nil
 }
 
 func readFile(kind, path string) ([]byte, error) {
