@@ -18,11 +18,14 @@ const (
 // converge stops the faults, and requires that everything ends well.
 func (w *world) converge() {
 	w.runFor(aftermath)
-	w.stopFaults()
-	for end := w.now + patience; w.unfinished() != "" && w.advance(end); {
+	for _, each := range w.worlds {
+		each.stopFaults()
 	}
-	if left := w.unfinished(); left != "" {
-		w.fail("stuck", "%s, an hour after the last fault", left)
+	unfinished := func(each *world) bool { return each.unfinished() != "" }
+	for end := w.now + patience; slices.ContainsFunc(w.worlds, unfinished) && w.advance(end); {
+	}
+	if i := slices.IndexFunc(w.worlds, unfinished); i >= 0 {
+		w.worlds[i].fail("stuck", "%s, an hour after the last fault", w.worlds[i].unfinished())
 	}
 }
 

@@ -51,6 +51,9 @@ var schedules = rapid.Custom(func(t *rapid.T) schedule {
 	for range 3 {
 		s.Steps = append(s.Steps, rapid.SliceOfN(anyStep, 0, 12).Draw(t, "steps")...)
 	}
+	if s.Rules.Gateway && rarely(t) {
+		return share(t, s)
+	}
 	return s
 })
 

@@ -2,7 +2,7 @@ package simulation
 
 // leaves reports a cluster whose turns take it out of the gateway.
 func (h hearing) leaves(c *cluster) bool {
-	return h.contacts(c) && h.rules.Gateway && len(h.clusters) > 1
+	return h.contacts(c) && h.rules.Gateway && (len(h.clusters) > 1 || h.shared())
 }
 
 func (h hearing) takenOut(c *cluster) bool {

@@ -219,6 +219,9 @@ func (j *judge) beginsTurn(s *sight, c *cluster, leaves bool) {
 
 // switches judges a change of a backend's state, and says whose it counts as.
 func (j *judge) switches(t *task, c *cluster) actor {
+	if c.active {
+		j.deactivates(t, c)
+	}
 	if t.delayed {
 		j.reached["late switch"]++
 		c.lateRun = t.sight
@@ -232,7 +235,7 @@ func (j *judge) switches(t *task, c *cluster) actor {
 		return daemon
 	}
 	h := hearing{judge: j, sight: t.sight}
-	if !slices.ContainsFunc(j.clusters, func(peer *cluster) bool { return peer != c && h.routed(peer) && (h.whole(peer, nil) || h.useless(c)) }) {
+	if !h.neighbourRouted() && !slices.ContainsFunc(j.clusters, func(peer *cluster) bool { return peer != c && h.routed(peer) && (h.whole(peer, nil) || h.useless(c)) }) {
 		j.fail("last-routed", "cluster %s leaves the gateway as the last one that is routed and works", c)
 	}
 	return daemon

@@ -143,7 +143,7 @@ func (b budget) selects(s *set) bool {
 }
 
 func (w *world) build() {
-	for _, name := range []string{"a", "b", "c"}[:w.Fleet.Clusters] {
+	for _, name := range w.clusterNames() {
 		c := &cluster{name: name, active: true}
 		w.clusters = append(w.clusters, c)
 		w.addSet(c, "worker", w.Fleet.Workers)

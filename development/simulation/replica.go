@@ -84,7 +84,7 @@ func (r *replica) lead(leads bool) {
 		t := r.newTask("replica")
 		r.term = &term{task: t, servers: &servers{task: t}, due: r.world.now, quiet: interval}
 		r.term.group = controller.NewGroup(group, controller.World{
-			Config: func() *config.Config { return r.config }, Observer: t.observer, Ledger: t.ledger, Storage: t,
+			Config: func() *config.Config { return r.config }, Observer: t.observer, Ledger: t.ledger, Storage: t, Sharing: t.sharing(),
 		}, r.term.servers)
 	}
 }

@@ -52,6 +52,9 @@ type fleet struct {
 	Volumes  bool `json:"volumes,omitzero"`
 	Offline  bool `json:"offline,omitzero"`
 	Releases bool `json:"releases,omitzero"`
+	// SecondGroup and SecondSite each put one more such fleet behind the gateway: at this site, and at another.
+	SecondGroup bool `json:"secondGroup,omitzero"`
+	SecondSite  bool `json:"secondSite,omitzero"`
 }
 
 // rules is the daemon's configuration, in the judge's own terms.
@@ -97,11 +100,12 @@ func (r rules) config() *config.Config {
 	return cfg
 }
 
-// step is one thing that happens to the fleet or to the daemon. Set and Pod wrap around.
+// step is one thing that happens to the fleet or to the daemon. Group, Set and Pod wrap around.
 type step struct {
 	// Wait comes first. With none, the daemon gets no pass between this step and the last.
 	Wait    seconds `json:"wait,omitzero"`
 	Do      string  `json:"do"`
+	Group   int     `json:"group,omitzero"`
 	Set     int     `json:"set,omitzero"`
 	Pod     int     `json:"pod,omitzero"`
 	Replica int     `json:"replica,omitzero"`

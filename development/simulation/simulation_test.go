@@ -114,7 +114,7 @@ func TestSchedules(t *testing.T) {
 	fmt.Printf("%d schedules in %s, and no fault\n", reached["schedule"], time.Since(began).Round(time.Second))
 	for _, name := range []string{
 		"hold for rollout", "hold for label", "hold for repair", "hold for eviction", "eviction refused", "turn", "rejoin", "stall", "conflict",
-		"hold finished by a later pass", "delete of a pod that had gone", "late switch",
+		"hold finished by a later pass", "delete of a pod that had gone", "late switch", "lock changes hands", "pass with a lost site",
 		"hold for resize", "volume step: grow", "volume step: orphan", "volume step: create", "volume step: release",
 		"call fails", "call lingers", "call crashes", "call stalls", "call freezes",
 	} {

@@ -36,7 +36,7 @@ func (w *world) logf(format string, args ...any) { w.tell(' ', format, args...) 
 
 func (w *world) tell(margin rune, format string, args ...any) {
 	if w.telling() {
-		fmt.Fprintf(w.trace, "%3d:%02d %c %s\n", w.now/time.Minute, w.now%time.Minute/time.Second, margin, fmt.Sprintf(format, args...))
+		fmt.Fprintf(w.trace, "%3d:%02d %c %s%s\n", w.now/time.Minute, w.now%time.Minute/time.Second, margin, w.speaker(), fmt.Sprintf(format, args...))
 	}
 }
 

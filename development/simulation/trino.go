@@ -56,11 +56,7 @@ func (c *cluster) head() *pod {
 	return nil
 }
 
-func (w *world) wakeAll() {
-	for _, r := range w.replicas {
-		r.wake()
-	}
-}
+func (w *world) wakeAll() { w.eachReplica((*replica).wake) }
 
 func (w *world) startQuery(c *cluster, d time.Duration) {
 	if c.head() != nil {
@@ -71,7 +67,7 @@ func (w *world) startQuery(c *cluster, d time.Duration) {
 
 // traffic reports a cluster that the gateway keeps busy. One with no peer gets only the queries of the schedule.
 func (w *world) traffic(c *cluster) bool {
-	return c.active && w.Fleet.Tail > 0 && w.Rules.Gateway && len(w.clusters) > 1
+	return c.active && w.Fleet.Tail > 0 && w.Rules.Gateway && (len(w.clusters) > 1 || w.shared())
 }
 
 func (w *world) setActive(c *cluster, active bool, by actor) {
@@ -87,8 +83,9 @@ func (w *world) setActive(c *cluster, active bool, by actor) {
 }
 
 func (w *world) backends() []model.Backend {
-	backends := make([]model.Backend, len(w.clusters))
-	for i, c := range w.clusters {
+	clusters := w.allClusters()
+	backends := make([]model.Backend, len(clusters))
+	for i, c := range clusters {
 		checked := c.switched.tick == 0 || w.now >= c.switched.at+healthCheck
 		backends[i] = model.Backend{Name: c.name, RoutingGroup: "adhoc", Active: c.active, Routed: c.active && checked && c.head() != nil}
 	}

@@ -31,12 +31,11 @@ type timer struct {
 	fire func()
 }
 
-// world is the true state of one run.
+// world is the true state of one group in one run.
 type world struct {
 	schedule
-	now    time.Duration
-	tick   tick
-	timers []timer
+	*universe
+	member
 
 	kubernetes
 	clusters []*cluster
@@ -51,7 +50,6 @@ type world struct {
 
 	judge   judge
 	reached counts
-	fault   *fault
 	// trace is nil unless the run is to be read.
 	trace *strings.Builder
 }
@@ -64,28 +62,28 @@ type counts map[string]int
 
 // run plays a schedule to its end, or to its first fault.
 func run(s schedule, reached counts, trace *strings.Builder) *fault {
-	w := &world{schedule: s, reached: reached, trace: trace}
-	w.judge.world = w
-	w.build()
-	for i := range w.replicas {
-		w.replicas[i] = newReplica(w, i)
-	}
-	w.replicas[0].lead(true)
+	w := newUniverse(s, reached, trace).worlds[0]
 	w.runFor(time.Second)
 	for _, step := range s.Steps {
 		if step.Wait > 0 {
 			w.runFor(step.Wait.duration())
 		}
-		if w.fault == nil {
+		if w := w.worlds[step.Group%len(w.worlds)]; w.fault == nil {
 			w.tellStep(step)
 			actionNamed(step.Do).do(w, step)
 		}
 	}
 	w.converge()
-	for _, r := range w.replicas {
-		r.kill()
-	}
+	w.eachReplica((*replica).kill)
 	return w.fault
+}
+
+func (u *universe) eachReplica(visit func(*replica)) {
+	for _, w := range u.worlds {
+		for _, r := range w.replicas {
+			visit(r)
+		}
+	}
 }
 
 func (w *world) moment() moment {
@@ -112,9 +110,11 @@ func (w *world) runFor(d time.Duration) {
 // advance jumps to the next timer or pass, and reports false if there is none by end.
 func (w *world) advance(end time.Duration) bool {
 	r := w.replicas[0]
-	if other := w.replicas[1]; other.nextPass() < r.nextPass() {
-		r = other
-	}
+	w.eachReplica(func(other *replica) {
+		if other.nextPass() < r.nextPass() {
+			r = other
+		}
+	})
 	switch pass := max(w.now, r.nextPass()); {
 	case w.fault != nil:
 		return false
