@@ -35,10 +35,11 @@ postgresql)
 		suitable() { case "$(command -v postgres)" in "$HOME"/*) false ;; esac; }
 	fi
 	;;
+helm) version=4.2.0 programs=helm packages="kubernetes-helm=$version" ;;
 golangci-lint) version=2.12.2 programs=golangci-lint packages="golangci-lint=$version" ;;
 prometheus) version=2.34.0 programs=prometheus packages="prometheus=$version" ;;
 *)
-	echo "usage: $0 kubernetes|trino|java|maven|python|postgresql|golangci-lint|prometheus" >&2
+	echo "usage: $0 kubernetes|helm|trino|java|maven|python|postgresql|golangci-lint|prometheus" >&2
 	exit 2
 	;;
 esac

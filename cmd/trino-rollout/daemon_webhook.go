@@ -21,7 +21,7 @@ type webhookFlags struct {
 }
 
 func (f *webhookFlags) register(set *flag.FlagSet) {
-	set.StringVar(&f.listenAddress, "webhook.listen-address", "", "`address` for /admission/eviction and /admission/statefulset (default: off)")
+	set.StringVar(&f.listenAddress, "webhook.listen-address", "", "`address` for the webhooks under /admission/ (default: off)")
 	set.StringVar(&f.certFile, "webhook.cert-file", "", "the webhook's certificate `file`, reloaded when it changes (default: it makes and renews its own)")
 	set.StringVar(&f.keyFile, "webhook.key-file", "", "the `file` with that certificate's key")
 	set.StringVar(&f.clientCAFile, "webhook.client-ca-file", "", "`file` of authorities; the webhook then answers only clients with a certificate from one")
@@ -67,6 +67,7 @@ func (d *daemon) addWebhook() error {
 		Steps:  []webhook.Step{webhook.Adoption(d.config.Current), webhook.Volumes(d.client.Storage(), d.events)},
 		DryRun: d.flags.dryRun, Logger: d.logger,
 	}))
+	mux.Handle("POST /admission/deployment", webhook.Deployments(d.config.Current, d.flags.dryRun, d.logger))
 	// net/http writes each failed handshake to the standard logger, in a format of its own.
 	stdlog.SetFlags(0)
 	stdlog.SetOutput(log.NewStdlibAdapter(level.Debug(d.logger)))

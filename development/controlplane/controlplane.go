@@ -26,16 +26,15 @@ const (
 	startTimeout = 3 * time.Minute
 )
 
-// Without the node lifecycle controller, Nodes need no heartbeat. Without the deployment controller,
-// the shipped Deployment makes no pods.
+// Without the node lifecycle controller, Nodes need no heartbeat.
 var controllers = []string{
-	"statefulset", "garbagecollector", "disruption", "resourcequota", "namespace",
+	"statefulset", "deployment", "replicaset", "garbagecollector", "disruption", "resourcequota", "namespace",
 	"persistentvolume-binder", "pvc-protection", "pv-protection", "ephemeral-volume",
 }
 
 // Options adds to the defaults, which suit most tests.
 type Options struct {
-	// Controllers are run beside the usual ones, such as "deployment" and "replicaset".
+	// Controllers are run beside the usual ones.
 	Controllers []string
 	// APIServerFlags come last, so they override.
 	APIServerFlags []string
@@ -111,7 +110,7 @@ func (p *Plane) start(ctx context.Context, opts Options) (err error) {
 	if err := p.run("kube-controller-manager", append(client,
 		"--controllers="+strings.Join(slices.Concat(controllers, opts.Controllers), ","),
 		// With the default of 5, one test's sets queue behind those of the others.
-		"--concurrent-statefulset-syncs=50",
+		"--concurrent-statefulset-syncs=50", "--concurrent-deployment-syncs=20", "--concurrent-replicaset-syncs=20",
 		"--pvclaimbinder-sync-period=1s")...); err != nil {
 		return err
 	}

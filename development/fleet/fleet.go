@@ -2,13 +2,16 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -17,7 +20,7 @@ import (
 	"k8s.io/client-go/util/retry"
 )
 
-// Fleet is the StatefulSets of one namespace.
+// Fleet is the sets of one namespace.
 type Fleet struct {
 	Client    kubernetes.Interface
 	Namespace string
@@ -26,7 +29,13 @@ type Fleet struct {
 // Create creates sets and does not wait for their pods.
 func (f Fleet) Create(ctx context.Context, sets ...*appsv1.StatefulSet) error {
 	for _, set := range sets {
-		if _, err := f.Client.AppsV1().StatefulSets(f.Namespace).Create(ctx, set, metav1.CreateOptions{}); err != nil {
+		var err error
+		if set.Kind == kindDeployment {
+			_, err = f.Client.AppsV1().Deployments(f.Namespace).Create(ctx, Deployment(set), metav1.CreateOptions{})
+		} else {
+			_, err = f.Client.AppsV1().StatefulSets(f.Namespace).Create(ctx, set, metav1.CreateOptions{})
+		}
+		if err != nil {
 			return fmt.Errorf("create %s: %w", set.Name, err)
 		}
 	}
@@ -40,6 +49,9 @@ func (f Fleet) Change(ctx context.Context, name string, opts ...Option) error {
 	patient := wait.Backoff{Steps: 100, Duration: 10 * time.Millisecond, Jitter: 1}
 	err := retry.RetryOnConflict(patient, func() error {
 		set, err := sets.Get(ctx, name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return f.changeDeployment(ctx, name, all(opts))
+		}
 		if err != nil {
 			return err
 		}
@@ -59,12 +71,17 @@ func (f Fleet) ChangeAll(ctx context.Context, opts ...Option) error {
 	if err != nil {
 		return err
 	}
-	for _, set := range sets.Items {
-		if err := f.Change(ctx, set.Name, opts...); err != nil {
-			return err
-		}
+	deployments, err := f.Deployments(ctx)
+	if err != nil {
+		return err
 	}
-	return nil
+	for _, set := range sets.Items {
+		err = errors.Join(err, f.Change(ctx, set.Name, opts...))
+	}
+	for _, d := range deployments {
+		err = errors.Join(err, f.Change(ctx, d.Name, opts...))
+	}
+	return err
 }
 
 // The label that asks for a pod's deletion.
@@ -103,11 +120,25 @@ func (f Fleet) RolledOut(ctx context.Context, names ...string) error {
 	for i, set := range list.Items {
 		sets[set.Name] = &list.Items[i]
 	}
+	deployments, err := f.Deployments(ctx)
+	if err != nil {
+		return err
+	}
+	for i, d := range deployments {
+		if len(names) == 0 || slices.Contains(names, d.Name) {
+			if err := f.deploymentRolledOut(ctx, &deployments[i]); err != nil {
+				return err
+			}
+		}
+	}
 	if len(names) == 0 {
 		for _, set := range list.Items {
 			names = append(names, set.Name)
 		}
 	}
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return slices.ContainsFunc(deployments, func(d appsv1.Deployment) bool { return d.Name == name })
+	})
 	// The status answers most calls, which spares the API server a list of pods.
 	for _, name := range names {
 		set := sets[name]

@@ -74,7 +74,9 @@ func (w *Webhooks) movePort(port int) {
 	if !e.Params.Eviction.Disabled {
 		configuration, err := api.ValidatingWebhookConfigurations().Get(e.Ctx, w.Name(), metav1.GetOptions{})
 		e.Must(err)
-		move(&configuration.Webhooks[0].ClientConfig)
+		for i := range configuration.Webhooks {
+			move(&configuration.Webhooks[i].ClientConfig)
+		}
 		_, err = api.ValidatingWebhookConfigurations().Update(e.Ctx, configuration, metav1.UpdateOptions{})
 		e.Must(err)
 	}
@@ -109,6 +111,9 @@ func (w *Webhooks) NewDaemon(opts daemon.Options) *Daemon {
 	address, err := process.FreeAddress()
 	w.env.Must(err)
 	opts.Flags = append([]string{"-webhook.listen-address=" + address}, opts.Flags...)
+	if w.env.Params.Deployments {
+		opts.Flags = append(opts.Flags, "-kubernetes.deployments")
+	}
 	if opts.Config == "" {
 		opts.Config = w.config
 	}

@@ -24,6 +24,12 @@ func Install(ctx context.Context, config *rest.Config, params Params) error {
 // Apply creates or updates the objects by server-side apply, as a GitOps tool would.
 func (o Objects) Apply(ctx context.Context, config *rest.Config) error {
 	return o.each(config, func(client dynamic.ResourceInterface, object *unstructured.Unstructured) error {
+		// The daemon runs as a process here. A Deployment that is born paused makes no pods.
+		if object.GetKind() == "Deployment" {
+			if err := unstructured.SetNestedField(object.Object, true, "spec", "paused"); err != nil {
+				return err
+			}
+		}
 		_, err := client.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "manifests", Force: true})
 		return err
 	})

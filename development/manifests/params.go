@@ -16,6 +16,8 @@ type Params struct {
 	Config string
 	// Adopt grants adoption although Config does not ask for it yet.
 	Adopt bool
+	// Deployments grants what they need although Config adopts none.
+	Deployments bool
 	// Peers is what other sites may do.
 	Peers Peers
 	// Image defaults to a placeholder, for kustomize to replace.
@@ -82,6 +84,7 @@ type arguments struct {
 	Namespaces     namespaces                 `json:"namespaces,omitempty"`
 	Config         map[string]json.RawMessage `json:"config,omitempty"`
 	Adopt          bool                       `json:"adopt,omitempty"`
+	Deployments    bool                       `json:"deployments,omitempty"`
 	Peers          Peers                      `json:"peers"`
 	Replicas       int                        `json:"replicas,omitempty"`
 	DryRun         bool                       `json:"dryRun"`
@@ -121,6 +124,7 @@ func (p Params) arguments() arguments {
 		Namespace:      p.Namespace,
 		Namespaces:     p.Namespaces,
 		Adopt:          p.Adopt,
+		Deployments:    p.Deployments,
 		Peers:          p.Peers,
 		Replicas:       p.Replicas,
 		DryRun:         p.DryRun,

@@ -17,8 +17,9 @@ const generated = "# Generated from jsonnet/trino-rollout by `make manifests`. D
 
 func TestPlainYAMLIsUpToDate(t *testing.T) {
 	for dir, params := range map[string]Params{
-		"plain":    {Namespace: "trino"},
-		"webhooks": {Namespace: "trino", Webhooks: true},
+		"plain":       {Namespace: "trino"},
+		"webhooks":    {Namespace: "trino", Webhooks: true},
+		"deployments": {Namespace: "trino", Webhooks: true, Deployments: true},
 	} {
 		objects, err := Render(params)
 		if err != nil {

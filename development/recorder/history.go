@@ -45,6 +45,8 @@ type Moment struct {
 type History struct {
 	Deletions []Deletion
 	Moments   []Moment
+	// MostRunning has, by Deployment, the most pods at one time that were not terminating.
+	MostRunning map[string]int
 }
 
 // Order returns the names of the deleted pods.
@@ -149,23 +151,30 @@ type world struct {
 	History
 	sets      map[string]change
 	pods      map[string]change
+	counted   map[string]*counted
 	beenUp    map[string]bool
 	down      map[string]Slot
 	returning map[string][]int // Deletions whose slot is not back yet.
 }
 
 func replay(changes []change, since int64) History {
-	w := world{sets: map[string]change{}, pods: map[string]change{}, beenUp: map[string]bool{}, down: map[string]Slot{}, returning: map[string][]int{}}
+	w := world{sets: map[string]change{}, pods: map[string]change{}, counted: map[string]*counted{}, beenUp: map[string]bool{}, down: map[string]Slot{}, returning: map[string][]int{}}
 	for _, c := range changes {
 		before := len(w.down)
-		if c.isSet {
+		switch {
+		case c.counted:
+			w.applyCounted(c)
+		case c.isSet:
 			w.applySet(c)
-		} else if c.slot.Set != "" {
+		case c.slot.Set != "":
 			w.applyPod(c)
 		}
 		if c.version <= since {
 			w.History = History{}
 			clear(w.returning)
+			for _, d := range w.counted {
+				d.returning = nil
+			}
 		}
 		if len(w.down) != before || len(w.Moments) == 0 && len(w.down) > 0 {
 			w.Moments = append(w.Moments, Moment{At: c.at, Down: w.downSlots()})

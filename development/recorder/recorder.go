@@ -1,4 +1,4 @@
-// Package recorder is the witness of the tests: it watches pods and StatefulSets by itself and says what was down when.
+// Package recorder is the witness of the tests: it watches pods and their sets by itself and says what was down when.
 // It shares no code with the daemon, so that one mistake cannot hide in both.
 package recorder
 
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,6 +37,10 @@ type change struct {
 	uid     types.UID
 	gone    bool
 	slot    Slot // Of a set, only Namespace and Set.
+
+	// counted marks a Deployment or its pod, whose ReplicaSet is owner.
+	counted bool
+	owner   string
 
 	isSet           bool
 	first, replicas int
@@ -71,6 +76,7 @@ func Start(ctx context.Context, client kubernetes.Interface, namespaces ...strin
 	for _, namespace := range namespaces {
 		err := errors.Join(
 			r.follow(ctx, cache.NewListWatchFromClient(client.AppsV1().RESTClient(), "statefulsets", namespace, fields.Everything())),
+			r.follow(ctx, cache.NewListWatchFromClient(client.AppsV1().RESTClient(), "deployments", namespace, fields.Everything())),
 			r.follow(ctx, cache.NewListWatchFromClient(client.CoreV1().RESTClient(), "pods", namespace, fields.Everything())),
 		)
 		if err != nil {
@@ -153,12 +159,18 @@ func (r *Recorder) describe(object runtime.Object) (c change, ok bool) {
 		if object.Spec.Ordinals != nil {
 			c.first = int(object.Spec.Ordinals.Start)
 		}
+	case *appsv1.Deployment:
+		c.counted, c.isSet, c.slot.Set, c.replicas = true, true, prefix+object.Name, int(*object.Spec.Replicas)
+		c.slot.Cluster, c.slot.Role = object.Labels[fleet.ClusterLabel], object.Labels[fleet.RoleLabel]
 	case *corev1.Pod:
 		c.slot.Pod = prefix + object.Name
 		// Not by owner: a pod keeps its slot while its set is re-created around it.
 		if index, ok := object.Labels[appsv1.PodIndexLabel]; ok {
 			c.slot.Set = c.slot.Pod[:len(c.slot.Pod)-len(index)-1]
 			c.slot.Ordinal, _ = strconv.Atoi(index)
+		}
+		if hash, ok := object.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; ok {
+			c.counted, c.owner, c.slot.Set = true, hash, prefix+strings.TrimSuffix(object.GenerateName, "-"+hash+"-")
 		}
 		c.slot.Cluster, c.slot.Role = object.Labels[fleet.ClusterLabel], object.Labels[fleet.RoleLabel]
 		c.up, c.terminating, c.image = fleet.Up(object), object.DeletionTimestamp != nil, object.Spec.Containers[0].Image

@@ -33,3 +33,36 @@ data:
       return progressing(available .. " of " .. wanted .. " pods are available")
     end
     return { status = "Healthy", message = counts }
+  resource.customizations.health.apps_Deployment: |
+    -- This replaces Argo CD's own check for every Deployment, which calls a paused one Suspended whoever paused it.
+    local spec, status = obj.spec, obj.status or {}
+    local wanted = spec.replicas or 1
+    local pods, updated, available = status.replicas or 0, status.updatedReplicas or 0, status.availableReplicas or 0
+
+    local function progressing(message)
+      return { status = "Progressing", message = message }
+    end
+
+    if spec.paused and (obj.metadata.annotations or {})["trino-rollout/held"] ~= nil then
+      return progressing("trino-rollout is rolling it")
+    end
+    if spec.paused then
+      return { status = "Suspended", message = "The Deployment is paused" }
+    end
+    if (status.observedGeneration or 0) < obj.metadata.generation then
+      return progressing("Waiting for Kubernetes to see the last change")
+    end
+    for _, condition in ipairs(status.conditions or {}) do
+      if condition.type == "Progressing" and condition.reason == "ProgressDeadlineExceeded" then
+        return { status = "Degraded", message = "The Deployment has passed its progress deadline" }
+      end
+    end
+
+    local counts = updated .. " of " .. wanted .. " pods are up to date"
+    if updated < wanted or pods > updated then
+      return progressing(counts)
+    end
+    if available < wanted then
+      return progressing(available .. " of " .. wanted .. " pods are available")
+    end
+    return { status = "Healthy", message = counts }

@@ -8,8 +8,14 @@ local defaults = {
   namespaces: [self.namespace],
   // The configuration file, as an object.
   config: {},
-  // Whether the daemon may adopt StatefulSets. Set it where the file is managed elsewhere.
+  // Whether the daemon may adopt sets. Set it where the file is managed elsewhere.
   adopt: std.get(self.config, 'adopt') != null && self.config.adopt != [],
+  // Whether Deployments can be sets. They need the webhooks too.
+  deployments: std.isArray(std.get(self.config, 'adopt')) && std.any([
+    std.isArray(kinds) && std.member(kinds, 'Deployment')
+    for entry in self.config.adopt
+    for kinds in [std.get(entry, 'kinds')]
+  ]),
   // The URLs of the gateways whose locks may be taken here. Set it where the file is managed elsewhere.
   gateways: locks.gateways(self.config),
   // Lets other sites' daemons take those locks, and read the status of these groups.
@@ -39,6 +45,8 @@ local defaults = {
       // Sets outside any group may be anybody's, and the loop adopts the ones that were missed.
       adoptionFailurePolicy: 'Ignore',
     },
+    // With Ignore, Kubernetes would roll a change that is made while the daemon is down.
+    deployment: { failurePolicy: 'Fail' },
     // With neither a Secret nor an issuer, the daemon makes its own.
     certificate: { secretName: null, caBundle: null, issuerRef: null },
     // A Secret whose ca.crt signed the API server's client certificate.
@@ -65,7 +73,7 @@ local overlay(base, given, prefix) =
 
 function(params)
   // The defaults that read other parameters have no type to compare with.
-  local derived = ['namespaces', 'adopt', 'gateways'];
+  local derived = ['namespaces', 'adopt', 'deployments', 'gateways'];
   local only(keep) = { [key]: params[key] for key in std.objectFields(params) if std.member(derived, key) == keep };
   overlay(defaults, only(false), '') + only(true) + {
     local p = self,
@@ -79,6 +87,7 @@ function(params)
            'trino-rollout: webhooks.certificate.secretName needs caBundle, or issuerRef for cert-manager',
     assert !(p.networkPolicy.enabled && p.webhooks.enabled) || p.networkPolicy.apiServerCIDRs != [] :
            'trino-rollout: networkPolicy.apiServerCIDRs is required with webhooks, or the API server is locked out',
+    assert std.isBoolean(p.deployments) : 'trino-rollout: deployments must be true or false',
     assert std.isArray(p.gateways) : 'trino-rollout: gateways must be a list of URLs',
     assert !p.peers.enabled || std.isArray(p.peers.groups) && p.peers.groups != [] :
            'trino-rollout: peers.groups is required: the rollout groups whose status other sites may read',

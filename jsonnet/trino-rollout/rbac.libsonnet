@@ -30,7 +30,10 @@ function(p)
     rule('policy', 'poddisruptionbudgets', ['list', 'watch']),
   ] + events + when(p.volumes.resize || deletesClaims, [
     rule('', 'persistentvolumeclaims', ['get'] + when(p.volumes.resize, ['list', 'patch']) + when(deletesClaims, ['delete'])),
-  ]) + when(p.volumes.resize, [rule('apps', 'controllerrevisions', ['get'])]);
+  ]) + when(p.volumes.resize, [rule('apps', 'controllerrevisions', ['get'])]) + when(p.deployments, [
+    rule('apps', 'deployments', read + ['patch']),
+    rule('apps', 'replicasets', read + ['create', 'patch', 'delete']),
+  ]);
 
   local cluster =
     when(p.everywhere, watched)

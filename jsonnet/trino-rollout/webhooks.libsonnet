@@ -40,9 +40,10 @@ function(p)
     p.webhooks.eviction.failurePolicy,
     { apiGroups: [''], resources: ['pods/eviction'], operations: ['CREATE'] },
     {
-      'named-like-a-statefulset-pod': "request.name.matches('-[0-9]+$')",
-      // A Deployment's pod ends in five of these characters, which can all be digits.
+      // A Deployment's pod ends in five of these characters, which can all be digits. A long name is cut before them.
       local generated = '[bcdfghjklmnpqrstvwxz2456789]',
+      [if !p.deployments then 'named-like-a-statefulset-pod']: "request.name.matches('-[0-9]+$')",
+      [if p.deployments then 'named-like-the-pod-of-a-set']: "request.name.matches('(-[0-9]+|(-[a-z0-9]+-|^.{58})%s{5})$')" % generated,
       'not-the-daemon': "!(request.namespace == '%s' && request.name.matches('^%s-%s+-%s{5}$'))" % [p.namespace, p.name, generated, generated],
     }
   );
@@ -61,14 +62,25 @@ function(p)
     }
   );
 
+  // Not on CREATE: a new Deployment has nothing to roll, and the loop adopts it.
+  local deployment(name, failurePolicy, membership) = statefulSet(name, failurePolicy, membership) + {
+    clientConfig+: { service+: { path: '/admission/deployment' } },
+    rules: [super.rules[0] { resources: ['deployments'], operations: ['UPDATE'] }],
+    // A later webhook may change the template.
+    reinvocationPolicy: 'IfNeeded',
+  };
+  local when(condition, items) = if condition then items else [];
+  local both(make, name, adoption, failurePolicy) =
+    [make(name, failurePolicy, inGroup)]
+    + when(p.adopt, [make(adoption, p.webhooks.statefulSet.adoptionFailurePolicy, '!(%s)' % inGroup)]);
+  local mutating =
+    when(p.webhooks.statefulSet.enabled, both(statefulSet, 'statefulset', 'adoption', p.webhooks.statefulSet.failurePolicy))
+    + when(p.deployments, both(deployment, 'deployment', 'deployment-adoption', p.webhooks.deployment.failurePolicy));
+
   {
     [if p.webhooks.eviction.enabled then 'evictionWebhook']: configuration('ValidatingWebhookConfiguration', [eviction]),
 
-    [if p.webhooks.statefulSet.enabled then 'statefulSetWebhook']: configuration(
-      'MutatingWebhookConfiguration',
-      [statefulSet('statefulset', p.webhooks.statefulSet.failurePolicy, inGroup)]
-      + if p.adopt then [statefulSet('adoption', p.webhooks.statefulSet.adoptionFailurePolicy, '!(%s)' % inGroup)] else []
-    ),
+    [if mutating != [] then 'statefulSetWebhook']: configuration('MutatingWebhookConfiguration', mutating),
 
     [if certManager then 'certificate']: {
       apiVersion: 'cert-manager.io/v1',

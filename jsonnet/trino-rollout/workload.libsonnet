@@ -20,6 +20,7 @@ function(p)
     ['-config.file=' + root + 'config/config.yaml', '-log.level=' + p.logLevel, '-log.format=' + p.logFormat]
     // Left out for the daemon's own namespace, so that kustomize can move the install.
     + when(p.namespaces != [p.namespace], ['-kubernetes.namespace=' + if p.everywhere then '*' else std.join(',', std.set(p.namespaces))])
+    + when(p.deployments, ['-kubernetes.deployments'])
     + when(p.dryRun, ['-dry-run'])
     + when(webhooks, ['-webhook.listen-address=:%d' % p.webhookPort])
     + when(certificateFiles, ['-webhook.cert-file=' + root + 'certificate/tls.crt', '-webhook.key-file=' + root + 'certificate/tls.key'])

@@ -1,12 +1,10 @@
-// Package adopt decides what a StatefulSet needs to join a group, and whether it can be handed back.
+// Package adopt decides what a set needs to join a group, and whether it can be handed back.
 package adopt
 
 import (
 	"cmp"
 	"slices"
 	"time"
-
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -23,13 +21,18 @@ const (
 	failurePause = 5 * time.Second
 )
 
-// Group returns the group that adopt: puts a set in, or "". A set that has a group keeps it: its holds are in that ledger.
+// Group is GroupOf for a StatefulSet.
 func Group(cfg *config.Config, setLabels, annotations map[string]string) string {
+	return GroupOf(cfg, model.KindStatefulSet, setLabels, annotations)
+}
+
+// GroupOf returns the group that adopt: puts a set in, or "". A set that has a group keeps it: its holds are in that ledger.
+func GroupOf(cfg *config.Config, kind string, setLabels, annotations map[string]string) string {
 	if value, marked := annotations[AnnotationReleased]; marked && value != "false" {
 		return ""
 	}
 	for _, entry := range cfg.Adopt {
-		if entry.Selector.Matches(labels.Set(setLabels)) {
+		if entry.Takes(kind, setLabels) {
 			return cmp.Or(setLabels[model.LabelGroup], entry.Group)
 		}
 	}
@@ -58,15 +61,17 @@ func (h *History) recent(now time.Time) []time.Time {
 
 // Next says whether to write the group label and OnDelete to a set that adopt: matches, and warns of an owner that undoes them.
 func (h *History) Next(set *model.StatefulSet, now time.Time) (write bool, warning model.Reason) {
-	if set.OnDelete && set.Group() != "" || set.Deleting || set.ResourceVersion == h.replaced {
+	// Only a StatefulSet has a strategy to set.
+	guarded := set.OnDelete || set.Workload != nil
+	if guarded && set.Group() != "" || set.Deleting || set.ResourceVersion == h.replaced {
 		return false, model.Reason{}
 	}
 	if len(h.writes) > 0 {
 		undone := "puts RollingUpdate back, so Kubernetes rolls it unguarded"
-		if set.OnDelete {
+		if guarded {
 			undone = "removes the " + model.LabelGroup + " label, so nothing rolls or guards it"
 		}
-		warning = model.Because(model.CodeAdoptionFailed, "the owner of %s %s; change the owner's manifest, or switch on the StatefulSet webhook", set.Name, undone)
+		warning = model.Because(model.CodeAdoptionFailed, "the owner of %s %s; change the owner's manifest, or switch on the %s webhook", set.Name, undone, set.Kind())
 	}
 	return len(h.recent(now)) < maxWrites && now.Sub(h.failed) >= failurePause, warning
 }

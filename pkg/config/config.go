@@ -139,12 +139,19 @@ type Gateway struct {
 	LeaveLast bool
 }
 
-// Adoption brings the StatefulSets that match a selector into a group.
+// Adoption brings the sets that match a selector into a group.
 type Adoption struct {
 	Selector labels.Selector
 	Group    string
 	// Annotations are defaults for the matching sets; a set's own annotation wins.
 	Annotations map[string]string
+	// Kinds is empty for StatefulSets alone.
+	Kinds []string
+}
+
+// Takes reports whether it is meant for a set of this kind and with these labels.
+func (a Adoption) Takes(kind string, setLabels map[string]string) bool {
+	return (slices.Contains(a.Kinds, kind) || len(a.Kinds) == 0 && kind == "StatefulSet") && a.Selector.Matches(labels.Set(setLabels))
 }
 
 // RequestKey is a label or annotation that asks for a pod's deletion.

@@ -111,6 +111,9 @@ func adoptionFields(a *Adoption) fields {
 		"selector":    scalar(&a.Selector, parseSelector),
 		"group":       scalar(&a.Group, parseGroupName),
 		"annotations": annotations(&a.Annotations),
+		"kinds": list(&a.Kinds, func(kind *string) reader {
+			return choice(kind, map[string]string{"StatefulSet": "StatefulSet", "Deployment": "Deployment"})
+		}),
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 func (g *Group) actions(result *Result) []action.Action {
 	return slices.Concat(
 		g.world.Ledger.Deletes(result.Plan.Change, &result.Deleted),
+		g.world.Ledger.Writes(result.Plan.Change, &result.Changed),
 		g.volumeSteps(result),
 		g.switches(result.Plan),
 	)

@@ -69,7 +69,7 @@ func (a *Adopter) Run(ctx context.Context) {
 func (a *Adopter) pass(ctx context.Context) {
 	cfg, matched := a.opts.World.Config(), map[string]*adoptee{}
 	for _, set := range a.opts.Sets() {
-		group := adopt.Group(cfg, set.Labels, set.Annotations)
+		group := adopt.GroupOf(cfg, set.Kind(), set.Labels, set.Annotations)
 		if group == "" {
 			continue
 		}
@@ -95,7 +95,11 @@ func (a *Adopter) tend(ctx context.Context, set *model.StatefulSet, group string
 		case err == nil:
 			state.Wrote(set, time.Now())
 			_ = level.Info(logger).Log("msg", "adopted set")
-			a.opts.Events.Normal(set.Object(), "Adopted", fmt.Sprintf("adopted %s into group %s: it is OnDelete, and no pod was restarted", set.Name, group))
+			how := "it is OnDelete"
+			if set.Workload != nil {
+				how = "it has the group's label"
+			}
+			a.opts.Events.Normal(set.Object(), "Adopted", fmt.Sprintf("adopted %s into group %s: %s, and no pod was restarted", set.Name, group, how))
 		case errors.Is(err, model.ErrConflict):
 			a.wake.send()
 		case ctx.Err() == nil:

@@ -58,6 +58,8 @@ type Result struct {
 	Deleted []model.Restart
 	// Written lists the volume steps that were carried out.
 	Written []model.VolumeStep
+	// Changed lists the writes to the objects of sets that took effect.
+	Changed []model.SetWrite
 	Err     error
 	// Wake is when the next pass is due, short of any change; zero for none.
 	Wake time.Time

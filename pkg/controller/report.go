@@ -70,6 +70,10 @@ func (r *Reporter) Passed(result Result) {
 		n.info("msg", "volume step", "cluster", step.Set.Cluster.Name, "set", step.Set.Name, "action", step.Action, "done", step)
 		n.events.Normal(step.Set.Object(), "VolumeStep", "done: "+step.String())
 	}
+	for _, write := range result.Changed {
+		n.info("msg", "set step", "cluster", write.Set.Cluster.Name, "set", write.Set.Name, "action", write.Action, "done", write.Text)
+		n.events.Normal(write.Set.Object(), "SetStep", "done: "+write.Text)
+	}
 	if result.Acted {
 		n.steps()
 	}

@@ -27,8 +27,11 @@ type membership struct {
 	} `json:"spec,omitzero"`
 }
 
-// Adopt gives a set its group label and OnDelete. It fails with model.ErrConflict if the set has changed.
+// Adopt gives a set its group label, and a StatefulSet OnDelete. It fails with model.ErrConflict if the set has changed.
 func (c *Client) Adopt(ctx context.Context, set *model.StatefulSet, group string) error {
+	if set.Workload != nil {
+		return c.editDeployment(ctx, set, metadataEdit{ResourceVersion: set.ResourceVersion, Labels: map[string]*string{model.LabelGroup: &group}})
+	}
 	var patch membership
 	patch.Metadata.Labels = map[string]*string{model.LabelGroup: &group}
 	patch.Spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType
@@ -37,6 +40,12 @@ func (c *Client) Adopt(ctx context.Context, set *model.StatefulSet, group string
 
 // Release is the reverse of Adopt, and marks the set against being adopted again.
 func (c *Client) Release(ctx context.Context, set *model.StatefulSet) error {
+	if set.Workload != nil {
+		return c.editDeployment(ctx, set, metadataEdit{
+			ResourceVersion: set.ResourceVersion,
+			Labels:          map[string]*string{model.LabelGroup: nil}, Annotations: map[string]*string{adopt.AnnotationReleased: new("true")},
+		})
+	}
 	var patch membership
 	patch.Metadata.Labels = map[string]*string{model.LabelGroup: nil}
 	patch.Metadata.Annotations = map[string]string{adopt.AnnotationReleased: "true"}

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -21,22 +22,27 @@ type CacheOptions struct {
 	Troubles   *Troubles
 	// Changed is told the group that a change concerns, or "" for any. It must not block.
 	Changed func(group string)
+	// Deployments has those watched too. Webhook means that the daemon serves the one that guards them.
+	Deployments, Webhook bool
 }
 
 // Cache mirrors the watched objects, keeping only the fields in use, and makes the live reads that correct it.
 type Cache struct {
-	client     *Client
-	namespaces []string
-	troubles   *Troubles
-	changed    func(group string)
-	converter  podConverter
+	client        *Client
+	namespaces    []string
+	troubles      *Troubles
+	changed       func(group string)
+	converter     podConverter
+	counts        bool
+	deploymentAPI deployment.API
 
-	mu      sync.RWMutex
-	feeds   []*feed
-	sets    byKey[model.StatefulSet]
-	pods    podTable
-	budgets byKey[model.Budget]
-	records recordTable
+	mu          sync.RWMutex
+	feeds       []*feed
+	sets        byKey[model.StatefulSet]
+	pods        podTable
+	budgets     byKey[model.Budget]
+	records     recordTable
+	deployments *deployment.Store
 }
 
 // NewCache returns a Cache that is empty until it runs.
@@ -46,8 +52,13 @@ func NewCache(opts CacheOptions) *Cache {
 		sets: newByKey(setConcerns), budgets: newByKey(budgetConcerns), records: recordTable{newByKey(recordConcerns)},
 	}
 	c.pods = podTable{bySet: map[model.Key][]*model.Pod{}, sets: c.sets}
+	c.counts, c.deployments = opts.Deployments, deployment.NewStore()
+	c.deploymentAPI = opts.Client.deployments(deploymentConverter(&c.converter, opts.Webhook))
 	api := opts.Client.API
 	for _, namespace := range opts.Namespaces {
+		if opts.Deployments {
+			c.watchDeployments(namespace)
+		}
 		(&mirror[*appsv1.StatefulSet, *appsv1.StatefulSetList, *model.StatefulSet]{
 			cache: c, api: api.AppsV1().StatefulSets(namespace), namespace: namespace, convert: StatefulSet, table: c.sets,
 		}).start("statefulsets")
@@ -118,11 +129,11 @@ func (c *Cache) Unreadable() model.Reason {
 	return unread
 }
 
-// Sets lists every StatefulSet of the watched namespaces.
+// Sets lists every set of the watched namespaces, in a group or not.
 func (c *Cache) Sets() []*model.StatefulSet {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.sets.all()
+	return append(c.sets.all(), c.deployments.Sets()...)
 }
 
 // Set returns one StatefulSet, or nil.

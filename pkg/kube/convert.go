@@ -54,37 +54,39 @@ func images(spec *corev1.PodSpec) []string {
 	return all
 }
 
-// StatefulSet keeps the fields in use.
-func StatefulSet(in *appsv1.StatefulSet) *model.StatefulSet {
-	set := &model.StatefulSet{
-		Key: keyOf(in), UID: string(in.UID), ResourceVersion: in.ResourceVersion, Generation: in.Generation,
-		Observed: in.Status.ObservedGeneration == in.Generation,
-		Deleting: in.DeletionTimestamp != nil,
-		Labels:   in.Labels,
-		Annotations: filter(in.Annotations, func(key, _ string) bool {
+// metadata converts what sets of all kinds have.
+func metadata(in metav1.Object) model.StatefulSet {
+	set := model.StatefulSet{
+		Key: keyOf(in), UID: string(in.GetUID()), ResourceVersion: in.GetResourceVersion(), Generation: in.GetGeneration(),
+		Deleting: in.GetDeletionTimestamp() != nil,
+		Labels:   in.GetLabels(),
+		Annotations: filter(in.GetAnnotations(), func(key, _ string) bool {
 			return strings.HasPrefix(key, model.Name+"/") || key == model.AnnotationMaxUnavailable || key == model.AnnotationGrafanaPaused
 		}),
-		Replicas:      int(ptr.Deref(in.Spec.Replicas, 1)),
-		OnDelete:      in.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType,
-		OrderedReady:  in.Spec.PodManagementPolicy != appsv1.ParallelPodManagement,
-		MinReady:      time.Duration(in.Spec.MinReadySeconds) * time.Second,
-		ServiceName:   in.Spec.ServiceName,
-		Template:      template(&in.Spec.Template),
-		Volumes:       volumeTemplates(&in.Spec),
-		Revision:      in.Status.UpdateRevision,
-		ReadyReplicas: int(in.Status.ReadyReplicas),
 	}
+	owner := metav1.GetControllerOfNoCopy(in)
+	if owners := in.GetOwnerReferences(); owner == nil && len(owners) > 0 {
+		owner = &owners[0]
+	}
+	if owner != nil {
+		set.Owner = &model.Object{APIVersion: owner.APIVersion, Kind: owner.Kind, Key: model.Key{Namespace: set.Namespace, Name: owner.Name}, UID: string(owner.UID)}
+	}
+	return set
+}
+
+// StatefulSet keeps the fields in use.
+func StatefulSet(in *appsv1.StatefulSet) *model.StatefulSet {
+	set := metadata(in)
+	set.Observed, set.Revision = in.Status.ObservedGeneration == in.Generation, in.Status.UpdateRevision
+	set.Replicas, set.ReadyReplicas = int(ptr.Deref(in.Spec.Replicas, 1)), int(in.Status.ReadyReplicas)
+	set.OnDelete = in.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+	set.OrderedReady = in.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+	set.MinReady, set.ServiceName = time.Duration(in.Spec.MinReadySeconds)*time.Second, in.Spec.ServiceName
+	set.Template, set.Volumes = template(&in.Spec.Template), volumeTemplates(&in.Spec)
 	if in.Spec.Ordinals != nil {
 		set.Start = int(in.Spec.Ordinals.Start)
 	}
-	owner := metav1.GetControllerOfNoCopy(in)
-	if owner == nil && len(in.OwnerReferences) > 0 {
-		owner = &in.OwnerReferences[0]
-	}
-	if owner != nil {
-		set.Owner = &model.Object{APIVersion: owner.APIVersion, Kind: owner.Kind, Key: model.Key{Namespace: in.Namespace, Name: owner.Name}, UID: string(owner.UID)}
-	}
-	return set
+	return &set
 }
 
 func template(in *corev1.PodTemplateSpec) model.Template {

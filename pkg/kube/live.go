@@ -13,14 +13,20 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// ListSets reads a group's StatefulSets live, in every watched namespace.
+// ListSets reads a group's sets live, in every watched namespace.
 func (c *Cache) ListSets(ctx context.Context, group string) ([]*model.StatefulSet, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	options := metav1.ListOptions{LabelSelector: labels.Set{model.LabelGroup: group}.String()}
-	found := make([][]*model.StatefulSet, len(c.namespaces))
+	found := make([][]*model.StatefulSet, 2*len(c.namespaces))
 	var lists errgroup.Group
 	for i, namespace := range c.namespaces {
+		if c.counts {
+			lists.Go(func() (err error) {
+				found[len(c.namespaces)+i], err = c.listDeployments(ctx, namespace, options.LabelSelector)
+				return err
+			})
+		}
 		lists.Go(func() error {
 			list, err := c.client.API.AppsV1().StatefulSets(namespace).List(ctx, options)
 			if err != nil {

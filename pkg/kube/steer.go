@@ -59,12 +59,20 @@ func (e metadataEdit) patch() []byte {
 	return data
 }
 
-// AnnotateSet sets annotations, and removes those whose value is nil.
+// AnnotateSet sets a StatefulSet's annotations, and removes those whose value is nil.
 func (c *Client) AnnotateSet(ctx context.Context, set model.Key, annotations map[string]*string) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	_, err := c.API.AppsV1().StatefulSets(set.Namespace).Patch(ctx, set.Name, types.MergePatchType, metadataEdit{Annotations: annotations}.patch(), metav1.PatchOptions{})
 	return c.Explain("patch statefulset "+set.String(), err)
+}
+
+// Annotate is AnnotateSet for a set of any kind.
+func (c *Client) Annotate(ctx context.Context, set *model.StatefulSet, annotations map[string]*string) error {
+	if set.Workload != nil {
+		return c.editDeployment(ctx, set, metadataEdit{Annotations: annotations})
+	}
+	return c.AnnotateSet(ctx, set.Key, annotations)
 }
 
 // RequestRestart labels a pod for deletion. It reports false if that pod has gone, and never labels its successor.

@@ -89,7 +89,7 @@ func check(ledger model.Ledger) error {
 	causes, steps := causesOfVersionOne, stepsOfVersionOne
 	held := map[model.Key]bool{}
 	for _, hold := range ledger.Holds {
-		if _, _, ok := hold.Pod.Slot(); !ok || hold.UID == "" || !slices.Contains(causes, hold.Cause) || held[hold.Pod] {
+		if _, _, ok := hold.Pod.Slot(); !ok && hold.Set == "" || hold.UID == "" || !slices.Contains(causes, hold.Cause) || held[hold.Pod] {
 			return fmt.Errorf("the hold on %q lacks a pod, a UID or a known cause, or is there twice", hold.Pod)
 		}
 		held[hold.Pod] = true

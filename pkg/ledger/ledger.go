@@ -32,6 +32,12 @@ type Writer interface {
 	DeletePod(ctx context.Context, pod model.Key, uid string) (bool, error)
 }
 
+// SetWriter is a Writer that can also write to the objects of a set with a Workload.
+type SetWriter interface {
+	// WriteSet reports false if the objects have changed since the write was decided.
+	WriteSet(ctx context.Context, write model.SetWrite) (bool, error)
+}
+
 // Options is what a Ledger needs.
 type Options struct {
 	Observer Observer
@@ -47,7 +53,7 @@ func New(opts Options) *Ledger { return &Ledger{opts: opts} }
 
 // Pending reports whether a change asks for anything.
 func Pending(snap *model.Snapshot, change model.Change) bool {
-	return len(change.Restarts)+len(change.Switches)+len(change.Volumes) > 0 || differs(snap.Ledger, change.Ledger)
+	return len(change.Restarts)+len(change.Switches)+len(change.Volumes)+len(change.Writes) > 0 || differs(snap.Ledger, change.Ledger)
 }
 
 func differs(before, after model.Ledger) bool {
@@ -125,12 +131,27 @@ func (l *Ledger) Deletes(change model.Change, deleted *[]model.Restart) []action
 	actions := make([]action.Action, len(change.Restarts))
 	for i, restart := range change.Restarts {
 		actions[i] = action.Action{Chain: restart.Set.Key.String(), Do: func(ctx context.Context) error {
-			if hold := change.Ledger.Hold(restart.Key()); hold == nil || hold.UID != restart.Pod.UID {
+			if hold := change.Ledger.Hold(restart.Set.Pod(restart.Pod.Ordinal)); hold == nil || hold.UID != restart.Pod.UID {
 				return fmt.Errorf("pod %s has no hold, and is not deleted", restart.Key())
 			}
 			done, err := l.opts.Writer.DeletePod(ctx, restart.Key(), restart.Pod.UID)
 			if done && err == nil {
 				*deleted = append(*deleted, restart)
+			}
+			return err
+		}}
+	}
+	return actions
+}
+
+// Writes returns a stored change's writes to sets, a chain for each. They note in made those that took effect.
+func (l *Ledger) Writes(change model.Change, made *[]model.SetWrite) []action.Action {
+	actions := make([]action.Action, len(change.Writes))
+	for i, write := range change.Writes {
+		actions[i] = action.Action{Chain: "objects of " + write.Set.Key.String(), Do: func(ctx context.Context) error {
+			done, err := l.opts.Writer.(SetWriter).WriteSet(ctx, write)
+			if done {
+				*made = append(*made, write)
 			}
 			return err
 		}}

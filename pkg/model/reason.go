@@ -21,6 +21,7 @@ const (
 	CodeLedgerUnreadable Code = "ledger-unreadable"
 	CodeLedgerFull       Code = "ledger-full"
 	CodeTooLarge         Code = "group-too-large"
+	CodeSameName         Code = "same-name"
 	CodeRequestFailed    Code = "api-request-failed"
 )
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -49,7 +48,7 @@ func configure(snap *model.Snapshot, set *model.Set) {
 	set.Tolerate = rules.TolerateUnavailable.Floor(set.Replicas)
 	var defaults map[string]string
 	for _, adoption := range snap.Config.Adopt {
-		if adoption.Group == snap.Group && adoption.Selector.Matches(labels.Set(set.Labels)) {
+		if adoption.Group == snap.Group && adoption.Takes(set.Kind(), set.Labels) {
 			defaults = adoption.Annotations
 			break
 		}

@@ -59,7 +59,7 @@ func (c *candidate) selected(selector labels.Selector, perPod bool) (int, map[in
 	only := map[int]bool{}
 	for i, pod := range c.Slots {
 		ordinal, all := c.Start+i, c.labelsOf(pod)
-		if perPod {
+		if perPod && c.Workload == nil {
 			all = labels.Merge(all, labels.Set{model.LabelPodName: c.Pod(ordinal).Name, model.LabelPodIndex: strconv.Itoa(ordinal)})
 		}
 		if selector.Matches(all) {
@@ -125,7 +125,7 @@ func (in *source) cover(snap *model.Snapshot) {
 	for _, other := range in.others {
 		if other.Replicas <= maxSlots {
 			set := &model.Set{StatefulSet: other}
-			in.fill(set)
+			in.fill(&model.Snapshot{Now: snap.Now}, set)
 			others = append(others, set)
 		}
 	}
@@ -175,7 +175,7 @@ func warnOverlap(snap *model.Snapshot, set *model.Set) {
 		if len(names) > 1 {
 			warn(snap, set, model.Because(model.CodeSeveralBudgets,
 				"PodDisruptionBudgets %s all select pod %s, so Kubernetes answers 500 to its eviction; keep one: minAvailableClusters replaces a budget across coordinators",
-				strings.Join(names, ", "), set.Pod(ordinal).Name))
+				strings.Join(names, ", "), set.PodName(ordinal)))
 			return
 		}
 	}

@@ -18,7 +18,7 @@ import (
 type Cache interface {
 	// Unreadable says why something that is watched cannot be read. It is none once all is synced.
 	Unreadable() model.Reason
-	// Sets lists every StatefulSet of the watched namespaces, in a group or not.
+	// Sets lists every set of the watched namespaces, in a group or not.
 	Sets() []*model.StatefulSet
 	// Pods lists the pods that are named after a set, by ascending ordinal.
 	Pods(set model.Key) []*model.Pod
@@ -102,6 +102,9 @@ func (o *Observer) Live(ctx context.Context, cached *model.Snapshot, pods []mode
 	}}
 	var mu sync.Mutex
 	for _, key := range slices.Compact(slices.SortedFunc(slices.Values(pods), model.Key.Compare)) {
+		if counted(cached, key) != (model.Key{}) {
+			continue
+		}
 		reads = append(reads, func() error {
 			pod, err := o.opts.API.GetPod(ctx, key)
 			mu.Lock()
@@ -111,6 +114,9 @@ func (o *Observer) Live(ctx context.Context, cached *model.Snapshot, pods []mode
 		})
 	}
 	if err := o.all(reads); err != nil {
+		return nil, err
+	}
+	if err := o.readWhole(ctx, &in, cached, pods); err != nil {
 		return nil, err
 	}
 	member := make(map[model.Key]bool, len(in.sets))
@@ -125,7 +131,9 @@ func (o *Observer) Live(ctx context.Context, cached *model.Snapshot, pods []mode
 			return nil, model.ErrConflict
 		}
 	}
-	in.others = slices.DeleteFunc(o.opts.Cache.Sets(), func(set *model.StatefulSet) bool { return member[set.Key] })
+	in.others = slices.DeleteFunc(o.opts.Cache.Sets(), func(set *model.StatefulSet) bool {
+		return member[set.Key] && slices.ContainsFunc(in.sets, func(own *model.StatefulSet) bool { return own.Key == set.Key && own.Kind() == set.Kind() })
+	})
 	snap := in.snapshot(cached.Config, cached.Group, o.opts.Now())
 	snap.Readings = cached.Readings
 	return snap, nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/statefulset"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -25,6 +26,8 @@ type source struct {
 	sets, others []*model.StatefulSet
 	// live has the pods that were read live, with nil for one that does not exist.
 	live map[model.Key]*model.Pod
+	// whole has the pods of the sets that were read live as a whole.
+	whole map[*model.StatefulSet][]*model.Pod
 }
 
 func (in *source) snapshot(cfg *config.Config, group string, now time.Time) *model.Snapshot {
@@ -45,6 +48,17 @@ func (in *source) snapshot(cfg *config.Config, group string, now time.Time) *mod
 		return snap
 	}
 
+	if clash := sameName(in.sets); !clash.None() {
+		snap.Unknown = clash
+		return snap
+	}
+	if in.live != nil {
+		snap.Fresh = make(map[model.Key]bool, len(in.live))
+		for key := range in.live {
+			snap.Fresh[key] = true
+		}
+	}
+
 	sets := make([]*model.Set, len(in.sets))
 	for i, set := range in.sets {
 		sets[i] = &model.Set{StatefulSet: set, Role: role(set)}
@@ -52,7 +66,7 @@ func (in *source) snapshot(cfg *config.Config, group string, now time.Time) *mod
 	arrange(snap, withIntent(snap.Ledger.Resize, sets))
 	for _, set := range snap.Sets {
 		configure(snap, set)
-		in.fill(set)
+		in.fill(snap, set)
 		findRequests(snap, set)
 	}
 	for _, cluster := range snap.Clusters {
@@ -124,40 +138,24 @@ func (in *source) pods(set model.Key) []*model.Pod {
 }
 
 // fill puts a set's pods into its slots.
-func (in *source) fill(set *model.Set) {
-	set.Slots = make([]*model.Pod, set.Replicas)
-	ready := 0
-	for _, pod := range in.pods(set.Key) {
-		if pod.OwnerUID != set.UID && !set.Recreating {
-			if pod.Ready && !pod.Terminating {
-				set.Unowned = append(set.Unowned, pod.Ordinal)
-			}
-			continue
-		}
-		// This counts as the StatefulSet controller does: terminating and surplus pods too.
-		if pod.Ready {
-			ready++
-		}
-		if set.Has(pod.Ordinal) {
-			set.Slots[pod.Ordinal-set.Start] = pod
-		}
-	}
-	//guard:ready-count
-	if !set.Recreating {
-		set.Unseen = max(0, ready-set.ReadyReplicas)
+func (in *source) fill(snap *model.Snapshot, set *model.Set) {
+	if set.Workload == nil {
+		statefulset.Seat(set, in.pods(set.Key))
+	} else {
+		in.seat(snap, set)
 	}
 }
 
 func (in *source) findHeld(snap *model.Snapshot) {
-	if in.live != nil {
-		snap.Fresh = make(map[model.Key]bool, len(in.live))
-		for key := range in.live {
-			snap.Fresh[key] = true
-		}
-	}
 	snap.Held = make(map[model.Key]*model.Pod, len(snap.Ledger.Holds))
 	listed := map[model.Key][]*model.Pod{}
 	for _, hold := range snap.Ledger.Holds {
+		if hold.Set != "" {
+			if pod := in.findHeldWithoutOrdinal(snap, hold); pod != nil {
+				snap.Held[hold.Pod] = pod
+			}
+			continue
+		}
 		set, ordinal, _ := hold.Pod.Slot()
 		if _, ok := listed[set]; !ok {
 			listed[set] = in.pods(set)

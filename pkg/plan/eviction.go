@@ -55,14 +55,20 @@ func Evictions(snap *model.Snapshot, requests []Eviction) (model.Change, []Verdi
 func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, request Eviction) Verdict {
 	set, ordinal := snap.Slot(request.Pod)
 	verdict := Verdict{Set: set, Reason: snap.Unknown}
-	if set == nil || !snap.Unknown.None() {
+	if !snap.Unknown.None() {
 		return verdict
+	}
+	if set == nil {
+		return withoutSlot(snap, request.Pod)
 	}
 	if slices.Contains(set.Unowned, ordinal) {
 		verdict.Reason = model.Because(model.CodePodDown, "waiting for %s to adopt pod %s, which it does not own; if it never will, delete the pod", set.Name, request.Pod.Name)
 		return verdict
 	}
 	pod := set.At(ordinal)
+	if pod != nil && pod.Name != request.Pod.Name {
+		return verdict // The slot only bears the name of a pod that has gone.
+	}
 	// With another pod's UID, the API server itself will turn the request down.
 	if pod == nil || pod.Terminating || request.UID != "" && request.UID != pod.UID {
 		return verdict
@@ -71,7 +77,7 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, requ
 		verdict.Held = !request.DryRun && holdUnready(snap, ledger, fleet, set, pod)
 		return verdict
 	}
-	if old := ledger.Hold(request.Pod); old != nil && old.UID == pod.UID {
+	if old := ledger.Hold(set.Pod(ordinal)); old != nil && old.UID == pod.UID {
 		verdict.Reason = heldAlready(snap, old)
 		return verdict
 	}
@@ -85,7 +91,7 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, requ
 		verdict.Overdue, no = no, model.Reason{}
 	}
 	if no.None() && !request.DryRun {
-		no = hold(ledger, model.Hold{Pod: request.Pod, UID: pod.UID, Cause: model.CauseEviction, At: snap.Now})
+		no = hold(ledger, ordinal, set.NewHold(pod, model.CauseEviction, snap.Now))
 		if verdict.Held = no.None(); verdict.Held {
 			fleet.Take(set, ordinal)
 			ledger.Last = model.CauseEviction
@@ -97,6 +103,18 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, requ
 	verdict.Reason = no
 	verdict.Note = !no.None() && !request.DryRun && (note == nil || !recent(snap, note.Last, noteRefresh))
 	return verdict
+}
+
+// withoutSlot lets a stranger go. A set's spare pod may be counted at any moment, and no hold could record its eviction.
+func withoutSlot(snap *model.Snapshot, key model.Key) Verdict {
+	for _, set := range snap.Sets {
+		spare := func(pod *model.Pod) bool { return pod.Name == key.Name && !snap.Broken(pod) }
+		//guard:spare-pod
+		if set.Namespace == key.Namespace && slices.ContainsFunc(set.Surplus, spare) {
+			return Verdict{Set: set, Reason: model.Because(model.CodeRestarting, "pod %s replaces one that has not gone yet, or %s is scaling down", key.Name, set.Name)}
+		}
+	}
+	return Verdict{}
 }
 
 // holdUnready keeps the slot of a starting pod down, though its eviction needs no room. Should the pod turn
@@ -114,7 +132,8 @@ func holdUnready(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet
 		// An earlier eviction's hold could lapse before this one is carried out.
 		down.Excused = old.Excused
 	}
-	if !hold(ledger, model.Hold{Pod: key, UID: pod.UID, Cause: model.CauseEviction, At: snap.Now, Excused: down.Excused}).None() {
+	next := set.NewHold(pod, model.CauseEviction, snap.Now)
+	if next.Excused = down.Excused; !hold(ledger, pod.Ordinal, next).None() {
 		return false
 	}
 	fleet.Take(set, pod.Ordinal)
@@ -140,7 +159,7 @@ func heldAlready(snap *model.Snapshot, hold *model.Hold) model.Reason {
 
 func refusal(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, req safety.Request, note *model.Note) model.Reason {
 	if !needsTurn(snap, req.Set) {
-		if next, ordinal := snap.Slot(ledger.Reserved); next != nil && ledger.Reserved != req.Set.Pod(req.Ordinal) {
+		if next, ordinal := snap.Slot(ledger.Reserved); next != nil && (next != req.Set || ordinal != req.Ordinal) {
 			fleet = fleet.Suppose(func(*model.Set, safety.Down) bool { return false })
 			fleet.Reserve(next, ordinal)
 		}
@@ -153,7 +172,7 @@ func refusal(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, re
 			return fleet.Ask(req)
 		}
 	}
-	no := model.Because(model.CodeTurn, "coordinator %s may go once cluster %s is out of the gateway and idle", req.Set.Pod(req.Ordinal).Name, req.Set.Cluster.Name)
+	no := model.Because(model.CodeTurn, "coordinator %s may go once cluster %s is out of the gateway and idle", req.Set.PodName(req.Ordinal), req.Set.Cluster.Name)
 	if note != nil {
 		no.Detail = note.Why
 	}
@@ -169,7 +188,7 @@ func Notes(snap *model.Snapshot, pods []model.Key) model.Change {
 			continue
 		}
 		pod := set.At(ordinal)
-		if hold := ledger.Hold(key); pod.Terminating || hold != nil && hold.UID == pod.UID {
+		if hold := ledger.Hold(set.Pod(ordinal)); pod.Terminating || hold != nil && hold.UID == pod.UID {
 			continue
 		}
 		fresh := model.Note{Pod: key, UID: pod.UID, First: snap.Now, Last: snap.Now}

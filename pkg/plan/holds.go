@@ -38,7 +38,7 @@ func (p *planner) endHolds() {
 			kept = append(kept, hold)
 		case hold.Rollout && holdstate.Of(&hold, pod) == holdstate.Admitted:
 			// An eviction has lapsed, and hands the slot back to the rollout that took it down.
-			kept = append(kept, model.Hold{Pod: hold.Pod, UID: gonePod, Cause: model.CauseRollout, At: hold.At, Rollout: true})
+			kept = append(kept, model.Hold{Pod: hold.Pod, Set: hold.Set, UID: gonePod, Cause: model.CauseRollout, At: hold.At, Rollout: true})
 		}
 	}
 	p.ledger.Holds = kept
@@ -96,7 +96,7 @@ func (p *planner) lost(pod *model.Pod) bool {
 }
 
 // hold records a disruption in the ledger. A slot has one hold: a newer pod's replaces the last.
-func hold(ledger *model.Ledger, next model.Hold) model.Reason {
+func hold(ledger *model.Ledger, ordinal int, next model.Hold) model.Reason {
 	next.Rollout = next.Rollout || next.Cause == model.CauseRollout
 	switch old := ledger.Hold(next.Pod); {
 	case old == nil && len(ledger.Holds) >= maxHolds:
@@ -107,12 +107,12 @@ func hold(ledger *model.Ledger, next model.Hold) model.Reason {
 		next.Rollout = next.Rollout || old.Rollout
 		*old = next
 	}
-	set, ordinal, _ := next.Pod.Slot()
+	set := next.Owner()
 	if scale := ledger.Scales[set]; slices.Contains(scale.Added, ordinal) && !next.Excused {
 		scale.Added = slices.DeleteFunc(slices.Clone(scale.Added), func(added int) bool { return added == ordinal })
 		ledger.Scales[set] = scale
 	}
-	ledger.Notes = slices.DeleteFunc(ledger.Notes, func(note model.Note) bool { return note.Pod == next.Pod })
+	ledger.Notes = slices.DeleteFunc(ledger.Notes, func(note model.Note) bool { return note.Pod == next.Pod || note.UID == next.UID })
 	return model.Reason{}
 }
 

@@ -21,7 +21,8 @@ type job struct {
 	unsent bool
 }
 
-func (j job) key() model.Key { return model.Key{Namespace: j.set.Namespace, Name: j.pod.Name} }
+// key names its slot.
+func (j job) key() model.Key { return j.set.Pod(j.pod.Ordinal) }
 
 func (j job) request(standing safety.Standing) safety.Request {
 	return safety.Request{Set: j.set.Set, Ordinal: j.pod.Ordinal, Eviction: j.cause == model.CauseEviction, Standing: standing}
@@ -161,7 +162,13 @@ func (p *planner) restart(j job, excused bool) model.Reason {
 	if j.cause == model.CauseResize && !j.unsent && p.snap.Fresh != nil && !p.snap.Storage.Fresh {
 		return model.Because(model.CodeRestarting, "reading the claims of pod %s before its restart", j.pod.Name)
 	}
-	if no := hold(p.ledger, model.Hold{Pod: j.key(), UID: j.pod.UID, Cause: j.cause, At: p.snap.Now, Excused: excused}); !no.None() {
+	//guard:prepare-first
+	if no := p.prepareFor(j); !no.None() {
+		return no
+	}
+	next := j.set.NewHold(j.pod, j.cause, p.snap.Now)
+	next.Excused = excused
+	if no := hold(p.ledger, j.pod.Ordinal, next); !no.None() {
 		return no
 	}
 	p.fleet.Take(j.set.Set, j.pod.Ordinal)

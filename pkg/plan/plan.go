@@ -59,6 +59,8 @@ type Set struct {
 	// needs lists the sets that it waits for; badNeed is a cycle or an unknown name among them.
 	needs   []need
 	badNeed model.Reason
+	// untidy is what keeps its own objects from being at rest.
+	untidy model.Reason
 }
 
 type planner struct {
@@ -104,6 +106,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 		p.trackRollouts()
 		p.order()
 		p.serveAll()
+		p.tidySets()
 		p.trino.Check(p.ledger)
 	}
 	p.summarise()

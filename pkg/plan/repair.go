@@ -36,6 +36,9 @@ func (p *planner) repairPod(s *Set, pod *model.Pod, down safety.Down) model.Reas
 		j.cause, j.unsent = p.ledger.Hold(j.key()).Cause, true
 	case !requested && (!s.OnDelete || !s.Outdated(pod)):
 		return model.Reason{}
+	case down.Excused && !s.prepared():
+		// It blocks nobody, so it is no reason to put a template in force before its turn.
+		return model.Reason{}
 	//guard:repair-after
 	case !p.timers.Reached(p.snap.BrokenAt(pod)):
 		return model.Reason{}

@@ -57,10 +57,13 @@ func (p *planner) unfinished(s *Set) model.Reason {
 	case len(s.due) > 0 || slices.ContainsFunc(s.Requested, func(ordinal int) bool { return s.Up(s.At(ordinal), p.snap.Now) }):
 		return p.snap.Unknown.Or(s.cluster.Reason).Or(model.Because(model.CodeQueued, "%s is queued", s.Name))
 	}
-	return model.Reason{}
+	return s.untidy
 }
 
 func unguarded(s *Set) model.Reason {
+	if s.Workload != nil {
+		return model.Because(model.CodeNotOnDelete, "waiting for Kubernetes to roll %s, which the webhook did not pause", s.Name)
+	}
 	return model.Because(model.CodeNotOnDelete, "waiting for Kubernetes to roll %s, which is not OnDelete", s.Name)
 }
 

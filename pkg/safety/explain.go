@@ -31,14 +31,14 @@ func waitForUnseen(set *model.Set, code model.Code, why string) model.Reason {
 
 func (f *Fleet) waitFor(set *model.Set, down Down, code model.Code, why string) model.Reason {
 	if down.Reserved {
-		return model.Because(model.CodeTakingTurns, "leaving room for pod %s, which goes next", set.Pod(down.Ordinal).Name)
+		return model.Because(model.CodeTakingTurns, "leaving room for pod %s, which goes next", set.PodName(down.Ordinal))
 	}
 	return f.Await(set, down.Ordinal, code, why)
 }
 
 // Await is the reason that names one down slot.
 func (f *Fleet) Await(set *model.Set, ordinal int, code model.Code, why string) model.Reason {
-	name, state := set.Pod(ordinal).Name, f.State(set, ordinal)
+	name, state := set.PodName(ordinal), f.State(set, ordinal)
 	if state == uncounted {
 		return model.Because(code, "waiting for pod %s to be counted by its coordinator: %s", name, why)
 	}

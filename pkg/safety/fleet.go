@@ -31,8 +31,9 @@ type Fleet struct {
 func Assess(snap *model.Snapshot, ledger *model.Ledger) *Fleet {
 	held := map[model.Key][]int{}
 	for _, hold := range ledger.Holds {
-		set, ordinal, _ := hold.Pod.Slot()
-		held[set] = append(held[set], ordinal)
+		if set, ordinal := snap.Slot(hold.Pod); set != nil {
+			held[set.Key] = append(held[set.Key], ordinal)
+		}
 	}
 	fleet := &Fleet{snap: snap, ledger: ledger, down: make([][]Down, len(snap.Sets))}
 	for i, set := range snap.Sets {

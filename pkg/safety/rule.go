@@ -192,7 +192,7 @@ func (f *Fleet) withinBudget(req Request, budget *model.Coverage) model.Reason {
 	case room > 0 && inSet != nil:
 		return f.waitFor(inSet, blocker, model.CodeBudget, "PodDisruptionBudget "+budget.Name+" has no room")
 	}
-	return model.Because(model.CodeBudget, "PodDisruptionBudget %s has no room for pod %s", budget.Name, req.Set.Pod(req.Ordinal).Name).
+	return model.Because(model.CodeBudget, "PodDisruptionBudget %s has no room for pod %s", budget.Name, req.Set.PodName(req.Ordinal)).
 		With("it allows %d of %d pods down", max(room, 0), budget.Total)
 }
 

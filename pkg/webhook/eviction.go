@@ -34,6 +34,13 @@ type Cache interface {
 	ReadLedger(ctx context.Context, group string) (model.Record, error)
 }
 
+// ownerFinder is a Cache that also has sets whose pods have no ordinals.
+type ownerFinder interface {
+	// Counts reports whether it has been asked to watch any.
+	Counts() bool
+	Owner(pod model.Key) *model.StatefulSet
+}
+
 // EvictionOptions is what the eviction webhook needs.
 type EvictionOptions struct {
 	World controller.World
@@ -56,7 +63,7 @@ type evictions struct {
 func Evictions(opts EvictionOptions) http.Handler {
 	report := newReport(opts)
 	e := &evictions{EvictionOptions: opts, gate: newGate(opts.World, report), report: report}
-	return reviewer{kind: "Eviction", maxSize: 1 << 20, decide: e.review}
+	return reviewer{kinds: []string{"Eviction"}, maxSize: 1 << 20, decide: e.review}
 }
 
 func (e *evictions) review(ctx context.Context, request *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
@@ -110,11 +117,20 @@ func readEviction(request *admissionv1.AdmissionRequest) (plan.Eviction, error) 
 // groupOf returns "" for a pod of no group, or says why that cannot be known.
 func (e *evictions) groupOf(ctx context.Context, pod model.Key) (group string, unknown model.Reason) {
 	key, _, ok := pod.Slot()
-	if !ok || pod.Namespace == e.Namespace && ownPod.MatchString(pod.Name) {
+	owners, counts := e.Cache.(ownerFinder)
+	if counts = counts && owners.Counts(); !ok && !counts || pod.Namespace == e.Namespace && ownPod.MatchString(pod.Name) {
 		return "", model.Reason{}
 	}
 	if unknown := e.Cache.Unreadable(); !unknown.None() {
 		return "", unknown
+	}
+	if counts {
+		if owner := owners.Owner(pod); owner != nil {
+			return owner.Group(), model.Reason{}
+		}
+	}
+	if !ok {
+		return "", model.Reason{}
 	}
 	set := e.Cache.Set(key)
 	if set != nil && set.Group() != "" {

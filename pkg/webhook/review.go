@@ -1,4 +1,4 @@
-// Package webhook answers the API server's admission reviews of evictions and StatefulSets.
+// Package webhook answers the API server's admission reviews of evictions, of writes to sets, and of their scaling.
 package webhook
 
 import (
@@ -9,6 +9,8 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -18,9 +20,9 @@ import (
 // patience is the longest that an answer takes. The API server turns silence into a 500, or with Ignore into a yes.
 const patience = 8 * time.Second
 
-// reviewer serves the reviews of one kind of object. An error from decide means that the review is malformed.
+// reviewer serves the reviews of some kinds of object. An error from decide means that the review is malformed.
 type reviewer struct {
-	kind    string
+	kinds   []string
 	maxSize int64
 	decide  func(context.Context, *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error)
 }
@@ -70,8 +72,8 @@ func (h reviewer) read(w http.ResponseWriter, r *http.Request) (review admission
 		err = fmt.Errorf("the body is not an AdmissionReview of %s", admissionv1.SchemeGroupVersion)
 	case review.Request == nil || review.Request.UID == "" || review.Request.Namespace == "":
 		err = errors.New("the review has no request with a uid and a namespace")
-	case review.Request.Kind.Kind != h.kind:
-		err = fmt.Errorf("this path reviews the kind %s, not %.63q", h.kind, review.Request.Kind.Kind)
+	case !slices.Contains(h.kinds, review.Request.Kind.Kind):
+		err = fmt.Errorf("this path reviews the kind %s, not %.63q", strings.Join(h.kinds, " or "), review.Request.Kind.Kind)
 	}
 	return review, http.StatusBadRequest, err
 }

@@ -15,6 +15,7 @@ var table = map[model.Code]meaning{
 	model.CodeLedgerUnreadable: {Unknown, 0, "Run the daemon version that wrote the ledger. If it is damaged, see the runbook before you delete it."},
 	model.CodeLedgerFull:       {Rolling, Brief, "Nothing: restarts go on as pods come back. Lower `maxUnavailable` to avoid it."},
 	model.CodeTooLarge:         {Unknown, 0, "Spread the sets over several values of `rollout-group`."},
+	model.CodeSameName:         {Unknown, 0, "Rename one of the two, or take it out of the group."},
 	model.CodeRequestFailed:    {Unknown, 0, "The daemon retries. If it lasts, grant the named right or mend what refuses the request."},
 
 	model.CodeRestarting:   {Rolling, Brief | Routine, "Nothing, while the pod is on its way back. If it stays down, run `kubectl describe pod` on it."},
@@ -49,7 +50,7 @@ var table = map[model.Code]meaning{
 	model.CodeLeftOut:        {Waiting, 0, "Restore what the message names, so that the turn can end. If it is gone for good, run `trino-rollout forget` and see to its backends yourself."},
 
 	model.CodeBadAnnotation:     {Waiting, 0, "Correct or remove the annotation."},
-	model.CodeNotOnDelete:       {Waiting, GivesWay, "Set `updateStrategy.type: OnDelete`, or list the set under `adopt:`."},
+	model.CodeNotOnDelete:       {Waiting, GivesWay, "Set `updateStrategy.type: OnDelete`, or list the set under `adopt:`. A Deployment needs the webhooks."},
 	model.CodeRequestInTemplate: {Waiting, 0, "Take the key out of the pod template, and use `trino-rollout restart` instead."},
 	model.CodeSharedBudget:      {Waiting, 0, "Narrow the budget's selector, or put all of its sets into one group."},
 	model.CodeSeveralBudgets:    {Waiting, 0, "Leave one budget on each pod: Kubernetes evicts no pod that has two."},

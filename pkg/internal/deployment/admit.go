@@ -1,0 +1,52 @@
+package deployment
+
+import (
+	"encoding/json"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// fieldManager signs the daemon's own writes. Nothing else tells its resume from a kubectl replace, which drops the pause too.
+const fieldManager = model.Name
+
+// Admit amends an update of a Deployment, so that Kubernetes never sees a new template of a set unpaused.
+// manager is the field manager of the request.
+func Admit(old, next *appsv1.Deployment, manager string) {
+	inGroup := next.Labels[model.LabelGroup] != ""
+	var hold bool
+	switch {
+	case manager == fieldManager:
+		return
+	case held(old) && !statesPause(next, manager):
+		next.Spec.Paused, hold = false, inGroup
+	case inGroup && !next.Spec.Paused:
+		// The owner's own pause may have kept a change back.
+		//guard:deployment-pause
+		hold = old.Spec.Paused || !equality.Semantic.DeepEqual(old.Spec.Template, next.Spec.Template)
+	}
+	// kubectl rollout undo can bring the annotation back from a ReplicaSet, so it counts only where it is set here.
+	delete(next.Annotations, AnnotationHeld)
+	if hold {
+		next.Spec.Paused = true
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, AnnotationHeld, "true")
+	}
+}
+
+// statesPause reports a server-side apply whose manifest says paused: true. Any other write of a held Deployment
+// only carries the daemon's pause along.
+func statesPause(d *appsv1.Deployment, manager string) bool {
+	return d.Spec.Paused && slices.ContainsFunc(d.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		var owned struct {
+			Spec struct {
+				Paused *struct{} `json:"f:paused"`
+			} `json:"f:spec"`
+		}
+		applied := entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil
+		return applied && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &owned) == nil && owned.Spec.Paused != nil
+	})
+}

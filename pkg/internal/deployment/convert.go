@@ -1,0 +1,63 @@
+package deployment
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// Converter keeps the fields in use. Its functions do for these objects what they do for every kind.
+type Converter struct {
+	Metadata func(metav1.Object) model.StatefulSet
+	Template func(*corev1.PodTemplateSpec) model.Template
+	Pod      func(*corev1.Pod) *model.Pod
+	// Webhook means that the daemon serves the one that pauses Deployments.
+	Webhook bool
+}
+
+// Deployment converts one.
+func (c Converter) Deployment(in *appsv1.Deployment) *Deployment {
+	d := &Deployment{
+		Set: c.Metadata(in), Selector: metav1.FormatLabelSelector(in.Spec.Selector), Webhook: c.Webhook,
+		Paused: in.Spec.Paused, Held: held(in), Recognised: in.Status.UpdatedReplicas == in.Status.Replicas,
+	}
+	d.Set.Observed = in.Status.ObservedGeneration == in.Generation
+	d.Set.Replicas, d.Set.ReadyReplicas = int(ptr.Deref(in.Spec.Replicas, 1)), int(in.Status.ReadyReplicas)
+	d.Set.MinReady = time.Duration(in.Spec.MinReadySeconds) * time.Second
+	d.Set.Template = c.Template(bare(&in.Spec.Template))
+	// A Deployment names no Service. This is the one that the official chart gives its coordinator.
+	d.Set.ServiceName = strings.TrimSuffix(in.Name, "-"+string(model.Coordinator))
+	return d
+}
+
+func held(d *appsv1.Deployment) bool { return d.Spec.Paused && d.Annotations[AnnotationHeld] != "" }
+
+// ReplicaSet converts one.
+func (c Converter) ReplicaSet(in *appsv1.ReplicaSet) *ReplicaSet {
+	r := &ReplicaSet{
+		Key: model.Key{Namespace: in.Namespace, Name: in.Name}, UID: string(in.UID), ResourceVersion: in.ResourceVersion,
+		Generation: in.Generation, Observed: in.Status.ObservedGeneration == in.Generation,
+		Active: ptr.Deref(in.Spec.Replicas, 1) > 0 || in.Status.Replicas > 0, Created: in.CreationTimestamp.Time,
+		Template: c.Template(bare(&in.Spec.Template)), Unmarked: in.Spec.Template.Annotations[annotationUnmarked],
+	}
+	r.Number, _ = strconv.ParseInt(in.Annotations[annotationNumber], 10, 64)
+	if owner := metav1.GetControllerOfNoCopy(in); owner != nil {
+		r.OwnerUID = string(owner.UID)
+	}
+	return r
+}
+
+// ActivePod converts a pod, or returns nil for one that has ended. A ReplicaSet replaces those and leaves them lying.
+func (c Converter) ActivePod(in *corev1.Pod) *model.Pod {
+	if in.Status.Phase == corev1.PodFailed || in.Status.Phase == corev1.PodSucceeded {
+		return nil
+	}
+	return c.Pod(in)
+}

@@ -1,0 +1,137 @@
+package kube
+
+import (
+	"context"
+	"errors"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+func deploymentConverter(pods *podConverter, webhook bool) deployment.Converter {
+	return deployment.Converter{Metadata: metadata, Template: template, Pod: pods.convert, Webhook: webhook}
+}
+
+func (c *Client) deployments(converter deployment.Converter) deployment.API {
+	return deployment.API{Client: c.API, Converter: converter, Explain: c.Explain}
+}
+
+// alone is the API for a subcommand, which has no cache and takes the webhook for granted.
+func (c *Client) alone() deployment.API {
+	return c.deployments(deploymentConverter(&podConverter{}, true))
+}
+
+// Deployment makes a set of a Deployment that the webhook guards, and of the ReplicaSets that it controls.
+func Deployment(in *appsv1.Deployment, replicaSets []*appsv1.ReplicaSet) *model.StatefulSet {
+	convert := deploymentConverter(nil, true)
+	sets := make([]*deployment.ReplicaSet, len(replicaSets))
+	for i, r := range replicaSets {
+		sets[i] = convert.ReplicaSet(r)
+	}
+	return deployment.Join(convert.Deployment(in), sets)
+}
+
+// ownedTable lets a mirror fill a table of the store.
+type ownedTable[V any] struct{ *deployment.Table[V] }
+
+func (t ownedTable[V]) put(key model.Key, value *V) []string { return t.Put(key, value) }
+func (t ownedTable[V]) drop(key model.Key) []string          { return t.Put(key, nil) }
+func (t ownedTable[V]) clear(namespace string)               { t.Clear(namespace) }
+
+func (c *Cache) watchDeployments(namespace string) {
+	api, convert := c.client.API, c.deploymentAPI.Converter
+	(&mirror[*appsv1.Deployment, *appsv1.DeploymentList, *deployment.Deployment]{
+		cache: c, api: api.AppsV1().Deployments(namespace), namespace: namespace, convert: convert.Deployment, table: ownedTable[deployment.Deployment]{c.deployments.Deployments},
+	}).start("deployments")
+	(&mirror[*appsv1.ReplicaSet, *appsv1.ReplicaSetList, *deployment.ReplicaSet]{
+		cache: c, api: api.AppsV1().ReplicaSets(namespace), namespace: namespace, convert: convert.ReplicaSet, table: ownedTable[deployment.ReplicaSet]{c.deployments.ReplicaSets},
+	}).start("replicasets")
+	(&mirror[*corev1.Pod, *corev1.PodList, *model.Pod]{
+		cache: c, api: api.CoreV1().Pods(namespace), namespace: namespace, selector: deployment.PodSelector, convert: convert.ActivePod, table: ownedTable[model.Pod]{c.deployments.Pods},
+	}).start("the pods of deployments")
+}
+
+// listDeployments reads Deployments live, and joins them with their watched ReplicaSets.
+func (c *Cache) listDeployments(ctx context.Context, namespace, selector string) ([]*model.StatefulSet, error) {
+	found, err := c.deploymentAPI.List(ctx, namespace, selector)
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	sets := make([]*model.StatefulSet, len(found))
+	for i, d := range found {
+		sets[i] = c.deployments.Join(d)
+	}
+	return sets, err
+}
+
+// PodsOf lists the pods of a set that has a Workload.
+func (c *Cache) PodsOf(set *model.StatefulSet) []*model.Pod {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.deployments.PodsOf(set)
+}
+
+// Counts reports whether the cache has sets whose pods have no ordinals.
+func (c *Cache) Counts() bool { return c.counts }
+
+// Owner finds the set of a pod whose name has no ordinal, or returns nil.
+func (c *Cache) Owner(pod model.Key) *model.StatefulSet {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.deployments.Owner(pod)
+}
+
+// ReadSet reads live all that a set with a Workload controls, and returns the set as that shows it, with its pods.
+func (c *Cache) ReadSet(ctx context.Context, set *model.StatefulSet) (*model.StatefulSet, []*model.Pod, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return c.deploymentAPI.Read(ctx, set)
+}
+
+// WriteSet reports false, and no error, if the objects have changed since the write was decided.
+func (c *Cache) WriteSet(ctx context.Context, write model.SetWrite) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return c.deploymentAPI.Write(ctx, write)
+}
+
+// FindDeployments is FindSets for Deployments. Their revisions are of use only once a PodFinder has read them.
+func (c *Client) FindDeployments(ctx context.Context, namespace, selector string) ([]*model.StatefulSet, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	found, err := c.alone().List(ctx, namespace, selector)
+	sets := make([]*model.StatefulSet, len(found))
+	for i, d := range found {
+		sets[i] = deployment.Join(d, nil)
+	}
+	return sets, err
+}
+
+// Tidy takes the steps that a set needs to come to rest and that wait for no turn, in place of a daemon.
+// It says what the set still waits for.
+func (c *Client) Tidy(ctx context.Context, set *model.Set) (waiting model.Reason, err error) {
+	if set.Workload == nil {
+		return model.Reason{}, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	writes, waiting := set.Workload.Tidy(set)
+	for _, write := range writes {
+		_, failure := c.alone().Write(ctx, write)
+		err, waiting = errors.Join(err, failure), model.Because(model.CodeRestarting, "%s", write.Text)
+	}
+	return waiting, err
+}
+
+// editDeployment fails with model.ErrConflict if resourceVersion is set and the Deployment has changed.
+func (c *Client) editDeployment(ctx context.Context, set *model.StatefulSet, edit metadataEdit) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	err := c.alone().Edit(ctx, set, edit.ResourceVersion, edit.Labels, edit.Annotations)
+	if edit.ResourceVersion != "" && gone(err) {
+		err = model.ErrConflict
+	}
+	return c.Explain("patch deployment "+set.String(), err)
+}

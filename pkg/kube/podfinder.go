@@ -1,0 +1,45 @@
+package kube
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/internal/statefulset"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// PodFinder reads the pods of sets of any kind live. It reads those of a namespace's StatefulSets only once.
+type PodFinder struct {
+	Client      *Client
+	byNamespace map[string]map[string][]*model.Pod
+}
+
+// Find returns a set with its pods seated, and all of those pods, with a slot or without.
+func (f *PodFinder) Find(ctx context.Context, found *model.StatefulSet) (*model.Set, []*model.Pod, error) {
+	set := &model.Set{StatefulSet: found}
+	if found.Workload != nil {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		read, pods, err := f.Client.alone().Read(ctx, found)
+		if err != nil {
+			return nil, nil, err
+		}
+		set.StatefulSet = read
+		read.Workload.Seat(set, pods, &model.Ledger{}, time.Now())
+		return set, slices.DeleteFunc(slices.Concat(set.Slots, set.Surplus), func(pod *model.Pod) bool { return pod == nil }), nil
+	}
+	if f.byNamespace[set.Namespace] == nil {
+		pods, err := f.Client.FindPods(ctx, set.Namespace)
+		if err != nil {
+			return nil, nil, err
+		}
+		if f.byNamespace == nil {
+			f.byNamespace = map[string]map[string][]*model.Pod{}
+		}
+		f.byNamespace[set.Namespace] = pods
+	}
+	pods := f.byNamespace[set.Namespace][set.UID]
+	statefulset.Seat(set, pods)
+	return set, pods, nil
+}

@@ -1,0 +1,132 @@
+package observe
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// WorkloadCache is a Cache that also has sets with a Workload.
+type WorkloadCache interface {
+	PodsOf(set *model.StatefulSet) []*model.Pod
+}
+
+// WorkloadAPI is an API that also lists sets with a Workload.
+type WorkloadAPI interface {
+	// ReadSet returns the set as the objects that it controls show it now, with all of its pods.
+	ReadSet(ctx context.Context, set *model.StatefulSet) (*model.StatefulSet, []*model.Pod, error)
+}
+
+// counted finds the set with a Workload that a name belongs to: a slot's, a pod's, a hold's or its own.
+func counted(cached *model.Snapshot, key model.Key) model.Key {
+	if seat, ok := cached.Seats[key]; ok {
+		return seat.Set.Key
+	}
+	if hold := cached.Ledger.Hold(key); hold != nil && hold.Set != "" && cached.Set(hold.Owner()) != nil {
+		return hold.Owner()
+	}
+	if set := cached.Set(key); set != nil && set.Workload != nil {
+		return key
+	}
+	return model.Key{}
+}
+
+// readWhole reads every pod of each set with a Workload that a name to confirm may belong to.
+// Where slots are a count, no single pod proves anything.
+func (o *Observer) readWhole(ctx context.Context, in *source, cached *model.Snapshot, names []model.Key) error {
+	wanted, strangers := map[model.Key]bool{}, []model.Key(nil)
+	for _, name := range names {
+		if set := counted(cached, name); set != (model.Key{}) {
+			wanted[set] = true
+		} else {
+			strangers = append(strangers, name)
+		}
+	}
+	in.whole = map[*model.StatefulSet][]*model.Pod{}
+	var mu sync.Mutex
+	var reads []func() error
+	for i, set := range in.sets {
+		owns := func(pod model.Key) bool { return pod.Namespace == set.Namespace && set.Workload.MayOwn(pod.Name) }
+		if set.Workload == nil || !wanted[set.Key] && !slices.ContainsFunc(strangers, owns) {
+			continue
+		}
+		reads = append(reads, func() error {
+			read, pods, err := o.opts.API.(WorkloadAPI).ReadSet(ctx, set)
+			mu.Lock()
+			defer mu.Unlock()
+			if err == nil {
+				in.sets[i], in.whole[read] = read, pods
+			}
+			return err
+		})
+	}
+	return o.all(reads)
+}
+
+func (in *source) podsOf(set *model.StatefulSet) []*model.Pod {
+	//guard:live-count
+	if pods, read := in.whole[set]; read {
+		return pods
+	}
+	return in.cache.(WorkloadCache).PodsOf(set)
+}
+
+// seat has a Workload fill its set, and notes the names that it has given.
+func (in *source) seat(snap *model.Snapshot, set *model.Set) {
+	_, fresh := in.whole[set.StatefulSet]
+	set.Workload.Seat(set, in.podsOf(set.StatefulSet), &snap.Ledger, snap.Now)
+	if snap.Seats == nil {
+		snap.Seats = map[model.Key]model.Seat{}
+	}
+	for ordinal := range set.Slots {
+		for _, key := range []model.Key{set.Pod(ordinal), {Namespace: set.Namespace, Name: set.PodName(ordinal)}} {
+			if snap.Seats[key] = (model.Seat{Set: set, Ordinal: ordinal}); fresh {
+				snap.Fresh[key] = true
+			}
+		}
+	}
+	if fresh {
+		snap.Fresh[set.Key] = true
+	}
+}
+
+// findHeldWithoutOrdinal finds a hold's own pod, and else the pod that has taken its slot.
+func (in *source) findHeldWithoutOrdinal(snap *model.Snapshot, hold model.Hold) *model.Pod {
+	if seat, ok := snap.Seats[hold.Pod]; ok {
+		return seat.Set.At(seat.Ordinal)
+	}
+	var set *model.StatefulSet
+	for _, other := range slices.Concat(in.others, in.sets) {
+		if other.Workload != nil && other.Key == hold.Owner() {
+			set = other
+		}
+	}
+	if _, fresh := in.whole[set]; fresh {
+		snap.Fresh[hold.Pod] = true
+	}
+	if pod, read := in.live[hold.Pod]; read || set == nil {
+		return pod
+	}
+	pods := in.podsOf(set)
+	if i := slices.IndexFunc(pods, func(pod *model.Pod) bool { return pod.UID == hold.UID }); i >= 0 {
+		return pods[i]
+	}
+	return nil
+}
+
+// sameName says why a group cannot have two sets of one name, which only their kinds tell apart.
+func sameName(sets []*model.StatefulSet) model.Reason {
+	if !slices.ContainsFunc(sets, func(set *model.StatefulSet) bool { return set.Workload != nil }) {
+		return model.Reason{}
+	}
+	seen := make(map[model.Key]bool, len(sets))
+	for _, set := range sets {
+		if seen[set.Key] {
+			return model.Because(model.CodeSameName, "a StatefulSet and a Deployment of group %s are both named %s", set.Group(), set.Key)
+		}
+		seen[set.Key] = true
+	}
+	return model.Reason{}
+}

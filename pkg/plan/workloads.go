@@ -1,0 +1,83 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// prepared reports that a deleted pod of the set comes back on its present revision.
+func (s *Set) prepared() bool {
+	if s.Workload == nil {
+		return true
+	}
+	_, ready := s.Workload.Prepare(s.Set)
+	return ready
+}
+
+// prepare has a set's template put in force, and says why its pods must wait for that.
+func (p *planner) prepare(s *Set) model.Reason {
+	if s.prepared() {
+		return model.Reason{}
+	}
+	writes, _ := s.Workload.Prepare(s.Set)
+	p.write(s, writes)
+	return model.Because(model.CodeRestarting, "putting the new template of %s in force", s.Name)
+}
+
+// write adds writes to the plan, unless the set has some already: each rests on the set as it was read.
+func (p *planner) write(s *Set, writes []model.SetWrite) {
+	if len(writes) > 0 && p.fresh(s.Key) && !slices.ContainsFunc(p.Writes, func(w model.SetWrite) bool { return w.Set == s.Set }) {
+		p.Writes = append(p.Writes, writes...)
+	}
+}
+
+// prepareFor comes before a restart that is meant to change a pod.
+func (p *planner) prepareFor(j job) model.Reason {
+	if j.unsent || j.cause != model.CauseRollout && j.cause != model.CauseRepair || !j.set.OnDelete {
+		return model.Reason{}
+	}
+	no := p.prepare(j.set)
+	if j.set.Role != model.Coordinator {
+		return no
+	}
+	// Workers that are parked at zero must wake on their coordinator's version.
+	for _, s := range j.set.cluster.Sets {
+		if s != j.set && s.waitsUnprepared() && p.firstShut(rollouts, s, nil).None() {
+			no = no.Or(p.prepare(s))
+		}
+	}
+	return no
+}
+
+// waitsUnprepared reports a set with a new template and no up pod whose restart would put that in force.
+func (s *Set) waitsUnprepared() bool { return s.OnDelete && len(s.due) == 0 && !s.prepared() }
+
+// tidySets makes the writes that no restart leads to.
+func (p *planner) tidySets() {
+	for _, s := range p.sets {
+		if s.Workload == nil {
+			continue
+		}
+		writes, waiting := s.Workload.Tidy(s.Set)
+		if p.write(s, writes); waiting.None() && s.waitsUnprepared() {
+			waiting = p.prepareIdle(s)
+		}
+		if s.Reason.Code == model.CodePaused && waiting.Code == model.CodePaused {
+			s.Reason = waiting
+		}
+		s.untidy = waiting
+	}
+}
+
+// prepareIdle gives a set that has no pod to restart its template, at the moment when it would have had its turn.
+func (p *planner) prepareIdle(s *Set) model.Reason {
+	no := p.firstShut(rollouts, s, nil).Or(p.waitsFor(s, true))
+	if p.current != nil && p.current != s.cluster || s.Role == model.Worker && coordinatorOutdated(s.cluster.Cluster) {
+		no = no.Or(p.queued(s))
+	}
+	if !no.None() {
+		return no
+	}
+	return p.prepare(s)
+}

@@ -1,0 +1,91 @@
+package webhook
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/go-kit/log"
+	"github.com/go-kit/log/level"
+	"gomodules.xyz/jsonpatch/v2"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// maxSetReview fits an old and a new object, each as large as the API server's 3 MiB limit on a request.
+const maxSetReview = 7 << 20
+
+// amender amends or refuses the writes of one kind of set.
+type amender[T any] struct {
+	kind   string
+	dryRun bool
+	logger log.Logger
+	// amend changes next in place, or returns why the write is refused. old is nil when the set is created.
+	amend func(ctx context.Context, request *admissionv1.AdmissionRequest, old, next *T) (refusal error)
+}
+
+func (a amender[T]) handler() http.Handler {
+	return reviewer{kinds: []string{a.kind}, maxSize: maxSetReview, decide: a.review}
+}
+
+func (a amender[T]) review(ctx context.Context, request *admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
+	old, next, err := readWrite[T](request)
+	if err != nil {
+		return nil, err
+	}
+	sent, err := json.Marshal(next)
+	if err != nil {
+		return nil, err
+	}
+	switch refusal := a.amend(ctx, request, old, next); {
+	case refusal != nil && a.dryRun:
+		return would(a.logger, request, "would refuse a write: "+refusal.Error()), nil
+	case refusal != nil:
+		return deny(http.StatusForbidden, metav1.StatusReasonForbidden, refusal.Error()), nil
+	}
+	patch, err := difference(sent, next)
+	switch {
+	case err != nil || patch == nil:
+		return allow(), err
+	case a.dryRun:
+		return would(a.logger, request, "would amend a write with "+string(patch)), nil
+	}
+	return &admissionv1.AdmissionResponse{Allowed: true, Patch: patch, PatchType: new(admissionv1.PatchTypeJSONPatch)}, nil
+}
+
+func would(logger log.Logger, request *admissionv1.AdmissionRequest, action string) *admissionv1.AdmissionResponse {
+	_ = level.Info(logger).Log("msg", "dry run", "set", request.Name, "action", action)
+	return allow()
+}
+
+func readWrite[T any](request *admissionv1.AdmissionRequest) (old, next *T, err error) {
+	if request.Operation != admissionv1.Create && request.Operation != admissionv1.Update {
+		return nil, nil, errors.New("the review is not of a CREATE or an UPDATE")
+	}
+	next = new(T)
+	if err := json.Unmarshal(request.Object.Raw, next); err != nil {
+		return nil, nil, fmt.Errorf("the review's object is not a %s: %w", request.Kind.Kind, err)
+	}
+	if request.Operation == admissionv1.Update {
+		old = new(T)
+		if err := json.Unmarshal(request.OldObject.Raw, old); err != nil {
+			return nil, nil, fmt.Errorf("the review's oldObject is not a %s: %w", request.Kind.Kind, err)
+		}
+	}
+	return old, next, nil
+}
+
+// difference returns a JSON patch, or nil. Both sides went through our types, so fields of a newer Kubernetes are in neither, and survive.
+func difference[T any](before []byte, after *T) ([]byte, error) {
+	to, err := json.Marshal(after)
+	if err != nil {
+		return nil, err
+	}
+	operations, err := jsonpatch.CreatePatch(before, to)
+	if err != nil || len(operations) == 0 {
+		return nil, err
+	}
+	return json.Marshal(operations)
+}
