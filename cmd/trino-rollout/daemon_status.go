@@ -15,7 +15,7 @@ import (
 // addStatus shows the passes as a published status, a page and metrics.
 func (d *daemon) addStatus() error {
 	publisher := status.NewPublisher(status.Options{
-		Store: d.cache, Daemon: d.facts,
+		Store: d.cache, Daemon: d.facts, Sites: d.sites,
 		Wrote: func(err error) { d.troubles.Note("publish the status", err) },
 	})
 	d.leaderTasks = append(d.leaderTasks, publisher.Run)

@@ -18,6 +18,7 @@ type waiter struct {
 	last status.Checked
 	// changed is when the sets last did, or the wait began; seen is when a daemon last ran, or the wait began.
 	changed, seen time.Time
+	began         time.Time
 	specs         string
 }
 
@@ -35,6 +36,7 @@ func (w *waiter) run(ctx context.Context, timeout time.Duration, check func(cont
 		limited, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
+	w.began = time.Now()
 	// The first check always finishes, so that a short timeout still gets an answer.
 	checked, err := check(ctx)
 	if err != nil {
@@ -78,6 +80,9 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 	group := c.Gravest()
 	reason := group.Lead()
 	v := verdict{text: fmt.Sprintf("%s [%s]", reason.Sentence(), reason.Code)}
+	if group.Site != "" && group.State != status.Unknown {
+		v.text = "group " + group.Name + ": " + v.text
+	}
 	switch {
 	case group.State == status.Unknown:
 	case c.Behind != "":
@@ -88,6 +93,9 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 		v = verdict{final: true, code: exitStalled, text: v.text + " Next: " + reason.Next}
 	case group.State == status.Done:
 		v = verdict{final: true, text: fmt.Sprintf("%s pods are up to date and in service", c.Progress())}
+	}
+	if v.final && now.Sub(w.began) < c.Lag {
+		return verdict{text: "waiting until the other sites' statuses are newer than this wait"}
 	}
 	// Whatever the verdict, it may be about the sets from before the change that an operator has yet to write.
 	if v.final && now.Sub(w.changed) < w.quietFor {

@@ -18,6 +18,7 @@ func TestWaitEndsWithTheRightCodeAtTheRightTime(t *testing.T) {
 		return status.Checked{Specs: specs, Status: status.Status{Running: true, Daemon: status.Daemon{Identity: "d"}, Groups: []status.Group{{State: state}}}}
 	}
 	behind := func(c status.Checked) status.Checked { c.Behind = "not seen yet"; return c }
+	elsewhere := func(c status.Checked) *status.Checked { c.Lag = 20 * time.Second; return &c }
 	stopped := in(status.Done, "")
 	stopped.Running = false
 	empty := in(status.Done, "")
@@ -33,6 +34,8 @@ func TestWaitEndsWithTheRightCodeAtTheRightTime(t *testing.T) {
 	}{
 		"done":                          {answers: answers{done}},
 		"a stale done":                  {answers: answers{new(behind(*done)), done}, after: 10 * time.Second},
+		"another site's stale done":     {answers: answers{elsewhere(*done), elsewhere(in(status.Rolling, "2")), elsewhere(*stalled)}, code: exitStalled, after: 20 * time.Second},
+		"a lost site":                   {answers: answers{elsewhere(in(status.Unknown, ""))}, timeout: time.Hour, code: exitTimedOut, after: time.Hour},
 		"a stale stall":                 {answers: answers{new(behind(*stalled)), done}, after: 10 * time.Second},
 		"a stall":                       {answers: answers{stalled}, code: exitStalled},
 		"a change restarts the quiet":   {answers: answers{done, new(in(status.Done, "2"))}, quietFor: 15 * time.Second, after: 25 * time.Second},

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 	"unique"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
@@ -24,11 +25,13 @@ type Checked struct {
 	Missing error
 	// Specs changes whenever the spec of a set in scope does.
 	Specs string
+	// Lag is how long a change may take to show. Other sites' sets cannot be read live, so Behind does not cover them.
+	Lag time.Duration
 }
 
 // Check reads the status within a scope, and finds out whether it describes the cluster as it is now.
 func Check(ctx context.Context, client *kube.Client, scope Scope) (Checked, error) {
-	whole, err := Read(ctx, client)
+	whole, err := scope.Read(ctx, client)
 	if err != nil {
 		return Checked{}, err
 	}
@@ -52,13 +55,20 @@ func Check(ctx context.Context, client *kube.Client, scope Scope) (Checked, erro
 			fmt.Fprintln(&specs, set.UID, set.Generation)
 		}
 	}
-	checked.Specs, checked.Behind = specs.String(), checked.behindSets(live)
+	for _, g := range checked.Groups {
+		if g.Site != "" {
+			checked.Lag = siteLag
+			g.writeBases(&specs)
+		}
+	}
+	here := checked.here()
+	checked.Specs, checked.Behind = specs.String(), here.behindSets(live)
 	if checked.Behind != "" || checked.Gravest().State != Done {
 		return checked, nil
 	}
 	// Pods come before ledgers: where a labelled pod has been replaced already, its hold or its turn was written first.
-	if checked.Behind, err = checked.behindPods(ctx, client, live); checked.Behind == "" && err == nil {
-		checked.Behind, err = checked.behindLedgers(ctx, client)
+	if checked.Behind, err = here.behindPods(ctx, client, live); checked.Behind == "" && err == nil {
+		checked.Behind, err = here.behindLedgers(ctx, client)
 	}
 	return checked, err
 }

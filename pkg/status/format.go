@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -87,6 +88,11 @@ func decode(statuses map[string]string) (Status, error) {
 
 // Read fetches what the daemon of the client's namespace has published, and finds out whether it still runs.
 func Read(ctx context.Context, client *kube.Client) (Status, error) {
+	return Scope{}.Read(ctx, client)
+}
+
+// Read is like the function Read, and adds the other sites if the scope reaches them. It does not narrow.
+func (s Scope) Read(ctx context.Context, client *kube.Client) (Status, error) {
 	running, err := client.Leading(ctx)
 	if err != nil {
 		return Status{}, err
@@ -97,5 +103,8 @@ func Read(ctx context.Context, client *kube.Client) (Status, error) {
 	}
 	status, err := decode(published.Statuses)
 	status.Running, status.Daemon.Namespace = running, client.Namespace
+	if s.AllSites || strings.Contains(s.Group, "/") {
+		status.addSites(published.Statuses)
+	}
 	return status, err
 }

@@ -29,6 +29,8 @@ type Options struct {
 	Store Store
 	// Daemon returns the daemon-wide facts as they are now.
 	Daemon func() Daemon
+	// Sites returns what the other sites last said. It may be nil.
+	Sites func() []model.Site
 	// Wrote hears how each round of writes went.
 	Wrote func(error)
 }
@@ -111,6 +113,9 @@ func (p *Publisher) publish(ctx context.Context) {
 	if !unreadable.None() {
 		daemon.Problems = append(daemon.Problems, Reason{Reason: unreadable})
 	}
+	if p.opts.Sites != nil {
+		daemon.Sites = copySites(p.opts.Sites(), published, wanted, time.Now())
+	}
 	wanted[""] = stored{Daemon: &daemon}.encode()
 	if daemon.DryRun {
 		p.keep(wanted)
@@ -176,6 +181,7 @@ func (p *Publisher) Current() (Status, error) {
 	}
 	status, err := decode(statuses)
 	status.Running = true
+	status.addSites(statuses)
 	if status.Daemon.Identity == "" {
 		status.Daemon.Namespace = own.Namespace
 	}

@@ -12,15 +12,25 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// Scope picks part of a status. The zero value is all of it.
+// Scope picks part of a status. The zero value is all of this site.
 type Scope struct {
-	Group string
+	// Group is NAME or SITE/NAME. With AllSites, NAME stands for the group of that name at every site.
+	Group    string
+	AllSites bool
 	// Clusters has names, each with or without its namespace.
 	Clusters []string
 }
 
 // names reports whether a person's NAME or NAMESPACE/NAME stands for a key.
 func names(name string, key model.Key) bool { return name == key.Name || name == key.String() }
+
+func (s Scope) hasGroup(g Group) bool {
+	site, name, elsewhere := strings.Cut(s.Group, "/")
+	if !elsewhere {
+		site, name = g.Site, s.Group
+	}
+	return site == g.Site && (name == "" || g.lostSite() || strings.TrimPrefix(g.Name, site+"/") == name)
+}
 
 func (s Scope) hasCluster(key model.Key) bool {
 	key.Name = strings.TrimSuffix(key.Name, ":set")
@@ -41,7 +51,12 @@ func (s Status) Narrow(scope Scope) (Status, error) {
 	all, missing := s.Groups, slices.Clone(scope.Clusters)
 	s.Groups = []Group{}
 	for _, g := range all {
-		if scope.Group != "" && g.Name != scope.Group {
+		if !scope.hasGroup(g) {
+			continue
+		}
+		// Any cluster may be in a group that cannot be seen.
+		if g.Site != "" && g.State == Unknown {
+			s.Groups, missing = append(s.Groups, g), nil
 			continue
 		}
 		if len(scope.Clusters) > 0 {

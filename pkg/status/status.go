@@ -33,6 +33,7 @@ type Daemon struct {
 	// Adopts and Requests are the config's selectors and its extra keys that ask for a deletion.
 	Adopts   []string  `json:"adopts,omitempty"`
 	Requests []Request `json:"requests,omitempty"`
+	Sites    []Site    `json:"sites,omitempty"`
 }
 
 // Request is a label or annotation that asks for a pod's deletion.
@@ -68,7 +69,9 @@ type Reason struct {
 
 // Group is one rollout group.
 type Group struct {
-	Name   string `json:"name"`
+	Name string `json:"name"`
+	// Site is set for another site's group, whose Name is then SITE/GROUP, or SITE alone while that site is unknown.
+	Site   string `json:"site,omitempty"`
 	State  State  `json:"state"`
 	Reason Reason `json:"reason,omitzero"`
 	// Clusters is in the order in which they roll.

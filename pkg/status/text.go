@@ -3,6 +3,7 @@ package status
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,16 +59,33 @@ func (p Printer) Preamble(s Status) {
 		fmt.Fprintln(p.Out, p.paint(Unknown, "The daemon has a problem"))
 		p.reason("Problem", problem)
 	}
+	// It holds turns here, so it shows also where the other sites were not asked for.
+	for _, site := range s.Daemon.Sites {
+		if site.Unknown.advise(); !site.Unknown.None() && !slices.ContainsFunc(s.Groups, func(g Group) bool { return g.Site == site.Name }) {
+			p.headline(site.group())
+		}
+	}
+}
+
+func (p Printer) headline(g Group) {
+	noun := "Group"
+	if g.lostSite() {
+		noun = "Site"
+	}
+	fmt.Fprintf(p.Out, "%s %s is %s, %s\n", noun, Plain(g.Name), p.paint(g.State, Plain(strings.ToUpper(string(g.State)))), g.Summary())
+	p.reason("Reason", g.Lead())
 }
 
 // Status prints every group's summary, and then each group's table.
 func (p Printer) Status(s Status) {
 	p.Preamble(s)
 	for _, g := range s.Groups {
-		fmt.Fprintf(p.Out, "Group %s is %s, %s\n", Plain(g.Name), p.paint(g.State, Plain(strings.ToUpper(string(g.State)))), g.Summary())
-		p.reason("Reason", g.Lead())
+		p.headline(g)
 	}
 	for _, g := range s.Groups {
+		if g.State == Unknown && len(g.Clusters)+len(g.Warnings) == 0 {
+			continue
+		}
 		if p.line(""); len(s.Groups) > 1 {
 			p.line("Group %s", g.Name)
 		}
@@ -122,6 +140,8 @@ func (p Printer) Forecast(f Forecast) {
 		pods += len(stage.Pods)
 	}
 	switch {
+	case pods == 0 && f.State == Unknown:
+		p.line("The restarts to come in %s are unknown", f.Group)
 	case pods == 0:
 		p.line("Group %s has no restarts to come", f.Group)
 	case f.Seconds == 0:

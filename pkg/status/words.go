@@ -24,6 +24,9 @@ func (p Progress) String() string { return fmt.Sprintf("%d/%d", p.Done, p.Total)
 // Summary answers whether the group is finished.
 func (g Group) Summary() string {
 	pods := g.Progress()
+	if g.State == Unknown && len(g.Clusters) == 0 {
+		return "so its clusters cannot be shown"
+	}
 	if g.State == Done {
 		return fmt.Sprintf("up to date and in service: %s, %s", plural(len(g.Clusters), "cluster"), plural(pods.Total, "pod"))
 	}

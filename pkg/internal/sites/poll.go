@@ -86,10 +86,10 @@ func (p *poller) poll(ctx context.Context, from source) model.Site {
 		heard = asked.Add(-pollEvery)
 	}
 	// A gap says nothing, and neither does another machine's clock: the next read decides.
-	unsure := first || asked.Sub(p.asked) >= staleAfter
+	unsure := first || asked.Sub(p.asked) >= StaleAfter
 	p.version, p.asked = lease.ResourceVersion, asked
 	//guard:stale-site-is-unknown
-	if asked.Sub(heard) >= staleAfter {
+	if asked.Sub(heard) >= StaleAfter {
 		if unsure && p.heard.IsZero() {
 			return awaited(p.name)
 		}

@@ -15,9 +15,9 @@ const (
 	pollEvery = 2 * time.Second
 	// pollTimeout bounds all the requests of one poll.
 	pollTimeout = 10 * time.Second
-	// staleAfter is as long as a leader's lease. It is shorter than the lapse of the gateway's lock, so a site that
+	// StaleAfter is as long as a leader's lease. It is shorter than the lapse of the gateway's lock, so a site that
 	// freezes while it holds the lock is unknown before anybody here can take it.
-	staleAfter = 15 * time.Second
+	StaleAfter = 15 * time.Second
 )
 
 // Options is what a Watcher needs.
@@ -61,7 +61,7 @@ func (w *Watcher) Sites(cfg *config.Config) []model.Site {
 			site = known.site
 		}
 		// A poll that hangs, or a freeze of this process, leaves an old answer behind.
-		if site.Unknown.None() && time.Since(site.Heard) >= staleAfter {
+		if site.Unknown.None() && time.Since(site.Heard) >= StaleAfter {
 			site = unknown(name, site.Heard, errSilent)
 		}
 		sites = append(sites, site)
