@@ -90,12 +90,13 @@ func TestEverySubcommandAndFlagIsDocumented(t *testing.T) {
 			t.Errorf("docs/reference.md lacks -%s", f.Name)
 		}
 	})
-	for name, sub := range subcommands {
+	for _, build := range subcommands {
+		name := build(new(cli)).Name()
 		if !regexp.MustCompile("(`|trino-rollout )" + name + `\b`).MatchString(docs) {
 			t.Errorf("docs/ lacks the subcommand %s", name)
 		}
 		var help bytes.Buffer
-		if code := sub.run(t.Context(), []string{"--help"}, &help, io.Discard); code != 0 || !strings.HasPrefix(help.String(), "Usage: trino-rollout "+name) {
+		if code := dispatch(t.Context(), []string{"trino-rollout", name, "--help"}, &help, io.Discard); code != 0 || !strings.HasPrefix(help.String(), "Usage: trino-rollout "+name) {
 			t.Errorf("%s --help exits %d with %q", name, code, &help)
 		}
 		for _, long := range regexp.MustCompile(`--[a-z-]+`).FindAllString(help.String(), -1) {

@@ -41,6 +41,20 @@ func (f *daemonFlags) flagSet() *flag.FlagSet {
 	return set
 }
 
+// isDaemonFlag reports whether a command line that begins with arg is the daemon's. Only its flags have dots, so it also gets their typos.
+func isDaemonFlag(arg string) bool {
+	name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+	return arg == "--" || strings.HasPrefix(arg, "-") && (strings.Contains(name, ".") || new(daemonFlags).flagSet().Lookup(name) != nil)
+}
+
+func daemonFlagUsages() string {
+	var text strings.Builder
+	set := new(daemonFlags).flagSet()
+	set.SetOutput(&text)
+	set.PrintDefaults()
+	return text.String()
+}
+
 func (f *daemonFlags) setNamespaces(list string) error {
 	f.namespaces = nil
 	if strings.TrimSpace(list) == "*" {
@@ -65,10 +79,7 @@ func (f *daemonFlags) parse(args []string, stdout io.Writer) error {
 	set.SetOutput(io.Discard)
 	switch err := set.Parse(args); {
 	case errors.Is(err, flag.ErrHelp):
-		listSubcommands(stdout)
-		fmt.Fprintln(stdout, "\nFlags of the daemon:")
-		set.SetOutput(stdout)
-		set.PrintDefaults()
+		fmt.Fprint(stdout, "Flags of the daemon:\n", daemonFlagUsages())
 		return err
 	case err != nil:
 		return err

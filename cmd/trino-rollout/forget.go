@@ -4,50 +4,50 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-var _ = register("forget", "drop the turn of a cluster that has gone", forgetCommand)
+var _ = register(forgetCommand)
 
-const forgetUsage = `Usage: trino-rollout forget CLUSTER [flags]
-
-Drops a turn that the daemon has parked because the cluster's sets, or the gateway's settings, went
+func forgetCommand(c *cli) *cobra.Command {
+	return &cobra.Command{
+		Use:   "forget CLUSTER",
+		Short: "drop the turn of a cluster that has gone",
+		Long: `Drops a turn that the daemon has parked because the cluster's sets, or the gateway's settings, went
 away. It does not contact the gateway: the backends that it prints stay inactive until you
-activate or remove them. A turn that can go on is refused. CLUSTER is NAME or NAMESPACE/NAME.
-`
-
-func forgetCommand(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	f := newKubeFlags("forget", forgetUsage)
-	client, code := f.connect(args, func() error {
-		if f.NArg() != 1 {
-			return errors.New("name one cluster")
-		}
-		return nil
-	}, stdout, stderr)
-	if client == nil {
-		return code
+activate or remove them. A turn that can go on is refused. CLUSTER is NAME or NAMESPACE/NAME.`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one cluster")
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: c.connected(func(ctx context.Context, client *kube.Client, args []string) error {
+			var found recordedTurn
+			err := onConflict(func() (err error) {
+				if found, err = findParkedTurn(ctx, client, args[0]); err != nil {
+					return err
+				}
+				return found.drop(ctx, client)
+			})
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(c.stdout, "forgot the turn of cluster %s in group %s\n", found.Cluster, found.group)
+			for _, backend := range found.Ours {
+				fmt.Fprintf(c.stdout, "backend %q is left inactive: activate or remove it in the gateway\n", backend)
+			}
+			return nil
+		}),
 	}
-	var found recordedTurn
-	err := onConflict(func() (err error) {
-		if found, err = findParkedTurn(ctx, client, f.Arg(0)); err != nil {
-			return err
-		}
-		return found.drop(ctx, client)
-	})
-	if err != nil {
-		return f.fail(stderr, err)
-	}
-	fmt.Fprintf(stdout, "forgot the turn of cluster %s in group %s\n", found.Cluster, found.group)
-	for _, backend := range found.Ours {
-		fmt.Fprintf(stdout, "backend %q is left inactive: activate or remove it in the gateway\n", backend)
-	}
-	return 0
 }
 
 // recordedTurn is a turn with the ledger that it was read from.

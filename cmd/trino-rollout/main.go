@@ -3,9 +3,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -13,27 +13,9 @@ import (
 	"strings"
 	"syscall"
 	_ "time/tzdata" // Windows name time zones, and a laptop or a bare image may have none.
+
+	"github.com/spf13/cobra"
 )
-
-const (
-	exitFailure = 1
-	exitUsage   = 2
-)
-
-type command func(ctx context.Context, args []string, stdout, stderr io.Writer) int
-
-type subcommand struct {
-	summary string
-	run     command
-}
-
-var subcommands = map[string]subcommand{}
-
-// register lets each subcommand's file add itself.
-func register(name, summary string, run command) bool {
-	subcommands[name] = subcommand{summary: summary, run: run}
-	return true
-}
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -43,27 +25,55 @@ func main() {
 }
 
 func dispatch(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
-	args := argv[1:]
-	// A bare `kubectl trino-rollout` must not start a daemon on somebody's laptop.
-	plugin := strings.HasPrefix(filepath.Base(argv[0]), "kubectl-")
-	at := slices.IndexFunc(args, func(arg string) bool { return subcommands[arg].run != nil })
+	program, args := filepath.Base(argv[0]), argv[1:]
 	switch {
-	case at == 0 || at > 0 && plugin:
-		return subcommands[args[at]].run(ctx, slices.Delete(slices.Clone(args), at, at+1), stdout, stderr)
-	case len(args) > 0 && args[0] != "help" && !strings.HasPrefix(args[0], "-"):
-		fmt.Fprintf(stderr, "unknown subcommand %q\n\n", args[0])
-		listSubcommands(stderr)
-		return exitUsage
-	case plugin || len(args) > 0 && args[0] == "help":
-		listSubcommands(stdout)
-		return 0
+	case strings.HasPrefix(program, "kubectl_complete-"):
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	case strings.HasPrefix(program, "kubectl-"):
+		// A plugin never starts a daemon on somebody's laptop.
+	case len(args) == 0 && !isTerminal(stdout), len(args) > 0 && isDaemonFlag(args[0]):
+		return daemonCommand(ctx, args, stdout, stderr)
 	}
-	return daemonCommand(ctx, args, stdout, stderr)
+	c := &cli{stdout: stdout, stderr: stderr}
+	root := c.root()
+	root.SetArgs(respell(root, args))
+	cmd, err := root.ExecuteContextC(ctx)
+	var code exitCode
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &code):
+		return int(code)
+	case !c.started:
+		fmt.Fprintf(stderr, "%s: %s (--help shows the usage)\n", cmd.CommandPath(), strings.TrimSpace(err.Error()))
+		return exitUsage
+	}
+	fmt.Fprintf(stderr, "%s: %v\n", cmd.CommandPath(), err)
+	return exitFailure
 }
 
-func listSubcommands(w io.Writer) {
-	fmt.Fprint(w, "Usage:\n  trino-rollout [flags]       run the daemon; -h lists its flags\n  trino-rollout SUBCOMMAND    each takes --help\n\nSubcommands:\n")
-	for _, name := range slices.Sorted(maps.Keys(subcommands)) {
-		fmt.Fprintf(w, "  %-14s%s\n", name, subcommands[name].summary)
+// respell lets any flag come before the subcommand, and have one dash as the daemon's do.
+func respell(root *cobra.Command, args []string) []string {
+	args = append([]string{}, args...) // Given nil, cobra would read os.Args.
+	cmd, _, _ := root.Find(args)
+	if cmd == root && len(args) > 0 && strings.HasPrefix(args[0], "-") {
+		// Cobra took the subcommand for the value of a flag such as --all.
+		for i, arg := range args {
+			if sub, _, _ := root.Find([]string{arg}); sub != root {
+				cmd, args = sub, slices.Insert(slices.Delete(args, i, i+1), 0, arg)
+				break
+			}
+		}
 	}
+	cmd.InitDefaultHelpFlag()
+	cmd.InitDefaultVersionFlag()
+	for i, arg := range args {
+		if arg == "--" {
+			break
+		}
+		if name, _, _ := strings.Cut(arg, "="); strings.HasPrefix(name, "-") && cmd.Flag(name[1:]) != nil {
+			args[i] = "-" + arg
+		}
+	}
+	return args
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
+	"github.com/spf13/cobra"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/trino-rollout/trino-rollout/pkg/adopt"
@@ -16,56 +16,46 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/status"
 )
 
-var _ = register("release", "hand sets back to Kubernetes, for good", releaseCommand)
-
-const releaseUsage = `Usage: trino-rollout release (NAME... | --all) [flags]
-
-Takes the sets out of their group, makes them RollingUpdate again, and annotates them with
-trino-rollout/released so that they are not adopted again. It releases none of them during a
-turn, or while one has outdated pods, which Kubernetes would restart at once.
-` + targetUsage
+var _ = register(releaseCommand)
 
 // release is one run of the subcommand.
 type release struct {
 	client             *kube.Client
 	all, force, dryRun bool
 	// left is the sets still to release.
-	left []*model.StatefulSet
-	done func(set model.Key, result string)
+	left   []*model.StatefulSet
+	report setReport
 }
 
-func releaseCommand(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	var r release
-	f := newKubeFlags("release", releaseUsage).withOutput()
-	f.BoolVar(&r.all, "all", false, "every set that the daemon minds")
-	f.BoolVar(&r.force, "force", false, "go ahead despite a turn or outdated pods")
-	f.BoolVar(&r.dryRun, "dry-run", false, "check, and change nothing")
-	client, code := f.connect(args, func() error {
-		if r.all == (f.NArg() > 0) {
+func releaseCommand(c *cli) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "release (NAME... | --all)",
+		Short: "hand sets back to Kubernetes, for good",
+		Long: `Takes the sets out of their group, makes them RollingUpdate again, and annotates them with
+trino-rollout/released so that they are not adopted again. It releases none of them during a
+turn, or while one has outdated pods, which Kubernetes would restart at once.` + targetUsage,
+		ValidArgsFunction: c.completeSetsAndClusters,
+	}
+	r := release{report: setReport{cli: c}}
+	c.outputFlag(cmd)
+	cmd.Flags().BoolVar(&r.all, "all", false, "every set that the daemon manages")
+	cmd.Flags().BoolVar(&r.force, "force", false, "go ahead despite a turn or outdated pods")
+	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false, "check, and change nothing")
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if r.all == (len(args) > 0) {
 			return errors.New("either name what to release, or give --all")
 		}
 		return nil
-	}, stdout, stderr)
-	if client == nil {
-		return code
 	}
-	results := []steerResult{}
-	r.client, r.done = client, func(set model.Key, result string) {
-		if results = append(results, steerResult{Set: set, Result: result}); !f.json {
-			fmt.Fprintln(stdout, "statefulset", set, result)
+	cmd.RunE = c.connected(func(ctx context.Context, client *kube.Client, args []string) error {
+		r.client = client
+		err := r.find(ctx, args)
+		if err == nil {
+			err = onConflict(func() error { return r.try(ctx) })
 		}
-	}
-	err := r.find(ctx, f.Args())
-	if err == nil {
-		err = onConflict(func() error { return r.try(ctx) })
-	}
-	if f.json {
-		err = errors.Join(err, printJSON(stdout, results))
-	}
-	if err != nil {
-		return f.fail(stderr, err)
-	}
-	return 0
+		return errors.Join(err, r.report.end())
+	})
+	return cmd
 }
 
 // onConflict starts over when somebody else wrote first.
@@ -101,13 +91,13 @@ func (r *release) try(ctx context.Context) error {
 	}
 	for ; len(r.left) > 0; r.left = r.left[1:] {
 		if r.dryRun {
-			r.done(r.left[0].Key, "would be released")
+			r.report.add(r.left[0], "would be released")
 			continue
 		}
 		if err := r.client.Release(ctx, r.left[0]); err != nil {
 			return err
 		}
-		r.done(r.left[0].Key, "released")
+		r.report.add(r.left[0], "released")
 	}
 	return nil
 }

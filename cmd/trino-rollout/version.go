@@ -1,21 +1,28 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"runtime"
 	"runtime/debug"
+
+	"github.com/spf13/cobra"
 )
 
-var _ = register("version", "print the version", versionCommand)
+var _ = register(versionCommand)
 
-func versionCommand(_ context.Context, args []string, stdout, stderr io.Writer) int {
-	if len(args) > 0 {
-		return usageOrHelp(args, "Usage: trino-rollout version\n\nPrints the version, and what it was built with and for.\n", stdout, stderr)
+func versionCommand(c *cli) *cobra.Command {
+	return &cobra.Command{
+		Use:               "version",
+		Short:             "print the version",
+		Long:              "Prints the version, and what it was built with and for.",
+		Args:              cobra.ExactArgs(0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Run:               func(*cobra.Command, []string) { fmt.Fprintln(c.stdout, versionLine()) },
 	}
-	fmt.Fprintf(stdout, "trino-rollout %s %s %s/%s\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-	return 0
+}
+
+func versionLine() string {
+	return fmt.Sprintf("trino-rollout %s %s %s/%s", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 // version is what the Go toolchain stamped: a tag, or a pseudo-version that ends in the commit,

@@ -8,20 +8,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+
+	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/status"
 )
 
-var _ = register("wait", "wait until all is up to date and back in service", waitCommand)
-
-const waitUsage = `Usage: trino-rollout wait [CLUSTER...] [flags]
-
-Waits until every group, or the named clusters, are up to date and back in service. It takes no
-answer that predates the sets as they are now, so it can follow an apply at once. Where an
-operator writes the sets some time after your apply, add --quiet-for.
-
-Exits 0 when done, 3 if a cluster is stalled, 4 on --timeout, 5 if no daemon is running,
-and 1 on any other failure.
-`
+var _ = register(waitCommand)
 
 const waitPoll = 500 * time.Millisecond
 
@@ -34,13 +27,24 @@ type waitResult struct {
 
 var waitResults = map[int]string{0: "done", exitFailure: "failed", exitStalled: "stalled", exitTimedOut: "timed out", exitNoDaemon: "no daemon"}
 
-func waitCommand(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	f := newKubeFlags("wait", waitUsage).withOutput()
-	group := f.String("group", "", "wait only for this rollout `group`")
-	timeout := f.Duration("timeout", 0, "give up after this long (default: never)")
+func waitCommand(c *cli) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "wait [CLUSTER...]",
+		Short: "wait until all is up to date and back in service",
+		Long: `Waits until every group, or the named clusters, are up to date and back in service. It takes no
+answer that predates the sets as they are now, so it can follow an apply at once. Where an
+operator writes the sets some time after your apply, add --quiet-for.
+
+Exits 0 when done, 3 if a cluster is stalled, 4 on --timeout, 5 if no daemon is running,
+and 1 on any other failure.`,
+		ValidArgsFunction: c.completeClusters,
+	}
 	var w waiter
-	f.DurationVar(&w.quietFor, "quiet-for", 0, "give no verdict until no set has changed for this long")
-	client, code := f.connect(args, func() error {
+	c.outputFlag(cmd)
+	c.groupFlag(cmd, "wait only for this rollout `group`")
+	timeout := cmd.Flags().Duration("timeout", 0, "give up after this long (default: never)")
+	cmd.Flags().DurationVar(&w.quietFor, "quiet-for", 0, "give no verdict until no set has changed for this long")
+	cmd.Args = func(*cobra.Command, []string) error {
 		switch {
 		case *timeout < 0 || w.quietFor < 0:
 			return errors.New("--timeout and --quiet-for cannot be negative")
@@ -48,28 +52,28 @@ func waitCommand(ctx context.Context, args []string, stdout, stderr io.Writer) i
 			return errors.New("--quiet-for must be shorter than --timeout, or the wait could never succeed")
 		}
 		return nil
-	}, stdout, stderr)
-	if client == nil {
-		return code
 	}
-	progress := progressLine{out: stdout}
-	if f.json {
-		progress.out = stderr
-	}
-	scope := status.Scope{Group: *group, Clusters: f.Args()}
-	end := w.run(ctx, *timeout, func(ctx context.Context) (status.Checked, error) { return status.Check(ctx, client, scope) }, progress.show)
-	progress.clear()
-
-	if f.json {
-		if err := printJSON(stdout, waitResult{Result: waitResults[end.code], Message: end.text, Status: w.last.Status}); err != nil {
-			return f.fail(stderr, err)
+	cmd.RunE = c.connected(func(ctx context.Context, client *kube.Client, args []string) error {
+		progress := progressLine{out: c.stdout}
+		if c.json {
+			progress.out = c.stderr
 		}
-	} else if end.code == 0 {
-		fmt.Fprintln(stdout, "done:", end.text)
-	} else {
-		fmt.Fprintf(stderr, "%s: %s\n", waitResults[end.code], status.Plain(end.text))
-	}
-	return end.code
+		scope := status.Scope{Group: c.group, Clusters: args}
+		end := w.run(ctx, *timeout, func(ctx context.Context) (status.Checked, error) { return status.Check(ctx, client, scope) }, progress.show)
+		progress.clear()
+
+		if c.json {
+			if err := printJSON(c.stdout, waitResult{Result: waitResults[end.code], Message: end.text, Status: w.last.Status}); err != nil {
+				return err
+			}
+		} else if end.code == 0 {
+			fmt.Fprintln(c.stdout, "done:", end.text)
+		} else {
+			fmt.Fprintf(c.stderr, "%s: %s\n", waitResults[end.code], status.Plain(end.text))
+		}
+		return exitCode(end.code)
+	})
+	return cmd
 }
 
 // progressLine redraws a bar on a terminal, and elsewhere prints a line for each change.

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+var _ = register(expediteCommand)
+
+func expediteCommand(c *cli) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "expedite CLUSTER... --for DURATION",
+		Short: "let a cluster skip windows and soak for a while",
+		Long: `For the patch that cannot wait. Until the time is up the cluster skips windows, soak and the hold
+on a stalled image, and its turn goes on at idleTimeout even with queries running. The rule that
+limits what is down still binds. --for 0 ends it early. CLUSTER is NAME or NAMESPACE/NAME.`,
+	}
+	length := cmd.Flags().Duration("for", 0, "how long it lasts, such as 2h")
+	began := time.Now()
+	return c.steer(cmd, steering{kind: "cluster:", check: func() error {
+		if !cmd.Flags().Changed("for") || *length < 0 {
+			return errors.New("say how long it lasts, such as --for 2h")
+		}
+		return nil
+	}, act: func(ctx context.Context, s steered) (string, error) {
+		if *length == 0 {
+			return "no longer expedited", s.client.AnnotateSet(ctx, s.set.Key, map[string]*string{model.AnnotationExpedite: nil})
+		}
+		until := began.Add(*length).UTC().Format(time.RFC3339)
+		return "expedited until " + until, s.client.AnnotateSet(ctx, s.set.Key, map[string]*string{model.AnnotationExpedite: &until})
+	}})
+}
