@@ -248,7 +248,7 @@ func TestTurnOfALoneCluster(t *testing.T) {
 func TestTurnIdleTimeoutWaits(t *testing.T) {
 	s := turnSite(t)
 	d, endQuery := turnHeldInDrain(s, site.Settings{Trino: "idleTimeout: 2s, onIdleTimeout: wait"})
-	d.WaitLog(turnCode(model.CodeStalled))
+	d.WaitLog(turnCode(model.CodeIdleTimeout), "goes on waiting", "the oldest is")
 	s.WantStill()
 
 	endQuery()

@@ -55,6 +55,8 @@ type Report struct {
 	Workers  Reading[[]Node]
 	Probe    Reading[struct{}]
 	Identity Reading[Identity]
+	// Running names the oldest of the unfinished Queries.
+	Running []Running
 }
 
 // Topic is something that can be asked.

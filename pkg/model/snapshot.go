@@ -96,6 +96,8 @@ type Cluster struct {
 	// Backends is the cluster's names in the gateway.
 	Backends      []string
 	ExpediteUntil time.Time
+	// KeepQueriesUntil is ExpediteUntil, where that must fail no query.
+	KeepQueriesUntil time.Time
 }
 
 // Replicas counts the slots of one role.

@@ -144,9 +144,13 @@ func parseBackends(set *model.Set, text string) error {
 }
 
 func parseExpedite(set *model.Set, text string) error {
-	until, err := time.Parse(time.RFC3339, text)
+	when, keep := strings.CutSuffix(text, " "+model.KeepQueries)
+	until, err := time.Parse(time.RFC3339, strings.TrimSpace(when))
 	if err != nil {
 		return fmt.Errorf("%q is not a time such as 2030-01-31T22:00:00Z", text)
+	}
+	if keep && until.After(set.Cluster.KeepQueriesUntil) {
+		set.Cluster.KeepQueriesUntil = until
 	}
 	if until.After(set.Cluster.ExpediteUntil) {
 		set.Cluster.ExpediteUntil = until

@@ -121,7 +121,9 @@ func (s *Servers) ask(ctx context.Context, cfg *config.Trino, q model.Question, 
 				queries.NoTransactions = unseen.Error()
 			}
 		}
+		running := a.memory.Running()
 		keep = func(r *model.Report) {
+			r.Running = running
 			if r.Queries = reading(a, queries, err); asOf.Before(a.began) {
 				r.Queries.At = asOf
 			}

@@ -22,6 +22,8 @@ const (
 	midRestart
 	// setAside: it has stalled, so whatever it gets next is a fix.
 	setAside
+	// overdue: its queries have outlasted idleTimeout. That is no fault, so it passes no gate, but the others go ahead.
+	overdue
 	// losingWorkers: its coordinator does not count the workers that came back on a new version.
 	losingWorkers
 	// expedited: somebody has asked for it to go now.
@@ -46,6 +48,7 @@ func (p *planner) phase(c *Cluster) phase {
 		set(hasTurn, true)
 		set(inTurn, turn.Parked(p.snap, t).None())
 		set(midRestart, t.Restarted)
+		set(overdue, p.trino.DrainOverdue(t, c.Cluster))
 	}
 	set(setAside, p.ledger.Stall(c.Key) != nil)
 	set(losingWorkers, c.urgent)

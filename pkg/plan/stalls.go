@@ -44,7 +44,7 @@ func (p *planner) trackStalls() {
 	p.ledger.Stalls = slices.DeleteFunc(p.ledger.Stalls, func(stall model.Stall) bool { return p.snap.Cluster(stall.Cluster) == nil })
 	for _, c := range p.Clusters {
 		t := p.trouble(c)
-		if stall := p.ledger.Stall(c.Key); stall != nil && t.movedSince(stall) {
+		if stall := p.ledger.Stall(c.Key); stall != nil && (t.movedSince(stall) || p.answersAgain(c, stall)) {
 			p.ledger.Stalls = slices.DeleteFunc(p.ledger.Stalls, func(stall model.Stall) bool { return stall.Cluster == c.Key })
 		} else if stall != nil && len(t.pods) == 0 {
 			// Only a pod that is down speaks against a template. A check that still fails may need the pods that were kept from it.
@@ -73,7 +73,7 @@ func (p *planner) stuck(c *Cluster, t trouble) bool {
 		return false
 	}
 	if len(t.pods) == 0 && t.turn.Step == model.StepDrain {
-		return p.timers.Reached(t.turn.Since.Add(p.snap.RulesOf(c.Key).Trino.IdleTimeout)) && !p.snap.RulesOf(c.Key).Trino.ProceedOnIdleTimeout
+		return p.stuckDraining(c)
 	}
 	state := append([]string{c.String()}, t.pods...)
 	if len(t.pods) == 0 {
@@ -91,6 +91,27 @@ func (p *planner) stuck(c *Cluster, t trouble) bool {
 	return len(t.pods) == 0 || p.ledger.Stall(c.Key) != nil || p.fresh(model.Key{Namespace: c.Namespace, Name: t.pods[0]})
 }
 
+// stuckDraining reports a coordinator that has long refused to list its queries. One that lists a long query is not at fault.
+func (p *planner) stuckDraining(c *Cluster) bool {
+	rules := p.snap.RulesOf(c.Key)
+	_, failed := p.trino.Listed(c.Cluster)
+	//guard:long-query-is-no-stall
+	if !failed {
+		return false
+	}
+	lasted := p.timers.Lasted(timer.Unlisted.Of(c.String()), min(rules.ProgressDeadline, rules.Trino.IdleTimeout))
+	return lasted && p.phase(c).is(overdue)
+}
+
+// answersAgain ends the stall of a turn that is still draining.
+func (p *planner) answersAgain(c *Cluster, stall *model.Stall) bool {
+	if stall.Step != model.StepDrain {
+		return false
+	}
+	listed, _ := p.trino.Listed(c.Cluster)
+	return listed
+}
+
 // stall sets a cluster aside, or adds a fix that has failed too to its record.
 func (p *planner) stall(c *Cluster, t trouble) {
 	stall := p.ledger.Stall(c.Key)
@@ -102,7 +123,7 @@ func (p *planner) stall(c *Cluster, t trouble) {
 			stall.Step = t.turn.Step
 		}
 	}
-	// A gateway that does not answer, or a long query, says nothing about a revision.
+	// A gateway or a coordinator that does not answer says nothing about a revision.
 	if len(stall.Pods) == 0 && stall.Step != model.StepVerify {
 		return
 	}

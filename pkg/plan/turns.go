@@ -31,7 +31,7 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 		if other.Cluster == c.Key {
 			return parked
 		}
-		if parked.None() && p.ledger.Stall(other.Cluster) == nil {
+		if parked.None() && !p.phase(p.cluster(other.Cluster)).is(setAside|overdue) {
 			return model.Because(model.CodeQueued, "waiting for cluster %s to finish", other.Cluster.Name)
 		}
 	}
@@ -117,7 +117,7 @@ func (p *planner) advance(t *model.Turn) bool {
 	if outcome.Done {
 		return true
 	}
-	if !stalled && p.current == nil {
+	if !p.phase(c).is(setAside|overdue) && p.current == nil {
 		p.current = c
 	}
 	if c.Reason = outcome.Reason; !c.Reason.None() {

@@ -202,7 +202,7 @@ func TestIdleTimeout(t *testing.T) {
 	s.restarts("")
 	s.pass(s.Config.Defaults.Trino.IdleTimeout)
 	s.waits(model.CodeBusy, "")
-	s.warns(model.CodeStalled, "step drain")
+	s.warns(model.CodeIdleTimeout, "goes on waiting")
 	s.Config.Defaults.Trino.ProceedOnIdleTimeout = true
 	s.restarts("a-coordinator-0")
 }

@@ -46,6 +46,13 @@ func (m *Memory) countOwn(n int64) {
 	}
 }
 
+// Running names the oldest unfinished queries in the last answer of Load.
+func (m *Memory) Running() []model.Running {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.last.running
+}
+
 // Load answers as Queries does, but mostly from the coordinator's totals and c.Memory, which must be set. Latest then
 // is no id. The answer may be one from a few seconds ago, but not from before notBefore; asOf says from when.
 func (c Coordinator) Load(ctx context.Context, notBefore time.Time) (_ model.Queries, asOf time.Time, err error) {
@@ -115,6 +122,7 @@ func (c Coordinator) infer(ctx context.Context, now totals) (_ bool, _ totals, e
 		if seen.load.Latest = m.last.load.Latest; changed {
 			seen.load.Latest = strconv.FormatInt(now.completed, 10)
 		}
+		m.last.running = seen.running
 		m.last.load, m.last.after, m.last.exact, m.others = seen.load, now, exact, max(m.others, others)
 		return true, now, nil
 	}

@@ -102,6 +102,8 @@ type tally struct {
 	// listed and open count the ignored queries too.
 	listed, open int64
 	lastEnd      time.Time
+	// running has the oldest of the unfinished.
+	running []model.Running
 }
 
 func (t *tally) add(q Query, ignored bool) {
@@ -112,6 +114,9 @@ func (t *tally) add(q Query, ignored bool) {
 	case ignored:
 	case !q.done():
 		t.load.Unfinished++
+		t.running = append(t.running, model.Running{ID: q.ID, User: fmt.Sprintf("%.100s", q.User), Since: q.Created})
+		slices.SortFunc(t.running, model.OldestFirst)
+		t.running = t.running[:min(len(t.running), model.MaxRunning)]
 	case cmp.Or(q.Ended.Compare(t.lastEnd), cmp.Compare(q.ID, t.load.Latest)) > 0:
 		t.load.Latest, t.lastEnd = q.ID, q.Ended
 	}

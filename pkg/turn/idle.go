@@ -50,7 +50,7 @@ func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 	busy := model.Because(model.CodeBusy, "waiting for cluster %s to be idle", cluster.Name)
 	//guard:wait-for-idle
 	if load.Unfinished > 0 {
-		return busy.With("unfinished queries: %d", load.Unfinished)
+		return p.busyWith(busy, cluster, load.Unfinished)
 	}
 	//guard:open-transactions
 	if load.Transactions > 0 {
@@ -81,26 +81,24 @@ func (p *Planner) askForTransactions(cluster *model.Cluster, load model.Queries)
 	}
 }
 
-func (p *Planner) proceeds(cluster *model.Cluster) bool {
-	return p.snap.RulesOf(cluster.Key).Trino.ProceedOnIdleTimeout || p.snap.Now.Before(cluster.ExpediteUntil)
-}
-
 // drain waits for idle, and then holds the turn at its restart step for as long as that lasts.
 func (p *Planner) drain(turn *model.Turn, cluster *model.Cluster) model.Reason {
 	timeout := p.snap.RulesOf(cluster.Key).Trino.IdleTimeout
-	if no := p.idle(cluster); !no.None() && !turn.Forced {
+	no := p.idle(cluster)
+	turn.Forced = turn.Forced && !p.keepsQueries(cluster)
+	if !no.None() && !turn.Forced {
 		p.move(turn, model.StepDrain)
 		if !p.timers.Reached(turn.Since.Add(timeout)) {
 			return no
 		}
 		if !p.proceeds(cluster) {
-			p.warn(cluster, model.Because(model.CodeIdleTimeout, "cluster %s has not been idle within %s, and goes on waiting", cluster.Name, timeout))
+			p.warn(cluster, model.Because(model.CodeIdleTimeout, "cluster %s has not been idle within %s, and goes on waiting", cluster.Name, timeout).With("%s", no.Detail))
 			return no
 		}
 		turn.Forced = true
 	}
 	if turn.Forced {
-		p.warn(cluster, model.Because(model.CodeIdleTimeout, "cluster %s has not been idle within %s, and restarts with its queries", cluster.Name, timeout))
+		p.warn(cluster, model.Because(model.CodeIdleTimeout, "cluster %s has not been idle within %s, and restarts with its queries", cluster.Name, timeout).With("%s", no.Detail))
 	}
 	p.move(turn, model.StepRestart)
 	return model.Reason{}

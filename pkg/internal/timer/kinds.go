@@ -19,6 +19,7 @@ const (
 	// Turns.
 	Leaving       // a turn is at its leave step
 	Idle          // a cluster has had no query
+	Unlisted      // a draining cluster does not list its queries
 	Wave          // a wave is ready to go
 	Verifying     // these coordinators are being verified
 	Probing       // their probe has been asked for
