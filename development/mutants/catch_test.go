@@ -106,10 +106,15 @@ func TestMutants(t *testing.T) {
 	must(t, err)
 	tree, err := Scan(root)
 	must(t, err)
-	list, err := os.ReadFile("guards.txt")
+	lists, err := filepath.Glob("guards/*.txt")
 	must(t, err)
-	listed := ParseList(string(list))
-	t.Run("guards.txt", func(t *testing.T) { must(t, tree.Check(listed)) })
+	listed := map[string][]string{}
+	for _, name := range lists {
+		list, err := os.ReadFile(name)
+		must(t, err)
+		maps.Copy(listed, ParseList(string(list)))
+	}
+	t.Run("lists", func(t *testing.T) { must(t, tree.Check(listed)) })
 
 	b := &bench{root: root, dir: t.TempDir()}
 	b.overlay, err = tree.WriteOverlay(b.dir)

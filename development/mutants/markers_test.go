@@ -81,7 +81,7 @@ func TestEachMutantChangesOnlyItsOwnConditions(t *testing.T) {
 	}
 
 	err = tree.Check(ParseList("# All but one.\nif\nelse\ncase pkg/plan\nassign\nreturn\n\nlost # Since removed.\n"))
-	want := "guard lost is in guards.txt, but has no marker any more\nguard twice is marked in ., but is not in guards.txt"
+	want := "guard lost is listed in guards/, but has no marker any more\nguard twice is marked in ., but is not listed in guards/"
 	if err == nil || err.Error() != want {
 		t.Errorf("the check says %v, want %s", err, want)
 	}

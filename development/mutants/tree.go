@@ -73,7 +73,8 @@ func (t Tree) WriteOverlay(dir string) (string, error) {
 	return path, os.WriteFile(path, data, 0o600)
 }
 
-// ParseList reads guards.txt: for each guard, the packages that are named after it.
+// ParseList reads a file of guards/, with one guard a line. Packages after its name, as in "some-guard pkg/plan",
+// mean that their unit tests catch it, and not the simulation.
 func ParseList(text string) map[string][]string {
 	listed := map[string][]string{}
 	for line := range strings.Lines(text) {
@@ -90,12 +91,12 @@ func (t Tree) Check(listed map[string][]string) error {
 	var problems []error
 	for _, guard := range slices.Sorted(maps.Keys(listed)) {
 		if t.Packages[guard] == nil {
-			problems = append(problems, fmt.Errorf("guard %s is in guards.txt, but has no marker any more", guard))
+			problems = append(problems, fmt.Errorf("guard %s is listed in guards/, but has no marker any more", guard))
 		}
 	}
 	for _, guard := range slices.Sorted(maps.Keys(t.Packages)) {
 		if _, ok := listed[guard]; !ok {
-			problems = append(problems, fmt.Errorf("guard %s is marked in %s, but is not in guards.txt", guard, t.Packages[guard][0]))
+			problems = append(problems, fmt.Errorf("guard %s is marked in %s, but is not listed in guards/", guard, t.Packages[guard][0]))
 		}
 	}
 	return errors.Join(problems...)
