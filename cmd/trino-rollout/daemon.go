@@ -104,6 +104,9 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 		Config: d.config.Current, Observer: observer, Storage: d.client.Storage(), DryRun: d.flags.dryRun,
 		Ledger: ledger.New(ledger.Options{Observer: observer, Writer: d.cache, Now: time.Now}),
 	}
+	if !d.flags.dryRun {
+		d.world.Debts, d.world.TryDelete = d.client, d.client.TryDelete
+	}
 	d.listeners = append(d.listeners, controller.NewReporter(d.logger, d.events))
 	for _, add := range []func() error{d.addServer, d.addReload, d.addSites, d.addStatus, d.addAdoption, d.addWebhook, d.addLoop} {
 		if err := add(); err != nil {

@@ -11,11 +11,24 @@ import (
 // actions lists every write of a stored plan, in the order in which they are made. Each notes its effect in the result.
 func (g *Group) actions(result *Result) []action.Action {
 	return slices.Concat(
-		g.world.Ledger.Deletes(result.Plan.Change, &result.Deleted),
+		g.deletes(result),
 		g.world.Ledger.Writes(result.Plan.Change, &result.Changed),
 		g.volumeSteps(result),
 		g.switches(result.Plan),
 	)
+}
+
+// deletes passes refusals on to the next plan, which finds them among the trials.
+func (g *Group) deletes(result *Result) []action.Action {
+	actions := g.world.Ledger.Deletes(result.Plan.Change, &result.Deleted)
+	for i, plain := range actions {
+		actions[i].Do = func(ctx context.Context) error {
+			err := plain.Do(ctx)
+			g.trials.Deleted(ctx, result.Plan.Restarts[i], err)
+			return err
+		}
+	}
+	return actions
 }
 
 // volumeSteps has one action for each set, whose steps depend on each other. The next plan finds failures in Storage.Tried.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/action"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/debts"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/trial"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
@@ -32,6 +34,9 @@ type World struct {
 	DryRun  bool
 	// Sharing may be nil, where nobody else uses the gateway.
 	Sharing *Sharing
+	// Debts keeps a second record of what is switched off, and TryDelete sends a dry run. Either may be nil.
+	Debts     debts.Store
+	TryDelete trial.Try
 }
 
 // Group runs the passes of one rollout group, one at a time. All that it remembers is timers, and what it last read of storage.
@@ -42,11 +47,17 @@ type Group struct {
 	storage *observe.Storage
 	share   *share
 	seen    model.Seen
+	debts   *debts.Book
+	trials  *trial.Trials
+	past    lingering
 }
 
 // NewGroup returns a Group that has seen nothing yet.
 func NewGroup(name string, world World, servers Servers) *Group {
-	return &Group{name: name, world: world, servers: servers, share: newShare(name, world), storage: world.Observer.NewStorage(world.Storage)}
+	return &Group{
+		name: name, world: world, servers: servers, share: newShare(name, world), storage: world.Observer.NewStorage(world.Storage),
+		debts: debts.New(world.Debts, name, time.Now), trials: trial.New(world.TryDelete, time.Now), past: lingering{},
+	}
 }
 
 // Result is what a pass saw and did.
@@ -72,6 +83,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 	decide := func(snap *model.Snapshot) model.Change {
 		snap.Readings = g.servers.Readings(cfg)
 		g.share.fill(ctx, snap)
+		snap.Readings.Debts, snap.Readings.Trials = g.debts.Read(ctx, snap), g.trials.Answers()
 		if snap.Fresh != nil && touchesVolumes(result.Plan) {
 			snap.Storage = g.storage.Fresh(ctx, snap, result.Plan.Volumes)
 		} else {
@@ -85,11 +97,15 @@ func (g *Group) Pass(ctx context.Context) Result {
 	if change := decide(cached); ledger.Pending(cached, change) && !g.world.DryRun {
 		if _, result.Err = g.world.Ledger.Store(ctx, cached, change.Confirm, decide); result.Err == nil {
 			result.Acted = ledger.Pending(result.Plan.Snapshot, result.Plan.Change)
+			g.debts.Keep(ctx, result.Plan.Debts)
 			_, result.Err = action.Run(ctx, g.actions(&result))
 		}
+	} else {
+		g.debts.Keep(ctx, result.Plan.Debts)
 	}
+	g.past.addTo(result.Plan)
 	result.Wake = result.Plan.Wake
-	for _, next := range []time.Time{g.servers.Ask(ctx, cached.Rules.Trino, result.Plan.Questions), g.storage.Due(), g.share.keep(ctx, cached, result.Plan.Lock)} {
+	for _, next := range []time.Time{g.servers.Ask(ctx, cached.Rules.Trino, result.Plan.Questions), g.storage.Due(), g.trials.Ask(ctx, result.Plan.Trials), g.share.keep(ctx, cached, result.Plan.Lock)} {
 		if !next.IsZero() && (result.Wake.IsZero() || next.Before(result.Wake)) {
 			result.Wake = next
 		}

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/debts"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/httpclient"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -26,6 +28,7 @@ var (
 )
 
 type product interface {
+	// backends returns a list beside its error if only single backends were not understood.
 	backends(ctx context.Context) ([]model.Backend, error)
 	setActive(ctx context.Context, name string, active bool) error
 }
@@ -47,16 +50,33 @@ func open(cfg *config.Gateway) (product, error) {
 // Backends returns all of the gateway's backends, sorted by name. An answer that is only partly understood is an error.
 // trino-lb reveals neither routing groups nor addresses, so those are empty.
 func Backends(ctx context.Context, cfg *config.Gateway) ([]model.Backend, error) {
+	backends, err := read(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return backends, nil
+}
+
+// Survey is Backends, but a backend whose health cannot be read has that as its Problem, and hides none of the others.
+func Survey(ctx context.Context, cfg *config.Gateway) ([]model.Backend, error) {
+	backends, err := read(ctx, cfg)
+	if backends == nil {
+		return nil, err
+	}
+	return backends, nil
+}
+
+func read(ctx context.Context, cfg *config.Gateway) ([]model.Backend, error) {
 	gateway, err := open(cfg)
 	if err != nil {
 		return nil, err
 	}
 	backends, err := gateway.backends(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("list backends: %w", err)
+		err = fmt.Errorf("list backends: %w", err)
 	}
 	slices.SortFunc(backends, func(a, b model.Backend) int { return strings.Compare(a.Name, b.Name) })
-	return backends, nil
+	return backends, err
 }
 
 // SetActive activates or deactivates a backend, and returns nil only if the gateway confirms it.
@@ -102,10 +122,15 @@ func (a api) call(ctx context.Context, method string, result any, segments ...st
 	req.Header.Set("Accept", "application/json")
 	resp, err := a.client.Do(req)
 	if err != nil {
-		return httpclient.Explain(err)
+		if dial := new(net.OpError); errors.As(err, &dial) && dial.Op == "dial" {
+			return httpclient.Explain(err)
+		}
+		return unanswered{httpclient.Explain(err)}
 	}
 	defer func() { _ = resp.Body.Close() }()
-	if resp.StatusCode != http.StatusOK {
+	if resp.StatusCode == http.StatusBadGateway || resp.StatusCode == http.StatusGatewayTimeout {
+		return unanswered{statusError(resp.StatusCode)}
+	} else if resp.StatusCode != http.StatusOK {
 		return statusError(resp.StatusCode)
 	}
 	body, err := io.ReadAll(resp.Body)
@@ -117,6 +142,11 @@ func (a api) call(ctx context.Context, method string, result any, segments ...st
 	}
 	return nil
 }
+
+// unanswered is the failure of a call that may have reached the gateway.
+type unanswered struct{ error }
+
+func (u unanswered) Unwrap() []error { return []error{u.error, debts.ErrUnanswered} }
 
 // statusError leaves out the body, which may quote the request and differs from call to call.
 type statusError int

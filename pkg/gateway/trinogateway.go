@@ -29,17 +29,27 @@ func (g trinoGateway) backends(ctx context.Context) ([]model.Backend, error) {
 	for i, backend := range backends {
 		if backend.Active {
 			reads.Go(func() error {
-				if backends[i].Routed, errs[i] = g.healthy(ctx, backend.Name); errs[i] != nil {
-					errs[i] = fmt.Errorf("read the health of %q: %w", backend.Name, errs[i])
+				if backends[i].Routed, errs[i] = g.routed(ctx, backend); errs[i] != nil {
+					backends[i].Problem = errs[i].Error()
 				}
-				return errs[i]
+				return nil
 			})
 		}
 	}
-	if reads.Wait() != nil {
-		return nil, cmp.Or(errs...)
+	_ = reads.Wait()
+	return backends, cmp.Or(errs...)
+}
+
+func (g trinoGateway) routed(ctx context.Context, backend model.Backend) (bool, error) {
+	// Old releases stored whatever they were sent. Such an entry matters only once it gets queries.
+	if backend.ProxyTo == "" || backend.RoutingGroup == "" {
+		return false, fmt.Errorf("the active backend %q has no proxyTo or no routingGroup", backend.Name)
 	}
-	return backends, nil
+	healthy, err := g.healthy(ctx, backend.Name)
+	if err != nil {
+		return false, fmt.Errorf("read the health of %q: %w", backend.Name, err)
+	}
+	return healthy, nil
 }
 
 // list uses the route that needs the API role, not its public twin, so that a wrong login shows before the first turn.
@@ -64,10 +74,6 @@ func (g trinoGateway) list(ctx context.Context) ([]model.Backend, error) {
 	for _, entry := range entries {
 		if entry.Name == "" || entry.Active == nil || seen[entry.Name] {
 			return nil, errNonsense
-		}
-		// Old releases stored whatever they were sent. Such an entry matters only once it gets queries.
-		if *entry.Active && (entry.ProxyTo == "" || entry.RoutingGroup == "") {
-			return nil, fmt.Errorf("the active backend %q has no proxyTo or no routingGroup", entry.Name)
 		}
 		seen[entry.Name] = true
 		backends = append(backends, model.Backend{Name: entry.Name, RoutingGroup: entry.RoutingGroup, ProxyTo: entry.ProxyTo, Active: *entry.Active})

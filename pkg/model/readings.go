@@ -46,6 +46,10 @@ type Readings struct {
 	// Sites is the other daemons, and Lock the gateway's.
 	Sites []Site
 	Lock  Lock
+	// Debts is the second record of what was switched off.
+	Debts []Debt
+	// Trials is keyed by pod UID. It is nil where no delete is ever tried.
+	Trials map[string]Trial
 }
 
 // Report is what one coordinator last said.

@@ -60,6 +60,9 @@ const (
 	CodeRejoining      Code = "rejoining"
 	CodeNotRouted      Code = "not-routed"
 	CodeLeftOut        Code = "left-out"
+	CodeDeleteRefused  Code = "delete-refused"
+	CodeSwitchInDoubt  Code = "switch-in-doubt"
+	CodeLedgerLost     Code = "ledger-lost"
 )
 
 // Warnings that are not also reasons to wait.

@@ -40,6 +40,8 @@ type Backend struct {
 	Active bool
 	// Routed means that it gets new queries: it is active, and the gateway calls it healthy.
 	Routed bool
+	// Problem is why its health is unknown, in which case it does not count as routed.
+	Problem string
 	// Retiring means that the balancer's own autoscaler is stopping its cluster, or has.
 	Retiring bool
 }

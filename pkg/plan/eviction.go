@@ -9,7 +9,7 @@ import (
 )
 
 // skew is how far ahead another replica's clock may be for its timestamps to be believed.
-const skew = 5 * time.Second
+const skew = 20 * time.Second
 
 // Eviction is a request to evict a pod.
 type Eviction struct {
@@ -83,7 +83,7 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, requ
 	}
 
 	note := ledger.Note(request.Pod)
-	if note != nil && (note.UID != pod.UID || !recent(snap, note.Last, noteLapse)) {
+	if !alive(snap, set, note, pod) {
 		note = nil
 	}
 	no := refusal(snap, ledger, fleet, safety.Request{Set: set, Ordinal: ordinal, Eviction: true}, note)
@@ -196,7 +196,7 @@ func Notes(snap *model.Snapshot, pods []model.Key) model.Change {
 		case note == nil && len(ledger.Notes) < maxNotes:
 			ledger.Notes = append(ledger.Notes, fresh)
 		case note == nil:
-		case note.UID != pod.UID || !recent(snap, note.Last, noteLapse):
+		case !alive(snap, set, note, pod):
 			*note = fresh
 		case !recent(snap, note.Last, noteRefresh):
 			note.Last = snap.Now

@@ -55,8 +55,10 @@ var gates = []gate{
 	{name: "stalled image", check: (*planner).stalledImage, stops: rollouts, passes: setAside | midRestart | expedited},
 	{name: "stalled image of a repair", check: (*planner).stalledImage, stops: repairs, passes: setAside | expedited},
 	{name: "after", check: (*planner).afterOtherClusters, stops: rollouts, passes: midRestart},
-	{name: "soak", check: (*planner).soaking, stops: rollouts, passes: underWay | setAside | expedited},
-	{name: "window", check: (*planner).outsideWindow, stops: rollouts, passes: underWay | begun | setAside | expedited},
+	{name: "soak", check: (*planner).soaking, stops: rollouts, passes: underWay | fixing | expedited},
+	{name: "window", check: (*planner).outsideWindow, stops: rollouts, passes: underWay | begun | expedited},
+	{name: "deletable", check: (*planner).undeletable, stops: rollouts | requests},
+	{name: "can finish", check: (*planner).cannotFinish, stops: rollouts, passes: underWay | begun | setAside},
 }
 
 // shut is the first gate that stops a set, and why. The zero value is none.

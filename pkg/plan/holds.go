@@ -16,10 +16,6 @@ const (
 	evictionRetries = 30 * time.Second
 	// evictionLapse outlasts evictionRetries and the API server's own time limit for the last of them.
 	evictionLapse = 2 * time.Minute
-	// noteRefresh is the least time between two writes of a waiting note.
-	noteRefresh = 10 * time.Second
-	// noteLapse outlasts noteRefresh and two of a drain's retries.
-	noteLapse = 25 * time.Second
 
 	// These two keep a ledger within a ConfigMap's 1 MiB, even with the longest names.
 	maxHolds = 2000
@@ -50,7 +46,7 @@ func (p *planner) over(hold model.Hold) bool {
 	switch state := holdstate.Of(&hold, pod); {
 	case state == holdstate.Unsent:
 		// The loop's hold stays even if its slot has gone: a frozen replica may still send its delete.
-		return false
+		return p.withdrawn(hold)
 	case state == holdstate.Admitted:
 		//guard:eviction-lapse=true
 		return p.timers.Lasted(timer.EvictionAdmitted.Of(hold.UID, hold.At.String()), evictionLapse)
@@ -114,17 +110,6 @@ func hold(ledger *model.Ledger, ordinal int, next model.Hold) model.Reason {
 	}
 	ledger.Notes = slices.DeleteFunc(ledger.Notes, func(note model.Note) bool { return note.Pod == next.Pod || note.UID == next.UID })
 	return model.Reason{}
-}
-
-func (p *planner) lapseNotes() {
-	p.ledger.Notes = slices.DeleteFunc(p.ledger.Notes, func(note model.Note) bool {
-		set, ordinal := p.snap.Slot(note.Pod)
-		if set == nil {
-			return true
-		}
-		pod := set.At(ordinal)
-		return pod == nil || pod.UID != note.UID || pod.Terminating || p.timers.Lasted(timer.EvictionNoted.Of(note.UID, note.Last.String()), noteLapse)
-	})
 }
 
 func (p *planner) trackScaling() {

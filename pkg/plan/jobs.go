@@ -55,7 +55,11 @@ func (p *planner) requestedJobs(s *Set) []job {
 	if len(jobs) == 0 {
 		return nil
 	}
-	no := p.firstShut(requests, s, nil).Reason
+	pods := make([]*model.Pod, len(jobs))
+	for i, j := range jobs {
+		pods[i] = j.pod
+	}
+	no := p.firstShut(requests, s, pods).Reason
 	// A turn that is not for a rollout restarts no outdated pod, so there is none to wait behind.
 	t := p.ledger.Turn(s.cluster.Key)
 	if !s.Judged() {

@@ -20,8 +20,10 @@ const (
 	inTurn
 	// midRestart: its turn has restarted a pod, so stopping would leave it on two versions.
 	midRestart
-	// setAside: it has stalled, so whatever it gets next is a fix.
+	// setAside: it has stalled.
 	setAside
+	// fixing: it has stalled in a rollout, so whatever it gets next is a fix.
+	fixing
 	// overdue: its queries have outlasted idleTimeout. That is no fault, so it passes no gate, but the others go ahead.
 	overdue
 	// losingWorkers: its coordinator does not count the workers that came back on a new version.
@@ -51,6 +53,7 @@ func (p *planner) phase(c *Cluster) phase {
 		set(overdue, p.trino.DrainOverdue(t, c.Cluster))
 	}
 	set(setAside, p.ledger.Stall(c.Key) != nil)
+	set(fixing, ph.is(setAside) && ph.is(begun))
 	set(losingWorkers, c.urgent)
 	set(expedited, !c.ExpediteUntil.IsZero() && !p.timers.Reached(c.ExpediteUntil))
 	return ph

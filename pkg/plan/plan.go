@@ -23,6 +23,9 @@ type Plan struct {
 	Questions []model.Question
 	// Lock is what it wants of the gateway's lock until the next plan.
 	Lock model.LockWish
+	// Trials lists the deletes to try by a dry run, and Debts the backends that must be seen back.
+	Trials []model.Restart
+	Debts  []model.Debt
 	// Seen goes into the next plan, which is due at Wake unless that is zero.
 	Seen model.Seen
 	Wake time.Time
@@ -78,6 +81,8 @@ type planner struct {
 	taken map[model.Key]bool
 	// current is the cluster that the others queue behind.
 	current *Cluster
+	// lostTurn is why nobody knows yet whether a backend was left off.
+	lostTurn model.Reason
 	// evictionsServed is set once waiting evictions have had their place in this plan.
 	evictionsServed bool
 	reservations    int
@@ -86,7 +91,7 @@ type planner struct {
 // Next plans a group. It changes neither of its arguments.
 func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	timers := model.NewTimers(snap.Now, seen)
-	p := &planner{Plan: &Plan{Snapshot: snap}, snap: snap, taken: map[model.Key]bool{}, timers: timer.On(timers)}
+	p := &planner{Plan: &Plan{Snapshot: snap, Debts: snap.Readings.Debts}, snap: snap, taken: map[model.Key]bool{}, timers: timer.On(timers)}
 	p.Ledger = snap.Ledger.Clone()
 	p.ledger = &p.Ledger
 	p.trino = turn.New(snap, timers)
@@ -94,11 +99,12 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	if snap.Unknown.None() {
 		p.trackScaling()
 		p.endHolds()
-		p.lapseNotes()
+		p.lapseNotes(seen)
 	}
 	p.fleet = safety.Assess(snap, p.ledger)
 	p.survey()
 	if snap.Unknown.None() {
+		p.lostTurn = p.trino.Reclaim(p.ledger)
 		p.trackStalls()
 		p.planVolumes(timers)
 		p.repair()
@@ -108,6 +114,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 		p.serveAll()
 		p.tidySets()
 		p.trino.Check(p.ledger)
+		p.Debts = p.trino.Debts(p.ledger)
 	}
 	p.summarise()
 

@@ -28,7 +28,7 @@ func (p *planner) summarise() {
 				ofSets = stalled
 			}
 		}
-		c.Reason = c.Reason.Or(ofSets)
+		c.Reason = c.Reason.Or(ofSets).Or(p.lostTurn)
 		if c.Reason.Code != model.CodeQueued {
 			first = first.Or(c.Reason)
 		}
@@ -38,7 +38,7 @@ func (p *planner) summarise() {
 	} else if p.Halted {
 		first = p.halted()
 	}
-	p.Reason = p.snap.Unknown.Or(first).Or(p.Reason)
+	p.Reason = p.snap.Unknown.Or(p.lostTurn).Or(first).Or(p.Reason)
 	if !p.snap.Unknown.None() {
 		p.warnStranded()
 	}

@@ -41,6 +41,13 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 	}
 	cause := jobs[0].cause
 	t, no := p.trino.Start(p.fleetFor(jobs[0]), c.Cluster, cause, requests)
+	if no.None() || no.Code == model.CodeTurn {
+		untried := p.untried(jobs)
+		if untried.Code == model.CodeDeleteRefused {
+			return untried
+		}
+		no = no.Or(untried)
+	}
 	if no = p.trino.Lock(c.Cluster, t, no); no.Code == model.CodeLockUnknown {
 		// No room is kept for a turn that may wait for hours.
 		return no
@@ -70,7 +77,7 @@ func (p *planner) rolloutTurn(c *Cluster) ([]job, model.Reason) {
 		case !s.gate.None():
 			return nil, s.gate.Reason
 		default:
-			jobs = append(jobs, job{set: s, pod: s.due[0], cause: model.CauseRollout})
+			jobs = append(jobs, samples(s)...)
 		}
 	}
 	if len(jobs) == 0 {
@@ -213,8 +220,9 @@ func (p *planner) clear(c *Cluster, t *model.Turn, j job, cleared time.Time) mod
 	if no := p.fleet.Ask(j.request(standing(t))).Or(p.trino.Confirm(t, c.Cluster, j.pod.UID)); !no.None() {
 		return no
 	}
-	if t.Cleared = cleared; p.timers.Reached(cleared.Add(clearedRefresh)) || cleared.After(p.snap.Now) {
-		t.Cleared = p.snap.Now
+	lead := p.callerLead(j.pod)
+	if t.Cleared = cleared; p.timers.Reached(cleared.Add(clearedRefresh-lead)) || cleared.After(p.snap.Now.Add(lead)) {
+		t.Cleared = p.snap.Now.Add(lead)
 	}
 	return model.Because(model.CodeTurn, "cluster %s is drained, and waits for the eviction of %s to be retried", c.Name, j.pod.Name)
 }

@@ -242,7 +242,7 @@ func (p *Planner) rejoin(turn *model.Turn, cluster *model.Cluster) model.Reason 
 	}
 	p.move(turn, model.StepRouted)
 	if len(unrouted) > 0 {
-		return model.Because(model.CodeNotRouted, "waiting for the gateway to call backend %q healthy and route to it", unrouted[0])
+		return p.unreadable(cluster).Or(model.Because(model.CodeNotRouted, "waiting for the gateway to call backend %q healthy and route to it", unrouted[0]))
 	}
 	return model.Reason{}
 }

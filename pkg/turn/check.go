@@ -80,7 +80,7 @@ func (p *Planner) checkBackends(cluster *model.Cluster, inTurn bool) {
 		}
 		return
 	}
-	if no := p.unlisted(cluster, cluster.Backends); !no.None() {
+	if no := p.unlisted(cluster, cluster.Backends).Or(p.unreadable(cluster)); !no.None() {
 		p.warn(cluster, no)
 		return
 	}

@@ -28,6 +28,9 @@ type Planner struct {
 	rosters  map[*model.Cluster]*roster
 	backends map[string]model.Backend
 	owners   map[string]*model.Cluster
+	// debts is what Reclaim has left owing, and unsettled why it could not tell.
+	debts     []model.Debt
+	unsettled model.Reason
 
 	Questions []model.Question
 	Switches  []model.Switch

@@ -27,6 +27,16 @@ func (p *Planner) unlisted(cluster *model.Cluster, names []string) model.Reason 
 	return model.Reason{}
 }
 
+// unreadable names a backend of the cluster whose health the gateway does not give.
+func (p *Planner) unreadable(cluster *model.Cluster) model.Reason {
+	for _, name := range cluster.Backends {
+		if problem := p.backends[name].Problem; problem != "" {
+			return model.Because(model.CodeGatewayUnknown, "the gateway's state is unknown: %s", problem)
+		}
+	}
+	return model.Reason{}
+}
+
 // peers lists the backends that get a backend's queries while it is out.
 func (p *Planner) peers(cluster *model.Cluster, backend model.Backend) []model.Backend {
 	var peers []model.Backend
@@ -127,6 +137,9 @@ func (p *Planner) InService(cluster *model.Cluster, ledger *model.Ledger) model.
 	}
 	if !p.askGateway(closely, time.Time{}).Known(p.snap.Now) {
 		return p.gatewayUnknown()
+	}
+	if no := p.unreadable(cluster); !no.None() {
+		return no
 	}
 	for _, name := range cluster.Backends {
 		backend := p.backends[name]

@@ -27,6 +27,8 @@ const (
 	GivesWay
 	// Routine reasons are logged only for the cluster that the group waits on. In the others they merely echo it.
 	Routine
+	// Lingers marks a warning about a moment that has passed. It is shown for a while, or nobody would see it.
+	Lingers
 )
 
 // meaning is one row of the table. docs/runbook.md repeats the advice word for word, and a test holds it to that.

@@ -48,6 +48,9 @@ var table = map[model.Code]meaning{
 	model.CodeRejoining:      {Rolling, 0, "Nothing. If it lasts, check that the gateway's login may activate backends."},
 	model.CodeNotRouted:      {Rolling, 0, "Wait for the gateway's next health check. If it lasts, find out why that check fails."},
 	model.CodeLeftOut:        {Waiting, 0, "Restore what the message names, so that the turn can end. If it is gone for good, run `trino-rollout forget` and see to its backends yourself."},
+	model.CodeDeleteRefused:  {Waiting, GivesWay, "Grant the right to delete pods, or exempt the daemon from the admission policy that the message names."},
+	model.CodeSwitchInDoubt:  {Rolling, Brief, "Nothing: it ends within a minute. If it keeps coming back, find out why the gateway is slow."},
+	model.CodeLedgerLost:     {Waiting, Lingers, "Nothing: the cluster is checked and put back. Keep the ledger out of pruning and of restores."},
 
 	model.CodeBadAnnotation:     {Waiting, 0, "Correct or remove the annotation."},
 	model.CodeNotOnDelete:       {Waiting, GivesWay, "Set `updateStrategy.type: OnDelete`, or list the set under `adopt:`. A Deployment needs the webhooks."},
@@ -59,7 +62,7 @@ var table = map[model.Code]meaning{
 	model.CodeDuplicateBackend:  {Waiting, 0, "Give each cluster all of its own backends, and no other's, in `trino-rollout/backend`."},
 	model.CodeBackendInactive:   {Waiting, 0, "Activate the backend in the gateway, unless it is meant to be out."},
 	model.CodeReactivated:       {Waiting, 0, "Stop whatever activates the backend, or pause the cluster to end its turn."},
-	model.CodeLateSwitch:        {Waiting, 0, "Check that the backend is active, and find out why a replica was frozen."},
+	model.CodeLateSwitch:        {Waiting, Lingers, "Check that the backend is active, and find out why the gateway was slow or a replica frozen."},
 	model.CodeIdleTimeout:       {Waiting, 0, "Find the queries that keep it busy and the clients that bypass the gateway, or change `idleTimeout` or `onIdleTimeout`."},
 	model.CodeVersionMismatch:   {Waiting, 0, "Let the cluster finish its rollout, and resume it if it is paused."},
 	model.CodeMaxWait:           {Waiting, 0, "Check the cluster that lost the pod, and find out why its eviction was refused for so long."},

@@ -15,6 +15,8 @@ const (
 	EvictionAdmitted // a pod whose eviction was allowed is still there
 	HeldPodGone      // a held pod has gone, and no successor is up
 	EvictionNoted    // a refused eviction has not been retried
+	EvictionWanted   // a pod has a waiting note
+	EvictionLapsed   // its note has lapsed
 
 	// Turns.
 	Leaving       // a turn is at its leave step
@@ -25,6 +27,7 @@ const (
 	Probing       // their probe has been asked for
 	Rejoining     // a turn is putting its backends back
 	Parked        // a turn lacks what it needs to go on
+	Owed          // no turn would put back a backend that we switched off
 	WorkerUp      // a new worker is Ready
 	Uncounted     // a Ready worker is not counted
 	NoWorker      // a coordinator has no active worker
