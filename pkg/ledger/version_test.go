@@ -29,7 +29,7 @@ func TestEveryNewFieldIsTagged(t *testing.T) {
 			switch name, omit, _ := strings.Cut(field.Tag.Get("json"), ","); {
 			case field.Tag.Get("format") != "" && omit == "":
 				t.Errorf("%s.%s is written even when it is empty", typ, field.Name)
-			case field.Tag.Get("format") != "" || name == "":
+			case field.Tag.Get("format") != "" || name == "" || name == "-":
 			case !strings.Contains(string(released), `"`+name+`"`):
 				t.Errorf("%s.%s is not in format 1, and lacks the tag format:\"2\"", typ, field.Name)
 			default:

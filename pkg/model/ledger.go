@@ -23,6 +23,8 @@ type Ledger struct {
 	Stalls    []Stall       `json:"stalls,omitempty"`
 	Soak      Soak          `json:"soak,omitzero"`
 	Scales    map[Key]Scale `json:"scales,omitempty"`
+	// Verdicts is sorted by cluster. It is stored beside the rest, in Record.Verdicts.
+	Verdicts []Verdict `json:"-"`
 
 	Resize  Resize  `json:"resize,omitzero"`
 	Release Release `json:"release,omitzero"`
@@ -128,6 +130,7 @@ type Scale struct {
 func (l Ledger) Clone() Ledger {
 	l.Holds, l.Notes, l.Rolling = slices.Clone(l.Holds), slices.Clone(l.Notes), slices.Clone(l.Rolling)
 	l.Turns, l.Stalls, l.Scales = slices.Clone(l.Turns), slices.Clone(l.Stalls), maps.Clone(l.Scales)
+	l.Verdicts = slices.Clone(l.Verdicts)
 	return l
 }
 

@@ -98,6 +98,7 @@ type Cluster struct {
 	ExpediteUntil time.Time
 	// KeepQueriesUntil is ExpediteUntil, where that must fail no query.
 	KeepQueriesUntil time.Time
+	Ruling           Ruling
 }
 
 // Replicas counts the slots of one role.
@@ -125,6 +126,11 @@ type Set struct {
 	Surplus []*Pod
 	// Requested lists the ordinals whose pods ask to be deleted, ascending.
 	Requested []int
+	// ToRestart has the UIDs of those that a restart of the whole set asks for: the ones made up to RestartUpTo.
+	ToRestart   map[string]bool
+	RestartUpTo time.Time
+	// Config changes with the ConfigMaps that it mounts, where those are watched.
+	Config string
 	// Unowned lists the empty slots whose name a Ready pod bears, as before a re-created set has adopted it.
 	Unowned []int
 	// Unseen counts the pods that the set's status shows down and the pod cache does not yet.
@@ -164,7 +170,7 @@ func (s *Set) Judged() bool {
 
 // Outdated reports a pod that would come back different.
 func (s *Set) Outdated(pod *Pod) bool {
-	return pod != nil && !pod.Terminating && pod.Revision != s.Revision
+	return pod != nil && !pod.Terminating && (pod.Revision != s.Revision || s.ToRestart[pod.UID])
 }
 
 // UpAt returns when a Ready pod has been so for minReadySeconds.

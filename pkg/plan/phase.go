@@ -30,6 +30,8 @@ const (
 	losingWorkers
 	// expedited: somebody has asked for it to go now.
 	expedited
+	// mending: it has had a bad release, so what it gets now is a fix or an undo.
+	mending
 )
 
 // is reports whether any of the flags holds.
@@ -56,6 +58,8 @@ func (p *planner) phase(c *Cluster) phase {
 	set(fixing, ph.is(setAside) && ph.is(begun))
 	set(losingWorkers, c.urgent)
 	set(expedited, !c.ExpediteUntil.IsZero() && !p.timers.Reached(c.ExpediteUntil))
+	v := p.ledger.Verdict(c.Key)
+	set(mending, v.Open() && v.Bad.Stands())
 	return ph
 }
 
