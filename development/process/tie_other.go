@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"os/exec"
 	"strconv"
 	"syscall"
@@ -10,7 +11,8 @@ import (
 
 // startTied has a shell do what Linux does with a parent-death signal.
 func startTied(cmd *exec.Cmd) (release func(), err error) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, new(syscall.SysProcAttr))
+	cmd.SysProcAttr.Setpgid = true
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

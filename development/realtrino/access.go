@@ -2,18 +2,18 @@ package realtrino
 
 import (
 	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
 	_ "embed" // The access rules and the hook are files, so that a test can compare them with the manual's.
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"golang.org/x/crypto/bcrypt"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/trino-rollout/trino-rollout/development/clients"
+	"github.com/trino-rollout/trino-rollout/development/tools"
 )
 
 const (
@@ -32,7 +32,7 @@ var (
 	preStopHook string
 )
 
-// writeAccess writes the rules, logins and certificate that the nodes share, and makes the transport that trusts them.
+// writeAccess writes the rules, logins and certificate that the nodes share.
 func (s *Site) writeAccess() error {
 	var names []string
 	for _, cluster := range s.opts.Clusters {
@@ -43,10 +43,6 @@ func (s *Site) writeAccess() error {
 	if err != nil {
 		return err
 	}
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(chain)
-	// Without kept connections Go never sends a request twice.
-	s.transport = &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}
 
 	s.password = rand.Text()
 	hash, err := bcrypt.GenerateFromPassword([]byte(s.password), bcryptCost)
@@ -55,7 +51,7 @@ func (s *Site) writeAccess() error {
 	}
 	// Trino knows bcrypt only by htpasswd's prefix.
 	hashed := "$2y$" + strings.TrimPrefix(string(hash), "$2a$")
-	return writeFiles(s.dir, map[string]string{
+	return tools.WriteFiles(s.dir, map[string]string{
 		"coordinator-rules.json": coordinatorRules,
 		"worker-rules.json":      workerRules,
 		"server.pem":             string(key) + string(chain),
@@ -65,6 +61,13 @@ func (s *Site) writeAccess() error {
 	})
 }
 
+func (s *Site) login() clients.Login {
+	if !s.opts.Secure {
+		return clients.Login{User: clientUser}
+	}
+	return clients.Login{User: clientUser, Password: s.password, CAFile: filepath.Join(s.dir, "ca.pem"), ServerPEM: filepath.Join(s.dir, "server.pem")}
+}
+
 // LetDaemonView gives the daemon's user the right to view the queries of others, or takes it away. It has the right
 // at first. The coordinators of a Secure site follow within seconds.
 func (s *Site) LetDaemonView(allowed bool) error {
@@ -72,7 +75,7 @@ func (s *Site) LetDaemonView(allowed bool) error {
 	if !allowed {
 		rules = strings.Replace(rules, `["execute", "view"]`, `["execute"]`, 1)
 	}
-	if err := writeFiles(s.dir, map[string]string{"next-rules.json": rules}); err != nil {
+	if err := tools.WriteFiles(s.dir, map[string]string{"next-rules.json": rules}); err != nil {
 		return err
 	}
 	return os.Rename(filepath.Join(s.dir, "next-rules.json"), filepath.Join(s.dir, "coordinator-rules.json"))

@@ -2,142 +2,129 @@ package realtrino
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
-	"net/http"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/trinodb/trino-go-client/trino"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/trino-rollout/trino-rollout/development/clients"
 )
 
 const (
-	queryTimeout = 5 * time.Minute
-	// thinkTime comes between a client's queries, after a failure too, so that an outage is not counted at full speed.
+	queryTimeout = 6 * time.Minute
+	// thinkTime comes between a user's queries, after a failure too, so that an outage is not counted at full speed.
 	thinkTime = 500 * time.Millisecond
 )
 
-// statement is a query, and how its client reads it.
-type statement struct {
-	sql  string
-	rows int
-	// pause comes after every 1,000 rows.
-	pause time.Duration
+// Work is what a user does over and over. It passes only if all of its rows arrive.
+type Work struct {
+	Name string
+	Job  clients.Job
+	Rows int
 }
 
+// The kinds of work. Long and SlowReader take some ten seconds by waiting, since a small machine cannot spare the work.
 var (
-	short = statement{sql: "SELECT regionkey, count(name) FROM tpch.tiny.nation GROUP BY regionkey", rows: 5}
-	// long takes some ten seconds, by a slow reader and not by work, which a small machine could not spare.
-	long = statement{sql: "SELECT rpad(comment, 500, '.') FROM tpch.tiny.orders", rows: 15_000, pause: 600 * time.Millisecond}
+	Short = Work{Name: "short", Rows: 5, Job: clients.Job{
+		Statements: []string{"SELECT regionkey, count(name) FROM tpch.tiny.nation GROUP BY regionkey"},
+	}}
+	Long = Work{Name: "long", Rows: 1, Job: clients.Job{
+		Statements: []string{"SELECT sum(pause(2000 + regionkey)) FROM tpch.tiny.region"},
+	}}
+	SlowReader = Work{Name: "slow reader", Rows: 15_000, Job: clients.Job{
+		Statements: []string{"SELECT rpad(comment, 500, '.') FROM tpch.tiny.orders"}, RowPause: 600 * time.Millisecond,
+	}}
 )
 
-// Tally is what the clients have seen. A query passes only if all its rows arrive.
+// Tally is what the users have seen.
 type Tally struct {
-	Passed   int
+	Passed int
+	// PassedBy counts by client and kind of work, as in "JDBC short".
+	PassedBy map[string]int
 	Failures []string
 }
 
-func (t Tally) String() string { return fmt.Sprintf("%d passed, %d failed", t.Passed, len(t.Failures)) }
+// Ended counts the queries that have passed or failed.
+func (t Tally) Ended() int { return t.Passed + len(t.Failures) }
 
-// Load is a set of running clients.
+func (t Tally) String() string { return fmt.Sprintf("%d failed of %d", len(t.Failures), t.Ended()) }
+
+// Load is a set of running users.
 type Load struct {
-	cancel  context.CancelFunc
-	clients sync.WaitGroup
+	cancel context.CancelFunc
+	users  sync.WaitGroup
 
 	mu    sync.Mutex
 	tally Tally
+}
+
+// Do does the work once, through the gateway's URL or a ClusterURL.
+func Do(ctx context.Context, client *clients.Client, url string, work Work) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	rows, err := client.Run(ctx, url, work.Job)
+	if err == nil && rows != work.Rows {
+		return fmt.Errorf("got %d rows of %d", rows, work.Rows)
+	}
+	return err
 }
 
 // WarmUp runs a query on each cluster, past the gateway. It waits for the workers, as Trino does.
 func (s *Site) WarmUp(ctx context.Context) error {
 	var clusters errgroup.Group
 	for _, cluster := range s.opts.Clusters {
-		clusters.Go(func() error { return s.query(ctx, s.url(cluster.Name), short) })
+		clusters.Go(func() error { return Do(ctx, s.Python, s.ClusterURL(cluster.Name), Short) })
 	}
 	return clusters.Wait()
 }
 
-// StartLoad starts three clients of short queries and one of long ones, all through the gateway. The context cuts
-// them off; Stop lets them finish.
-func (s *Site) StartLoad(ctx context.Context) *Load {
+// StartLoad starts, for each work given, one user of the JDBC driver and one of the Python client, all through the
+// gateway. The default is Short twice, Long and SlowReader. The context cuts them off; Stop lets them finish.
+func (s *Site) StartLoad(ctx context.Context, works ...Work) *Load {
+	if len(works) == 0 {
+		works = []Work{Short, Short, Long, SlowReader}
+	}
 	running, cancel := context.WithCancel(ctx)
-	load := &Load{cancel: cancel}
-	for _, st := range []statement{short, short, short, long} {
-		load.clients.Go(func() {
-			for running.Err() == nil {
-				if err := s.query(ctx, s.Gateway.URL(), st); ctx.Err() == nil {
-					load.count(err)
+	load := &Load{cancel: cancel, tally: Tally{PassedBy: map[string]int{}}}
+	for _, client := range s.Clients() {
+		for _, work := range works {
+			load.users.Go(func() {
+				for running.Err() == nil {
+					if err := Do(ctx, client, s.Gateway.URL(), work); ctx.Err() == nil {
+						load.count(client.Name+" "+work.Name, err)
+					}
+					time.Sleep(thinkTime)
 				}
-				time.Sleep(thinkTime)
-			}
-		})
+			})
+		}
 	}
 	return load
 }
 
-func (l *Load) count(err error) {
+func (l *Load) count(user string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err == nil {
 		l.tally.Passed++
+		l.tally.PassedBy[user]++
 		return
 	}
-	l.tally.Failures = append(l.tally.Failures, fmt.Sprintf("%s %.300s", time.Now().UTC().Format(time.TimeOnly), err))
+	l.tally.Failures = append(l.tally.Failures, fmt.Sprintf("%s %s: %.600s", time.Now().UTC().Format(time.TimeOnly), user, err))
 }
 
 // Tally returns the count so far.
 func (l *Load) Tally() Tally {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return Tally{Passed: l.tally.Passed, Failures: slices.Clone(l.tally.Failures)}
+	return Tally{Passed: l.tally.Passed, PassedBy: maps.Clone(l.tally.PassedBy), Failures: slices.Clone(l.tally.Failures)}
 }
 
 // Stop waits for the queries in flight, and returns the final count.
 func (l *Load) Stop() Tally {
 	l.cancel()
-	l.clients.Wait()
+	l.users.Wait()
 	return l.Tally()
-}
-
-// query makes one attempt: the client's own retries are off.
-func (s *Site) query(ctx context.Context, url string, st statement) error {
-	connector, err := trino.NewConnector(&trino.Config{
-		ServerURI: url, TimeZone: "UTC", HTTPClient: &http.Client{Transport: login{s}}, RequestRetryMaxAttempts: new(1),
-	})
-	if err != nil {
-		return err
-	}
-	db := sql.OpenDB(connector)
-	defer db.Close()
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	rows, err := db.QueryContext(ctx, st.sql)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	count := 0
-	for rows.Next() {
-		if count++; count%1000 == 0 {
-			time.Sleep(st.pause)
-		}
-	}
-	if rows.Err() == nil && count != st.rows {
-		return fmt.Errorf("got %d rows of %d", count, st.rows)
-	}
-	return rows.Err()
-}
-
-// login signs requests in. Trino's client would refuse to, since the stand-in gateway speaks plain HTTP.
-type login struct{ site *Site }
-
-func (l login) RoundTrip(req *http.Request) (*http.Response, error) {
-	req = req.Clone(req.Context())
-	req.Header.Set("X-Trino-User", clientUser)
-	if l.site.opts.Secure {
-		req.SetBasicAuth(clientUser, l.site.password)
-	}
-	return l.site.transport.RoundTrip(req)
 }

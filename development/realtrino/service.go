@@ -2,14 +2,34 @@ package realtrino
 
 import (
 	"io"
+	"math/rand/v2"
 	"net"
-	"sync/atomic"
+	"slices"
+	"sync"
 )
 
-// service stands in for a coordinator's Service: fixed addresses that lead to whichever pod is Ready.
+// service stands in for a coordinator's Service: fixed addresses that lead to any pod that is Ready.
 type service struct {
 	discovery, clients net.Listener
-	coordinator        atomic.Pointer[node]
+
+	mu           sync.Mutex
+	coordinators []*node
+}
+
+func (s *service) add(coordinator *node) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.coordinators = append(s.coordinators, coordinator)
+}
+
+func (s *service) pick() *node {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ready := slices.DeleteFunc(slices.Clone(s.coordinators), func(n *node) bool { return !n.inService.Load() })
+	if len(ready) == 0 {
+		return nil
+	}
+	return ready[rand.IntN(len(ready))]
 }
 
 func startService(clientPort string) (s *service, err error) {
@@ -48,8 +68,8 @@ func (s *service) listen(podPort string) (net.Listener, error) {
 
 func (s *service) forward(caller net.Conn, podPort string) {
 	defer caller.Close()
-	target := s.coordinator.Load()
-	if target == nil || !target.inService.Load() {
+	target := s.pick()
+	if target == nil {
 		return
 	}
 	pod, err := net.Dial("tcp", net.JoinHostPort(target.ip, podPort))

@@ -1,24 +1,27 @@
 // Package realtrino runs real Trino clusters as the pods of the stand-in kubelet, each process on its pod's loopback
-// address, behind the stand-in Trino Gateway, with clients that never retry.
+// address, behind the real Trino Gateway, with real clients that never retry.
 package realtrino
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"net/http"
-	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
-	"time"
 
+	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/trino-rollout/trino-rollout/development/clients"
 	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/jvm"
 	"github.com/trino-rollout/trino-rollout/development/kubelet"
 	"github.com/trino-rollout/trino-rollout/development/process"
-	"github.com/trino-rollout/trino-rollout/development/standin/gateway"
+	"github.com/trino-rollout/trino-rollout/development/realgateway"
 )
 
 // WithoutCatalog is a pod annotation. A node whose pod has it lacks the one catalog, tpch.
@@ -34,28 +37,37 @@ type Cluster struct {
 type Options struct {
 	Namespace string
 	Clusters  []Cluster
-	// Secure makes the coordinators require HTTPS and a password. The file-based access rules apply either way.
+	// From is what pods of fleet.OldImage run, and To what those of any other image run. Both are Current if empty.
+	From, To Release
+	// Secure makes the coordinators require HTTPS and a password, and the gateway HTTPS. The file-based access rules
+	// apply either way.
 	Secure bool
+	// Gateway chooses the gateway's monitor. The site fills in its certificate.
+	Gateway realgateway.Options
+	// Customize, if set, changes what a pod's node starts with. It is how a test makes a bad release.
+	Customize func(pod *corev1.Pod, setup *Setup)
 }
 
-// Site is a kubelet.Runtime for some clusters, with their Services and their gateway.
+// Site is a kubelet.Runtime for some clusters, with their Services, their gateway and their users' clients.
+// It knows a pod by fleet.ClusterLabel, fleet.RoleLabel and its image, whatever owns it.
 type Site struct {
-	Gateway *gateway.Gateway
+	Gateway      *realgateway.Gateway
+	JDBC, Python *clients.Client
 
-	opts      Options
-	install   installation
-	dir       string
-	password  string
-	transport *http.Transport
-	services  map[string]*service
-	closers   []func()
+	opts     Options
+	from, to *installation
+	dir      string
+	password string
+	services map[string]*service
 
-	mu    sync.Mutex
-	nodes []*node
+	mu      sync.Mutex
+	closers []func()
+	nodes   []*node
 }
 
 // New prepares a site. Attach it to a kubelet and create its Sets to start Trino.
 func New(ctx context.Context, opts Options) (*Site, error) {
+	opts.From, opts.To = cmp.Or(opts.From, Current), cmp.Or(opts.To, Current)
 	s := &Site{opts: opts, services: map[string]*service{}}
 	if err := s.prepare(ctx); err != nil {
 		s.Close()
@@ -65,57 +77,85 @@ func New(ctx context.Context, opts Options) (*Site, error) {
 }
 
 func (s *Site) prepare(ctx context.Context) (err error) {
-	if s.install, err = findInstallation(); err != nil {
-		return err
+	if _, err := exec.LookPath("curl"); err != nil {
+		return fmt.Errorf("the workers' preStop hook needs curl: %w", err)
 	}
 	var remove func()
 	if s.dir, remove, err = process.TempDir("trino"); err != nil {
 		return err
 	}
-	s.closers = append(s.closers, remove)
-	if err := s.linkPlugins("tpch", "password-authenticators"); err != nil {
-		return err
-	}
+	s.onClose(remove)
 	if err := s.writeAccess(); err != nil {
 		return err
 	}
-	if err := s.ensureArchive(ctx); err != nil {
-		return err
-	}
-	if s.Gateway, err = gateway.NewTrinoGateway(gateway.Options{HealthEvery: 2 * time.Second, Transport: s.transport}); err != nil {
-		return err
-	}
-	s.closers = append(s.closers, s.Gateway.Close)
+	_, port := s.endpoint()
 	for _, cluster := range s.opts.Clusters {
-		_, port := s.endpoint()
-		service, err := startService(port)
-		if err != nil {
+		if s.services[cluster.Name], err = startService(port); err != nil {
 			return err
 		}
-		s.services[cluster.Name] = service
-		s.closers = append(s.closers, service.close)
-		s.Gateway.Add(gateway.Backend{Name: cluster.Name, ProxyTo: s.url(cluster.Name)})
+		s.onClose(s.services[cluster.Name].close)
+	}
+	var parts errgroup.Group
+	parts.Go(func() error { return s.installReleases(ctx) })
+	parts.Go(func() error { return s.startGateway(ctx) })
+	parts.Go(func() error { return s.startClients(ctx) })
+	return parts.Wait()
+}
+
+func (s *Site) installReleases(ctx context.Context) (err error) {
+	for _, want := range []struct {
+		release Release
+		into    **installation
+	}{{s.opts.From, &s.from}, {s.opts.To, &s.to}} {
+		if *want.into, err = install(ctx, want.release, s.opts.Secure); err != nil {
+			return err
+		}
+		if err := s.ensureArchive(ctx, *want.into); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// linkPlugins offers only what is used, since every node loads every plugin that it finds.
-func (s *Site) linkPlugins(names ...string) error {
-	dir := filepath.Join(s.dir, "plugins")
-	if err := os.Mkdir(dir, 0o700); err != nil {
+func (s *Site) startGateway(ctx context.Context) (err error) {
+	opts, login := s.opts.Gateway, s.login()
+	opts.ServerPEM, opts.CAFile = login.ServerPEM, login.CAFile
+	if s.Gateway, err = realgateway.Start(ctx, opts); err != nil {
 		return err
 	}
-	for _, name := range names {
-		if err := os.Symlink(filepath.Join(s.install.home, "plugin", name), filepath.Join(dir, name)); err != nil {
+	s.onClose(s.Gateway.Close)
+	for _, cluster := range s.opts.Clusters {
+		if err := s.Gateway.Add(ctx, realgateway.Backend{Name: cluster.Name, ProxyTo: s.ClusterURL(cluster.Name)}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *Site) startClients(ctx context.Context) (err error) {
+	if s.Python, err = clients.StartPython(ctx, s.login()); err != nil {
+		return err
+	}
+	s.onClose(s.Python.Close)
+	if s.JDBC, err = clients.StartJDBC(ctx, s.login()); err != nil {
+		return err
+	}
+	s.onClose(s.JDBC.Close)
+	return nil
+}
+
+// Clients returns both clients.
+func (s *Site) Clients() []*clients.Client { return []*clients.Client{s.JDBC, s.Python} }
+
+func (s *Site) onClose(closer func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closers = append(s.closers, closer)
 }
 
 // Close removes the site. Detach it from the kubelet first.
 func (s *Site) Close() {
-	for _, closer := range s.closers {
+	for _, closer := range slices.Backward(s.closers) {
 		closer()
 	}
 }
@@ -127,15 +167,19 @@ func (s *Site) endpoint() (scheme, port string) {
 	return "http", httpPort
 }
 
-func (s *Site) url(cluster string) string {
+// ClusterURL is the address of a coordinator's Service.
+func (s *Site) ClusterURL(cluster string) string {
 	scheme, _ := s.endpoint()
 	return scheme + "://" + s.services[cluster].clients.Addr().String()
 }
 
-// Sets returns the clusters' StatefulSets. The workers have the manual's preStop hook.
+// PreStop is the manual's hook, which workers need.
+func PreStop() []string { return []string{"sh", "-c", preStopHook} }
+
+// Sets returns the clusters' StatefulSets.
 func (s *Site) Sets(opts ...fleet.Option) []*appsv1.StatefulSet {
 	hook := func(set *appsv1.StatefulSet) {
-		set.Spec.Template.Spec.Containers[0].Lifecycle.PreStop.Exec.Command = []string{"sh", "-c", preStopHook}
+		set.Spec.Template.Spec.Containers[0].Lifecycle.PreStop.Exec.Command = PreStop()
 	}
 	opts = append([]fleet.Option{fleet.Grace(180), fleet.Only(fleet.Worker, hook)}, opts...)
 	var sets []*appsv1.StatefulSet
@@ -145,7 +189,7 @@ func (s *Site) Sets(opts ...fleet.Option) []*appsv1.StatefulSet {
 	return sets
 }
 
-// DaemonConfig returns the daemon's configuration file for this site.
+// DaemonConfig returns the daemon's configuration file for this site. It ends inside defaults.trino.
 func (s *Site) DaemonConfig() string {
 	scheme, port := s.endpoint()
 	config := fmt.Sprintf(`settle: 3s
@@ -156,8 +200,8 @@ defaults:
     port: %s
     idleFor: 3s
     probe: SELECT count(name) FROM tpch.tiny.nation
-    gateway: {kind: trino-gateway, url: %q}
-`, scheme, port, s.Gateway.URL())
+    gateway: %s
+`, scheme, port, s.Gateway.DaemonConfig())
 	if s.opts.Secure {
 		config += fmt.Sprintf("    passwordFile: %q\n    caFile: %q\n", filepath.Join(s.dir, "password"), filepath.Join(s.dir, "ca.pem"))
 	}
@@ -172,20 +216,31 @@ func (s *Site) Start(_ context.Context, pod *corev1.Pod) (kubelet.Container, err
 	}
 	spec := nodeSpec{
 		name: fmt.Sprintf("%s-%.8s", pod.Name, pod.UID), ip: pod.Status.PodIP, port: httpPort,
-		coordinator:    pod.Labels[fleet.RoleLabel] == fleet.Coordinator,
-		discovery:      service.discovery.Addr().String(),
-		secure:         s.opts.Secure,
-		withoutCatalog: pod.Annotations[WithoutCatalog] != "",
+		cluster:     pod.Labels[fleet.ClusterLabel],
+		coordinator: pod.Labels[fleet.RoleLabel] == fleet.Coordinator,
+		discovery:   service.discovery.Addr().String(),
+		secure:      s.opts.Secure,
+		install:     s.to,
+	}
+	if pod.Spec.Containers[0].Image == fleet.OldImage {
+		spec.install = s.from
 	}
 	if hooks := pod.Spec.Containers[0].Lifecycle; hooks != nil && hooks.PreStop != nil && hooks.PreStop.Exec != nil {
 		spec.preStop = hooks.PreStop.Exec.Command
 	}
-	n, err := s.launch(spec, "-XX:SharedArchiveFile="+s.install.archive)
+	setup := spec.setup(s.dir)
+	if pod.Annotations[WithoutCatalog] != "" {
+		delete(setup.Files, "catalog/tpch.properties")
+	}
+	if s.opts.Customize != nil {
+		s.opts.Customize(pod, &setup)
+	}
+	n, err := s.launch(spec, setup, "-XX:SharedArchiveFile="+spec.install.archive)
 	if err != nil {
 		return nil, err
 	}
 	if spec.coordinator {
-		service.coordinator.Store(n)
+		service.add(n)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -203,13 +258,36 @@ func (s *Site) Routed() error {
 	return nil
 }
 
-// Logs returns the end of the log of every node that has run.
+// Running returns the release that a cluster's nodes say that they run. It is an error if they differ.
+func (s *Site) Running(ctx context.Context, cluster string) (Release, error) {
+	s.mu.Lock()
+	nodes := slices.Clone(s.nodes)
+	s.mu.Unlock()
+	var releases []Release
+	for _, n := range nodes {
+		if n.cluster == cluster && n.inService.Load() {
+			info, err := n.info(ctx)
+			if err != nil {
+				return "", err
+			}
+			// conda-forge's build calls itself 434-dirty.
+			releases = append(releases, Release(strings.TrimSuffix(info.NodeVersion.Version, "-dirty")))
+		}
+	}
+	if releases = slices.Compact(releases); len(releases) != 1 {
+		return "", fmt.Errorf("the nodes of %s run %v", cluster, releases)
+	}
+	return releases[0], nil
+}
+
+// Logs returns the end of the gateway's log, and of that of every node that has run.
 func (s *Site) Logs() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var logs strings.Builder
+	fmt.Fprintf(&logs, "--- gateway\n%s\n", s.Gateway.Log())
 	for _, n := range s.nodes {
-		fmt.Fprintf(&logs, "--- %s\n%s\n", n.name, n.logTail())
+		fmt.Fprintf(&logs, "--- %s\n%s\n", n.name, jvm.LogTail(n.logFile()))
 	}
 	return logs.String()
 }

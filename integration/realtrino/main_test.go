@@ -1,7 +1,7 @@
 //go:build realtrino
 
-// Package realtrino tests the daemon against real Trino processes. The tests run one after the other, since each needs
-// four JVMs or more.
+// Package realtrino tests the daemon against real Trino processes, gateway and clients. The tests run one after the
+// other, since each needs several JVMs.
 package realtrino
 
 import (
@@ -66,10 +66,7 @@ func (s *scene) waitQueries(more int) {
 	s.WaitFor("more queries to end", func() bool { return s.ended() >= want })
 }
 
-func (s *scene) ended() int {
-	tally := s.load.Tally()
-	return tally.Passed + len(tally.Failures)
-}
+func (s *scene) ended() int { return s.load.Tally().Ended() }
 
 // finish waits until the change is over and every cluster has had queries again, and stops the clients.
 func (s *scene) finish() realtrino.Tally {
@@ -78,7 +75,7 @@ func (s *scene) finish() realtrino.Tally {
 	s.Eventually(s.site.Routed)
 	s.waitQueries(max(10, leastQueries-s.ended()))
 	tally := s.load.Stop()
-	s.T.Logf("queries: %s", tally)
+	s.T.Logf("queries: %s; passed: %v", tally, tally.PassedBy)
 	return tally
 }
 

@@ -50,7 +50,7 @@ type entry struct {
 type habits struct {
 	kind                          config.GatewayKind
 	healthy, unhealthy, activated string
-	check                         func(ctx context.Context, backend Backend) bool
+	check                         func(ctx context.Context, backend Backend) (status string)
 }
 
 // Gateway is a running stand-in on a loopback port.
@@ -174,7 +174,9 @@ func (g *Gateway) CheckHealth(ctx context.Context) {
 	for _, e := range g.snapshot() {
 		checks.Go(func() {
 			status := g.unhealthy
-			if rule != nil && rule(e.Backend) || rule == nil && g.check(ctx, e.Backend) {
+			if rule == nil {
+				status = g.check(ctx, e.Backend)
+			} else if rule(e.Backend) {
 				status = g.healthy
 			}
 			g.update(e.Name, func(e *entry) { e.status = status })

@@ -41,17 +41,15 @@ func (g *Gateway) submit(w http.ResponseWriter, r *http.Request) {
 	g.forward(w, r, backend)
 }
 
-// follow sends a running query's calls to its backend, active or not. As reported of the real one, even those fail
-// once no backend is left for a new query.
+// follow sends a running query's calls to its backend, active or not. Those of an unknown query go where a new one would.
 func (g *Gateway) follow(w http.ResponseWriter, r *http.Request) {
-	candidates := g.candidates(r)
-	if len(candidates) == 0 {
-		http.Error(w, noBackend, http.StatusInternalServerError)
+	g.mu.Lock()
+	backend, known := g.queries[r.PathValue("query")]
+	g.mu.Unlock()
+	if !known {
+		g.submit(w, r)
 		return
 	}
-	g.mu.Lock()
-	backend := cmp.Or(g.queries[r.PathValue("query")], candidates[0])
-	g.mu.Unlock()
 	g.forward(w, r, backend)
 }
 

@@ -14,7 +14,7 @@ const checkTimeout = 5 * time.Second
 // NewTrinoGateway starts a stand-in for one replica of Trino Gateway with its default monitor.
 func NewTrinoGateway(opts Options) (*Gateway, error) {
 	g := newGateway(opts)
-	g.habits = habits{kind: config.TrinoGateway, healthy: "HEALTHY", unhealthy: "UNHEALTHY", activated: "PENDING", check: g.hasStarted}
+	g.habits = habits{kind: config.TrinoGateway, healthy: "HEALTHY", unhealthy: "UNHEALTHY", activated: "PENDING", check: g.checkInfo}
 
 	api := http.NewServeMux()
 	api.HandleFunc("GET /gateway/backend/all", g.withAPIRole(g.serveBackends))
@@ -74,21 +74,27 @@ func (g *Gateway) serveState(w http.ResponseWriter, r *http.Request) {
 	}{ClusterID: e.Name, TrinoStatus: e.status})
 }
 
-// hasStarted is the whole of the default health check, so a cluster with no workers passes.
-func (g *Gateway) hasStarted(ctx context.Context, backend Backend) bool {
+// checkInfo is the whole of the default health check, so a cluster with no workers passes.
+func (g *Gateway) checkInfo(ctx context.Context, backend Backend) string {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, backend.ProxyTo+"/v1/info", nil)
 	if err != nil {
-		return false
+		return g.unhealthy
 	}
 	resp, err := g.opts.Transport.RoundTrip(req)
 	if err != nil {
-		return false
+		return g.unhealthy
 	}
 	defer func() { _ = resp.Body.Close() }()
 	var info struct {
 		Starting bool `json:"starting"`
 	}
-	return resp.StatusCode == http.StatusOK && json.NewDecoder(resp.Body).Decode(&info) == nil && !info.Starting
+	switch {
+	case resp.StatusCode != http.StatusOK || json.NewDecoder(resp.Body).Decode(&info) != nil:
+		return g.unhealthy
+	case info.Starting:
+		return "PENDING"
+	}
+	return g.healthy
 }

@@ -15,7 +15,7 @@ func NewTrinoLB(opts Options) (*Gateway, error) {
 	g := newGateway(opts)
 	g.habits = habits{
 		kind: config.TrinoLB, healthy: "Ready", unhealthy: "Unhealthy", activated: "Unknown",
-		check: func(context.Context, Backend) bool { return true },
+		check: func(context.Context, Backend) string { return "Ready" },
 	}
 	api := http.NewServeMux()
 	api.HandleFunc("GET /admin/clusters/status", func(w http.ResponseWriter, _ *http.Request) {

@@ -1,0 +1,97 @@
+package realgateway
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/trino-rollout/trino-rollout/development/process"
+	"github.com/trino-rollout/trino-rollout/development/tools"
+)
+
+const (
+	databaseUser = "gateway"
+	nobody       = 65534
+)
+
+// database is a throwaway PostgreSQL on a loopback port.
+type database struct {
+	address, password, version string
+}
+
+func (g *Gateway) startDatabase(ctx context.Context) error {
+	postgres, err := tools.Find("postgresql", "postgres")
+	if err != nil {
+		return err
+	}
+	initdb, err := tools.Find("postgresql", "initdb")
+	if err != nil {
+		return err
+	}
+	dir, remove, err := process.TempDir("postgresql")
+	if err != nil {
+		return err
+	}
+	g.closers = append(g.closers, remove)
+	g.database.password = rand.Text()
+	setup := unprivileged(dir, initdb, "--pgdata=data", "--username="+databaseUser, "--auth=scram-sha-256", "--pwfile=password",
+		"--no-sync", "--no-locale", "--encoding=UTF8")
+	if err := tools.WriteFiles(dir, map[string]string{"password": g.database.password}); err != nil {
+		return err
+	}
+	if setup.SysProcAttr != nil {
+		for _, path := range []string{dir, filepath.Join(dir, "password")} {
+			if err := os.Chown(path, nobody, nobody); err != nil {
+				return err
+			}
+		}
+	}
+	if err := tools.Run(setup); err != nil {
+		return err
+	}
+	version, err := os.ReadFile(filepath.Join(dir, "data", "PG_VERSION"))
+	if err != nil {
+		return err
+	}
+	g.database.version = strings.TrimSpace(string(version))
+
+	if g.database.address, err = process.FreeAddress(); err != nil {
+		return err
+	}
+	host, port, _ := net.SplitHostPort(g.database.address)
+	logFile := filepath.Join(g.dir, "postgresql.log")
+	server, err := process.StartLogged(unprivileged(dir, postgres, "-D", "data", "-h", host, "-p", port, "-k", "",
+		"-c", "fsync=off", "-c", "shared_buffers=16MB", "-c", "dynamic_shared_memory_type=mmap"), logFile)
+	if err != nil {
+		return err
+	}
+	g.closers = append(g.closers, func() {
+		// Unlike SIGKILL, this has it free its shared memory.
+		_ = server.Signal(syscall.SIGQUIT)
+		_ = server.Wait()
+	})
+	var log []byte
+	if err := server.WaitUntil(ctx, func() bool {
+		log, _ = os.ReadFile(logFile)
+		return strings.Contains(string(log), "ready to accept connections")
+	}); err != nil {
+		return fmt.Errorf("PostgreSQL: %w\n%s", err, log)
+	}
+	return nil
+}
+
+// unprivileged runs a program as nobody if this process is root's, since PostgreSQL refuses to run as root.
+func unprivileged(dir, program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Dir = dir
+	if os.Geteuid() == 0 {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	}
+	return cmd
+}
