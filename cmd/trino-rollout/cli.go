@@ -39,6 +39,8 @@ type cli struct {
 	// json and group are set by the flags of outputFlag and groupFlag.
 	json  bool
 	group string
+	// allSites is set by the flag of sitesFlag.
+	allSites bool
 	// started tells a failure from a wrong command line.
 	started bool
 }
@@ -100,6 +102,11 @@ func (c *cli) outputFlag(cmd *cobra.Command) {
 		return nil
 	})
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// sitesFlag adds --all-sites.
+func (c *cli) sitesFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&c.allSites, "all-sites", false, "include the groups of the other sites, as SITE/GROUP")
 }
 
 // groupFlag adds --group.

@@ -29,9 +29,10 @@ Exits 5 if no daemon is running.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	c.outputFlag(cmd)
+	c.sitesFlag(cmd)
 	c.groupFlag(cmd, "show only this rollout `group`")
 	cmd.RunE = c.connected(func(ctx context.Context, client *kube.Client, _ []string) error {
-		return c.show(ctx, cmd, client, status.Scope{Group: c.group}, c.printForecasts)
+		return c.show(ctx, cmd, client, status.Scope{Group: c.group, AllSites: c.allSites}, c.printForecasts)
 	})
 	return cmd
 }

@@ -23,9 +23,10 @@ Exits 0 whatever the rollout's state, and 5 if no daemon is running.`,
 		ValidArgsFunction: c.completeClusters,
 	}
 	c.outputFlag(cmd)
+	c.sitesFlag(cmd)
 	c.groupFlag(cmd, "show only this rollout `group`")
 	cmd.RunE = c.connected(func(ctx context.Context, client *kube.Client, args []string) error {
-		return c.show(ctx, cmd, client, status.Scope{Group: c.group, Clusters: args}, func(s status.Status) error {
+		return c.show(ctx, cmd, client, status.Scope{Group: c.group, AllSites: c.allSites, Clusters: args}, func(s status.Status) error {
 			if c.json {
 				return printJSON(c.stdout, s)
 			}
@@ -38,7 +39,7 @@ Exits 0 whatever the rollout's state, and 5 if no daemon is running.`,
 
 // show prints what could be gathered, also where no daemon runs.
 func (c *cli) show(ctx context.Context, cmd *cobra.Command, client *kube.Client, scope status.Scope, write func(status.Status) error) error {
-	s, err := status.Read(ctx, client)
+	s, err := scope.Read(ctx, client)
 	if err != nil {
 		return err
 	}

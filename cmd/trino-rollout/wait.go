@@ -41,6 +41,7 @@ and 1 on any other failure.`,
 	}
 	var w waiter
 	c.outputFlag(cmd)
+	c.sitesFlag(cmd)
 	c.groupFlag(cmd, "wait only for this rollout `group`")
 	timeout := cmd.Flags().Duration("timeout", 0, "give up after this long (default: never)")
 	cmd.Flags().DurationVar(&w.quietFor, "quiet-for", 0, "give no verdict until no set has changed for this long")
@@ -58,7 +59,7 @@ and 1 on any other failure.`,
 		if c.json {
 			progress.out = c.stderr
 		}
-		scope := status.Scope{Group: c.group, Clusters: args}
+		scope := status.Scope{Group: c.group, AllSites: c.allSites, Clusters: args}
 		end := w.run(ctx, *timeout, func(ctx context.Context) (status.Checked, error) { return status.Check(ctx, client, scope) }, progress.show)
 		progress.clear()
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -23,6 +24,10 @@ const annotationQueue = model.Name + "/queue"
 // cluster, where the daemon would take itself for the site.
 func ConnectSite(site config.Site) (*Client, error) {
 	file, err := clientcmd.LoadFromFile(site.KubeconfigFile)
+	if _, unopened := errors.AsType[*fs.PathError](err); err != nil && !unopened {
+		// The parser's own words can quote the credentials.
+		err = errors.New("it is no valid kubeconfig; `kubectl config view --kubeconfig FILE` says why")
+	}
 	if err == nil {
 		err = clientcmd.ResolveLocalPaths(file)
 	}
@@ -31,6 +36,10 @@ func ConnectSite(site config.Site) (*Client, error) {
 	}
 	if file.CurrentContext == "" {
 		return nil, fmt.Errorf("the kubeconfig %s has no current-context", site.KubeconfigFile)
+	}
+	// client-go would go on with no credentials.
+	if current := file.Contexts[file.CurrentContext]; current != nil && current.AuthInfo != "" && file.AuthInfos[current.AuthInfo] == nil {
+		return nil, fmt.Errorf("the kubeconfig %s lacks the user %q of its current context", site.KubeconfigFile, current.AuthInfo)
 	}
 	overrides := &clientcmd.ConfigOverrides{}
 	overrides.Context.Namespace = site.Namespace
