@@ -143,7 +143,7 @@ func (f *Fleet) Up(cluster *model.Cluster, role model.Role) int {
 
 // Available reports a cluster that can run a query.
 func (f *Fleet) Available(cluster *model.Cluster) bool {
-	return !f.out(cluster) && hasReplicas(cluster) && !f.lacks(cluster, model.Coordinator) && !f.lacks(cluster, model.Worker)
+	return !f.out(cluster) && inUse(cluster) && !f.lacks(cluster, model.Coordinator) && !f.lacks(cluster, model.Worker)
 }
 
 func (f *Fleet) out(cluster *model.Cluster) bool {
@@ -182,6 +182,8 @@ func (f *Fleet) lacks(cluster *model.Cluster, role model.Role) bool {
 	return cluster.Replicas(role) > 0 && f.Up(cluster, role) == 0
 }
 
-func hasReplicas(cluster *model.Cluster) bool {
-	return slices.ContainsFunc(cluster.Sets, func(set *model.Set) bool { return set.Replicas > 0 })
+// inUse is false for a cluster that is scaled to zero, or whose coordinator is: it takes no query, and nothing will bring it back.
+func inUse(cluster *model.Cluster) bool {
+	coordinated := slices.ContainsFunc(cluster.Sets, func(set *model.Set) bool { return set.Role == model.Coordinator })
+	return cluster.Replicas(model.Coordinator) > 0 || !coordinated && cluster.Replicas(model.Worker) > 0
 }

@@ -121,7 +121,7 @@ func (f *Fleet) Spare(own *model.Cluster, lost bool) model.Reason {
 	var clusters, available int
 	var missing *model.Cluster
 	for _, cluster := range f.snap.Clusters {
-		if !hasReplicas(cluster) {
+		if !inUse(cluster) {
 			continue
 		}
 		clusters++
