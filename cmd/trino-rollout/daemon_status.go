@@ -15,10 +15,13 @@ import (
 // addStatus shows the passes as a published status, a page and metrics.
 func (d *daemon) addStatus() error {
 	publisher := status.NewPublisher(status.Options{
-		Store: d.cache, Daemon: d.facts, Sites: d.sites,
+		Store: d.cache, Daemon: d.facts, Sites: d.sites, Stale: d.client.Stale,
 		Wrote: func(err error) { d.troubles.Note("publish the status", err) },
 	})
 	d.leaderTasks = append(d.leaderTasks, publisher.Run)
+	if d.flags.dryRun {
+		d.tasks = append(d.tasks, untilDone(d.client.Listen))
+	}
 	status.Serve(d.mux, publisher.Current)
 
 	passes := metrics.New()

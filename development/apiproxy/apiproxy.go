@@ -1,4 +1,4 @@
-// Package apiproxy stands between a daemon and the API server, to make its watches lag or to cut it off.
+// Package apiproxy stands between a daemon and the API server, to make its watches lag, or to freeze it or cut it off.
 package apiproxy
 
 import (
@@ -31,6 +31,8 @@ type Proxy struct {
 
 	mu   sync.Mutex
 	lags map[string]time.Duration
+	// thawed is locked while the proxy is frozen.
+	thawed sync.RWMutex
 }
 
 // Start listens on a free loopback port. Call Close when done.
@@ -72,12 +74,28 @@ func (p *Proxy) Open() error {
 		return err
 	}
 	server := &http.Server{
-		Handler: p.forward, ErrorLog: p.forward.ErrorLog,
+		Handler: http.HandlerFunc(p.serve), ErrorLog: p.forward.ErrorLog,
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{p.certificate}},
 	}
 	p.server = server
 	go func() { _ = server.ServeTLS(listener, "", "") }() // It ends with an error when it is closed.
 	return nil
+}
+
+func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
+	p.awaitThaw()
+	p.forward.ServeHTTP(w, r)
+}
+
+// Freeze leaves every connection open and answers nothing, as a stopped process does, until thaw is called.
+func (p *Proxy) Freeze() (thaw func()) {
+	p.thawed.Lock()
+	return sync.OnceFunc(p.thawed.Unlock)
+}
+
+func (p *Proxy) awaitThaw() {
+	p.thawed.RLock()
+	defer p.thawed.RUnlock()
 }
 
 // Close drops every connection and refuses new ones.
@@ -124,6 +142,7 @@ func (p *Proxy) delayWatch(response *http.Response) error {
 		defer writer.Close()
 		for c := range chunks {
 			time.Sleep(time.Until(c.due))
+			p.awaitThaw()
 			_, _ = writer.Write(c.data) // With the client gone, go on draining until the request ends.
 		}
 	}()

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/pulse"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -33,6 +34,7 @@ type Client struct {
 	// Namespace is the daemon's own, where the ledgers are.
 	Namespace string
 	host      string
+	pulse     pulse.Pulse
 }
 
 // Connect reads the kubeconfig. It sends no request.

@@ -98,6 +98,7 @@ func template(in *corev1.PodTemplateSpec) model.Template {
 		Labels:      in.Labels,
 		Annotations: filter(in.Annotations, func(_, value string) bool { return len(value) <= shortValue }),
 		Images:      images(&in.Spec),
+		Grace:       time.Duration(ptr.Deref(in.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second,
 		PreStop:     slices.ContainsFunc(in.Spec.Containers, func(c corev1.Container) bool { return c.Lifecycle != nil && c.Lifecycle.PreStop != nil }),
 	}
 }
@@ -126,6 +127,7 @@ func (c *podConverter) convert(in *corev1.Pod) *model.Pod {
 	pod := &model.Pod{
 		Name: in.Name, UID: string(in.UID), Ordinal: ordinal, IP: in.Status.PodIP,
 		Pending: in.Status.Phase == corev1.PodPending, Created: in.CreationTimestamp.Time, Since: in.CreationTimestamp.Time, Shared: c.share(in),
+		Failure: failure(in),
 	}
 	pod.Revision = pod.Labels[appsv1.ControllerRevisionHashLabelKey]
 	if owner := metav1.GetControllerOfNoCopy(in); owner != nil {

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
@@ -80,13 +81,43 @@ func (l reportingLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRec
 	ctx, cancel := context.WithTimeout(ctx, renewDeadline)
 	defer cancel()
 	record, raw, err := l.Interface.Get(ctx)
+	if err == nil {
+		l.saw(*record)
+	}
 	return record, raw, l.report("get", err)
 }
 
 func (l reportingLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.report("write", l.Interface.Create(ctx, record))
+	return l.wrote(record, l.Interface.Create(ctx, record))
 }
 
 func (l reportingLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.report("write", l.Interface.Update(ctx, record))
+	return l.wrote(record, l.Interface.Update(ctx, record))
+}
+
+func (l reportingLock) wrote(record resourcelock.LeaderElectionRecord, err error) error {
+	if err == nil {
+		l.saw(record)
+	}
+	return l.report("write", err)
+}
+
+func (l reportingLock) saw(record resourcelock.LeaderElectionRecord) {
+	// The API keeps microseconds, so a record that is read back must not pass for a renewal.
+	l.client.pulse.Saw(record.HolderIdentity, record.RenewTime.Truncate(time.Microsecond), time.Now())
+}
+
+// Listen takes the place of Campaign in a dry run, which leaves the lease alone: it only checks that the API server answers.
+func (c *Client) Listen(ctx context.Context) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if c.API.Discovery().RESTClient().Get().AbsPath("/version").Timeout(renewDeadline).Do(ctx).Error() == nil {
+			c.pulse.Answered(time.Now())
+		}
+	}, 2*retryPeriod)
+}
+
+// Stale says why a status that this leader published may be out of date, and since when; "" is a dry run's own.
+// It sends no request, and knows only what Campaign or Listen has heard.
+func (c *Client) Stale(leader string) (since time.Time, why string) {
+	return c.pulse.Stale(leader, time.Now())
 }

@@ -65,6 +65,8 @@ type Template struct {
 	Annotations map[string]string
 	Images      []string
 	PreStop     bool
+	// Grace is terminationGracePeriodSeconds.
+	Grace time.Duration
 }
 
 // Pod is the part of the API object that the daemon uses.
@@ -80,7 +82,9 @@ type Pod struct {
 	Unschedulable bool
 	Pending       bool
 	Terminating   bool
-	Created       time.Time
+	// Failure says why one of its containers does not run, where that is more than a slow start.
+	Failure string
+	Created time.Time
 	// Since is when Ready last changed, else when the pod was made.
 	Since time.Time
 	// GraceEnds is when a terminating pod should be gone.

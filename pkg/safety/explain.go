@@ -2,6 +2,7 @@ package safety
 
 import (
 	"github.com/trino-rollout/trino-rollout/pkg/internal/holdstate"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -59,6 +60,8 @@ func (f *Fleet) State(set *model.Set, ordinal int) string {
 		return "it is terminating"
 	case pod.Unschedulable:
 		return "it cannot be scheduled"
+	case !pod.Ready && pod.Failure != "":
+		return reasons.Failing + pod.Failure
 	case !pod.Ready:
 		return "it is not Ready"
 	case !set.Up(pod, f.snap.Now):

@@ -8,7 +8,7 @@ import (
 // Advice returns the next thing to do about a code, or "" for one that this version does not know.
 func Advice(code model.Code) string { return reasons.Advice(code) }
 
-func (r *Reason) advise() { r.Next = Advice(r.Code) }
+func (r *Reason) advise() { r.Next = reasons.AdviceFor(r.Reason) }
 
 func (s *Status) advise() {
 	for i := range s.Daemon.Problems {

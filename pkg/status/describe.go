@@ -94,7 +94,7 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 		}
 		out.Sets[i] = Set{
 			Name: s.Name, Role: s.Role, Start: s.Start, Pods: letters(snap, s), Paused: s.Paused, AtOnce: atOnce(snap, c, s),
-			Reason: dated(s.Reason, known, snap.Now), Basis: basis(s.StatefulSet),
+			Names: podNames(s), Labelled: labelled(s), Reason: dated(s.Reason, known, snap.Now), Basis: basis(s.StatefulSet),
 			After: slices.DeleteFunc(slices.Clone(s.After), func(key model.Key) bool { return snap.Set(key) == nil }),
 		}
 	}
@@ -152,6 +152,22 @@ func letters(snap *model.Snapshot, s *plan.Set) string {
 		}
 	}
 	return string(out)
+}
+
+func podNames(s *plan.Set) (names []string) {
+	for i := range s.Names {
+		names = append(names, s.PodName(s.Start+i))
+	}
+	return names
+}
+
+func labelled(s *plan.Set) (places []int) {
+	for _, ordinal := range s.Requested {
+		if pod := s.At(ordinal); s.Outdated(pod) && pod.Ready {
+			places = append(places, ordinal-s.Start)
+		}
+	}
+	return places
 }
 
 func atOnce(snap *model.Snapshot, c *plan.Cluster, s *plan.Set) int {

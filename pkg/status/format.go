@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -18,9 +19,10 @@ const (
 
 // stored is the JSON in a status ConfigMap. It has one of the two.
 type stored struct {
-	Version int     `json:"version"`
-	Daemon  *Daemon `json:"daemon,omitempty"`
-	Group   *Group  `json:"group,omitempty"`
+	PublishedAt time.Time `json:"publishedAt,omitzero"`
+	Version     int       `json:"version"`
+	Daemon      *Daemon   `json:"daemon,omitempty"`
+	Group       *Group    `json:"group,omitempty"`
 }
 
 func (s stored) encode() string {
@@ -33,6 +35,18 @@ func (s stored) encode() string {
 	return string(data)
 }
 
+// edition is an encoded status, without and with the time of its publication.
+type edition struct{ content, dated string }
+
+// next keeps the time while the content stays the same, so that an idle daemon writes nothing.
+func (e edition) next(content string, now time.Time) edition {
+	if content == e.content {
+		return e
+	}
+	// Splicing the time in saves encoding up to a megabyte twice.
+	return edition{content, strings.Replace(content, "{", `{"publishedAt":"`+stamp(now).Format(time.RFC3339)+`",`, 1)}
+}
+
 // encode abridges a group that would not fit.
 func (g *Group) encode() string {
 	if data := (stored{Group: g}).encode(); len(data) <= maxStored {
@@ -43,7 +57,8 @@ func (g *Group) encode() string {
 		c := &g.Clusters[i]
 		c.Reason.Text, c.Reason.Detail = "", ""
 		for j := range c.Sets {
-			c.Sets[j].Reason, c.Sets[j].After = Reason{}, nil
+			s := &c.Sets[j]
+			s.Reason, s.After, s.Names, s.Labelled = Reason{}, nil, nil, nil
 		}
 	}
 	return stored{Group: g}.encode()
@@ -71,12 +86,14 @@ func decode(statuses map[string]string) (Status, error) {
 		return status, fmt.Errorf("the daemon's status cannot be read: %w", err)
 	}
 	if own.Daemon != nil {
-		status.Daemon = *own.Daemon
+		status.Daemon, status.PublishedAt = *own.Daemon, own.PublishedAt
 	}
 	for _, name := range status.Daemon.Groups {
 		group := Group{Name: name, State: Unknown, Clusters: []Cluster{}}
 		if record, err := decodeStored(statuses[name]); err == nil && record.Group != nil {
-			group = *record.Group
+			if group = *record.Group; record.PublishedAt.After(status.PublishedAt) {
+				status.PublishedAt = record.PublishedAt
+			}
 		} else {
 			group.Reason.Reason = model.Because(model.CodeStarting, "the daemon has not published the status of group %s yet", name)
 		}

@@ -31,6 +31,8 @@ type Options struct {
 	Daemon func() Daemon
 	// Sites returns what the other sites last said. It may be nil.
 	Sites func() []model.Site
+	// Stale says why the status of this leader may be out of date, and since when; "" is a dry run. It may be nil.
+	Stale func(leader string) (since time.Time, why string)
 	// Wrote hears how each round of writes went.
 	Wrote func(error)
 }
@@ -38,6 +40,8 @@ type Options struct {
 // Publisher turns passes into statuses. A pass only leaves its result here; the work is done in Run.
 type Publisher struct {
 	opts Options
+	// own is the daemon's status as last published. Only Run touches it.
+	own edition
 
 	mu     sync.Mutex
 	groups map[string]*tracked
@@ -52,7 +56,7 @@ type tracked struct {
 
 	// Only Run touches these, once Passed has made them.
 	status  *Group
-	encoded string
+	encoded edition
 }
 
 // NewPublisher returns a Publisher that writes nothing until it runs.
@@ -116,7 +120,8 @@ func (p *Publisher) publish(ctx context.Context) {
 	if p.opts.Sites != nil {
 		daemon.Sites = copySites(p.opts.Sites(), published, wanted, time.Now())
 	}
-	wanted[""] = stored{Daemon: &daemon}.encode()
+	p.own = p.own.next(stored{Daemon: &daemon}.encode(), time.Now())
+	wanted[""] = p.own.dated
 	if daemon.DryRun {
 		p.keep(wanted)
 		return
@@ -155,10 +160,10 @@ func (p *Publisher) describeAll() map[string]string {
 			p.mu.Lock()
 			t.history.fill(t.status)
 			p.mu.Unlock()
-			t.encoded = t.status.encode()
+			t.encoded = t.encoded.next(t.status.encode(), time.Now())
 		}
-		if t.encoded != "" {
-			encoded[name] = t.encoded
+		if t.encoded.dated != "" {
+			encoded[name] = t.encoded.dated
 		}
 	}
 	return encoded
@@ -189,5 +194,24 @@ func (p *Publisher) Current() (Status, error) {
 	if !unreadable.None() && !slices.ContainsFunc(status.Daemon.Problems, func(r Reason) bool { return r.Code == unreadable.Code }) {
 		status.Daemon.Problems = append(status.Daemon.Problems, Reason{Reason: unreadable, Next: Advice(unreadable.Code)})
 	}
+	status.Stale = p.stale(status)
 	return status, err
+}
+
+func (p *Publisher) stale(s Status) Stale {
+	if p.opts.Stale == nil || s.Daemon.Identity == "" {
+		return Stale{}
+	}
+	leader := s.Daemon.Identity
+	if s.Daemon.DryRun {
+		leader = ""
+	}
+	since, why := p.opts.Stale(leader)
+	if why == "" {
+		return Stale{}
+	}
+	if since.IsZero() {
+		since = s.PublishedAt
+	}
+	return Stale{Since: stamp(since), Why: why}
 }

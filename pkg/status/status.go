@@ -13,9 +13,20 @@ import (
 // Status is the answer of /api/v1/status and of `status -o json`.
 type Status struct {
 	// Running is false where no daemon holds the lease; the rest is then the last that one said.
-	Running bool    `json:"running"`
-	Daemon  Daemon  `json:"daemon"`
-	Groups  []Group `json:"groups"`
+	Running bool `json:"running"`
+	// PublishedAt is when any of it last changed. A status is published only then, so an old one need not be stale.
+	PublishedAt time.Time `json:"publishedAt,omitzero"`
+	// Stale is set by a replica that cannot confirm what it serves.
+	Stale  Stale   `json:"stale,omitzero"`
+	Daemon Daemon  `json:"daemon"`
+	Groups []Group `json:"groups"`
+}
+
+// Stale says why a status may be out of date.
+type Stale struct {
+	// Since is when it was last known to be right.
+	Since time.Time `json:"since"`
+	Why   string    `json:"why"`
 }
 
 // Daemon is the facts that belong to no group. It is zero where no daemon has ever published.
@@ -114,10 +125,14 @@ type Set struct {
 	Name string     `json:"name"`
 	Role model.Role `json:"role"`
 	// Pods has a letter for each slot, from ordinal Start up.
-	Pods   string `json:"pods"`
-	Start  int    `json:"start,omitempty"`
-	Reason Reason `json:"reason,omitzero"`
-	Paused bool   `json:"paused,omitempty"`
+	Pods  string `json:"pods"`
+	Start int    `json:"start,omitempty"`
+	// Names has a name for each letter, where the pods have no ordinals.
+	Names []string `json:"names,omitempty"`
+	// Labelled lists the places in Pods of the outdated pods that also ask for a restart.
+	Labelled []int  `json:"labelled,omitempty"`
+	Reason   Reason `json:"reason,omitzero"`
+	Paused   bool   `json:"paused,omitempty"`
 	// AtOnce is how many of its pods restart together.
 	AtOnce int         `json:"atOnce"`
 	After  []model.Key `json:"after,omitempty"`
@@ -164,6 +179,14 @@ type Progress struct {
 
 func (p Progress) plus(other Progress) Progress {
 	return Progress{Done: p.Done + other.Done, Total: p.Total + other.Total}
+}
+
+// PodName names the pod at a place in Pods.
+func (s Set) PodName(i int) string {
+	if i < len(s.Names) {
+		return s.Names[i]
+	}
+	return model.Key{Name: s.Name}.Pod(s.Start + i).Name
 }
 
 // count counts the pods that have any of the letters.

@@ -27,6 +27,9 @@ func (g Group) Summary() string {
 	if g.State == Unknown && len(g.Clusters) == 0 {
 		return "so its clusters cannot be shown"
 	}
+	if idle := len(slices.DeleteFunc(slices.Clone(g.Clusters), func(c Cluster) bool { return c.Available })); g.State == Done && idle > 0 {
+		return fmt.Sprintf("up to date, but %d of %s cannot take queries", idle, plural(len(g.Clusters), "cluster"))
+	}
 	if g.State == Done {
 		return fmt.Sprintf("up to date and in service: %s, %s", plural(len(g.Clusters), "cluster"), plural(pods.Total, "pod"))
 	}
@@ -58,18 +61,29 @@ func (g Group) Label(c Cluster) string {
 // Flags lists what is special about a cluster now.
 func (c Cluster) Flags() []string {
 	var flags []string
-	if c.OutOfGateway {
+	switch {
+	case c.OutOfGateway:
 		flags = append(flags, "out of the gateway")
-	} else if !c.Available && c.Progress().Total > 0 {
+	case c.scaledAway(model.Coordinator):
+		flags = append(flags, "coordinator scaled to 0")
+	case c.scaledAway(model.Worker):
+		flags = append(flags, "workers scaled to 0")
+	case !c.Available && c.Progress().Total > 0:
 		flags = append(flags, "unavailable")
 	}
-	if c.State != Paused && slices.ContainsFunc(c.Sets, func(s Set) bool { return s.Paused }) {
+	if c.Reason.Code != model.CodePaused && slices.ContainsFunc(c.Sets, func(s Set) bool { return s.Paused }) {
 		flags = append(flags, "paused")
 	}
 	if !c.ExpeditedUntil.IsZero() {
 		flags = append(flags, "expedited until "+c.ExpeditedUntil.UTC().Format(time.RFC3339))
 	}
 	return flags
+}
+
+// scaledAway reports a role that has a set, and no replica in any.
+func (c Cluster) scaledAway(role model.Role) bool {
+	sets := slices.DeleteFunc(slices.Clone(c.Sets), func(s Set) bool { return s.Role != role })
+	return len(sets) > 0 && sum(sets).Total == 0
 }
 
 // Counts spells out the pods that are not up to date and up.
@@ -81,6 +95,9 @@ func (s Set) Counts() string {
 		}
 	}
 	add("outdated", podOutdated)
+	if n := len(s.Labelled); n > 0 && s.count(podOutdated) >= n {
+		parts[0] += fmt.Sprintf(" (%d labelled)", n)
+	}
 	add("labelled", podRequested)
 	add("restarting", podRestarting)
 	add("down", podDown, podBroken)

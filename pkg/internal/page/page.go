@@ -34,12 +34,17 @@ var legend = []struct {
 	{podstate.Missing, square{"missing", "missing"}},
 }
 
-func squares(set string, start int, pods string) []square {
+// squares draws a set's pods. labelled lists the outdated ones that also ask for a restart.
+func squares(set interface{ PodName(int) string }, pods string, labelled []int) []square {
 	all := make([]square, 0, len(pods))
 	for i, letter := range strings.ReplaceAll(pods, string(podstate.Broken), string(podstate.Down)) {
+		if _, asks := slices.BinarySearch(labelled, i); asks && letter == podstate.Outdated {
+			all = append(all, square{"requested", set.PodName(i) + ": outdated, and labelled for a restart"})
+			continue
+		}
 		for _, entry := range legend {
 			if entry.Letter == letter {
-				all = append(all, square{entry.Class, model.Key{Name: set}.Pod(start+i).Name + ": " + entry.Title})
+				all = append(all, square{entry.Class, set.PodName(i) + ": " + entry.Title})
 			}
 		}
 	}
@@ -82,6 +87,7 @@ func parse(steps []model.Step) *template.Template {
 		"squares": squares,
 		"steps":   func(now model.Step) []pageStep { return pageSteps(steps, now) },
 		"phrases": phrases,
+		"says":    func(sentence string, code model.Code) bool { return strings.HasSuffix(sentence, string(code)) },
 		"legend": func() (all []square) {
 			for _, entry := range legend {
 				all = append(all, entry.square)
