@@ -100,7 +100,5 @@ func (t recordedTurn) drop(ctx context.Context, client *kube.Client) error {
 	if err != nil {
 		return err
 	}
-	// The cache is never run: it is only the way to the ledger.
-	writer := kube.NewCache(kube.CacheOptions{Client: client, Changed: func(string) {}})
-	return writer.WriteLedger(ctx, t.group, model.Record{ResourceVersion: t.version, Data: data})
+	return kube.NewWriter(client, nil).WriteLedger(ctx, t.group, model.Record{ResourceVersion: t.version, Data: data})
 }

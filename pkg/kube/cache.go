@@ -72,7 +72,7 @@ func NewCache(opts CacheOptions) *Cache {
 	}
 	own := opts.Client.Namespace
 	(&mirror[*corev1.ConfigMap, *corev1.ConfigMapList, *record]{
-		cache: c, api: api.CoreV1().ConfigMaps(own), namespace: own, selector: labelManagedBy + "=" + model.Name, convert: recordOf, table: c.records,
+		cache: c, api: api.CoreV1().ConfigMaps(own), namespace: own, selector: ownRecords, convert: recordOf, table: c.records,
 	}).start("configmaps")
 	return c
 }

@@ -8,7 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -60,22 +59,3 @@ func (c *Cache) GetPod(ctx context.Context, key model.Key) (*model.Pod, error) {
 	}
 	return c.converter.convert(pod), nil
 }
-
-// DeletePod deletes a pod with its own grace period. It reports false if that pod was gone already.
-func (c *Cache) DeletePod(ctx context.Context, key model.Key, uid string) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	err := c.client.API.CoreV1().Pods(key.Namespace).Delete(ctx, key.Name, only(uid))
-	if gone(err) {
-		return false, nil
-	}
-	return err == nil, c.client.Explain("delete pod "+key.String(), err)
-}
-
-// only keeps a delete from hitting a newer object of the same name, which a StatefulSet makes all the time.
-func only(uid string) metav1.DeleteOptions {
-	precondition := types.UID(uid)
-	return metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &precondition}}
-}
-
-func gone(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsConflict(err) }

@@ -19,6 +19,8 @@ const (
 	labelManagedBy = "app.kubernetes.io/managed-by"
 	ledgerPrefix   = model.Name + "-ledger-"
 	ledgerDataKey  = "ledger.json"
+	// ownRecords selects the ledgers and the statuses.
+	ownRecords = labelManagedBy + "=" + model.Name + ",!" + labelHistory
 )
 
 // record is one of the daemon's own ConfigMaps.
@@ -72,7 +74,7 @@ func recordName(prefix, group string) string {
 	return fmt.Sprintf("%s%s-%x", prefix, strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(group)), sum[:4])
 }
 
-// ownConfigMap is a ConfigMap that the cache will mirror. group may be empty.
+// ownConfigMap is one of the daemon's own. group may be empty.
 func (c *Client) ownConfigMap(name, group string, data map[string]string) *corev1.ConfigMap {
 	labels := map[string]string{labelManagedBy: model.Name, model.LabelGroup: group}
 	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: name, Labels: labels}, Data: data}
@@ -96,29 +98,6 @@ func (c *Cache) ReadLedger(ctx context.Context, group string) (model.Record, err
 		return model.Record{}, c.client.Explain("get configmap "+key.String(), err)
 	}
 	return c.remember(stored).ledger(), nil
-}
-
-// WriteLedger is a compare-and-swap.
-func (c *Cache) WriteLedger(ctx context.Context, group string, next model.Record) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	key := c.client.ledgerKey(group)
-	api := c.client.API.CoreV1().ConfigMaps(key.Namespace)
-	stored := c.client.ownConfigMap(key.Name, group, map[string]string{ledgerDataKey: next.Data})
-	var err error
-	if stored.ResourceVersion = next.ResourceVersion; stored.ResourceVersion == "" {
-		stored, err = api.Create(ctx, stored, metav1.CreateOptions{})
-	} else {
-		stored, err = api.Update(ctx, stored, metav1.UpdateOptions{})
-	}
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		err = model.ErrConflict
-	}
-	if err != nil {
-		return c.client.Explain("write configmap "+key.String(), err)
-	}
-	c.remember(stored)
-	return nil
 }
 
 func (c *Cache) remember(stored *corev1.ConfigMap) *record {

@@ -40,35 +40,6 @@ func (c *Cache) Statuses() map[string]string {
 	return statuses
 }
 
-// WriteStatus needs no compare-and-swap: nothing is decided from a status, and the leader mends one that is not its own.
-func (c *Cache) WriteStatus(ctx context.Context, group, data string) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	key := c.client.statusKey(group)
-	api := c.client.API.CoreV1().ConfigMaps(key.Namespace)
-	wanted := c.client.ownConfigMap(key.Name, group, map[string]string{statusDataKey: data})
-	stored, err := api.Update(ctx, wanted, metav1.UpdateOptions{})
-	if apierrors.IsNotFound(err) {
-		stored, err = api.Create(ctx, wanted, metav1.CreateOptions{})
-	}
-	if err != nil {
-		return c.client.Explain("write configmap "+key.String(), err)
-	}
-	c.remember(stored)
-	return nil
-}
-
-// DeleteStatus removes the status of a group that has gone.
-func (c *Cache) DeleteStatus(ctx context.Context, group string) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	key := c.client.statusKey(group)
-	if err := c.client.API.CoreV1().ConfigMaps(key.Namespace).Delete(ctx, key.Name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
-		return c.client.Explain("delete configmap "+key.String(), err)
-	}
-	return nil
-}
-
 // Published is what a daemon keeps in its namespace, by group.
 type Published struct {
 	// Statuses has the daemon's own under "".
@@ -80,7 +51,7 @@ type Published struct {
 func (c *Client) ReadPublished(ctx context.Context) (Published, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	list, err := c.API.CoreV1().ConfigMaps(c.Namespace).List(ctx, metav1.ListOptions{LabelSelector: labelManagedBy + "=" + model.Name})
+	list, err := c.API.CoreV1().ConfigMaps(c.Namespace).List(ctx, metav1.ListOptions{LabelSelector: ownRecords})
 	if err != nil {
 		return Published{}, c.Explain("list configmaps"+in(c.Namespace), err)
 	}
