@@ -23,7 +23,8 @@ func (d *daemon) addServer() error {
 	}
 	d.identity = host + "_" + listener.Addr().String()
 	d.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	d.mux.Handle("GET /metrics", promhttp.HandlerFor(d.registry, promhttp.HandlerOpts{}))
+	// One bad series must not hide the alerts on all the others.
+	d.mux.Handle("GET /metrics", promhttp.HandlerFor(d.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, Registry: d.registry}))
 	d.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	d.mux.HandleFunc("GET /ready", d.serveReady)
 	d.readiness = append(d.readiness, func() string {

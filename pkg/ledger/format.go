@@ -82,7 +82,8 @@ func decode(data string) (model.Ledger, error) {
 	case strings.TrimSpace(data[decoder.InputOffset():]) != "":
 		return model.Ledger{}, errors.New("it has text after its end")
 	}
-	return whole.Ledger, check(whole.Ledger)
+	err := check(whole.Ledger)
+	return withoutRepeats(whole.Ledger), err
 }
 
 func check(ledger model.Ledger) error {
