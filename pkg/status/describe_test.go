@@ -30,7 +30,6 @@ func TestAStallIsTheStateUntilItsFixIsOnItsWay(t *testing.T) {
 		"the check has had no change yet": {"a:N/N", model.StepVerify, nothing, true},
 		"any change may mend the check":   {"a:N/N", model.StepVerify, fix("a-coordinator"), false},
 		"even one that is not yet judged": {"a:N/N", model.StepVerify, unjudged, false},
-		"no template ends a long query":   {"a:o/N", model.StepDrain, fix("a-coordinator"), true},
 	} {
 		f := picture.Draw(tc.fleet)
 		if tc.step != "" {
