@@ -97,7 +97,10 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 		d.events = kube.NewEvents(ctx, d.client)
 	}
 	d.troubles = kube.NewTroubles(d.logger)
-	d.cache = kube.NewCache(kube.CacheOptions{Client: d.client, Namespaces: d.flags.namespaces, Troubles: d.troubles, Changed: d.changed})
+	d.cache = kube.NewCache(kube.CacheOptions{
+		Client: d.client, Namespaces: d.flags.namespaces, Troubles: d.troubles, Changed: d.changed,
+		Deployments: d.flags.deployments, Webhook: d.flags.webhook.listenAddress != "",
+	})
 	d.tasks = append(d.tasks, untilDone(d.cache.Run))
 	observer := observe.New(observe.Options{Cache: d.cache, API: d.cache, Now: time.Now, Parallel: 16})
 	d.world = controller.World{

@@ -29,9 +29,9 @@ limits what is down still binds. --for 0 ends it early. CLUSTER is NAME or NAMES
 		return nil
 	}, act: func(ctx context.Context, s steered) (string, error) {
 		if *length == 0 {
-			return "no longer expedited", s.client.AnnotateSet(ctx, s.set.Key, map[string]*string{model.AnnotationExpedite: nil})
+			return "no longer expedited", s.client.Annotate(ctx, s.set, map[string]*string{model.AnnotationExpedite: nil})
 		}
 		until := began.Add(*length).UTC().Format(time.RFC3339)
-		return "expedited until " + until, s.client.AnnotateSet(ctx, s.set.Key, map[string]*string{model.AnnotationExpedite: &until})
+		return "expedited until " + until, s.client.Annotate(ctx, s.set, map[string]*string{model.AnnotationExpedite: &until})
 	}})
 }

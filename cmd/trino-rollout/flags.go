@@ -18,6 +18,7 @@ import (
 type daemonFlags struct {
 	kubeconfig    string
 	namespaces    []string
+	deployments   bool
 	configFile    string
 	interval      time.Duration
 	listenAddress string
@@ -31,6 +32,7 @@ func (f *daemonFlags) flagSet() *flag.FlagSet {
 	set := flag.NewFlagSet("trino-rollout", flag.ContinueOnError)
 	set.StringVar(&f.kubeconfig, "kubernetes.config-file", "", "kubeconfig `file` (default: in-cluster, else the usual kubeconfig)")
 	set.Func("kubernetes.namespace", "`namespaces` to watch, comma-separated, or * for all (default: its own)", f.setNamespaces)
+	set.BoolVar(&f.deployments, "kubernetes.deployments", false, "roll Deployments too, which takes the webhooks and more rights")
 	set.StringVar(&f.configFile, "config.file", "", "configuration `file`, reloaded when it changes (default: built-in settings)")
 	set.DurationVar(&f.interval, "reconcile.interval", 5*time.Second, "longest time between two passes; a change brings the next one forward")
 	set.StringVar(&f.listenAddress, "server.listen-address", ":8001", "`address` for /ready, /healthz, /metrics, /api/v1/status and the page")

@@ -18,6 +18,6 @@ func pauseCommand(c *cli) *cobra.Command {
 A pause pins no revision: a pod that dies or is evicted comes back on the new one.` + targetUsage,
 	}
 	return c.steer(cmd, steering{act: func(ctx context.Context, s steered) (string, error) {
-		return "paused", s.client.AnnotateSet(ctx, s.set.Key, map[string]*string{model.AnnotationPaused: new("true")})
+		return "paused", s.client.Annotate(ctx, s.set, map[string]*string{model.AnnotationPaused: new("true")})
 	}})
 }

@@ -31,9 +31,10 @@ func releaseCommand(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release (NAME... | --all)",
 		Short: "hand sets back to Kubernetes, for good",
-		Long: `Takes the sets out of their group, makes them RollingUpdate again, and annotates them with
-trino-rollout/released so that they are not adopted again. It releases none of them during a
-turn, or while one has outdated pods, which Kubernetes would restart at once.` + targetUsage,
+		Long: `Takes the sets out of their group, and annotates them with trino-rollout/released so that they
+are not adopted again. A StatefulSet becomes RollingUpdate, and a Deployment that the daemon has
+paused is resumed. It releases none of them during a turn, or while one has outdated pods, which
+Kubernetes would restart at once.` + targetUsage,
 		ValidArgsFunction: c.completeSetsAndClusters,
 	}
 	r := release{report: setReport{cli: c}}
@@ -102,49 +103,48 @@ func (r *release) try(ctx context.Context) error {
 	return nil
 }
 
-func (r *release) namespaces() []string {
-	var namespaces []string
-	for _, set := range r.left {
-		namespaces = append(namespaces, set.Namespace)
-	}
-	slices.Sort(namespaces)
-	return slices.Compact(namespaces)
-}
-
 func (r *release) reread(ctx context.Context) error {
-	for _, namespace := range r.namespaces() {
-		live, err := r.client.FindSets(ctx, namespace, "")
-		if err != nil {
-			return err
+	type place struct{ kind, namespace string }
+	live := map[place][]*model.StatefulSet{}
+	for i, old := range r.left {
+		at, find := place{old.Kind(), old.Namespace}, r.client.FindSets
+		if at.kind == model.KindDeployment {
+			find = r.client.FindDeployments
 		}
-		for _, set := range live {
-			if i := slices.IndexFunc(r.left, func(old *model.StatefulSet) bool { return old.Key == set.Key }); i >= 0 {
-				r.left[i] = set
+		if live[at] == nil {
+			var err error
+			if live[at], err = find(ctx, at.namespace, ""); err != nil {
+				return err
 			}
+		}
+		if j := slices.IndexFunc(live[at], func(set *model.StatefulSet) bool { return set.Key == old.Key }); j >= 0 {
+			r.left[i] = live[at][j]
 		}
 	}
 	return nil
 }
 
 func (r *release) check(ctx context.Context) error {
-	pods := map[string]map[string][]*model.Pod{}
-	for _, namespace := range r.namespaces() {
-		var err error
-		if pods[namespace], err = r.client.FindPods(ctx, namespace); err != nil {
+	var finder kube.PodFinder
+	pods := make([][]*model.Pod, len(r.left))
+	for i, found := range r.left {
+		set, own, err := finder.Find(ctx, r.client, found)
+		if err != nil {
 			return err
 		}
+		r.left[i], pods[i] = set.StatefulSet, own
 	}
 	// Ledgers come last: where the pods look finished, a turn that restarted them is recorded already.
 	published, err := r.client.ReadPublished(ctx)
 	if err != nil {
 		return err
 	}
-	for _, set := range r.left {
+	for i, set := range r.left {
 		state, err := ledger.Decode(published.Ledgers[set.Group()])
 		if err != nil {
 			return fmt.Errorf("the ledger of group %s cannot be read, so a turn cannot be ruled out: %w; --force goes ahead", set.Group(), err)
 		}
-		if err := adopt.Releasable(set, pods[set.Namespace][set.UID], state); err != nil {
+		if err := adopt.Releasable(set, pods[i], state); err != nil {
 			return fmt.Errorf("%w; run `trino-rollout wait` first, or go ahead with --force", err)
 		}
 	}

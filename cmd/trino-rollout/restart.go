@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/status"
 )
@@ -21,21 +22,20 @@ func restartCommand(c *cli) *cobra.Command {
 deletes them as its rule allows. Follow it with trino-rollout wait.` + targetUsage,
 	}
 	// Each namespace is read once, so that a pod which the daemon has replaced meanwhile is not restarted twice.
-	pods := map[string]map[string][]*model.Pod{}
+	var finder kube.PodFinder
 	return c.steer(cmd, steering{act: func(ctx context.Context, s steered) (done string, err error) {
 		request := status.Request{Key: model.RequestKey, Value: model.RequestValue}
 		if request.In(s.set.Template.Labels) || request.In(s.set.Template.Annotations) {
 			return "", fmt.Errorf("the pod template of %s has %s, so the daemon ignores that label; take it out", s.set.Name, model.RequestKey)
 		}
-		if pods[s.set.Namespace] == nil {
-			if pods[s.set.Namespace], err = s.client.FindPods(ctx, s.set.Namespace); err != nil {
-				return "", err
-			}
+		_, own, err := finder.Find(ctx, s.client, s.set)
+		if err != nil {
+			return "", err
 		}
-		own, labelled := pods[s.set.Namespace][s.set.UID], 0
+		labelled := 0
 		slices.SortFunc(own, func(a, b *model.Pod) int { return b.Ordinal - a.Ordinal })
 		for _, pod := range own {
-			ok, err := s.client.RequestRestart(ctx, s.set.Pod(pod.Ordinal), pod.UID)
+			ok, err := s.client.RequestRestart(ctx, model.Key{Namespace: s.set.Namespace, Name: pod.Name}, pod.UID)
 			if err != nil {
 				return "", fmt.Errorf("%w (%d pods of %s were labelled before that)", err, labelled, s.set.Name)
 			}

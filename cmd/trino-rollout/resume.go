@@ -23,6 +23,6 @@ it sets trino-rollout/paused=false instead, which overrides the config.` + targe
 		if s.status.PausedByConfig(s.set) {
 			done, annotations[model.AnnotationPaused] = "resumed, overriding the pause in the daemon's config", new("false")
 		}
-		return done, s.client.AnnotateSet(ctx, s.set.Key, annotations)
+		return done, s.client.Annotate(ctx, s.set, annotations)
 	}})
 }

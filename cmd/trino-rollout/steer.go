@@ -88,7 +88,7 @@ type setReport struct {
 
 func (r *setReport) add(set *model.StatefulSet, result string) {
 	if r.results = append(r.results, steerResult{Set: set.Key, Result: result}); !r.json {
-		fmt.Fprintln(r.stdout, "statefulset", set.Key, result)
+		fmt.Fprintln(r.stdout, strings.ToLower(set.Kind()), set.Key, result)
 	}
 }
 

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"errors"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -22,16 +21,6 @@ func (c *Client) deployments(converter deployment.Converter) deployment.API {
 // alone is the API for a subcommand, which has no cache and takes the webhook for granted.
 func (c *Client) alone() deployment.API {
 	return c.deployments(deploymentConverter(&podConverter{}, true))
-}
-
-// Deployment makes a set of a Deployment that the webhook guards, and of the ReplicaSets that it controls.
-func Deployment(in *appsv1.Deployment, replicaSets []*appsv1.ReplicaSet) *model.StatefulSet {
-	convert := deploymentConverter(nil, true)
-	sets := make([]*deployment.ReplicaSet, len(replicaSets))
-	for i, r := range replicaSets {
-		sets[i] = convert.ReplicaSet(r)
-	}
-	return deployment.Join(convert.Deployment(in), sets)
 }
 
 // ownedTable lets a mirror fill a table of the store.
@@ -107,22 +96,6 @@ func (c *Client) FindDeployments(ctx context.Context, namespace, selector string
 		sets[i] = deployment.Join(d, nil)
 	}
 	return sets, err
-}
-
-// Tidy takes the steps that a set needs to come to rest and that wait for no turn, in place of a daemon.
-// It says what the set still waits for.
-func (c *Client) Tidy(ctx context.Context, set *model.Set) (waiting model.Reason, err error) {
-	if set.Workload == nil {
-		return model.Reason{}, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	writes, waiting := set.Workload.Tidy(set)
-	for _, write := range writes {
-		_, failure := c.alone().Write(ctx, write)
-		err, waiting = errors.Join(err, failure), model.Because(model.CodeRestarting, "%s", write.Text)
-	}
-	return waiting, err
 }
 
 // editDeployment fails with model.ErrConflict if resourceVersion is set and the Deployment has changed.

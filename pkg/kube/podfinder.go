@@ -10,18 +10,18 @@ import (
 )
 
 // PodFinder reads the pods of sets of any kind live. It reads those of a namespace's StatefulSets only once.
+// The zero value is ready for use.
 type PodFinder struct {
-	Client      *Client
 	byNamespace map[string]map[string][]*model.Pod
 }
 
 // Find returns a set with its pods seated, and all of those pods, with a slot or without.
-func (f *PodFinder) Find(ctx context.Context, found *model.StatefulSet) (*model.Set, []*model.Pod, error) {
+func (f *PodFinder) Find(ctx context.Context, c *Client, found *model.StatefulSet) (*model.Set, []*model.Pod, error) {
 	set := &model.Set{StatefulSet: found}
 	if found.Workload != nil {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
-		read, pods, err := f.Client.alone().Read(ctx, found)
+		read, pods, err := c.alone().Read(ctx, found)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -30,7 +30,7 @@ func (f *PodFinder) Find(ctx context.Context, found *model.StatefulSet) (*model.
 		return set, slices.DeleteFunc(slices.Concat(set.Slots, set.Surplus), func(pod *model.Pod) bool { return pod == nil }), nil
 	}
 	if f.byNamespace[set.Namespace] == nil {
-		pods, err := f.Client.FindPods(ctx, set.Namespace)
+		pods, err := c.FindPods(ctx, set.Namespace)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -37,7 +37,7 @@ func Check(ctx context.Context, client *kube.Client, scope Scope) (Checked, erro
 	}
 	var checked Checked
 	if checked.Status, checked.Missing = whole.Narrow(scope); len(whole.Groups) == 0 {
-		checked.Missing = errors.New("the daemon sees no StatefulSet with the label " + model.LabelGroup)
+		checked.Missing = errors.New("the daemon sees no set with the label " + model.LabelGroup)
 	}
 	if !whole.Running || whole.Daemon.Identity == "" {
 		checked.Behind = "the daemon has not published a status yet"
@@ -106,23 +106,23 @@ func (s Status) behindSets(live map[model.Key]*model.StatefulSet) string {
 }
 
 func (s Status) behindPods(ctx context.Context, client *kube.Client, live map[model.Key]*model.StatefulSet) (string, error) {
-	described, byNamespace := s.sets(), map[string]map[string][]*model.Pod{}
+	described := s.sets()
+	var finder kube.PodFinder
 	for _, key := range sortedKeys(live) {
-		if byNamespace[key.Namespace] == nil {
-			pods, err := client.FindPods(ctx, key.Namespace)
-			if err != nil {
-				return "", err
-			}
-			byNamespace[key.Namespace] = pods
+		set, _, err := finder.Find(ctx, client, live[key])
+		if err != nil {
+			return "", err
 		}
-		set, current := live[key], map[int]bool{}
-		requests := s.Daemon.requestsFor(set)
-		for _, pod := range byNamespace[key.Namespace][set.UID] {
-			current[pod.Ordinal] = pod.Ready && !pod.Terminating && !slices.ContainsFunc(requests, func(r Request) bool { return r.on(pod) })
-		}
+		requests := s.Daemon.requestsFor(set.StatefulSet)
+		// Pods without ordinals may sit in other slots than the daemon gave them, so there only their number counts.
+		spare := described[key].count(podDown, podMissing, podBroken, podRestarting)
 		for i, letter := range described[key].Pods {
-			if ordinal := described[key].Start + i; letter == podCurrent && !current[ordinal] {
-				return "waiting for the daemon to see the last change to pod " + key.Pod(ordinal).Name, nil
+			pod := set.At(set.Start + i)
+			if pod != nil && pod.Ready && !pod.Terminating && !slices.ContainsFunc(requests, func(r Request) bool { return r.on(pod) }) {
+				continue
+			}
+			if spare--; set.Workload == nil && letter == podCurrent || set.Workload != nil && spare < 0 {
+				return "waiting for the daemon to see the last change to pod " + set.PodName(set.Start+i), nil
 			}
 		}
 	}
@@ -157,7 +157,7 @@ func (s Status) behindLedgers(ctx context.Context, client *kube.Client) (string,
 			return "", fmt.Errorf("read the ledger of group %s: %w", g.Name, err)
 		}
 		for _, hold := range state.Holds {
-			if set, _, _ := hold.Pod.Slot(); described[set].Basis != "" {
+			if described[hold.Owner()].Basis != "" {
 				return "waiting for the restart of pod " + hold.Pod.Name + " to end", nil
 			}
 		}

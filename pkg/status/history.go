@@ -69,7 +69,7 @@ func historyOf(g *Group) history {
 
 func (h *history) add(result controller.Result) {
 	for _, back := range Returned(result) {
-		set, _, _ := back.Pod.Slot()
+		set := result.Plan.Snapshot.Ledger.Hold(back.Pod).Owner()
 		// A repair or an eviction may have waited for a fix or a node, and says little about the next restart.
 		if back.Cause != model.CauseRepair && back.Cause != model.CauseEviction {
 			h.restarts[set] = blend(h.restarts[set], back.Seconds)
