@@ -14,8 +14,13 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/tools"
 )
 
-// Path stands for the chart's directory in Helm's arguments. TRINO_CHART may name another, such as the official one's.
-const Path = "CHART"
+// These stand for files in Helm's arguments.
+const (
+	// Path is the chart's directory. TRINO_CHART may name another, such as the official one's.
+	Path = "CHART"
+	// Values is the file of values that put a release under guard.
+	Values = "VALUES"
+)
 
 // Helm runs Helm against a control plane, and returns all that it printed.
 func Helm(ctx context.Context, plane *controlplane.Plane, namespace string, args ...string) (string, error) {
@@ -29,7 +34,10 @@ func Helm(ctx context.Context, plane *controlplane.Plane, namespace string, args
 	}
 	cmd := exec.CommandContext(ctx, helm, "--kubeconfig="+plane.Kubeconfig, "--namespace="+namespace)
 	for _, arg := range args {
-		if arg == Path {
+		switch arg {
+		case Values:
+			arg = filepath.Join(root, "development", "chart", "values.yaml")
+		case Path:
 			arg = cmp.Or(os.Getenv("TRINO_CHART"), filepath.Join(root, "development", "chart", "trino"))
 		}
 		cmd.Args = append(cmd.Args, arg)
