@@ -19,19 +19,19 @@ users: [{name: peer, user: {token: a-secret}}]
 `
 	but := func(old, now string) string { return strings.Replace(good, old, now, 1) }
 	for name, tc := range map[string]struct{ kubeconfig, want string }{
-		"good":               {good, ""},
-		"saved on Windows":   {"\ufeff" + strings.ReplaceAll(good, "\n", "\r\n"), ""},
-		"missing":            {"-", "no such file"},
-		"empty":              {"", "has no current-context"},
-		"a bare token":       {"a-secret", "read the kubeconfig"},
-		"cut short":          {good[:len(good)-3], "read the kubeconfig"},
-		"a user twice":       {but("users: [", "users: [{name: peer, user: {token: a-secret}}, "), "read the kubeconfig"},
-		"a wrong context":    {but("current-context: west", "current-context: east"), "east"},
-		"a wrong cluster":    {but("cluster: west,", "cluster: east,"), "no cluster with a server"},
-		"a wrong user":       {but("user: peer}", "user: pier}"), `the user "pier"`},
-		"a missing CA":       {but("server:", "certificate-authority: ca.crt, server:"), "ca.crt"},
-		"a missing token":    {but("token: a-secret", "tokenFile: token"), "token: no such file"},
-		"a CA that is none":  {but("server:", "certificate-authority-data: AAAA, server:"), "root certificates"},
+		"good":              {good, ""},
+		"saved on Windows":  {"\ufeff" + strings.ReplaceAll(good, "\n", "\r\n"), ""},
+		"missing":           {"-", "no such file"},
+		"empty":             {"", "has no current-context"},
+		"a bare token":      {"a-secret", "read the kubeconfig"},
+		"cut short":         {good[:len(good)-3], "read the kubeconfig"},
+		"a user twice":      {but("users: [", "users: [{name: peer, user: {token: a-secret}}, "), "read the kubeconfig"},
+		"a wrong context":   {but("current-context: west", "current-context: east"), "east"},
+		"a wrong cluster":   {but("cluster: west,", "cluster: east,"), "no cluster with a server"},
+		"a wrong user":      {but("user: peer}", "user: pier}"), `the user "pier"`},
+		"a missing CA":      {but("server:", "certificate-authority: ca.crt, server:"), "ca.crt"},
+		"a missing token":   {but("token: a-secret", "tokenFile: token"), "token: no such file"},
+		"a CA that is none": {but("server:", "certificate-authority-data: AAAA, server:"), "root certificates"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			kubeconfig, config := filepath.Join(t.TempDir(), "west"), filepath.Join(t.TempDir(), "config.yaml")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -44,14 +45,19 @@ func (d *daemon) facts() status.Daemon {
 	cfg := d.config.Current()
 	facts := status.Daemon{
 		Version: version(), Identity: d.identity, Namespace: d.client.Namespace, Watching: strings.Split(d.watched(), ","),
-		Config: cfg.Hash, DryRun: d.flags.dryRun, Groups: d.world.Observer.Groups(),
+		Config: cfg.Hash, DryRun: d.flags.dryRun, Deployments: d.flags.deployments, Groups: d.world.Observer.Groups(),
 	}
 	if err := d.config.Err(); err != nil {
 		rejected := model.Because(model.CodeConfigRejected, "the config file is rejected, and %s stays in force: %.1000s", cfg.Hash, err)
 		facts.Problems = append(facts.Problems, status.Reason{Reason: rejected})
 	}
 	for _, adoption := range cfg.Adopt {
-		facts.Adopts = append(facts.Adopts, adoption.Selector.String())
+		if len(adoption.Kinds) == 0 || slices.Contains(adoption.Kinds, model.KindStatefulSet) {
+			facts.Adopts = append(facts.Adopts, adoption.Selector.String())
+		}
+		if slices.Contains(adoption.Kinds, model.KindDeployment) {
+			facts.AdoptsDeployments = append(facts.AdoptsDeployments, adoption.Selector.String())
+		}
 	}
 	for _, request := range cfg.RequestKeys {
 		facts.Requests = append(facts.Requests, status.Request(request))

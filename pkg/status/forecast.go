@@ -88,7 +88,7 @@ func (g Group) stage(c Cluster, s Set, typical map[model.Role]float64) Stage {
 	for _, letter := range []byte{podBroken, podOutdated, podRequested} {
 		for i := len(s.Pods) - 1; i >= 0; i-- {
 			if s.Pods[i] == letter {
-				stage.Pods = append(stage.Pods, model.Key{Name: s.Name}.Pod(s.Start+i).Name)
+				stage.Pods = append(stage.Pods, s.PodName(i))
 			}
 		}
 	}

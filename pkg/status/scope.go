@@ -98,9 +98,22 @@ func LiveSets(ctx context.Context, client *kube.Client, daemon Daemon) ([]*model
 	}
 	var all []*model.StatefulSet
 	for _, namespace := range namespaces {
-		for _, selector := range append([]string{model.LabelGroup + "," + model.LabelGroup + "!="}, daemon.Adopts...) {
-			sets, err := client.FindSets(ctx, strings.TrimPrefix(namespace, "*"), selector)
+		namespace = strings.TrimPrefix(namespace, "*")
+		inGroup := []string{model.LabelGroup + "," + model.LabelGroup + "!="}
+		for _, selector := range slices.Concat(inGroup, daemon.Adopts) {
+			sets, err := client.FindSets(ctx, namespace, selector)
 			if err != nil {
+				return nil, err
+			}
+			all = append(all, sets...)
+		}
+		for _, selector := range slices.Concat(inGroup, daemon.AdoptsDeployments) {
+			if !daemon.Deployments && daemon.Identity != "" {
+				break
+			}
+			sets, err := client.FindDeployments(ctx, namespace, selector)
+			// Where no daemon has asked for Deployments, the caller need not have the right to list them.
+			if err != nil && daemon.Deployments {
 				return nil, err
 			}
 			all = append(all, sets...)

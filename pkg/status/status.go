@@ -44,7 +44,10 @@ type Daemon struct {
 	// Adopts and Requests are the config's selectors and its extra keys that ask for a deletion.
 	Adopts   []string  `json:"adopts,omitempty"`
 	Requests []Request `json:"requests,omitempty"`
-	Sites    []Site    `json:"sites,omitempty"`
+	// Deployments means that those can be sets, and AdoptsDeployments has the selectors for them.
+	Deployments       bool     `json:"deployments,omitempty"`
+	AdoptsDeployments []string `json:"adoptsDeployments,omitempty"`
+	Sites             []Site   `json:"sites,omitempty"`
 }
 
 // Request is a label or annotation that asks for a pod's deletion.
@@ -120,7 +123,7 @@ type Cluster struct {
 	Sets []Set `json:"sets"`
 }
 
-// Set is one StatefulSet.
+// Set is one StatefulSet or Deployment.
 type Set struct {
 	Name string     `json:"name"`
 	Role model.Role `json:"role"`
