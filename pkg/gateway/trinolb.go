@@ -21,7 +21,7 @@ func (s lbStatus) backend(name string) (model.Backend, error) {
 		Draining *struct{} `json:"Draining"`
 	}
 	if json.Unmarshal(s.State, &draining) == nil && draining.Draining != nil {
-		return model.Backend{Name: name, Active: true}, nil
+		return model.Backend{Name: name, Active: true, Retiring: true}, nil
 	}
 	var state string
 	if json.Unmarshal(s.State, &state) != nil {
@@ -30,7 +30,9 @@ func (s lbStatus) backend(name string) (model.Backend, error) {
 	switch state {
 	case "Ready":
 		return model.Backend{Name: name, Active: true, Routed: true}, nil
-	case "Unknown", "Stopped", "Starting", "Unhealthy", "Terminating":
+	case "Stopped", "Terminating":
+		return model.Backend{Name: name, Active: true, Retiring: true}, nil
+	case "Unknown", "Starting", "Unhealthy":
 		return model.Backend{Name: name, Active: true}, nil
 	case "Deactivated":
 		return model.Backend{Name: name}, nil

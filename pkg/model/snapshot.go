@@ -28,6 +28,8 @@ type Snapshot struct {
 	Held map[Key]*Pod
 	// Seats has the names of the slots, and of their pods, in the sets that have a Workload.
 	Seats map[Key]Seat
+	// Claimed has, by backend, a cluster of another group that takes it for its own.
+	Claimed map[string]Key
 	// Fresh names the pods that were read live. It is nil in a snapshot from the caches.
 	Fresh map[Key]bool
 
@@ -124,6 +126,8 @@ type Set struct {
 	// Names has the name of each slot, and Surplus the running pods that have none. Only a Workload sets them.
 	Names   []string
 	Surplus []*Pod
+	// Leaving has the pods without a slot that are terminating, or are about to.
+	Leaving []*Pod
 	// Requested lists the ordinals whose pods ask to be deleted, ascending.
 	Requested []int
 	// ToRestart has the UIDs of those that a restart of the whole set asks for: the ones made up to RestartUpTo.

@@ -44,6 +44,8 @@ type asking struct {
 	began, ended time.Time
 	cancel       context.CancelFunc
 	memory       *trino.Memory
+	// done is closed once the answer has been kept.
+	done chan struct{}
 }
 
 // NewServers returns a Servers that has asked nothing yet.
@@ -77,7 +79,7 @@ func (s *Servers) Ask(ctx context.Context, cfg *config.Trino, questions []model.
 		case last != nil && last.ended.IsZero():
 		case last == nil || last.began.Before(q.NotBefore) || q.Every > 0 && !now.Before(last.ended.Add(q.Every)):
 			ctx, cancel := context.WithCancel(ctx)
-			a := &asking{began: now, cancel: cancel, memory: s.memories[q.UID].Memory}
+			a := &asking{began: now, cancel: cancel, memory: s.memories[q.UID].Memory, done: make(chan struct{})}
 			s.askings[subject{q.Topic, q.UID}] = a
 			go s.ask(ctx, cmp.Or(q.Trino, cfg), q, a)
 		case q.Every > 0 && (next.IsZero() || last.ended.Add(q.Every).Before(next)):
@@ -95,6 +97,21 @@ func (s *Servers) Ask(ctx context.Context, cfg *config.Trino, questions []model.
 	return next
 }
 
+// Await returns once none of these questions is still on its way, or ctx has ended.
+func (s *Servers) Await(ctx context.Context, questions []model.Question) {
+	for _, q := range questions {
+		s.mu.Lock()
+		a := s.askings[subject{q.Topic, q.UID}]
+		s.mu.Unlock()
+		if a != nil && a.done != nil {
+			select {
+			case <-a.done:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
 func reading[T any](a *asking, value T, err error) model.Reading[T] {
 	if err != nil {
 		return model.Reading[T]{At: a.began, Err: err.Error()}
@@ -104,6 +121,7 @@ func reading[T any](a *asking, value T, err error) model.Reading[T] {
 
 func (s *Servers) ask(ctx context.Context, cfg *config.Trino, q model.Question, a *asking) {
 	defer a.cancel()
+	defer close(a.done)
 	coordinator := trino.Coordinator{Config: cfg, IP: q.IP, DNSName: q.DNSName, Memory: a.memory}
 	var keep func(*model.Report)
 	switch q.Topic {

@@ -3,6 +3,7 @@ package observe
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
@@ -75,12 +76,13 @@ func (in *source) snapshot(cfg *config.Config, group string, now time.Time) *mod
 		}
 	}
 	in.cover(snap)
+	in.findClaimed(snap)
 	in.findHeld(snap)
 	return snap
 }
 
 func role(set *model.StatefulSet) model.Role {
-	if cmp.Or(set.Labels[model.LabelRole], set.Labels[model.LabelComponent]) == string(model.Coordinator) {
+	if strings.EqualFold(cmp.Or(set.Labels[model.LabelRole], set.Labels[model.LabelComponent]), string(model.Coordinator)) {
 		return model.Coordinator
 	}
 	return model.Worker

@@ -6,6 +6,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/turn"
 )
 
 // skew is how far ahead another replica's clock may be for its timestamps to be believed.
@@ -35,6 +36,17 @@ type Verdict struct {
 // Evictions decides requests in order; each that is allowed counts against the next.
 // Only a no may be given from a cached snapshot. A yes holds once the Change from a live one is stored.
 func Evictions(snap *model.Snapshot, requests []Eviction) (model.Change, []Verdict) {
+	return evictions(snap, turn.New(snap, nil), requests)
+}
+
+// EvictionQuestions lists what Evictions wants to find among the snapshot's readings. Without any, it goes by Kubernetes alone.
+func EvictionQuestions(snap *model.Snapshot, requests []Eviction) []model.Question {
+	trino := turn.New(snap, nil)
+	evictions(snap, trino, requests)
+	return trino.Questions
+}
+
+func evictions(snap *model.Snapshot, trino *turn.Planner, requests []Eviction) (model.Change, []Verdict) {
 	change := model.Change{Ledger: snap.Ledger.Clone()}
 	ledger := &change.Ledger
 	trackScaling(snap, ledger)
@@ -43,7 +55,7 @@ func Evictions(snap *model.Snapshot, requests []Eviction) (model.Change, []Verdi
 	held := false
 	for i, request := range requests {
 		change.Confirm = append(change.Confirm, request.Pod)
-		verdicts[i] = evict(snap, ledger, fleet, request)
+		verdicts[i] = evict(snap, ledger, fleet, trino, request)
 		held = held || verdicts[i].Held
 	}
 	if !held {
@@ -52,7 +64,7 @@ func Evictions(snap *model.Snapshot, requests []Eviction) (model.Change, []Verdi
 	return change, verdicts
 }
 
-func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, request Eviction) Verdict {
+func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, trino *turn.Planner, request Eviction) Verdict {
 	set, ordinal := snap.Slot(request.Pod)
 	verdict := Verdict{Set: set, Reason: snap.Unknown}
 	if !snap.Unknown.None() {
@@ -73,7 +85,9 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, requ
 	if pod == nil || pod.Terminating || request.UID != "" && request.UID != pod.UID {
 		return verdict
 	}
-	if !pod.Ready && (!needsTurn(snap, set) || snap.Broken(pod)) {
+	req := safety.Request{Set: set, Ordinal: ordinal, Eviction: true}
+	byTurn, no := trino.Removal(fleet, ledger, req)
+	if !pod.Ready && !byTurn && no.None() {
 		verdict.Held = !request.DryRun && holdUnready(snap, ledger, fleet, set, pod)
 		return verdict
 	}
@@ -86,7 +100,11 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, requ
 	if !alive(snap, set, note, pod) {
 		note = nil
 	}
-	no := refusal(snap, ledger, fleet, safety.Request{Set: set, Ordinal: ordinal, Eviction: true}, note)
+	if byTurn {
+		no = untilDrained(snap, ledger, fleet, req, note)
+	} else {
+		no = no.Or(askInService(snap, ledger, fleet, req))
+	}
 	if maxWait := snap.RulesOf(set.Cluster.Key).Evictions.MaxWait; !no.None() && maxWait > 0 && note != nil && snap.Now.Sub(note.First) >= maxWait {
 		verdict.Overdue, no = no, model.Reason{}
 	}
@@ -95,7 +113,7 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, requ
 		if verdict.Held = no.None(); verdict.Held {
 			fleet.Take(set, ordinal)
 			ledger.Last = model.CauseEviction
-			if t := ledger.Turn(set.Cluster.Key); t != nil && set.Role == model.Coordinator {
+			if t := ledger.Turn(set.Cluster.Key); t != nil && (byTurn || set.Role == model.Coordinator) {
 				t.Restarted, t.Cleared = true, time.Time{}
 			}
 		}
@@ -157,14 +175,17 @@ func heldAlready(snap *model.Snapshot, hold *model.Hold) model.Reason {
 	return model.Because(model.CodeEvictionHeld, "an earlier eviction of pod %s was allowed but did not happen; its hold lapses within %s", hold.Pod.Name, evictionLapse)
 }
 
-func refusal(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, req safety.Request, note *model.Note) model.Reason {
-	if !needsTurn(snap, req.Set) {
-		if next, ordinal := snap.Slot(ledger.Reserved); next != nil && (next != req.Set || ordinal != req.Ordinal) {
-			fleet = fleet.Suppose(func(*model.Set, safety.Down) bool { return false })
-			fleet.Reserve(next, ordinal)
-		}
-		return fleet.Ask(req)
+// askInService leaves the room that the loop has reserved.
+func askInService(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, req safety.Request) model.Reason {
+	if next, ordinal := snap.Slot(ledger.Reserved); next != nil && (next != req.Set || ordinal != req.Ordinal) {
+		fleet = fleet.Suppose(func(*model.Set, safety.Down) bool { return false })
+		fleet.Reserve(next, ordinal)
 	}
+	return fleet.Ask(req)
+}
+
+// untilDrained refuses until the leader has found the pod's cluster out of the gateway and idle.
+func untilDrained(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, req safety.Request, note *model.Note) model.Reason {
 	if t := ledger.Turn(req.Set.Cluster.Key); t != nil {
 		//guard:coordinator-eviction=true
 		if t.Step == model.StepRestart && recent(snap, t.Cleared, clearedLife) {
@@ -172,7 +193,7 @@ func refusal(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, re
 			return fleet.Ask(req)
 		}
 	}
-	no := model.Because(model.CodeTurn, "coordinator %s may go once cluster %s is out of the gateway and idle", req.Set.PodName(req.Ordinal), req.Set.Cluster.Name)
+	no := model.Because(model.CodeTurn, "%s %s may go once cluster %s is out of the gateway and idle", req.Set.Role, req.Set.PodName(req.Ordinal), req.Set.Cluster.Name)
 	if note != nil {
 		no.Detail = note.Why
 	}

@@ -99,6 +99,9 @@ func (p *planner) fleetFor(j job) *safety.Fleet {
 
 // ask puts a job to the rule.
 func (p *planner) ask(j job, standing safety.Standing) model.Reason {
+	if j.cause == model.CauseRepair && !j.unsent {
+		return p.askRepair(j)
+	}
 	if !j.unsent {
 		return p.fleet.Ask(j.request(standing))
 	}

@@ -14,7 +14,7 @@ const (
 	noteRefresh = 10 * time.Second
 	// noteLapse outlasts noteRefresh and two of a drain's retries.
 	noteLapse = 25 * time.Second
-	// turnNoteLapse is for a coordinator, whose cluster has left the gateway for nothing if the caller is late.
+	// turnNoteLapse is for a coordinator or a lone worker, whose cluster has left the gateway for nothing if the caller is late.
 	turnNoteLapse = 65 * time.Second
 	// slowestRetry is the longest pause between two attempts that still makes them one eviction.
 	slowestRetry = 10 * time.Minute
@@ -66,7 +66,7 @@ func (p *planner) patience(set *model.Set, note model.Note) time.Duration {
 }
 
 func notePatience(snap *model.Snapshot, set *model.Set) (usual, longest time.Duration) {
-	if needsTurn(snap, set) {
+	if snap.Contacts(set.Cluster) && (set.Role == model.Coordinator || set.Cluster.Replicas(model.Worker) == 1) {
 		return turnNoteLapse, slowestRetry
 	}
 	return noteLapse, slowestWorkerRetry

@@ -57,6 +57,8 @@ type Set struct {
 	// due lists its outdated pods that are up, highest ordinal first.
 	due   []*model.Pod
 	moved bool
+	// repairs lists its broken pods that still serve, and so need a turn.
+	repairs []job
 	// gate is why they must wait, whatever the rule says.
 	gate shut
 	// needs lists the sets that it waits for; badNeed is a cycle or an unknown name among them.

@@ -47,13 +47,28 @@ func (p *planner) repairPod(s *Set, pod *model.Pod, down safety.Down) model.Reas
 	default:
 		no = p.firstShut(repairs, s, []*model.Pod{pod}).Reason
 	}
-	if no = no.Or(p.askRepair(j)); !no.None() {
+	if no = no.Or(p.askRepair(j)); no.None() {
+		var byTurn bool
+		// A turn that came for this pod does not go back while a new leader waits for its first answer.
+		if byTurn, no = p.removal(j); byTurn || no.Code == model.CodeTurn && p.turnIsForRepair(s.cluster) {
+			if !j.unsent {
+				s.repairs = append(s.repairs, j)
+			}
+			return model.Reason{}
+		}
+	}
+	if !no.None() {
 		if down.Excused {
 			return model.Reason{}
 		}
 		return no
 	}
 	return p.restart(j, down.Excused)
+}
+
+func (p *planner) turnIsForRepair(c *Cluster) bool {
+	t := p.ledger.Turn(c.Key)
+	return t != nil && t.Cause == model.CauseRepair && !t.Restarted
 }
 
 // askRepair does not wait for a hold whose delete was lost, since that may be waiting for this very pod to be up.

@@ -19,6 +19,9 @@ func (p *planner) serveAll() {
 			if jobs := p.unsentJobs(s); len(jobs) > 0 && !p.inTurn(c) {
 				s.Reason = p.serve(c, jobs)
 			}
+			if len(s.repairs) > 0 && !p.inTurn(c) {
+				s.Reason = p.startTurn(c, s.repairs[:1])
+			}
 		}
 	}
 	ring := []func(){p.serveRequests, p.serveEvictions, p.serveRollouts}
@@ -40,29 +43,37 @@ func (p *planner) serve(c *Cluster, jobs []job) model.Reason {
 	if t := p.ledger.Turn(c.Key); t != nil {
 		return turn.Parked(p.snap, t)
 	}
-	if !p.snap.Contacts(c.Cluster) {
-		return p.wave(jobs, safety.Serving, nil)
+	if p.snap.Contacts(c.Cluster) && jobs[0].set.Role == model.Worker {
+		jobs = p.inactiveFirst(c, jobs)
 	}
-	if jobs[0].set.Role == model.Coordinator || p.lastWorker(c) {
+	if byTurn, _ := p.removal(jobs[0]); byTurn {
 		return p.startTurn(c, jobs[:1])
 	}
-	inService := p.trino.InService(c.Cluster, p.ledger)
 	return p.wave(jobs, safety.Serving, func(j job) model.Reason {
-		if p.fleetFor(j).Up(c.Cluster, model.Worker) <= 1 {
+		byTurn, no := p.removal(j)
+		if byTurn {
 			return model.Because(model.CodeMaxUnavailable, "waiting for another worker of cluster %s to be up: pod %s is the last", c.Name, j.pod.Name)
 		}
-		return inService
+		return no
 	})
 }
 
-// lastWorker reports a cluster with one worker, not counting those that are expected back.
-func (p *planner) lastWorker(c *Cluster) bool {
-	stalled := p.phase(c).is(setAside)
-	expected := p.fleet.Suppose(func(set *model.Set, down safety.Down) bool {
-		return set.Cluster == c.Cluster && (down.Reserved || !down.Excused && !stalled || p.unsent(set, down.Ordinal))
-	})
-	unseen := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Unseen > 0 })
-	return expected.Up(c.Cluster, model.Worker) <= 1 && !unseen
+// removal asks Trino about a job.
+func (p *planner) removal(j job) (byTurn bool, no model.Reason) {
+	return p.trino.Removal(p.fleetFor(j), p.ledger, j.request(safety.Serving))
+}
+
+// inactiveFirst begins with the workers that do no work, which the others would otherwise wait for.
+func (p *planner) inactiveFirst(c *Cluster, jobs []job) []job {
+	var inactive, rest []job
+	for _, j := range jobs {
+		if p.trino.Inactive(c.Cluster, j.pod) {
+			inactive = append(inactive, j)
+		} else {
+			rest = append(rest, j)
+		}
+	}
+	return append(inactive, rest...)
 }
 
 func (p *planner) serveRequests() {
@@ -140,7 +151,7 @@ func coordinatorRolls(c *Cluster) bool {
 	return slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Role == model.Coordinator && s.rolls() })
 }
 
-// serveEvictions leaves room for the eviction that has waited longest, and starts the turn that a coordinator's needs.
+// serveEvictions leaves room for the eviction that has waited longest, and starts the turn that one may need.
 func (p *planner) serveEvictions() {
 	p.evictionsServed = true
 	var afterwards *safety.Fleet
@@ -150,9 +161,10 @@ func (p *planner) serveEvictions() {
 		set, ordinal := p.snap.Slot(note.Pod)
 		s := p.sets[set.Index]
 		j := job{set: s, pod: s.At(ordinal), cause: model.CauseEviction}
+		byTurn, held := p.removal(j)
 		switch reservations := p.reservations; {
-		case !needsTurn(p.snap, set):
-			if served {
+		case !byTurn:
+			if served || !held.None() && !reasons.Is(held.Code, reasons.Brief) {
 				continue
 			}
 			if afterwards == nil {
@@ -168,10 +180,6 @@ func (p *planner) serveEvictions() {
 			note.Why, served = brief(no.Text), p.inTurn(s.cluster) || p.reservations > reservations
 		}
 	}
-}
-
-func needsTurn(snap *model.Snapshot, set *model.Set) bool {
-	return set.Role == model.Coordinator && snap.Contacts(set.Cluster)
 }
 
 // brief bounds what a server's error can add to the ledger.

@@ -25,6 +25,9 @@ func (p *planner) trouble(c *Cluster) trouble {
 	var t trouble
 	if own := p.ledger.Turn(c.Key); own != nil && turn.Parked(p.snap, own).None() {
 		t.turn = own
+		if own.Step == model.StepRestart {
+			t.graceful, _ = p.trino.Draining(c.Cluster)
+		}
 	}
 	for _, s := range c.Sets {
 		for _, down := range p.fleet.Down(s.Set) {

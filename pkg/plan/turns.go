@@ -35,9 +35,12 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 			return model.Because(model.CodeQueued, "waiting for cluster %s to finish", other.Cluster.Name)
 		}
 	}
-	requests := make([]safety.Request, len(jobs))
-	for i, j := range jobs {
-		requests[i] = j.request(safety.Serving)
+	var requests []safety.Request
+	for _, j := range jobs {
+		// A repair needs no room.
+		if j.cause != model.CauseRepair || j.unsent {
+			requests = append(requests, j.request(safety.Serving))
+		}
 	}
 	cause := jobs[0].cause
 	t, no := p.trino.Start(p.fleetFor(jobs[0]), c.Cluster, cause, requests)
@@ -162,6 +165,9 @@ func (p *planner) turnWork(c *Cluster, t *model.Turn) (map[*Set][]job, turn.Work
 	jobs := map[*Set][]job{}
 	for _, s := range c.Sets {
 		list := p.unsentJobs(s)
+		if len(list) == 0 {
+			list = s.repairs
+		}
 		if len(list) == 0 && rollout && s.rolls() && s.gate.None() {
 			list = outdatedJobs(s)
 		}
@@ -185,8 +191,10 @@ func (s *Set) awaits(hold *model.Hold) bool {
 
 // turnWave restarts one set at a time, in the cluster's order.
 func (p *planner) turnWave(c *Cluster, t *model.Turn, jobs map[*Set][]job) model.Reason {
-	// A hold whose delete was lost goes first: its slot is down, and could keep every other set waiting.
-	lost := func(s *Set) bool { return len(jobs[s]) > 0 && jobs[s][0].unsent }
+	// A hold whose delete was lost goes first, and so does a repair: its slot is down, and could keep every other set waiting.
+	lost := func(s *Set) bool {
+		return len(jobs[s]) > 0 && (jobs[s][0].unsent || jobs[s][0].cause == model.CauseRepair)
+	}
 	finishing := slices.ContainsFunc(c.Sets, lost)
 	for _, s := range c.Sets {
 		if len(jobs[s]) == 0 || finishing && !lost(s) {
@@ -199,25 +207,31 @@ func (p *planner) turnWave(c *Cluster, t *model.Turn, jobs map[*Set][]job) model
 		if no := p.waitsFor(s, true); !no.None() && first.cause == model.CauseRollout && !first.unsent {
 			return no
 		}
-		s.Reason = p.wave(jobs[s], standing(t), func(job) model.Reason { return p.trino.Confirm(t, c.Cluster, first.pod.UID) })
+		s.Reason = p.wave(jobs[s], standing(t), func(j job) model.Reason {
+			return p.trino.Confirm(t, c.Cluster, first.pod.UID).Or(p.trino.Drained(s.Set, j.pod))
+		})
+		t.Restarted = t.Restarted || p.taken[first.key()]
 		return s.Reason
 	}
 	return model.Reason{}
 }
 
-// eviction finds a coordinator of the cluster whose eviction waits.
+// eviction finds a pod of the cluster whose eviction waits for its turn.
 func (p *planner) eviction(c *Cluster) (job, bool) {
 	for _, note := range p.ledger.Notes {
-		if set, ordinal := p.snap.Slot(note.Pod); set.Cluster == c.Cluster && set.Role == model.Coordinator {
-			return job{set: p.sets[set.Index], pod: set.At(ordinal), cause: model.CauseEviction}, true
+		if set, ordinal := p.snap.Slot(note.Pod); set.Cluster == c.Cluster {
+			j := job{set: p.sets[set.Index], pod: set.At(ordinal), cause: model.CauseEviction}
+			if byTurn, _ := p.removal(j); byTurn {
+				return j, true
+			}
 		}
 	}
 	return job{}, false
 }
 
-// clear tells the webhooks that the coordinator may go. The leader never deletes it on a note's account.
+// clear tells the webhooks that the pod may go. The leader never deletes it on a note's account.
 func (p *planner) clear(c *Cluster, t *model.Turn, j job, cleared time.Time) model.Reason {
-	if no := p.fleet.Ask(j.request(standing(t))).Or(p.trino.Confirm(t, c.Cluster, j.pod.UID)); !no.None() {
+	if no := p.fleet.Ask(j.request(standing(t))).Or(p.trino.Confirm(t, c.Cluster, j.pod.UID)).Or(p.trino.Drained(j.set.Set, j.pod)); !no.None() {
 		return no
 	}
 	lead := p.callerLead(j.pod)

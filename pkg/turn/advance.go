@@ -99,12 +99,13 @@ func (p *Planner) whileOut(fleet *safety.Fleet, turn *model.Turn, cluster *model
 		p.move(turn, model.StepRejoin)
 		return model.Reason{}
 	}
-	if no := p.needed(fleet, turn, cluster); !no.None() {
+	peers := p.forRepair(fleet, turn.Cause)
+	if no := p.needed(peers, turn, cluster).Or(p.misbegun(turn, cluster)); !no.None() {
 		p.warn(cluster, model.Because(no.Code, "cluster %s goes back without its restart: %s", cluster.Name, no.Text))
 		p.move(turn, model.StepRejoin)
 		return model.Reason{}
 	}
-	in := p.keepOut(fleet, turn, cluster)
+	in := p.keepOut(peers, turn, cluster)
 	switch {
 	case finished:
 		p.move(turn, model.StepVerify)
@@ -114,6 +115,10 @@ func (p *Planner) whileOut(fleet *safety.Fleet, turn *model.Turn, cluster *model
 		}
 		return no
 	case !work.Pending:
+		if turn.Step == model.StepVerify && work.Waiting.Code == model.CodeSettling {
+			// An autoscaler's write looks the same as a new template for a moment, and must not cancel the probe.
+			p.verify(fleet, cluster)
+		}
 		return work.Waiting
 	case in.Code == model.CodeLockUnknown && !turn.Restarted:
 		// A turn that waited for a lost site would keep its cluster's workers from being evicted.
@@ -156,6 +161,14 @@ func (p *Planner) needed(fleet *safety.Fleet, turn *model.Turn, cluster *model.C
 	return p.spare(routed, cluster)
 }
 
+// misbegun says why a turn that has restarted nothing yet would not be started now.
+func (p *Planner) misbegun(turn *model.Turn, cluster *model.Cluster) model.Reason {
+	if turn.Restarted || turn.Coordinators != coordinatorUIDs(cluster) {
+		return model.Reason{}
+	}
+	return p.overwritten(cluster).Or(known(p.mistaken(cluster, loosely)))
+}
+
 // keepOut deactivates the turn's active backends, and says why the cluster is not known to be out.
 func (p *Planner) keepOut(fleet *safety.Fleet, turn *model.Turn, cluster *model.Cluster) model.Reason {
 	if len(turn.Backends) == 0 {
@@ -169,6 +182,7 @@ func (p *Planner) keepOut(fleet *safety.Fleet, turn *model.Turn, cluster *model.
 		return p.unlisted(cluster, turn.Backends)
 	}
 	if turn.Step != model.StepLeave {
+		p.noteOverwrite(cluster)
 		p.warn(cluster, model.Because(model.CodeReactivated, "backend %q was activated in the middle of the turn of cluster %s, and is taken out again; pause the cluster to end its turn", active[0], cluster.Name))
 	}
 	if no := p.lastRouted(p.routed(fleet, cluster, true), cluster, active); !no.None() {
@@ -232,7 +246,7 @@ func (p *Planner) rejoin(turn *model.Turn, cluster *model.Cluster) model.Reason 
 			return p.unlisted(cluster, turn.Ours)
 		case !backend.Active:
 			inactive = append(inactive, name)
-		case !backend.Routed:
+		case !backend.Routed && !backend.Retiring:
 			unrouted = append(unrouted, name)
 		}
 	}

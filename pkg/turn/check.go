@@ -9,14 +9,15 @@ import (
 
 // Check finds the mistakes that would stop a turn, before the first one. It costs nothing once all has passed.
 func (p *Planner) Check(ledger *model.Ledger) {
-	if p.snap.Rules.Trino == nil {
-		return
-	}
 	for _, cluster := range p.snap.Clusters {
+		inTurn := ledger.Turn(cluster.Key) != nil
+		if !inTurn && !slices.ContainsFunc(coordinators(cluster), func(c coordinator) bool { return !c.set.Up(c.pod, p.snap.Now) }) {
+			p.checkLabels(cluster)
+		}
 		if !p.snap.Contacts(cluster) {
 			continue
 		}
-		inTurn := ledger.Turn(cluster.Key) != nil
+		p.rememberOverwrites(cluster, inTurn)
 		p.checkBackends(cluster, inTurn)
 		for _, set := range cluster.Sets {
 			if set.Role == model.Worker && !set.Template.PreStop {
@@ -91,9 +92,6 @@ func (p *Planner) checkBackends(cluster *model.Cluster, inTurn bool) {
 		backend := p.backends[name]
 		if !backend.Active && !inTurn {
 			p.warn(cluster, model.Because(model.CodeBackendInactive, "backend %q of cluster %s is inactive; no turn of ours holds it out, so it is not put back", name, cluster.Name))
-		}
-		if owner := p.owners[name]; owner != cluster {
-			p.warn(cluster, model.Because(model.CodeDuplicateBackend, "clusters %s and %s both claim backend %q; name each one's in the annotation %s", cluster.Key, owner.Key, name, model.AnnotationBackend))
 		}
 		for _, other := range reading.Value {
 			if other.ProxyTo != "" && other.ProxyTo == backend.ProxyTo && !slices.Contains(cluster.Backends, other.Name) {

@@ -9,10 +9,14 @@ import (
 )
 
 // queries sums the load of the coordinators that could have any, and says when the oldest answer was asked for.
-// That time is zero where every coordinator is missing or broken.
+// That time is zero where every coordinator is missing or dead.
 func (p *Planner) queries(cluster *model.Cluster, since time.Time) (load model.Queries, asOf time.Time, unknown model.Reason) {
 	for _, c := range coordinators(cluster) {
-		if c.pod == nil || p.snap.Broken(c.pod) {
+		dead, waiting := c.pod == nil, model.Reason{}
+		if p.snap.Broken(c.pod) {
+			dead, waiting = p.dead(c)
+		}
+		if unknown = unknown.Or(waiting); dead || !waiting.None() {
 			// A lagging cache shows a coordinator so that has long been back, and busy.
 			key := model.Key{Namespace: cluster.Namespace, Name: c.name}
 			p.Reads = append(p.Reads, key)
@@ -40,7 +44,7 @@ func (p *Planner) queries(cluster *model.Cluster, since time.Time) (load model.Q
 	return load, asOf, unknown
 }
 
-// idle is asked only while the cluster is out, so the quiet period cannot begin before it left.
+// idle is asked only while the cluster gets no queries, so the quiet period cannot begin before it left.
 func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 	load, asOf, unknown := p.queries(cluster, time.Time{})
 	p.askForTransactions(cluster, load)
@@ -56,7 +60,7 @@ func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 	if load.Transactions > 0 {
 		return busy.With("open transactions: %d", load.Transactions)
 	}
-	idleFor := p.snap.RulesOf(cluster.Key).Trino.IdleFor
+	idleFor := p.quietPeriod(cluster)
 	// An answer must show the quiet period's end; the clock alone does not.
 	if end := p.timers.Since(timer.Idle.Of(load.Latest)).Add(idleFor); asOf.Before(end) {
 		if p.timers.Reached(end) {
@@ -70,7 +74,7 @@ func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 // askForTransactions adds them to the questions on queries. A coordinator that will not tell must still get its fix.
 func (p *Planner) askForTransactions(cluster *model.Cluster, load model.Queries) {
 	for _, c := range coordinators(cluster) {
-		if c.pod != nil && c.pod.IP != "" && c.pod.Ready {
+		if c.pod != nil && c.pod.IP != "" {
 			q := p.question(c, model.TopicQueries)
 			q.Draining = true
 			p.ask(q)

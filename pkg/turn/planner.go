@@ -28,6 +28,8 @@ type Planner struct {
 	rosters  map[*model.Cluster]*roster
 	backends map[string]model.Backend
 	owners   map[string]*model.Cluster
+	// timeless means that no plan came before, and that the readings were asked for just now.
+	timeless bool
 	// debts is what Reclaim has left owing, and unsettled why it could not tell.
 	debts     []model.Debt
 	unsettled model.Reason
@@ -46,10 +48,14 @@ type subject struct {
 	uid   string
 }
 
-// New starts on a snapshot.
+// New starts on a snapshot. An eviction's review has no timers.
 func New(snap *model.Snapshot, timers *model.Timers) *Planner {
+	timeless := timers == nil
+	if timeless {
+		timers = model.NewTimers(snap.Now, nil)
+	}
 	p := &Planner{
-		snap: snap, timers: timer.On(timers),
+		snap: snap, timers: timer.On(timers), timeless: timeless,
 		asked: map[subject]int{}, rosters: map[*model.Cluster]*roster{},
 		backends: map[string]model.Backend{}, owners: map[string]*model.Cluster{},
 	}
@@ -139,6 +145,22 @@ func (p *Planner) warn(cluster *model.Cluster, reason model.Reason) {
 		warning.Set = cluster.Sets[len(cluster.Sets)-1]
 	}
 	p.Warnings = append(p.Warnings, warning)
+}
+
+// since returns how new an answer must be to speak of a state.
+func (p *Planner) since(state timer.Key) time.Time {
+	if p.timeless {
+		return time.Time{}
+	}
+	return p.timers.Since(state)
+}
+
+// deaf reports a snapshot for which nobody asks Trino. What Kubernetes says is then all there is.
+func (p *Planner) deaf() bool { return p.snap.Readings.Coordinators == nil }
+
+// awaits reports that neither an answer nor a failure has come since.
+func awaits[T any](p *Planner, reading model.Reading[T], since time.Time) bool {
+	return !after(p, reading, since) && (reading.Err == "" || reading.At.Before(since))
 }
 
 // after reports a known reading whose question was sent at or after since.

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/safety"
 )
@@ -63,35 +62,6 @@ func (p *Planner) leavable(cluster *model.Cluster) (names []string, exposed bool
 		}
 	}
 	return names, len(names) < len(cluster.Backends)
-}
-
-// routed returns the fleet with only the clusters that really get and run queries available.
-// The gateway calls a cluster without workers healthy, so its coordinator is asked too.
-// A turn under way is not undone by one lost answer: there, only a coordinator that says so counts against it.
-func (p *Planner) routed(fleet *safety.Fleet, own *model.Cluster, underWay bool) *safety.Fleet {
-	fork := fleet.Suppose(func(set *model.Set, _ safety.Down) bool { return set.Cluster == own })
-	for _, cluster := range p.snap.Clusters {
-		works := true
-		if cluster != own && p.snap.Contacts(cluster) && cluster.Replicas(model.Worker) > 0 {
-			r := p.roster(cluster, loosely, time.Time{})
-			works = r == nil && underWay || r != nil && r.counted > 0
-		}
-		gets := !p.hasGateway() || slices.ContainsFunc(cluster.Backends, func(name string) bool { return p.backends[name].Routed })
-		if !works || !gets {
-			fork.Unroute(cluster)
-		}
-	}
-	return fork
-}
-
-// useless reports a cluster whose coordinator has long had no active worker. It has nothing to lose by leaving,
-// and two such clusters would otherwise wait for each other for ever.
-func (p *Planner) useless(cluster *model.Cluster) bool {
-	if cluster.Replicas(model.Worker) == 0 {
-		return false
-	}
-	r := p.roster(cluster, loosely, time.Time{})
-	return r != nil && r.active == 0 && p.persists(cluster, timer.NoWorker, cluster.String())
 }
 
 // unprotect keeps minAvailableClusters from protecting a useless cluster against its own fix.

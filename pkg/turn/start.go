@@ -11,7 +11,7 @@ import (
 // Start begins a turn only if it could finish: requests has one pod for each set that it will restart.
 func (p *Planner) Start(fleet *safety.Fleet, cluster *model.Cluster, cause model.Cause, requests []safety.Request) (model.Turn, model.Reason) {
 	// Everything is asked at once, so that the answers arrive together.
-	routed := p.routed(fleet, cluster, false)
+	routed, mistaken := p.routed(p.forRepair(fleet, cause), cluster, false), p.mistaken(cluster, loosely)
 	_, _, silent := p.queries(cluster, time.Time{})
 	if p.hasGateway() {
 		if !p.askGateway(closely, time.Time{}).Known(p.snap.Now) {
@@ -21,7 +21,7 @@ func (p *Planner) Start(fleet *safety.Fleet, cluster *model.Cluster, cause model
 			return model.Turn{}, no
 		}
 	}
-	if no := p.lostSite(cluster); !no.None() {
+	if no := p.lostSite(cluster).Or(p.overwritten(cluster)).Or(known(mistaken)); !no.None() {
 		return model.Turn{}, no
 	}
 	turn := model.Turn{Cluster: cluster.Key, Cause: cause, Step: model.StepDrain, Since: p.snap.Now, Coordinators: coordinatorUIDs(cluster)}
@@ -50,22 +50,10 @@ func (p *Planner) Start(fleet *safety.Fleet, cluster *model.Cluster, cause model
 	if !silent.None() && !p.proceeds(cluster) {
 		return model.Turn{}, silent
 	}
-	return turn, model.Reason{}
-}
-
-// awaited names a peer whose first answer is still on its way, so that a refusal is not taken for lasting.
-func (p *Planner) awaited(own *model.Cluster) model.Reason {
-	for _, cluster := range p.snap.Clusters {
-		for _, c := range coordinators(cluster) {
-			if cluster == own || cluster.Replicas(model.Worker) == 0 || c.pod == nil || c.pod.IP == "" || !c.pod.Ready {
-				continue
-			}
-			if reading := p.snap.Readings.Coordinators[c.pod.UID].Workers; reading.Err == "" && !reading.Known(p.snap.Now) {
-				return model.Because(model.CodeTurn, "waiting for coordinator %s to list its workers", c.name)
-			}
-		}
+	if !mistaken.None() {
+		return model.Turn{}, mistaken
 	}
-	return model.Reason{}
+	return turn, model.Reason{}
 }
 
 func coordinatorUIDs(cluster *model.Cluster) string {

@@ -1,6 +1,8 @@
 package turn
 
 import (
+	"time"
+
 	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/safety"
@@ -21,17 +23,15 @@ func (p *Planner) verify(fleet *safety.Fleet, cluster *model.Cluster) model.Reas
 			return model.Because(model.CodeVerifying, "waiting for coordinator %s to start", c.name).With("%s", started.Err)
 		}
 	}
-	if cluster.Replicas(model.Worker) == 0 {
+	if cluster.Replicas(model.Worker) > 0 {
+		if no := p.enoughWorkers(fleet, cluster, since, probing); !no.None() {
+			return no
+		}
+		//guard:probe-without-workers=true
+	} else if hasWorkerSets(cluster) {
+		// An autoscaler brings workers only for queries. Its peers do not rely on it until it has passed the probe.
+		p.warn(cluster, model.Because(model.CodeExposed, "cluster %s is scaled to no workers, so it goes back without its probe", cluster.Name))
 		return model.Reason{}
-	}
-	need := p.workersNeeded(fleet, cluster)
-	short := model.Because(model.CodeNotCounted, "waiting for the coordinator of cluster %s to count %d of its workers", cluster.Name, need)
-	switch r := p.roster(cluster, every, since); {
-	case r == nil && probing:
-	case r == nil:
-		return short.With("%s", p.askCoordinator(coordinators(cluster)[0], model.TopicWorkers, closely, since).Workers.Problem())
-	case r.counted < need:
-		return short.With("it counts %d", r.counted)
 	}
 	since = p.timers.Since(timer.Probing.Of(uids))
 	for _, c := range coordinators(cluster) {
@@ -43,6 +43,37 @@ func (p *Planner) verify(fleet *safety.Fleet, cluster *model.Cluster) model.Reas
 		}
 	}
 	return model.Reason{}
+}
+
+func (p *Planner) enoughWorkers(fleet *safety.Fleet, cluster *model.Cluster, since time.Time, probing bool) model.Reason {
+	every := closely
+	if probing {
+		every = loosely
+	}
+	need := p.workersNeeded(fleet, cluster)
+	short := model.Because(model.CodeNotCounted, "waiting for the coordinator of cluster %s to count %d of its workers", cluster.Name, need)
+	switch r := p.roster(cluster, every, since); {
+	case r == nil && probing:
+	case r == nil:
+		return short.With("%s", p.askCoordinator(coordinators(cluster)[0], model.TopicWorkers, closely, since).Workers.Problem())
+	case r.counted+p.latecomers(cluster, r, probing) < need:
+		return short.With("it counts %d", r.counted)
+	}
+	return model.Reason{}
+}
+
+// latecomers counts the workers that have come up since the probe began, and have yet to register.
+func (p *Planner) latecomers(cluster *model.Cluster, r *roster, probing bool) (n int) {
+	if !probing || r.counted == 0 {
+		return 0
+	}
+	began := p.timers.Since(timer.Probing.Of(coordinatorUIDs(cluster)))
+	for _, pod := range r.uncounted {
+		if pod.Since.After(began) && !p.Overdue(pod) {
+			n++
+		}
+	}
+	return n
 }
 
 // workersNeeded leaves out the excused slots, which block nobody here either.

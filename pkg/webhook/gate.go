@@ -3,6 +3,7 @@ package webhook
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
@@ -20,6 +21,8 @@ type gate struct {
 	report *report
 	asks   *batches[*ask]
 	notes  *batches[model.Key]
+	// witnesses has a *witness for each group.
+	witnesses sync.Map
 }
 
 // ask is an eviction that waits for its verdict.
@@ -100,7 +103,14 @@ func sift(cached *model.Snapshot, asks []*ask) (hopeful []*ask, pods []model.Key
 
 func (g *gate) commit(group string, asks []*ask) {
 	cached := g.cached(group)
-	asks, pods := sift(cached, slices.DeleteFunc(asks, (*ask).abandoned))
+	asks = slices.DeleteFunc(asks, (*ask).abandoned)
+	if cached.Rules.Trino != nil {
+		w, _ := g.witnesses.LoadOrStore(group, newWitness())
+		readings := w.(*witness).hear(cached, evictionsOf(asks))
+		cached = g.cached(group)
+		cached.Readings = readings
+	}
+	asks, pods := sift(cached, asks)
 	if len(asks) == 0 {
 		return
 	}

@@ -72,6 +72,11 @@ func (w *workload) Seat(set *model.Set, pods []*model.Pod, ledger *model.Ledger,
 		seats = append(seats, seat{pod: pod})
 	}
 	place(set, seats, excused, isAdded, terminating)
+	for _, pod := range terminating {
+		if set.At(pod.Ordinal) != pod {
+			set.Leaving = append(set.Leaving, pod)
+		}
+	}
 }
 
 // own copies the pods of the Deployment's ReplicaSets, and gives each its revision.

@@ -52,6 +52,11 @@ var table = map[model.Code]meaning{
 	model.CodeSwitchInDoubt:  {Rolling, Brief, "Nothing: it ends within a minute. If it keeps coming back, find out why the gateway is slow."},
 	model.CodeLedgerLost:     {Waiting, Lingers, "Nothing: the cluster is checked and put back. Keep the ledger out of pruning and of restores."},
 
+	model.CodeLabelsDisagree: {Waiting, GivesWay, "Label the sets as the message says. Labels on a set restart nothing."},
+	model.CodeWrongBackend:   {Waiting, GivesWay, "Name the cluster's own backend in `trino-rollout/backend`, or correct the backend's `proxyTo`."},
+	model.CodeLastActive:     {Waiting, 0, "Nothing, if another worker is about to register. Otherwise label the one that is not active for deletion."},
+	model.CodeWorkerDraining: {Rolling, Brief, "Nothing, within the worker's grace period. After that, run `kubectl describe pod` on it."},
+
 	model.CodeBadAnnotation:     {Waiting, 0, "Correct or remove the annotation."},
 	model.CodeNotOnDelete:       {Waiting, GivesWay, "Set `updateStrategy.type: OnDelete`, or list the set under `adopt:`. A Deployment needs the webhooks."},
 	model.CodeRequestInTemplate: {Waiting, 0, "Take the key out of the pod template, and use `trino-rollout restart` instead."},

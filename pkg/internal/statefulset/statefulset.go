@@ -4,7 +4,7 @@ package statefulset
 
 import "github.com/trino-rollout/trino-rollout/pkg/model"
 
-// Seat fills the set's Slots, Unowned and Unseen from the pods that are named after it.
+// Seat fills the set's Slots, Leaving, Unowned and Unseen from the pods that are named after it.
 func Seat(set *model.Set, pods []*model.Pod) {
 	set.Slots = make([]*model.Pod, set.Replicas)
 	ready := 0
@@ -21,6 +21,8 @@ func Seat(set *model.Set, pods []*model.Pod) {
 		}
 		if set.Has(pod.Ordinal) {
 			set.Slots[pod.Ordinal-set.Start] = pod
+		} else {
+			set.Leaving = append(set.Leaving, pod)
 		}
 	}
 	//guard:ready-count

@@ -33,6 +33,16 @@ const (
 	NoWorker      // a coordinator has no active worker
 	SeenToOutlast // a fresh list of workers has shown one of the last two outlast our patience
 
+	// What Trino says of a fleet.
+	Removing    // the rule lets a pod of a cluster go
+	Unready     // a broken coordinator is in somebody's way
+	Identifying // a pod has been asked what it is
+	Unexplained // a coordinator lists a worker that the labels do not give it
+	SameServer  // a coordinator has not restarted
+	TurnWanted  // a cluster asks for its turn
+	Workerless  // a cluster has no worker, and wants none
+	Overwritten // trino-lb has put a cluster back in mid-turn
+
 	// Volumes.
 	Stranded     // a claim's node is gone
 	Claimless    // a pod lacks its claim
