@@ -28,7 +28,7 @@ python)
 	suitable() { python3 -c 'import pip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
 	;;
 postgresql)
-	version=18.6 programs="initdb postgres" packages="postgresql=$version"
+	version=18.6 programs="initdb postgres psql" packages="postgresql=$version"
 	# It refuses to run as root, and the user "nobody" cannot reach root's home.
 	if [ "$(id -u)" -eq 0 ]; then
 		cache=/var/cache

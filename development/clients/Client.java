@@ -12,20 +12,22 @@ import java.util.Properties;
 public final class Client {
     public static void main(String[] args) {
         Properties login = new Properties();
-        login.setProperty("user", args[0]);
-        if (!args[1].isEmpty()) {
+        if (!args[0].isEmpty()) {
             login.setProperty("SSL", "true");
-            login.setProperty("SSLTrustStorePath", args[1]);
+            login.setProperty("SSLTrustStorePath", args[0]);
             login.setProperty("password", System.getenv("TRINO_PASSWORD"));
         }
         new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8)).lines()
                 .forEach(line -> new Thread(() -> answer(List.of(line.split("\t")), login)).start());
     }
 
-    private static void answer(List<String> job, Properties login) {
+    private static void answer(List<String> job, Properties shared) {
+        Properties login = new Properties();
+        login.putAll(shared);
+        login.setProperty("user", job.get(2));
         String result;
         try {
-            result = "rows\t" + run(job.get(1), login, Long.parseLong(job.get(2)), Long.parseLong(job.get(3)), job.subList(4, job.size()));
+            result = "rows\t" + run(job.get(1), login, Long.parseLong(job.get(3)), Long.parseLong(job.get(4)), job.subList(5, job.size()));
         } catch (Exception e) {
             result = "error\t" + (e.getMessage() + " " + e.getCause()).replaceAll("\\s+", " ");
         }

@@ -9,7 +9,7 @@ import time
 import trino
 from trino.transaction import IsolationLevel
 
-user, ca_file = sys.argv[1:]
+ca_file = sys.argv[1]
 password = os.environ["TRINO_PASSWORD"]
 writing = threading.Lock()
 
@@ -19,7 +19,7 @@ def say(job, word, text):
         print(job, word, " ".join(str(text).split()), sep="\t", flush=True)
 
 
-def run(job, url, row_pause, statement_pause, *statements):
+def run(job, url, user, row_pause, statement_pause, *statements):
     try:
         transaction = len(statements) > 1
         # Not the connection's own "with", which would hide a commit that fails.

@@ -1,12 +1,13 @@
 // Package clients runs queries with Trino's own JDBC driver and Python client, and lets neither retry.
 //
-// Each is one process, whose arguments are the user and the CA file, with the password in TRINO_PASSWORD. It reads a
-// job from each line: id, URL, the two pauses in milliseconds, and the statements, with tabs between. It runs jobs
+// Each is one process, whose argument is the CA file, with the password in TRINO_PASSWORD. It reads a
+// job from each line: id, URL, user, the two pauses in milliseconds, and the statements, with tabs between. It runs jobs
 // side by side and writes a line for each: the id, then "rows" and their number, or "error" and its text.
 package clients
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	_ "embed" // The programs are files of their own languages.
 	"errors"
@@ -50,6 +51,8 @@ type Login struct {
 
 // Job is what a client does on one connection.
 type Job struct {
+	// User is the Login's if empty.
+	User string
 	// Statements run in one transaction if there are several.
 	Statements []string
 	// RowPause comes after every 1,000 rows, and StatementPause after every statement.
@@ -60,6 +63,7 @@ type Job struct {
 type Client struct {
 	Name string
 
+	user    string
 	process *process.Process
 	jobs    io.Writer
 	doors   *doors
@@ -110,11 +114,11 @@ func StartPython(ctx context.Context, login Login) (*Client, error) {
 }
 
 func start(name string, cmd *exec.Cmd, login Login) (c *Client, err error) {
-	c = &Client{Name: name}
+	c = &Client{Name: name, user: login.User}
 	if c.doors, err = newDoors(login); err != nil {
 		return nil, err
 	}
-	cmd.Args = append(cmd.Args, login.User, login.CAFile)
+	cmd.Args = append(cmd.Args, login.CAFile)
 	// Not this process's environment, where a proxy or a CA bundle could be named.
 	cmd.Env = []string{"TRINO_PASSWORD=" + login.Password, "PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "TZ=UTC"}
 	cmd.Stderr = os.Stderr
@@ -155,7 +159,7 @@ func (c *Client) Run(ctx context.Context, url string, job Job) (rows int, err er
 	}
 	id, answer := strconv.FormatInt(c.lastID.Add(1), 10), make(chan string, 1)
 	c.answers.Store(id, answer)
-	line := fmt.Sprintf("%s\t%s\t%d\t%d", id, door, job.RowPause.Milliseconds(), job.StatementPause.Milliseconds())
+	line := fmt.Sprintf("%s\t%s\t%s\t%d\t%d", id, door, cmp.Or(job.User, c.user), job.RowPause.Milliseconds(), job.StatementPause.Milliseconds())
 	for _, sql := range job.Statements {
 		line += "\t" + strings.Join(strings.Fields(sql), " ")
 	}

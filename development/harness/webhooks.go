@@ -3,15 +3,11 @@ package harness
 import (
 	"context"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,79 +18,33 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/process"
 )
 
-// Webhooks is the shipped webhook configurations, with a listener at their Service's address that stands in for kube-proxy.
+// Webhooks is the shipped webhook configurations, with their Service.
 //
 //	env.CreateClusters(2, "a", "b")
 //	hooks := env.InstallWebhooks(harness.Quick)
 //	hooks.StartDaemon()
 //	env.WaitEvicted("a-worker-0")
 type Webhooks struct {
-	env    *Env
-	config string
-
-	mu        sync.Mutex
+	env       *Env
+	config    string
+	service   *daemon.Service
 	addresses map[*Daemon]string
-	backends  []string
 }
 
 // InstallWebhooks installs Params with the webhooks on. Until a replica is ready, writes of sets in a group fail, as
-// they would anywhere. Call Proxy before it: another Install would undo the one change to the manifests, which is
-// that the Service's port 443, where only root may listen, becomes a free one.
+// they would anywhere. Call Proxy before it: another Install would undo what daemon.ExposeWebhooks changes.
 func (e *Env) InstallWebhooks(config string) *Webhooks {
 	e.T.Helper()
 	e.Params.Webhooks, e.Params.Config = true, config
 	e.Install()
-	services := e.Client.CoreV1().Services(e.Namespace)
-	service, err := services.Get(e.Ctx, daemon.Name, metav1.GetOptions{})
+	service, err := daemon.ExposeWebhooks(e.Ctx, e.Client, e.Params)
 	e.Must(err)
-	listener, err := net.Listen("tcp", net.JoinHostPort(service.Spec.ClusterIP, "0"))
-	e.Must(err)
-	e.T.Cleanup(func() { listener.Close() })
-	port := listener.Addr().(*net.TCPAddr).Port
-	for i := range service.Spec.Ports {
-		if service.Spec.Ports[i].Name == "webhook" {
-			service.Spec.Ports[i].Port = int32(port)
-		}
-	}
-	_, err = services.Update(e.Ctx, service, metav1.UpdateOptions{})
-	e.Must(err)
-	w := &Webhooks{env: e, config: config, addresses: map[*Daemon]string{}}
-	w.movePort(port)
-	go w.accept(listener)
-	return w
+	e.T.Cleanup(service.Close)
+	return &Webhooks{env: e, config: config, service: service, addresses: map[*Daemon]string{}}
 }
 
 // Name is that of both webhook configurations.
 func (w *Webhooks) Name() string { return daemon.Name + "-" + w.env.Namespace }
-
-func (w *Webhooks) movePort(port int) {
-	e, api := w.env, w.env.Client.AdmissionregistrationV1()
-	e.T.Helper()
-	move := func(client *admissionregistrationv1.WebhookClientConfig) { client.Service.Port = new(int32(port)) }
-	if !e.Params.Eviction.Disabled {
-		configuration, err := api.ValidatingWebhookConfigurations().Get(e.Ctx, w.Name(), metav1.GetOptions{})
-		e.Must(err)
-		for i := range configuration.Webhooks {
-			move(&configuration.Webhooks[i].ClientConfig)
-		}
-		_, err = api.ValidatingWebhookConfigurations().Update(e.Ctx, configuration, metav1.UpdateOptions{})
-		e.Must(err)
-	}
-	if !e.Params.StatefulSet.Disabled {
-		configuration, err := api.MutatingWebhookConfigurations().Get(e.Ctx, w.Name(), metav1.GetOptions{})
-		e.Must(err)
-		for i := range configuration.Webhooks {
-			move(&configuration.Webhooks[i].ClientConfig)
-		}
-		_, err = api.MutatingWebhookConfigurations().Update(e.Ctx, configuration, metav1.UpdateOptions{})
-		e.Must(err)
-	}
-	// Every request of every test is matched against each configuration that is left.
-	e.T.Cleanup(func() {
-		_ = api.ValidatingWebhookConfigurations().Delete(context.Background(), w.Name(), metav1.DeleteOptions{})
-		_ = api.MutatingWebhookConfigurations().Delete(context.Background(), w.Name(), metav1.DeleteOptions{})
-	})
-}
 
 // StartDaemon starts a replica behind the Service, and waits until the API server gets answers.
 func (w *Webhooks) StartDaemon(flags ...string) *Daemon {
@@ -128,9 +78,7 @@ func (w *Webhooks) Address(d *Daemon) string { return w.addresses[d] }
 // Route puts a ready replica behind the Service, and waits until the API server gets answers. One that has ended is passed over.
 func (w *Webhooks) Route(d *Daemon) {
 	w.env.T.Helper()
-	w.mu.Lock()
-	w.backends = append(w.backends, w.addresses[d])
-	w.mu.Unlock()
+	w.service.Route(w.addresses[d])
 	w.env.Eventually(w.Answering)
 }
 
@@ -143,34 +91,6 @@ func (w *Webhooks) Answering() error {
 	}
 	_, err := e.Client.AppsV1().StatefulSets(e.Namespace).Create(e.Ctx, fleet.Set("no-such", fleet.Worker, 0), metav1.CreateOptions{DryRun: dryRun})
 	return err
-}
-
-func (w *Webhooks) accept(listener net.Listener) {
-	for turn := 0; ; turn++ {
-		client, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		w.mu.Lock()
-		first := turn % max(1, len(w.backends))
-		backends := slices.Concat(w.backends[first:], w.backends[:first])
-		w.mu.Unlock()
-		go forward(client, backends)
-	}
-}
-
-func forward(client net.Conn, backends []string) {
-	defer client.Close()
-	for _, address := range backends {
-		if server, err := net.Dial("tcp", address); err == nil {
-			go func() {
-				defer server.Close()
-				_, _ = io.Copy(server, client)
-			}()
-			_, _ = io.Copy(client, server)
-			return
-		}
-	}
 }
 
 // Answer is what the API server said to an eviction. Code is 0 where it was not reached.

@@ -1,7 +1,9 @@
 .PHONY: test-trino test-trino-short demo-trino
 
-DAEMON ?= true
-TRINO_TEST = $(call with,kubernetes) go test -tags=realtrino -count=1 -v -timeout=60m ./integration/realtrino
+ifeq ($(DAEMON),false)
+SCENES = kubernetes
+endif
+TRINO_TEST = $(call with,kubernetes) go test -tags=realtrino -count=1 -v -timeout=120m ./integration/realtrino
 
 test-trino: ## Roll real Trino clusters under load, in every case
 	$(TRINO_TEST)
@@ -9,5 +11,7 @@ test-trino: ## Roll real Trino clusters under load, in every case
 test-trino-short: ## Roll real Trino clusters under load, in the shortest case
 	$(TRINO_TEST) -run='^TestRollFailsNoQuery$$'
 
-demo-trino: ## Change two real Trino clusters under load and count failed queries; DAEMON=false to compare
-	@go run ./development/realtrino/demo -daemon=$(DAEMON)
+# Not `go run`, which calls Ctrl-C a failure.
+demo-trino: ## Upgrade two real Trino clusters under load and count failed queries; KIND=Deployment, FROM=434, SCENES=upgrade
+	@go build -o bin/development/demo-trino ./development/realtrino/demo && exec bin/development/demo-trino \
+		$(if $(KIND),-kind=$(KIND)) $(if $(FROM),-from=$(FROM)) $(if $(SCENES),-scenes=$(SCENES))

@@ -86,6 +86,23 @@ func (g *Gateway) startDatabase(ctx context.Context) error {
 	return nil
 }
 
+// Database returns the host:port and the login of the gateway's PostgreSQL, where a test may keep data of its own.
+func (g *Gateway) Database() (address, user, password string) {
+	return g.database.address, databaseUser, g.database.password
+}
+
+// SQL runs a statement in one of that server's databases.
+func (g *Gateway) SQL(ctx context.Context, database, sql string) error {
+	psql, err := tools.Find("postgresql", "psql")
+	if err != nil {
+		return err
+	}
+	url := fmt.Sprintf("postgresql://%s@%s/%s", databaseUser, g.database.address, database)
+	cmd := exec.CommandContext(ctx, psql, "--no-psqlrc", "--command="+sql, url)
+	cmd.Env = []string{"PGPASSWORD=" + g.database.password}
+	return tools.Run(cmd)
+}
+
 // unprivileged runs a program as nobody if this process is root's, since PostgreSQL refuses to run as root.
 func unprivileged(dir, program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)

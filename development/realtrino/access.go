@@ -54,6 +54,8 @@ func (s *Site) writeAccess() error {
 	return tools.WriteFiles(s.dir, map[string]string{
 		"coordinator-rules.json": coordinatorRules,
 		"worker-rules.json":      workerRules,
+		shopRules:                fmt.Sprintf(shopRulesText, ".*"),
+		stricterRules:            fmt.Sprintf(shopRulesText, "nobody"),
 		"server.pem":             string(key) + string(chain),
 		"ca.pem":                 string(chain),
 		"password":               s.password,

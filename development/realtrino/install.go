@@ -48,13 +48,13 @@ type installation struct {
 	archive string
 }
 
-func install(ctx context.Context, release Release, passwords bool) (*installation, error) {
+func install(ctx context.Context, release Release, opts Options) (*installation, error) {
 	in := &installation{release: release, plugins: map[string][]string{}}
 	find := in.assemble
 	if release == Oldest {
 		find = in.findPackage
 	}
-	if err := find(ctx, passwords); err != nil {
+	if err := find(ctx, opts); err != nil {
 		return nil, fmt.Errorf("install Trino %s: %w", release, err)
 	}
 	pause, err := jvm.Build(ctx, "trino-pause", in.classPath, map[string]string{"Pause.java": pauseSource, pluginService: "Pause"})
@@ -62,7 +62,7 @@ func install(ctx context.Context, release Release, passwords bool) (*installatio
 	return in, err
 }
 
-func (in *installation) findPackage(context.Context, bool) error {
+func (in *installation) findPackage(_ context.Context, opts Options) error {
 	launcher, err := tools.Find("trino", "trino-server")
 	if err != nil {
 		return err
@@ -72,7 +72,11 @@ func (in *installation) findPackage(context.Context, bool) error {
 	if in.classPath, err = jvm.Jars(filepath.Join(home, "lib")); err != nil || len(in.classPath) == 0 {
 		return fmt.Errorf("%s is not conda-forge's trino-server: %s has no jars", launcher, home)
 	}
-	for _, name := range []string{"tpch", "password-authenticators"} {
+	plugins := []string{"tpch", "password-authenticators"}
+	if opts.Shop {
+		plugins = append(plugins, "postgresql")
+	}
+	for _, name := range plugins {
 		if in.plugins[name], err = jvm.Jars(filepath.Join(home, "plugin", name)); err != nil {
 			return err
 		}
@@ -80,7 +84,7 @@ func (in *installation) findPackage(context.Context, bool) error {
 	return nil
 }
 
-func (in *installation) assemble(ctx context.Context, passwords bool) (err error) {
+func (in *installation) assemble(ctx context.Context, opts Options) (err error) {
 	if in.jdk, err = jvm.Home(); err != nil {
 		return err
 	}
@@ -93,7 +97,12 @@ func (in *installation) assemble(ctx context.Context, passwords bool) (err error
 	}
 	in.classPath, in.mainClass = append(in.classPath, launcher), "Launcher"
 	in.flags = []string{"--add-modules=jdk.incubator.vector", "--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow"}
-	if passwords {
+	if opts.Shop {
+		if err := in.fetchPlugin(ctx, "postgresql", string(in.release), "io.trino.plugin.postgresql.PostgreSqlPlugin"); err != nil {
+			return err
+		}
+	}
+	if opts.Secure {
 		if err := in.fetchPlugin(ctx, "password-authenticators", passwordPluginRelease, "io.trino.plugin.password.PasswordAuthenticatorPlugin"); err != nil {
 			return err
 		}

@@ -37,6 +37,10 @@ var (
 	SlowReader = Work{Name: "slow reader", Rows: 15_000, Job: clients.Job{
 		Statements: []string{"SELECT rpad(comment, 500, '.') FROM tpch.tiny.orders"}, RowPause: 600 * time.Millisecond,
 	}}
+	// Transaction must go to a ClusterURL, since the gateway sends each statement to any backend.
+	Transaction = Work{Name: "transaction", Rows: 10, Job: clients.Job{
+		Statements: slices.Repeat(Short.Job.Statements, 2), StatementPause: 15 * time.Second,
+	}}
 )
 
 // Tally is what the users have seen.
@@ -45,6 +49,8 @@ type Tally struct {
 	// PassedBy counts by client and kind of work, as in "JDBC short".
 	PassedBy map[string]int
 	Failures []string
+	// FirstFailure and LastFailure are when those queries ended.
+	FirstFailure, LastFailure time.Time
 }
 
 // Ended counts the queries that have passed or failed.
@@ -112,14 +118,19 @@ func (l *Load) count(user string, err error) {
 		l.tally.PassedBy[user]++
 		return
 	}
-	l.tally.Failures = append(l.tally.Failures, fmt.Sprintf("%s %s: %.600s", time.Now().UTC().Format(time.TimeOnly), user, err))
+	if l.tally.LastFailure = time.Now(); l.tally.FirstFailure.IsZero() {
+		l.tally.FirstFailure = l.tally.LastFailure
+	}
+	l.tally.Failures = append(l.tally.Failures, fmt.Sprintf("%s %s: %.600s", l.tally.LastFailure.UTC().Format(time.TimeOnly), user, err))
 }
 
 // Tally returns the count so far.
 func (l *Load) Tally() Tally {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return Tally{Passed: l.tally.Passed, PassedBy: maps.Clone(l.tally.PassedBy), Failures: slices.Clone(l.tally.Failures)}
+	tally := l.tally
+	tally.PassedBy, tally.Failures = maps.Clone(tally.PassedBy), slices.Clone(tally.Failures)
+	return tally
 }
 
 // Stop waits for the queries in flight, and returns the final count.

@@ -10,6 +10,12 @@ import (
 	"strings"
 )
 
+const accessControl = "access-control.properties"
+
+func fileAccess(dir, rules string) string {
+	return "access-control.name=file\nsecurity.config-file=" + filepath.Join(dir, rules)
+}
+
 // Setup is what a node starts with. Options.Customize may change all of it.
 type Setup struct {
 	// Config is config.properties.
@@ -42,8 +48,8 @@ func (n nodeSpec) setup(shared string) Setup {
 		"exchange.max-buffer-size": "1MB",
 	}
 	files := map[string]string{
-		"access-control.properties": "access-control.name=file\nsecurity.config-file=" + filepath.Join(shared, rules),
-		"catalog/tpch.properties":   "connector.name=tpch\ntpch.splits-per-node=2",
+		accessControl:             fileAccess(shared, rules),
+		"catalog/tpch.properties": "connector.name=tpch\ntpch.splits-per-node=2",
 	}
 	if n.coordinator {
 		config["node-scheduler.include-coordinator"] = "false"
@@ -57,7 +63,7 @@ func (n nodeSpec) setup(shared string) Setup {
 		config["http-server.https.port"] = httpsPort
 		config["http-server.https.keystore.path"] = filepath.Join(shared, "server.pem")
 		config["http-server.authentication.type"] = "PASSWORD"
-		files["access-control.properties"] += "\nsecurity.refresh-period=3s"
+		files[accessControl] += "\nsecurity.refresh-period=3s"
 		files["password-authenticator.properties"] = "password-authenticator.name=file\nfile.password-file=" + filepath.Join(shared, "password.db")
 	}
 	return Setup{Config: config, Files: files}

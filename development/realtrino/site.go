@@ -24,9 +24,6 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/realgateway"
 )
 
-// WithoutCatalog is a pod annotation. A node whose pod has it lacks the one catalog, tpch.
-const WithoutCatalog = "development.trino-rollout/without-catalog"
-
 // Cluster is a coordinator and its workers.
 type Cluster struct {
 	Name    string
@@ -44,7 +41,9 @@ type Options struct {
 	Secure bool
 	// Gateway chooses the gateway's monitor. The site fills in its certificate.
 	Gateway realgateway.Options
-	// Customize, if set, changes what a pod's node starts with. It is how a test makes a bad release.
+	// Shop adds the catalog shop, and rules by which the daemon may impersonate anybody. It does not go with Secure.
+	Shop bool
+	// Customize, if set, changes what a pod's node starts with.
 	Customize func(pod *corev1.Pod, setup *Setup)
 }
 
@@ -107,7 +106,7 @@ func (s *Site) installReleases(ctx context.Context) (err error) {
 		release Release
 		into    **installation
 	}{{s.opts.From, &s.from}, {s.opts.To, &s.to}} {
-		if *want.into, err = install(ctx, want.release, s.opts.Secure); err != nil {
+		if *want.into, err = install(ctx, want.release, s.opts); err != nil {
 			return err
 		}
 		if err := s.ensureArchive(ctx, *want.into); err != nil {
@@ -128,6 +127,9 @@ func (s *Site) startGateway(ctx context.Context) (err error) {
 		if err := s.Gateway.Add(ctx, realgateway.Backend{Name: cluster.Name, ProxyTo: s.ClusterURL(cluster.Name)}); err != nil {
 			return err
 		}
+	}
+	if s.opts.Shop {
+		return s.stockShop(ctx)
 	}
 	return nil
 }
@@ -220,18 +222,19 @@ func (s *Site) Start(_ context.Context, pod *corev1.Pod) (kubelet.Container, err
 		coordinator: pod.Labels[fleet.RoleLabel] == fleet.Coordinator,
 		discovery:   service.discovery.Addr().String(),
 		secure:      s.opts.Secure,
-		install:     s.to,
-	}
-	if pod.Spec.Containers[0].Image == fleet.OldImage {
-		spec.install = s.from
+		install:     s.installationOf(pod),
 	}
 	if hooks := pod.Spec.Containers[0].Lifecycle; hooks != nil && hooks.PreStop != nil && hooks.PreStop.Exec != nil {
 		spec.preStop = hooks.PreStop.Exec.Command
 	}
 	setup := spec.setup(s.dir)
-	if pod.Annotations[WithoutCatalog] != "" {
-		delete(setup.Files, "catalog/tpch.properties")
+	if s.opts.Shop {
+		setup.Files[shopCatalog] = s.shopProperties(shopDatabase)
+		if spec.coordinator {
+			setup.Files[accessControl] = fileAccess(s.dir, shopRules)
+		}
 	}
+	s.spoil(&setup, FaultOf(pod), spec.coordinator)
 	if s.opts.Customize != nil {
 		s.opts.Customize(pod, &setup)
 	}
@@ -247,6 +250,16 @@ func (s *Site) Start(_ context.Context, pod *corev1.Pod) (kubelet.Container, err
 	s.nodes = append(s.nodes, n)
 	return n, nil
 }
+
+func (s *Site) installationOf(pod *corev1.Pod) *installation {
+	if pod.Spec.Containers[0].Image == fleet.OldImage {
+		return s.from
+	}
+	return s.to
+}
+
+// ReleaseOf returns what a pod's image stands for.
+func (s *Site) ReleaseOf(pod *corev1.Pod) Release { return s.installationOf(pod).release }
 
 // Routed returns nil if the gateway sends queries to every cluster.
 func (s *Site) Routed() error {

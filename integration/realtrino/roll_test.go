@@ -70,14 +70,14 @@ func TestAMissingCatalogKeepsItsClusterOutUntilItIsMended(t *testing.T) {
 	daemon := s.StartDaemon(s.site.DaemonConfig())
 	s.startLoad()
 
-	s.ChangeAll(fleet.Only(fleet.Worker, fleet.PodAnnotation(realtrino.WithoutCatalog, "true")))
+	s.ChangeAll(fleet.Only(fleet.Worker, realtrino.NoTPCH.Release()))
 
 	daemon.WaitLog("stays out", "NO_NODES_AVAILABLE")
 	s.waitQueries(leastQueries / 2)
 	s.WantOrder("a-worker-0")
 	s.wantSwitches("deactivate a")
 
-	s.ChangeAll(fleet.PodAnnotation(realtrino.WithoutCatalog, ""))
+	s.ChangeAll(realtrino.Mended())
 
 	s.wantNoFailedQuery()
 	s.WantOrder("a-worker-0", "a-worker-0")

@@ -1,0 +1,126 @@
+package daemon
+
+import (
+	"context"
+	"io"
+	"net"
+	"slices"
+	"sync"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/trino-rollout/trino-rollout/development/manifests"
+)
+
+// Service listens at the address of the webhooks' Service, and stands in for kube-proxy.
+type Service struct {
+	client   kubernetes.Interface
+	name     string
+	listener net.Listener
+
+	mu       sync.Mutex
+	backends []string
+}
+
+// ExposeWebhooks follows an Install with the webhooks on. It makes one change to the manifests: the Service's port
+// 443, where only root may listen, becomes a free one.
+func ExposeWebhooks(ctx context.Context, client kubernetes.Interface, params manifests.Params) (*Service, error) {
+	services := client.CoreV1().Services(params.Namespace)
+	service, err := services.Get(ctx, Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{client: client, name: Name + "-" + params.Namespace}
+	if s.listener, err = net.Listen("tcp", net.JoinHostPort(service.Spec.ClusterIP, "0")); err != nil {
+		return nil, err
+	}
+	port := int32(s.listener.Addr().(*net.TCPAddr).Port)
+	for i := range service.Spec.Ports {
+		if service.Spec.Ports[i].Name == "webhook" {
+			service.Spec.Ports[i].Port = port
+		}
+	}
+	if _, err = services.Update(ctx, service, metav1.UpdateOptions{}); err == nil {
+		err = s.movePort(ctx, params, port)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	go s.accept()
+	return s, nil
+}
+
+func (s *Service) movePort(ctx context.Context, params manifests.Params, port int32) error {
+	api := s.client.AdmissionregistrationV1()
+	move := func(client *admissionregistrationv1.WebhookClientConfig) { client.Service.Port = &port }
+	if !params.Eviction.Disabled {
+		configuration, err := api.ValidatingWebhookConfigurations().Get(ctx, s.name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		for i := range configuration.Webhooks {
+			move(&configuration.Webhooks[i].ClientConfig)
+		}
+		if _, err := api.ValidatingWebhookConfigurations().Update(ctx, configuration, metav1.UpdateOptions{}); err != nil {
+			return err
+		}
+	}
+	if params.StatefulSet.Disabled {
+		return nil
+	}
+	configuration, err := api.MutatingWebhookConfigurations().Get(ctx, s.name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	for i := range configuration.Webhooks {
+		move(&configuration.Webhooks[i].ClientConfig)
+	}
+	_, err = api.MutatingWebhookConfigurations().Update(ctx, configuration, metav1.UpdateOptions{})
+	return err
+}
+
+// Route puts a replica's -webhook.listen-address behind the Service. One that does not answer is passed over.
+func (s *Service) Route(address string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.backends = append(s.backends, address)
+}
+
+// Close also deletes the webhook configurations, since every request is matched against each one that is left.
+func (s *Service) Close() {
+	api := s.client.AdmissionregistrationV1()
+	_ = api.ValidatingWebhookConfigurations().Delete(context.Background(), s.name, metav1.DeleteOptions{})
+	_ = api.MutatingWebhookConfigurations().Delete(context.Background(), s.name, metav1.DeleteOptions{})
+	_ = s.listener.Close()
+}
+
+func (s *Service) accept() {
+	for turn := 0; ; turn++ {
+		client, err := s.listener.Accept()
+		if err != nil {
+			return
+		}
+		s.mu.Lock()
+		first := turn % max(1, len(s.backends))
+		backends := slices.Concat(s.backends[first:], s.backends[:first])
+		s.mu.Unlock()
+		go forward(client, backends)
+	}
+}
+
+func forward(client net.Conn, backends []string) {
+	defer client.Close()
+	for _, address := range backends {
+		if server, err := net.Dial("tcp", address); err == nil {
+			go func() {
+				defer server.Close()
+				_, _ = io.Copy(server, client)
+			}()
+			_, _ = io.Copy(client, server)
+			return
+		}
+	}
+}

@@ -1,0 +1,41 @@
+//go:build realtrino
+
+package realtrino
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/realtrino"
+)
+
+// The control for the tests of bad releases: each fault lets the probe's table be read, and fails a user with its error.
+func TestEachFaultFailsAUser(t *testing.T) {
+	alone := func(_ *corev1.Pod, setup *realtrino.Setup) {
+		setup.Config["node-scheduler.include-coordinator"] = "true"
+	}
+	s := newScene(t, realtrino.Options{Clusters: []realtrino.Cluster{{Name: "a"}}, Shop: true, Customize: alone}, fleet.RollingUpdate)
+	failures := func() (all string) {
+		s.Must(s.site.WarmUp(s.Ctx))
+		for _, work := range realtrino.ShopWorks {
+			if err := realtrino.Do(s.Ctx, s.site.Python, s.site.ClusterURL("a"), work); err != nil {
+				all += fmt.Sprintf("%s: %v\n", work.Name, err)
+			}
+		}
+		return all
+	}
+	if got := failures(); got != "" {
+		t.Fatalf("a sound release fails:\n%s", got)
+	}
+	for _, fault := range realtrino.Faults {
+		s.ChangeAll(fault.Release())
+		s.WaitRolledOut()
+		if got := failures(); !strings.Contains(got, string(fault)) {
+			t.Errorf("want %s among the failures:\n%s", fault, got)
+		}
+	}
+}
