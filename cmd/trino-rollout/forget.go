@@ -96,9 +96,9 @@ func findParkedTurn(ctx context.Context, client *kube.Client, name string) (reco
 // drop is a compare-and-swap, so it fails if the turn has resumed since it was read.
 func (t recordedTurn) drop(ctx context.Context, client *kube.Client) error {
 	t.state.Turns = slices.DeleteFunc(t.state.Turns, func(other model.Turn) bool { return other.Cluster == t.Cluster })
-	data, err := ledger.Encode(t.state)
+	record, err := ledger.Record(t.state, t.version)
 	if err != nil {
 		return err
 	}
-	return kube.NewWriter(client, nil).WriteLedger(ctx, t.group, model.Record{ResourceVersion: t.version, Data: data})
+	return kube.NewWriter(client, nil).WriteLedger(ctx, t.group, record)
 }

@@ -153,7 +153,7 @@ func (w *world) build() {
 		c.coordinator = w.addSet(c, "coordinator", 1)
 	}
 	w.publishBudgets()
-	w.publishLedger("")
+	w.publishLedger("", "")
 }
 
 func (w *world) addSet(c *cluster, role string, replicas int) *set {

@@ -127,8 +127,8 @@ func (w *world) publishSet(s *set) {
 	w.published(kindSets)
 }
 
-func (w *world) publishLedger(data string) {
-	record := model.Record{Data: data}
+func (w *world) publishLedger(data, verdicts string) {
+	record := model.Record{Data: data, Verdicts: verdicts}
 	if data != "" {
 		record.ResourceVersion = strconv.Itoa(len(w.ledgers))
 	}

@@ -98,6 +98,7 @@ func template(in *corev1.PodTemplateSpec) model.Template {
 		Labels:      in.Labels,
 		Annotations: filter(in.Annotations, func(_, value string) bool { return len(value) <= shortValue }),
 		Images:      images(&in.Spec),
+		Fields:      fields(in.Annotations, &in.Spec),
 		Grace:       time.Duration(ptr.Deref(in.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second,
 		PreStop:     slices.ContainsFunc(in.Spec.Containers, func(c corev1.Container) bool { return c.Lifecycle != nil && c.Lifecycle.PreStop != nil }),
 	}
@@ -169,6 +170,7 @@ func (c *podConverter) share(in *corev1.Pod) *model.Shared {
 	if c.shared == nil || len(c.shared) >= 4096 {
 		c.shared = map[string]*model.Shared{}
 	}
+	shared.Fields = fields(in.Annotations, &in.Spec)
 	c.shared[key] = shared
 	return shared
 }

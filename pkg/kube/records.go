@@ -16,9 +16,10 @@ import (
 )
 
 const (
-	labelManagedBy = "app.kubernetes.io/managed-by"
-	ledgerPrefix   = model.Name + "-ledger-"
-	ledgerDataKey  = "ledger.json"
+	labelManagedBy  = "app.kubernetes.io/managed-by"
+	ledgerPrefix    = model.Name + "-ledger-"
+	ledgerDataKey   = "ledger.json"
+	verdictsDataKey = "verdicts.json"
 	// ownRecords selects the ledgers and the statuses.
 	ownRecords = labelManagedBy + "=" + model.Name + ",!" + labelHistory
 )
@@ -37,7 +38,7 @@ func (r *record) ledger() model.Record {
 	if r == nil {
 		return model.Record{}
 	}
-	return model.Record{Name: r.name, ResourceVersion: r.resourceVersion, Data: r.data[ledgerDataKey]}
+	return model.Record{Name: r.name, ResourceVersion: r.resourceVersion, Data: r.data[ledgerDataKey], Verdicts: r.data[verdictsDataKey]}
 }
 
 func recordConcerns(before, after *record) []string {

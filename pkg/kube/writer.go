@@ -50,13 +50,18 @@ func gone(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsConf
 func (w *Writer) WriteSet(ctx context.Context, write model.SetWrite) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	if write.Action == model.ActionRestore {
+		return w.client.restoreTemplate(ctx, write)
+	}
 	return w.client.alone().Write(ctx, write)
 }
 
 // WriteLedger is a compare-and-swap.
 func (w *Writer) WriteLedger(ctx context.Context, group string, next model.Record) error {
 	wanted := w.client.ownConfigMap(w.client.ledgerKey(group).Name, group, map[string]string{ledgerDataKey: next.Data})
-	wanted.ResourceVersion = next.ResourceVersion
+	if wanted.ResourceVersion = next.ResourceVersion; next.Verdicts != "" {
+		wanted.Data[verdictsDataKey] = next.Verdicts
+	}
 	stored, err := w.client.swap(ctx, wanted)
 	if err == nil {
 		w.stored(stored)

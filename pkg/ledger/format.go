@@ -23,7 +23,7 @@ type stored struct {
 	model.Ledger
 }
 
-// Encode writes a ledger in the oldest format that can hold it, so that going back a release stays possible.
+// Encode writes a ledger, without its verdicts, in the oldest format that can hold it, so that going back a release stays possible.
 func Encode(ledger model.Ledger) (string, error) {
 	data, err := json.Marshal(stored{Version: versionOf(ledger), Ledger: ledger})
 	return string(data), err
@@ -35,6 +35,9 @@ func Decode(record model.Record) (model.Ledger, error) {
 		return model.Ledger{}, nil
 	}
 	ledger, err := decode(record.Data)
+	if err == nil {
+		ledger.Verdicts, err = decodeVerdicts(record.Verdicts)
+	}
 	if err != nil {
 		return model.Ledger{}, fmt.Errorf("ConfigMap %s: %w", record.Name, err)
 	}
@@ -49,41 +52,49 @@ type Reader struct {
 }
 
 type reading struct {
-	data   string
-	ledger model.Ledger
+	data, verdicts string
+	ledger         model.Ledger
 }
 
 // Decode is the package's Decode, with a memory.
 func (r *Reader) Decode(record model.Record) (model.Ledger, error) {
-	if last, ok := r.last.Load(record.Name); ok && record.ResourceVersion != "" && last.(*reading).data == record.Data {
+	if last, ok := r.last.Load(record.Name); ok && record.ResourceVersion != "" && last.(*reading).data == record.Data && last.(*reading).verdicts == record.Verdicts {
 		return last.(*reading).ledger, nil
 	}
 	ledger, err := Decode(record)
 	if err == nil && record.ResourceVersion != "" {
-		r.last.Store(record.Name, &reading{data: record.Data, ledger: ledger})
+		r.last.Store(record.Name, &reading{data: record.Data, verdicts: record.Verdicts, ledger: ledger})
 	}
 	return ledger, err
 }
 
 func decode(data string) (model.Ledger, error) {
 	var whole stored
-	decoder := json.NewDecoder(strings.NewReader(data))
-	decoder.DisallowUnknownFields()
-	// The version is written first, so it has been read whatever is wrong with the rest.
-	switch err := decoder.Decode(&whole); {
-	case whole.Version > version:
-		return model.Ledger{}, fmt.Errorf("it is of version %d, from a newer release; this one reads up to version %d", whole.Version, version)
-	case strings.TrimSpace(data) == "":
-		return model.Ledger{}, errors.New("it is empty")
-	case err != nil:
+	if err := decodeVersioned(data, &whole, &whole.Version, version); err != nil {
 		return model.Ledger{}, err
-	case whole.Version < 1:
-		return model.Ledger{}, errors.New("it has no version")
-	case strings.TrimSpace(data[decoder.InputOffset():]) != "":
-		return model.Ledger{}, errors.New("it has text after its end")
 	}
 	err := check(whole.Ledger)
 	return withoutRepeats(whole.Ledger), err
+}
+
+// decodeVersioned reads JSON whose version goes into found.
+func decodeVersioned[T any](data string, into *T, found *int, newest int) error {
+	decoder := json.NewDecoder(strings.NewReader(data))
+	decoder.DisallowUnknownFields()
+	// The version is written first, so it has been read whatever is wrong with the rest.
+	switch err := decoder.Decode(into); {
+	case *found > newest:
+		return fmt.Errorf("it is of version %d, from a newer release; this one reads up to version %d", *found, newest)
+	case strings.TrimSpace(data) == "":
+		return errors.New("it is empty")
+	case err != nil:
+		return err
+	case *found < 1:
+		return errors.New("it has no version")
+	case strings.TrimSpace(data[decoder.InputOffset():]) != "":
+		return errors.New("it has text after its end")
+	}
+	return nil
 }
 
 func check(ledger model.Ledger) error {

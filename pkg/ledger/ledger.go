@@ -64,8 +64,8 @@ func differs(before, after model.Ledger) bool {
 		return false
 	}
 	// Values may differ where their stored forms do not, as an empty list and none do.
-	a, errBefore := Encode(before)
-	b, errAfter := Encode(after)
+	a, errBefore := Record(before, "")
+	b, errAfter := Record(after, "")
 	return a != b || errBefore != nil || errAfter != nil
 }
 
@@ -115,14 +115,14 @@ func (l *Ledger) store(ctx context.Context, cached *model.Snapshot, confirm []mo
 	if !differs(live.Ledger, change.Ledger) {
 		return change, nil
 	}
-	data, err := Encode(change.Ledger)
+	record, err := Record(change.Ledger, live.LedgerVersion)
 	if err != nil {
 		return model.Change{}, fmt.Errorf("encode the ledger of group %s: %w", live.Group, err)
 	}
-	if len(data) > maxSize {
+	if len(record.Data)+len(record.Verdicts) > maxSize {
 		return model.Change{}, fmt.Errorf("the ledger of group %s would pass its limit of %d KiB; split the group", live.Group, maxSize>>10)
 	}
-	return change, l.opts.Writer.WriteLedger(ctx, live.Group, model.Record{ResourceVersion: live.LedgerVersion, Data: data})
+	return change, l.opts.Writer.WriteLedger(ctx, live.Group, record)
 }
 
 // Deletes returns the deletes of a stored change, a chain for each set. They note in deleted the pods that were still there.

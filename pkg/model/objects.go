@@ -65,6 +65,8 @@ type Template struct {
 	Annotations map[string]string
 	Images      []string
 	PreStop     bool
+	// Fields has a digest of each field but the images, as NAME=DIGEST, sorted.
+	Fields []string
 	// Grace is terminationGracePeriodSeconds.
 	Grace time.Duration
 }
@@ -100,6 +102,8 @@ type Shared struct {
 	// Labels leaves out the pod's own name and index.
 	Labels map[string]string
 	Images []string
+	// Fields is as in Template.
+	Fields []string
 }
 
 // Budget is the spec of a PodDisruptionBudget. Its status can stay wrong for ever, and is not used.
@@ -117,6 +121,8 @@ type Record struct {
 	Name            string
 	ResourceVersion string
 	Data            string
+	// Verdicts is stored beside a ledger.
+	Verdicts string
 }
 
 // ErrUnreachable marks a request that never got to the API server.

@@ -3,6 +3,7 @@ package model
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -117,6 +118,8 @@ type Verdict struct {
 	Before Tally  `json:"before,omitzero"`
 	// Until is the end of the canary. It is zero while the cluster is not in service.
 	Until time.Time `json:"until,omitzero"`
+	// Failed is the check that a bad one has failed.
+	Failed Check `json:"failed,omitempty"`
 	// Notes says what the checks found, or could not tell.
 	Notes map[Check]string `json:"notes,omitempty"`
 	// Bad holds the group. It outlasts its release, for as long as another cluster could still get the same.
@@ -165,9 +168,15 @@ func (v *Verdict) Open() bool {
 	return v != nil && (v.State == VerdictPending || v.State == VerdictCanary)
 }
 
+// Waived reports a verdict that is there, and whose release somebody has accepted without checks.
+func (v *Verdict) Waived() bool { return v != nil && v.Accepted == v.Release }
+
 // Verdict returns the verdict on a cluster's latest release, or nil. It follows a new release once that has settled.
 func (l *Ledger) Verdict(cluster Key) *Verdict {
-	return find(l.Verdicts, func(v *Verdict) bool { return v.Cluster == cluster })
+	if i, ok := slices.BinarySearchFunc(l.Verdicts, cluster, func(v Verdict, key Key) int { return v.Cluster.Compare(key) }); ok {
+		return &l.Verdicts[i]
+	}
+	return nil
 }
 
 // Bad returns a verdict whose bad release has been neither mended nor accepted, or nil.

@@ -24,6 +24,9 @@ type Workload interface {
 	Aim(revision string) *StatefulSet
 }
 
+// ActionRestore is the SetWrite that gives a StatefulSet the template of an earlier Revision.
+const ActionRestore = "restore"
+
 // SetWrite is a change to a set's own objects. It disrupts no pod, and is harmless if it is made twice.
 type SetWrite struct {
 	Set *Set
@@ -36,6 +39,8 @@ type SetWrite struct {
 	// Source has the template of Revision, for a write that copies it.
 	Source   Object
 	Revision string
+	// Mark goes into AnnotationUndone with an ActionRestore.
+	Mark string
 }
 
 // Seat is where a name points in a set whose pods have no ordinals.

@@ -163,7 +163,7 @@ func must[T any](value T, err error) T {
 
 // Store replaces the ledger.
 func (f *Fleet) Store(state model.Ledger) {
-	f.Record = model.Record{ResourceVersion: f.Record.ResourceVersion + "1", Data: must(ledger.Encode(state))}
+	f.Record = must(ledger.Record(state, f.Record.ResourceVersion+"1"))
 }
 
 // Observer observes the fleet through api, which is usually the fleet itself.
@@ -211,7 +211,7 @@ func (f *Fleet) WriteLedger(_ context.Context, _ string, record model.Record) er
 	if record.ResourceVersion != f.Record.ResourceVersion {
 		return model.ErrConflict
 	}
-	f.Record = model.Record{ResourceVersion: record.ResourceVersion + "1", Data: record.Data}
+	f.Record = model.Record{ResourceVersion: record.ResourceVersion + "1", Data: record.Data, Verdicts: record.Verdicts}
 	return nil
 }
 
