@@ -37,6 +37,7 @@ type daemon struct {
 	config   *config.Reloader
 	client   *kube.Client
 	cache    *kube.Cache
+	writer   *kube.Writer
 	troubles *kube.Troubles
 	// events is nil in a dry run, and then sends nothing.
 	events *kube.Events
@@ -101,17 +102,18 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 		Client: d.client, Namespaces: d.flags.namespaces, Troubles: d.troubles, Changed: d.changed,
 		Deployments: d.flags.deployments, Webhook: d.flags.webhook.listenAddress != "",
 	})
+	d.writer = kube.NewWriter(d.client, d.cache)
 	d.tasks = append(d.tasks, untilDone(d.cache.Run))
 	observer := observe.New(observe.Options{Cache: d.cache, API: d.cache, Now: time.Now, Parallel: 16})
 	d.world = controller.World{
 		Config: d.config.Current, Observer: observer, Storage: d.client.Storage(), DryRun: d.flags.dryRun,
-		Ledger: ledger.New(ledger.Options{Observer: observer, Writer: d.cache, Now: time.Now}),
+		Ledger: ledger.New(ledger.Options{Observer: observer, Writer: d.writer, Now: time.Now}),
 	}
 	if !d.flags.dryRun {
 		d.world.Debts, d.world.TryDelete = d.client, d.client.TryDelete
 	}
 	d.listeners = append(d.listeners, controller.NewReporter(d.logger, d.events))
-	for _, add := range []func() error{d.addServer, d.addReload, d.addSites, d.addStatus, d.addAdoption, d.addWebhook, d.addLoop} {
+	for _, add := range []func() error{d.addServer, d.addReload, d.addSites, d.addStatus, d.addRecords, d.addAdoption, d.addWebhook, d.addLoop} {
 		if err := add(); err != nil {
 			return err
 		}

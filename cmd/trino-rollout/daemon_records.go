@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/status"
 )
@@ -23,7 +22,7 @@ func (d *daemon) addRecords() error {
 }
 
 func (d *daemon) sweepLedgers(ctx context.Context) {
-	sweeper := ledger.Sweeper{View: d.cache, Delete: kube.NewWriter(d.client, d.cache).DeleteLedger}
+	sweeper := ledger.Sweeper{View: d.cache, Delete: d.writer.DeleteLedger}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		removed, err := sweeper.Sweep(ctx, time.Now())
 		d.troubles.Note("remove the ledgers of groups that have gone", err)

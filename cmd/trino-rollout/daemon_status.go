@@ -8,15 +8,27 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/metrics"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/status"
 )
 
+// statusStore reads from the cache, and writes to the API server.
+type statusStore struct {
+	cachedStatuses
+	*kube.Writer
+}
+
+type cachedStatuses interface {
+	Statuses() map[string]string
+	Unreadable() model.Reason
+}
+
 // addStatus shows the passes as a published status, a page and metrics.
 func (d *daemon) addStatus() error {
 	publisher := status.NewPublisher(status.Options{
-		Store: d.cache, Daemon: d.facts, Sites: d.sites, Stale: d.client.Stale,
+		Store: statusStore{d.cache, d.writer}, Daemon: d.facts, Sites: d.sites, Stale: d.client.Stale,
 		Wrote: func(err error) { d.troubles.Note("publish the status", err) },
 	})
 	d.leaderTasks = append(d.leaderTasks, publisher.Run)

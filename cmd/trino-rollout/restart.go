@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +22,7 @@ func restartCommand(c *cli) *cobra.Command {
 		Long: `Labels each pod of the sets with trino-rollout/graceful-shutdown=delete-pod. The daemon then
 deletes them as its rule allows. Follow it with trino-rollout wait.` + targetUsage,
 	}
+	dryRun := cmd.Flags().Bool("dry-run", false, "name the pods, and label none")
 	// Each namespace is read once, so that a pod which the daemon has replaced meanwhile is not restarted twice.
 	var finder kube.PodFinder
 	return c.steer(cmd, steering{act: func(ctx context.Context, s steered) (done string, err error) {
@@ -34,6 +36,9 @@ deletes them as its rule allows. Follow it with trino-rollout wait.` + targetUsa
 		}
 		labelled := 0
 		slices.SortFunc(own, func(a, b *model.Pod) int { return b.Ordinal - a.Ordinal })
+		if *dryRun {
+			return wouldRestart(own) + waitsForResume(s), nil
+		}
 		for _, pod := range own {
 			ok, err := s.client.RequestRestart(ctx, model.Key{Namespace: s.set.Namespace, Name: pod.Name}, pod.UID)
 			if err != nil {
@@ -43,6 +48,26 @@ deletes them as its rule allows. Follow it with trino-rollout wait.` + targetUsa
 				labelled++
 			}
 		}
-		return fmt.Sprintf("has %d of its %d pods labelled for a restart", labelled, s.set.Replicas), nil
+		return fmt.Sprintf("has %d of its %d pods labelled for a restart", labelled, s.set.Replicas) + waitsForResume(s), nil
 	}})
+}
+
+func wouldRestart(pods []*model.Pod) string {
+	var names []string
+	for _, pod := range pods {
+		if !pod.Terminating {
+			names = append(names, pod.Name)
+		}
+	}
+	if len(names) == 0 {
+		return "has no pod to restart"
+	}
+	return "would have these pods restarted: " + strings.Join(names, ", ")
+}
+
+func waitsForResume(s steered) string {
+	if s.status.Paused(s.set) {
+		return "; it is paused, so they wait for `trino-rollout resume`"
+	}
+	return ""
 }

@@ -25,8 +25,13 @@ Exits 0 whatever the rollout's state, and 5 if no daemon is running.`,
 	c.outputFlag(cmd)
 	c.sitesFlag(cmd)
 	c.groupFlag(cmd, "show only this rollout `group`")
+	watch := cmd.Flags().BoolP("watch", "w", false, "show each change until interrupted")
 	cmd.RunE = c.connected(func(ctx context.Context, client *kube.Client, args []string) error {
-		return c.show(ctx, cmd, client, status.Scope{Group: c.group, AllSites: c.allSites, Clusters: args}, func(s status.Status) error {
+		scope := status.Scope{Group: c.group, AllSites: c.allSites, Clusters: args}
+		if *watch {
+			return c.watch(ctx, func(ctx context.Context) (status.Status, error) { return scope.Read(ctx, client) }, scope)
+		}
+		return c.show(ctx, cmd, client, scope, func(s status.Status) error {
 			if c.json {
 				return printJSON(c.stdout, s)
 			}
@@ -39,9 +44,12 @@ Exits 0 whatever the rollout's state, and 5 if no daemon is running.`,
 
 // show prints what could be gathered, also where no daemon runs.
 func (c *cli) show(ctx context.Context, cmd *cobra.Command, client *kube.Client, scope status.Scope, write func(status.Status) error) error {
-	s, err := scope.Read(ctx, client)
+	s, behind, err := scope.ReadCurrent(ctx, client)
 	if err != nil {
 		return err
+	}
+	if behind != "" {
+		fmt.Fprintf(c.stderr, "warning: this may be out of date: still %s\n", behind)
 	}
 	if s, err = s.Narrow(scope); !s.Running {
 		fmt.Fprintf(c.stderr, "%s: %s\n", cmd.CommandPath(), s.Absent())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,8 @@ NAME is a set or a cluster. Where that is ambiguous, write NAMESPACE/NAME, set:N
 type steering struct {
 	// kind, if set, is the prefix that every name gets.
 	kind string
+	// bulk adds --all and --group.
+	bulk bool
 	// check, if set, judges the flags.
 	check func() error
 	act   func(context.Context, steered) (done string, err error)
@@ -31,7 +34,12 @@ type steered struct {
 	client *kube.Client
 	status status.Status
 	set    *model.StatefulSet
+	// all is every set that the command line names.
+	all []*model.StatefulSet
 }
+
+// passedOver is an error of one set that stops no other.
+type passedOver struct{ error }
 
 // steerResult is what -o json prints for each set.
 type steerResult struct {
@@ -45,8 +53,16 @@ func (c *cli) steer(cmd *cobra.Command, s steering) *cobra.Command {
 	if cmd.ValidArgsFunction = c.completeSetsAndClusters; s.kind != "" {
 		cmd.ValidArgsFunction = c.completeClusters
 	}
+	var all bool
+	if s.bulk {
+		cmd.Flags().BoolVar(&all, "all", false, "every set that the daemon manages")
+		c.groupFlag(cmd, "every set of this rollout `group`")
+	}
 	cmd.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) == 0 {
+		switch {
+		case s.bulk && (all || c.group != "") == (len(args) > 0):
+			return fmt.Errorf("either name what to %s, or give --all or --group", cmd.Name())
+		case !s.bulk && len(args) == 0:
 			return fmt.Errorf("name what to %s", cmd.Name())
 		}
 		if s.check == nil {
@@ -62,22 +78,40 @@ func (c *cli) steer(cmd *cobra.Command, s steering) *cobra.Command {
 		if !current.Running {
 			fmt.Fprintf(c.stderr, "warning: %s\n", current.Absent())
 		}
-		names := make([]string, len(args))
-		for i, name := range args {
-			names[i] = s.kind + strings.TrimPrefix(name, s.kind)
-		}
 		// Every name is resolved before anything is written.
-		sets, err := status.Find(ctx, client, current.Daemon, names)
+		sets, err := s.find(ctx, client, current.Daemon, args, c.group)
 		report := setReport{cli: c}
-		for i := 0; i < len(sets) && err == nil; i++ {
-			var done string
-			if done, err = s.act(ctx, steered{client: client, status: current, set: sets[i]}); err == nil {
-				report.add(sets[i], done)
+		for _, set := range sets {
+			done, failure := s.act(ctx, steered{client: client, status: current, set: set, all: sets})
+			if err = errors.Join(err, failure); failure == nil {
+				report.add(set, done)
+			} else if !errors.As(failure, new(passedOver)) {
+				break
 			}
 		}
 		return errors.Join(err, report.end())
 	})
 	return cmd
+}
+
+// find returns the named sets, or with no names those of the group, where "" is every group.
+func (s steering) find(ctx context.Context, client *kube.Client, daemon status.Daemon, args []string, group string) ([]*model.StatefulSet, error) {
+	if len(args) > 0 {
+		names := make([]string, len(args))
+		for i, name := range args {
+			names[i] = s.kind + strings.TrimPrefix(name, s.kind)
+		}
+		return status.Find(ctx, client, daemon, names)
+	}
+	sets, err := status.LiveSets(ctx, client, daemon)
+	sets = slices.DeleteFunc(sets, func(set *model.StatefulSet) bool { return group != "" && set.Group() != group })
+	switch {
+	case err != nil || len(sets) > 0:
+		return sets, err
+	case group != "":
+		return nil, fmt.Errorf("no set has the label %s=%s; `trino-rollout status` lists the groups", model.LabelGroup, group)
+	}
+	return nil, fmt.Errorf("no set that the daemon of namespace %s watches has the label %s", client.Namespace, model.LabelGroup)
 }
 
 // setReport prints what was done to each set: as text at once, or as JSON at the end.

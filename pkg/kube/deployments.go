@@ -79,13 +79,6 @@ func (c *Cache) ReadSet(ctx context.Context, set *model.StatefulSet) (*model.Sta
 	return c.deploymentAPI.Read(ctx, set)
 }
 
-// WriteSet reports false, and no error, if the objects have changed since the write was decided.
-func (c *Cache) WriteSet(ctx context.Context, write model.SetWrite) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	return c.deploymentAPI.Write(ctx, write)
-}
-
 // FindDeployments is FindSets for Deployments. Their revisions are of use only once a PodFinder has read them.
 func (c *Client) FindDeployments(ctx context.Context, namespace, selector string) ([]*model.StatefulSet, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)

@@ -145,8 +145,12 @@ type Set struct {
 	MaxUnavailable int
 	Tolerate       int
 	Paused         bool
-	After          []Key
-	Budgets        []*Coverage
+	// PausedByConfig means that it is paused unless an annotation of its own says otherwise.
+	PausedByConfig bool
+	// NotResumable names a cause of its pause other than the config and the pause annotations.
+	NotResumable string
+	After        []Key
+	Budgets      []*Coverage
 	// Sizes is the wanted size in bytes by claim template, where an annotation asks for one.
 	Sizes   map[string]int64
 	Release ReleasePolicy

@@ -29,8 +29,8 @@ var settings = []setting{
 	{model.AnnotationTolerate, parseTolerate, func(set *model.Set) string { set.Tolerate = 0; return "0 applies" }},
 	{model.AnnotationPaused, parsePaused, pause},
 	{model.AnnotationGrafanaPaused, parsePaused, pause},
-	{model.AnnotationAfter, parseAfter, pause},
-	{model.AnnotationBackend, parseBackends, pause},
+	{model.AnnotationAfter, parseAfter, pauseUntilMended},
+	{model.AnnotationBackend, parseBackends, pauseUntilMended},
 	{model.AnnotationExpedite, parseExpedite, func(*model.Set) string { return "nothing is expedited" }},
 	{model.AnnotationVolumeSizes, parseSizes, func(*model.Set) string { return "no volume grows" }},
 	{model.AnnotationReleaseVolumes, parseRelease, func(*model.Set) string { return "no volume is released" }},
@@ -39,6 +39,11 @@ var settings = []setting{
 func pause(set *model.Set) string {
 	set.Paused = true
 	return "the set is paused"
+}
+
+func pauseUntilMended(set *model.Set) string {
+	set.NotResumable = "one of its annotations is wrong, which `trino-rollout status` names"
+	return pause(set)
 }
 
 // configure resolves a set's settings: its own annotations, then its adoption's, then its cluster's or group's.
@@ -53,16 +58,16 @@ func configure(snap *model.Snapshot, set *model.Set) {
 			break
 		}
 	}
-	pauses := func(annotations map[string]string) bool {
-		_, ours := annotations[model.AnnotationPaused]
-		_, grafanas := annotations[model.AnnotationGrafanaPaused]
-		return ours || grafanas
+	var stated bool
+	if set.PausedByConfig, stated = model.PausedBy(defaults); !stated {
+		set.PausedByConfig = rules.Paused
 	}
-	set.Paused = rules.Paused && !pauses(set.Annotations) && !pauses(defaults)
+	_, own := model.PausedBy(set.Annotations)
+	set.Paused = set.PausedByConfig && !own
 	for _, setting := range settings {
 		text, ok := set.Annotations[setting.key]
 		isPause := setting.key == model.AnnotationPaused || setting.key == model.AnnotationGrafanaPaused
-		if !ok && (!isPause || !pauses(set.Annotations)) {
+		if !ok && (!isPause || !own) {
 			text, ok = defaults[setting.key]
 		}
 		if !ok {

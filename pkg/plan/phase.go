@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/turn"
 )
 
@@ -24,8 +25,10 @@ const (
 	setAside
 	// fixing: it has stalled in a rollout, so whatever it gets next is a fix.
 	fixing
-	// overdue: its queries have outlasted idleTimeout. That is no fault, so it passes no gate, but the others go ahead.
+	// overdue: its queries have outlasted idleTimeout, or its pause progressDeadline. That is no fault, so it passes no gate, but the others go ahead.
 	overdue
+	// pausedMidTurn: a pause has left it half restarted, so a failed check says nothing about its release.
+	pausedMidTurn
 	// losingWorkers: its coordinator does not count the workers that came back on a new version.
 	losingWorkers
 	// expedited: somebody has asked for it to go now.
@@ -53,6 +56,10 @@ func (p *planner) phase(c *Cluster) phase {
 		set(inTurn, turn.Parked(p.snap, t).None())
 		set(midRestart, t.Restarted)
 		set(overdue, p.trino.DrainOverdue(t, c.Cluster))
+		if t.Restarted && t.Step == model.StepVerify && c.pausedSet() != nil {
+			set(pausedMidTurn, true)
+			set(overdue, p.timers.Reached(t.Since.Add(p.snap.RulesOf(c.Key).ProgressDeadline)))
+		}
 	}
 	set(setAside, p.ledger.Stall(c.Key) != nil)
 	set(fixing, ph.is(setAside) && ph.is(begun))
@@ -64,3 +71,11 @@ func (p *planner) phase(c *Cluster) phase {
 }
 
 func (p *planner) inTurn(c *Cluster) bool { return p.phase(c).is(inTurn) }
+
+// pausedSet finds a set whose outdated pods a pause holds back.
+func (c *Cluster) pausedSet() *Set {
+	if i := slices.IndexFunc(c.Sets, func(s *Set) bool { return s.Paused && s.rolls() }); i >= 0 {
+		return c.Sets[i]
+	}
+	return nil
+}

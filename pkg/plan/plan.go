@@ -29,6 +29,9 @@ type Plan struct {
 	// Seen goes into the next plan, which is due at Wake unless that is zero.
 	Seen model.Seen
 	Wake time.Time
+
+	// atRest is the fleet once all that is under way has ended.
+	atRest *safety.Fleet
 }
 
 // Cluster is where one cluster stands.
@@ -38,9 +41,13 @@ type Cluster struct {
 	Sets      []*Set
 	Reason    model.Reason
 	Available bool
+	// Stalled means that it is set aside, and that no fix is on its way.
+	Stalled bool
 
 	// unsettled is why its templates cannot be acted on yet.
 	unsettled model.Reason
+	// exposed means that a turn cannot take it out of the gateway altogether.
+	exposed bool
 	// urgent means that it is losing workers to a version mismatch.
 	urgent bool
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/safety"
 	"github.com/trino-rollout/trino-rollout/pkg/turn"
 )
 
@@ -70,6 +71,20 @@ func (t trouble) movedSince(stall *model.Stall) bool {
 	return slices.ContainsFunc(stall.Pods, func(pod string) bool { return !slices.Contains(t.pods, pod) })
 }
 
+// unmended reports a stall that has no fix on its way. A stall outlasts the arrival of its fix,
+// and `wait` must not fail the very sync that brings it.
+func (p *planner) unmended(c *Cluster) bool {
+	stall := p.ledger.Stall(c.Key)
+	// Any new template may mend a failed check. It is judged first, and then takes the turn back a step.
+	if stall == nil || p.trouble(c).movedSince(stall) || stall.Step == model.StepVerify && c.Reason.Code == model.CodeSettling {
+		return false
+	}
+	return !slices.ContainsFunc(c.Sets, func(s *Set) bool {
+		hash, known := stall.Templates[s.Name]
+		return known && hash != s.Template.Hash && slices.ContainsFunc(s.Down, func(d safety.Down) bool { return !d.Excused })
+	})
+}
+
 // stuck reports that nothing has changed for progressDeadline. Any slot that comes up changes the state, and so restarts the clock.
 func (p *planner) stuck(c *Cluster, t trouble) bool {
 	if t.graceful || len(t.pods) == 0 && t.turn == nil {
@@ -77,6 +92,10 @@ func (p *planner) stuck(c *Cluster, t trouble) bool {
 	}
 	if len(t.pods) == 0 && t.turn.Step == model.StepDrain {
 		return p.stuckDraining(c)
+	}
+	//guard:pause-is-no-stall
+	if len(t.pods) == 0 && p.phase(c).is(pausedMidTurn) {
+		return false
 	}
 	state := append([]string{c.String()}, t.pods...)
 	if len(t.pods) == 0 {

@@ -14,6 +14,7 @@ func (p *planner) summarise() {
 	var first model.Reason
 	for _, c := range p.Clusters {
 		c.Available = p.fleet.Available(c.Cluster)
+		c.exposed = coordinatorRolls(c) && p.trino.Exposed(c.Cluster)
 		var ofSets model.Reason
 		for _, s := range c.Sets {
 			s.Down = p.fleet.Down(s.Set)
@@ -29,6 +30,7 @@ func (p *planner) summarise() {
 			}
 		}
 		c.Reason = c.Reason.Or(ofSets).Or(p.lostTurn)
+		c.Stalled = p.unmended(c)
 		if c.Reason.Code != model.CodeQueued {
 			first = first.Or(c.Reason)
 		}

@@ -130,6 +130,10 @@ func (p *planner) advance(t *model.Turn) bool {
 	if !p.phase(c).is(setAside|overdue) && p.current == nil {
 		p.current = c
 	}
+	if p.phase(c).is(pausedMidTurn) && !stalled {
+		c.Reason = model.Because(model.CodePaused, "%s is paused, which leaves cluster %s half restarted and unable to end its turn", c.pausedSet().Name, c.Name).With("%s", outcome.Reason.Text)
+		return false
+	}
 	if c.Reason = outcome.Reason; !c.Reason.None() {
 		return false
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
-	"github.com/trino-rollout/trino-rollout/pkg/safety"
 )
 
 // These bound what servers and annotations can add to a status.
@@ -77,7 +76,7 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 		Namespace: c.Namespace, Name: c.Name, Available: c.Available, TakesTurns: snap.Contacts(c.Cluster), PausedByConfig: snap.RulesOf(c.Key).Paused,
 		Reason: dated(snap.Unknown.Or(c.Reason), before.Reason, snap.Now), Sets: make([]Set, len(c.Sets)),
 	}
-	if out.State = stateOf(out.Reason.Code); out.State != Unknown && stuck(c, &p.Ledger) {
+	if out.State = stateOf(out.Reason.Code); out.State != Unknown && c.Stalled {
 		out.State = Stalled
 	}
 	// The stored ledger, since a dry run's plan has turns and holds that never happen.
@@ -93,7 +92,8 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 			known = before.Sets[j].Reason
 		}
 		out.Sets[i] = Set{
-			Name: s.Name, Role: s.Role, Start: s.Start, Pods: letters(snap, s), Paused: s.Paused, AtOnce: atOnce(snap, c, s),
+			Name: s.Name, Role: s.Role, Start: s.Start, Pods: letters(snap, s), Paused: s.Paused, AtOnce: p.AtOnce(s),
+			PausedByConfig: s.PausedByConfig, NotResumable: s.NotResumable,
 			Names: podNames(s), Labelled: labelled(s), Reason: dated(s.Reason, known, snap.Now), Basis: basis(s.StatefulSet),
 			After: slices.DeleteFunc(slices.Clone(s.After), func(key model.Key) bool { return snap.Set(key) == nil }),
 		}
@@ -103,24 +103,6 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 
 // Out reports a turn that keeps its cluster from getting queries through the gateway.
 func Out(turn *model.Turn) bool { return len(turn.Ours) > 0 }
-
-// stuck reports a stall that has no fix on its way. A stall outlasts the arrival of its fix,
-// and `wait` must not fail the very sync that brings it.
-func stuck(c *plan.Cluster, ledger *model.Ledger) bool {
-	stall, turn := ledger.Stall(c.Key), ledger.Turn(c.Key)
-	if stall == nil {
-		return false
-	}
-	// Any new template may mend a failed check. It is judged first, and then takes the turn back a step.
-	if stall.Step == model.StepVerify && (c.Reason.Code == model.CodeSettling || turn == nil || turn.Step != stall.Step) {
-		return false
-	}
-	return !slices.ContainsFunc(c.Sets, func(s *plan.Set) bool {
-		hash, known := stall.Templates[s.Name]
-		down := slices.ContainsFunc(s.Down, func(d safety.Down) bool { return !d.Excused })
-		return known && hash != s.Template.Hash && down
-	})
-}
 
 func stateOf(code model.Code) State { return State(reasons.StateOf(code)) }
 
@@ -168,15 +150,6 @@ func labelled(s *plan.Set) (places []int) {
 		}
 	}
 	return places
-}
-
-func atOnce(snap *model.Snapshot, c *plan.Cluster, s *plan.Set) int {
-	drained := snap.Contacts(c.Cluster) && snap.Rules.Trino.Gateway != nil &&
-		slices.ContainsFunc(c.Sets, func(s *plan.Set) bool { return s.Role == model.Coordinator && s.Old > 0 })
-	if drained && snap.RulesOf(c.Key).Trino.DrainedMaxUnavailable != nil {
-		return max(1, snap.RulesOf(c.Key).Trino.DrainedMaxUnavailable.Floor(s.Replicas))
-	}
-	return s.MaxUnavailable
 }
 
 // basis changes with all that a person can change about a set and the daemon minds.

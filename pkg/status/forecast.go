@@ -98,6 +98,7 @@ func (g Group) stage(c Cluster, s Set, typical map[model.Role]float64) Stage {
 			stage.Held = reason
 		}
 	}
+	stage.AtOnce = max(1, min(stage.AtOnce, len(stage.Pods)))
 	waves := math.Ceil(float64(len(stage.Pods)) / float64(stage.AtOnce))
 	stage.Seconds = waves * cmp.Or(s.RestartSeconds, typical[s.Role], typical[""])
 	if stage.Turn = c.TakesTurns && s.Role == model.Coordinator; stage.Turn && stage.Seconds > 0 {

@@ -51,8 +51,8 @@ type Publisher struct {
 
 type tracked struct {
 	// latest is the pass that has not been described yet, if any.
-	latest  *controller.Result
-	history history
+	latest *controller.Result
+	memory memory
 
 	// Only Run touches these, once Passed has made them.
 	status  *Group
@@ -78,9 +78,10 @@ func (p *Publisher) Passed(result controller.Result) {
 		if last, err := decodeStored(p.opts.Store.Statuses()[snap.Group]); err == nil && last.Group != nil {
 			t.status = last.Group
 		}
-		t.history, p.groups[snap.Group] = historyOf(t.status), t
+		t.memory, p.groups[snap.Group] = memoryOf(t.status), t
+		t.memory.takeOver(snap)
 	}
-	t.history.add(result)
+	t.memory.add(result)
 	if !result.Acted || result.Err != nil {
 		t.latest = &result
 	}
@@ -158,7 +159,7 @@ func (p *Publisher) describeAll() map[string]string {
 		if latest != nil {
 			t.status = describe(*latest, t.status)
 			p.mu.Lock()
-			t.history.fill(t.status)
+			t.memory.fill(t.status)
 			p.mu.Unlock()
 			t.encoded = t.encoded.next(t.status.encode(), time.Now())
 		}

@@ -7,16 +7,16 @@ import (
 	"slices"
 	"time"
 
-	past "github.com/trino-rollout/trino-rollout/pkg/internal/history"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/history"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 )
 
 // Rollout is one entry of a group's history.
-type Rollout = past.Rollout
+type Rollout = history.Rollout
 
 // NewRecorder returns a controller.Listener that keeps each group's history while it runs. wrote hears how its writes go.
-func NewRecorder(client *kube.Client, wrote func(error)) *past.Recorder {
-	return past.NewRecorder(client, wrote)
+func NewRecorder(client *kube.Client, wrote func(error)) *history.Recorder {
+	return history.NewRecorder(client, wrote)
 }
 
 // History lists the rollouts in scope that had not ended by since, the oldest first.
@@ -28,7 +28,7 @@ func (s Scope) History(ctx context.Context, client *kube.Client, since time.Time
 		if s.Group != "" && s.Group != group {
 			continue
 		}
-		rollouts, err := past.Decode(records[group])
+		rollouts, err := history.Decode(records[group])
 		failure = errors.Join(failure, err)
 		for _, r := range rollouts {
 			if r.Group = group; s.hasCluster(r.Cluster) && (r.Ended.IsZero() || r.Ended.After(since)) {
@@ -41,4 +41,4 @@ func (s Scope) History(ctx context.Context, client *kube.Client, since time.Time
 }
 
 // History prints a table of rollouts.
-func (p Printer) History(rollouts []Rollout) { past.Print(p.Out, rollouts, p.Now) }
+func (p Printer) History(rollouts []Rollout) { history.Print(p.Out, rollouts, p.Now) }

@@ -39,10 +39,11 @@ func (s Scope) hasCluster(key model.Key) bool {
 
 // hasSet counts a set that awaits adoption in, whichever group it is bound for.
 func (s Scope) hasSet(set *model.StatefulSet) bool {
-	return (s.Group == "" || set.Group() == "" || set.Group() == s.Group) && s.hasCluster(clusterOf(set))
+	return (s.Group == "" || set.Group() == "" || set.Group() == s.Group) && s.hasCluster(ClusterOf(set))
 }
 
-func clusterOf(set *model.StatefulSet) model.Key {
+// ClusterOf is the cluster that a set's labels put it in.
+func ClusterOf(set *model.StatefulSet) model.Key {
 	return model.Key{Namespace: set.Namespace, Name: cmp.Or(set.Labels[model.LabelCluster], set.Labels[model.LabelInstance], set.Name)}
 }
 
@@ -90,7 +91,7 @@ func (g *Group) keep(scope Scope) {
 	g.judge()
 }
 
-// LiveSets reads the sets that the daemon minds or is about to adopt. Where none has ever run, it looks in the client's namespace.
+// LiveSets reads the sets that the daemon manages or is about to adopt. Where none has ever run, it looks in the client's namespace.
 func LiveSets(ctx context.Context, client *kube.Client, daemon Daemon) ([]*model.StatefulSet, error) {
 	namespaces := daemon.Watching
 	if len(namespaces) == 0 {
@@ -159,14 +160,6 @@ func Find(ctx context.Context, client *kube.Client, daemon Daemon, names []strin
 	return append(workers, coordinators...), nil
 }
 
-// PausedByConfig reports a set that the daemon's config pauses unless an annotation says otherwise.
-func (s Status) PausedByConfig(set *model.StatefulSet) bool {
-	own := func(c Cluster) bool { return c.PausedByConfig && c.Key() == clusterOf(set) }
-	return slices.ContainsFunc(s.Groups, func(g Group) bool {
-		return g.Name == set.Group() && (g.PausedByConfig || slices.ContainsFunc(g.Clusters, own))
-	})
-}
-
 func find(sets []*model.StatefulSet, name string) ([]*model.StatefulSet, error) {
 	kind, bare, explicit := strings.Cut(name, ":")
 	if !explicit {
@@ -186,7 +179,7 @@ func find(sets []*model.StatefulSet, name string) ([]*model.StatefulSet, error) 
 	}
 	for _, set := range sets {
 		add("set", set.Key, set)
-		add("cluster", clusterOf(set), set)
+		add("cluster", ClusterOf(set), set)
 	}
 	// A set that is a cluster of its own is no ambiguity.
 	found = slices.CompactFunc(found, func(a, b target) bool { return slices.Equal(a.sets, b.sets) })

@@ -65,7 +65,7 @@ const (
 	Done State = "done"
 	// Rolling goes on by itself.
 	Rolling State = "rolling"
-	// Waiting needs its turn, a window, or something outside the daemon.
+	// Waiting needs another cluster to finish, a window, or something outside the daemon.
 	Waiting State = "waiting"
 	Paused  State = "paused"
 	Stalled State = "stalled"
@@ -136,6 +136,10 @@ type Set struct {
 	Labelled []int  `json:"labelled,omitempty"`
 	Reason   Reason `json:"reason,omitzero"`
 	Paused   bool   `json:"paused,omitempty"`
+	// PausedByConfig means that it is paused unless an annotation of its own says otherwise.
+	PausedByConfig bool `json:"pausedByConfig,omitempty"`
+	// NotResumable names a cause of its pause that `resume` cannot remove.
+	NotResumable string `json:"notResumable,omitempty"`
 	// AtOnce is how many of its pods restart together.
 	AtOnce int         `json:"atOnce"`
 	After  []model.Key `json:"after,omitempty"`

@@ -17,7 +17,9 @@ type seat struct {
 // Seat implements model.Workload. The pods are alike, so slots are only a count: a hold keeps its own pod until that has
 // gone, and then gets the newest one, provided that every other slot has a pod too.
 func (w *workload) Seat(set *model.Set, pods []*model.Pod, ledger *model.Ledger, now time.Time) {
-	set.Paused = set.Paused || w.Paused && !w.Held
+	if w.Paused && !w.Held {
+		set.Paused, set.NotResumable = true, "its owner has paused it, which `kubectl rollout resume` undoes"
+	}
 	pods = w.own(pods)
 	ready := 0
 	for _, pod := range pods {

@@ -43,8 +43,11 @@ type Spent struct {
 	Seconds float64    `json:"seconds"`
 }
 
-// stepPaused stands beside the steps of a turn, so that a pause does not pass for a slow restart.
-const stepPaused model.Step = "paused"
+// These stand beside the steps of a turn, so that neither passes for a slow restart.
+const (
+	stepPaused model.Step = "paused"
+	stepCanary model.Step = "canary"
+)
 
 // Result is how a rollout stands, or how it ended.
 type Result string
@@ -55,6 +58,10 @@ const (
 	Stalled Result = "stalled"
 	// Done is a rollout that finished with no check to judge it.
 	Done Result = "done"
+	// Good and Bad are verdicts on its release, and Undone is the way back from a bad one.
+	Good   Result = "good"
+	Bad    Result = "bad"
+	Undone Result = "undone"
 	// Replaced is one that a newer release overtook.
 	Replaced Result = "replaced"
 	// CalledOff is one that ended before it restarted a pod.

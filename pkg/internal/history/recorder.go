@@ -35,13 +35,13 @@ type Recorder struct {
 
 	mu sync.Mutex
 	// latest has an entry for each group that this leader has seen.
-	latest  map[string][]seen
+	latest  map[string]sighting
 	waiting map[string][]sighting
 }
 
 // NewRecorder returns a Recorder that writes nothing until it runs. wrote hears how each round of writes went.
 func NewRecorder(store Store, wrote func(error)) *Recorder {
-	return &Recorder{store: store, wrote: wrote, latest: map[string][]seen{}, waiting: map[string][]sighting{}}
+	return &Recorder{store: store, wrote: wrote, latest: map[string]sighting{}, waiting: map[string][]sighting{}}
 }
 
 // Passed takes note of a pass that shows something new.
@@ -53,8 +53,8 @@ func (r *Recorder) Passed(result controller.Result) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	before, known := r.latest[snap.Group]
-	s := sighting{at: snap.Now, clusters: sight(result, before)}
-	if known && reflect.DeepEqual(before, s.clusters) {
+	s := sighting{at: snap.Now, clusters: sight(result, before.clusters), verdicts: storedLedger(result).Verdicts}
+	if known && reflect.DeepEqual(before.clusters, s.clusters) && reflect.DeepEqual(before.verdicts, s.verdicts) {
 		return
 	}
 	s.up = make(map[model.Key]time.Time, len(snap.Clusters))
@@ -66,7 +66,7 @@ func (r *Recorder) Passed(result controller.Result) {
 		result.Acted = false
 		r.queue(snap.Group, sighting{at: snap.Now, clusters: sight(result, nil), up: s.up})
 	}
-	r.latest[snap.Group] = s.clusters
+	r.latest[snap.Group] = s
 	r.queue(snap.Group, s)
 }
 

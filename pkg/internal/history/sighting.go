@@ -2,8 +2,6 @@ package history
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"slices"
 	"time"
 
@@ -18,6 +16,7 @@ type sighting struct {
 	at time.Time
 	// clusters leaves out those that are at rest.
 	clusters []seen
+	verdicts []model.Verdict
 	// up has, for every cluster of the group, when its last pod came up.
 	up map[model.Key]time.Time
 }
@@ -52,12 +51,16 @@ func weightier(a, b model.Cause) model.Cause {
 	return a
 }
 
+func storedLedger(result controller.Result) *model.Ledger {
+	if result.Acted {
+		return &result.Plan.Ledger
+	}
+	return &result.Plan.Snapshot.Ledger
+}
+
 // sight lists the clusters that are not at rest after a pass. before is the answer for the pass before.
 func sight(result controller.Result, before []seen) []seen {
-	p, ledger := result.Plan, &result.Plan.Snapshot.Ledger
-	if result.Acted {
-		ledger = &p.Ledger
-	}
+	p, ledger := result.Plan, storedLedger(result)
 	held := map[model.Key][]model.Hold{}
 	for _, hold := range ledger.Holds {
 		// A worker that a drain moves is no rollout.
@@ -78,8 +81,8 @@ func sight(result controller.Result, before []seen) []seen {
 				s.since = before[i].since
 			}
 		}
-		if s.cause != "" && s.release.id == "" || restarts && (!s.release.taken || s.release.id != releaseID(c.Cluster)) {
-			s.release = release{id: releaseID(c.Cluster), images: imageMoves(c.Cluster), taken: restarts}
+		if s.cause != "" && s.release.id == "" || restarts && (!s.release.taken || s.release.id != c.ReleaseID()) {
+			s.release = release{id: c.ReleaseID(), images: imageMoves(c.Cluster), taken: restarts}
 		}
 		all = append(all, s)
 	}
@@ -108,20 +111,17 @@ func sightCluster(c *plan.Cluster, ledger *model.Ledger, held map[model.Key][]mo
 	if turn := ledger.Turn(c.Key); turn != nil {
 		s.cause, s.restarted = weightier(s.cause, turn.Cause), s.restarted || turn.Restarted || turn.Step == model.StepVerify
 	}
+	if v := ledger.Verdict(c.Key); v.Open() && v.Restarted {
+		if waits = true; v.State == model.VerdictCanary && ledger.Turn(c.Key) == nil {
+			s.step, s.since = stepCanary, time.Time{}
+		}
+	}
 	if stall := ledger.Stall(c.Key); stall != nil && len(stall.Pods) > 0 {
 		s.stall = "pod " + stall.Pods[0] + " did not come up"
 	} else if stall != nil {
 		s.stall = "no progress at step " + string(stall.Step)
 	}
 	return s, waits || s.stall != ""
-}
-
-func releaseID(c *model.Cluster) string {
-	sum := sha256.New()
-	for _, set := range c.Sets {
-		_, _ = fmt.Fprintln(sum, set.Template.Hash)
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil)[:6])
 }
 
 // lastUp is when the last of a cluster's pods came up, by the clock of its node.
@@ -166,6 +166,9 @@ func (s sighting) apply(rollouts []Rollout) []Rollout {
 		}
 		c.update(&rollouts[i], s.at)
 	}
+	for _, v := range s.verdicts {
+		judge(rollouts, v)
+	}
 	return rollouts
 }
 
@@ -179,6 +182,9 @@ func (c seen) update(r *Rollout, now time.Time) {
 	}
 	r.enter(c.step, at)
 	r.Cause, r.Restarted = weightier(r.Cause, c.cause), r.Restarted || c.restarted
+	if r.Result == Bad {
+		return
+	}
 	if r.Result, r.Note = Running, clip(c.stall, maxNote); c.stall != "" {
 		r.Result = Stalled
 	}
@@ -192,6 +198,7 @@ func (s sighting) end(r *Rollout) {
 		at = up
 	}
 	switch r.enter("", at); {
+	case r.Result == Bad:
 	case !present:
 		r.Result = Gone
 	case !r.Restarted:
