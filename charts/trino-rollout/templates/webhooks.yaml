@@ -1,0 +1,98 @@
+{{- /* The two webhook configurations, and cert-manager's Certificate. The jsonnet twin gives the reason for each condition. */}}
+{{- define "trino-rollout.configuration" }}
+apiVersion: admissionregistration.k8s.io/v1
+metadata:
+  name: {{ .qualifiedName }}
+  labels: {{ include "trino-rollout.labels" . }}
+  {{- if .webhooks.certificate.issuerRef }}
+  annotations: {cert-manager.io/inject-ca-from: {{ .namespace }}/trino-rollout}
+  {{- end }}
+{{- end }}
+
+{{- /* What all webhooks have. It takes the parameters, a name, the end of a path and a failurePolicy. */}}
+{{- define "trino-rollout.webhook" }}
+  {{- $p := first . }}
+  - name: {{ index . 1 }}.trino-rollout.{{ $p.namespace }}.svc
+    admissionReviewVersions: [v1]
+    failurePolicy: {{ index . 3 }}
+    sideEffects: NoneOnDryRun
+    timeoutSeconds: 10
+    clientConfig:
+      service: {name: trino-rollout, namespace: {{ quote $p.namespace }}, port: 443, path: /admission/{{ index . 2 }}}
+      {{- with $p.webhooks.certificate.caBundle }}
+      caBundle: {{ b64enc . }}
+      {{- end }}
+    namespaceSelector:
+      matchExpressions:
+        {{- if $p.everywhere }}
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
+        {{- else }}
+        - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson $p.namespaces }}}
+        {{- end }}
+{{- end }}
+
+{{- /* The webhook for one kind's sets in a group, and the one that adopts those outside. */}}
+{{- define "trino-rollout.setWebhooks" }}
+  {{- $labelled := "has(%[1]s.metadata.labels) && 'rollout-group' in %[1]s.metadata.labels" }}
+  {{- $inGroup := printf "(%s) || (oldObject != null && %s)" (printf $labelled "object") (printf $labelled "oldObject") }}
+  {{- $webhooks := list (list .kind .failurePolicy $inGroup) }}
+  {{- if .p.adopt }}
+    {{- $webhooks = append $webhooks (list .adoption .p.webhooks.statefulSet.adoptionFailurePolicy (printf "!(%s)" $inGroup)) }}
+  {{- end }}
+  {{- range $webhooks }}
+  {{- include "trino-rollout.webhook" (list $.p (first .) $.kind (index . 1)) }}
+    {{- if eq $.kind "deployment" }}
+    reinvocationPolicy: IfNeeded
+    {{- end }}
+    rules: [{apiGroups: [apps], apiVersions: [v1], resources: [{{ $.kind }}s], operations: [{{ $.operations }}], scope: Namespaced}]
+    matchConditions:
+      - {name: membership, expression: {{ last . | quote }}}
+      - {name: not-being-deleted, expression: "!has(object.metadata.deletionTimestamp)"}
+  {{- end }}
+{{- end }}
+
+{{- $p := include "trino-rollout.parameters" . | mustFromJson }}
+{{- $w := $p.webhooks }}
+{{- if and $w.enabled $w.eviction.enabled }}
+{{- $generated := "[bcdfghjklmnpqrstvwxz2456789]" }}
+---
+kind: ValidatingWebhookConfiguration
+{{- include "trino-rollout.configuration" $p }}
+webhooks:
+  {{- include "trino-rollout.webhook" (list $p "eviction" "eviction" $w.eviction.failurePolicy) }}
+    rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods/eviction], operations: [CREATE], scope: Namespaced}]
+    matchConditions:
+      {{- if $p.deployments }}
+      - name: named-like-the-pod-of-a-set
+        expression: "request.name.matches('(-[0-9]+|(-[a-z0-9]+-|^.{58}){{ $generated }}{5})$')"
+      {{- else }}
+      - name: named-like-a-statefulset-pod
+        expression: "request.name.matches('-[0-9]+$')"
+      {{- end }}
+      - name: not-the-daemon
+        expression: "!(request.namespace == '{{ $p.namespace }}' && request.name.matches('^trino-rollout-{{ $generated }}+-{{ $generated }}{5}$'))"
+{{- end }}
+
+{{- if and $w.enabled (or $w.statefulSet.enabled $p.deployments) }}
+---
+kind: MutatingWebhookConfiguration
+{{- include "trino-rollout.configuration" $p }}
+webhooks:
+  {{- if $w.statefulSet.enabled }}
+  {{- include "trino-rollout.setWebhooks" (dict "p" $p "kind" "statefulset" "adoption" "adoption" "operations" "CREATE, UPDATE" "failurePolicy" $w.statefulSet.failurePolicy) }}
+  {{- end }}
+  {{- if $p.deployments }}
+  {{- include "trino-rollout.setWebhooks" (dict "p" $p "kind" "deployment" "adoption" "deployment-adoption" "operations" "UPDATE" "failurePolicy" $w.deployment.failurePolicy) }}
+  {{- end }}
+{{- end }}
+
+{{- if and $w.enabled $w.certificate.issuerRef }}
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata: {{ include "trino-rollout.metadata" $p }}
+spec:
+  secretName: {{ quote $p.certificateSecret }}
+  dnsNames: [trino-rollout.{{ $p.namespace }}.svc]
+  issuerRef: {{ toJson $w.certificate.issuerRef }}
+{{- end }}

@@ -1,0 +1,76 @@
+//go:build realtrino
+
+// Package realsites runs two control planes, with a daemon on each, behind the real Trino Gateway.
+package realsites
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/development/controlplane"
+	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/development/realgateway"
+	"github.com/trino-rollout/trino-rollout/development/twosites"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// outage outlasts the leader's lease and the gateway's lock.
+const outage = 30 * time.Second
+
+func newWorld(t *testing.T) twosites.World {
+	g, err := realgateway.Start(t.Context(), realgateway.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(g.Close)
+	t.Log(g)
+	return twosites.World{East: harness.New(t), West: harness.NewIsolated(t, controlplane.Options{}), Gateway: twosites.Gateway{
+		URL: g.URL(), User: realgateway.User, PasswordFile: g.PasswordFile(), Active: g.Active, Routed: g.Routed,
+		Add: func(name, proxyTo, routingGroup string) error {
+			return g.Add(t.Context(), realgateway.Backend{Name: name, ProxyTo: proxyTo, RoutingGroup: routingGroup})
+		},
+	}}
+}
+
+func TestBothSitesFinish(t *testing.T) {
+	world := newWorld(t)
+	t.Run("undisturbed", func(t *testing.T) {
+		t.Parallel()
+		p := world.New(t)
+		p.ChangeAndStart()
+		p.WaitDone()
+		if switches := p.Switches(); len(switches) != 4 {
+			t.Errorf("a site had to go back: %q", switches)
+		}
+	})
+	for name, fault := range map[string]twosites.Fault{"kill": twosites.Kill, "freeze": twosites.Freeze, "partition": twosites.Partition} {
+		for i, site := range []string{"east", "west"} {
+			for _, point := range twosites.Points {
+				t.Run(fmt.Sprintf("%s-%s-%s", name, site, point), func(t *testing.T) {
+					t.Parallel()
+					p := world.New(t)
+					disturb(p, p.Sites()[i], point, fault)
+				})
+			}
+		}
+	}
+}
+
+// disturb has the victim lead by a moment, so that the fault finds the other site with its whole turn to come.
+func disturb(p *twosites.Pair, victim *twosites.Site, point model.Step, fault twosites.Fault) {
+	reached, release := victim.Hold(point)
+	victim.Upgrade()
+	p.Start()
+	victim.WaitFor("its turn to begin", func() bool { return len(victim.Steps()) > 0 })
+	victim.Other.Upgrade()
+	reached()
+	mend := fault(victim)
+	release()
+	time.Sleep(outage)
+	victim.Other.WaitKnows(false)
+	mend()
+	p.WaitDone()
+}
