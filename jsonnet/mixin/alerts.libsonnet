@@ -34,6 +34,14 @@
           cluster + ' has had no queries from the gateway for over %s. `trino-rollout status` says what its turn waits for.' % config.outOfGatewayFor,
         ),
         alert(
+          'BackendLeftOff',
+          'warning',
+          config.backendLeftOffFor,
+          'max without (%(replicaLabels)s) (trino_rollout_warnings{code=~"backend-inactive|late-switch|ledger-lost", %(selector)s}) > 0',
+          'A backend is or was off outside a turn.',
+          'Group {{ $labels.group }} has the warning {{ $labels.code }}. `trino-rollout status` names the backend; check that it is active in the gateway.',
+        ),
+        alert(
           'DrainBlocked',
           'warning',
           config.drainBlockedFor,

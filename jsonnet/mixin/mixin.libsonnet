@@ -15,6 +15,7 @@
       drainBlockedSeconds: 1800,
       drainBlockedFor: '1m',
       configRejectedFor: '5m',
+      backendLeftOffFor: '5m',
       siteUnknownFor: '5m',
       daemonDownFor: '5m',
       passesFailingSeconds: 300,
