@@ -27,6 +27,6 @@ function(
         'trino-rollout/release-local-volumes': releaseLocalVolumes,
       }),
     },
-    // Replaced whole: the API server refuses OnDelete beside a rollingUpdate block.
-    spec+: { updateStrategy: { type: 'OnDelete' } },
+    // The API server refuses OnDelete beside a rollingUpdate block, and only a null makes an apply remove a defaulted one.
+    spec+: { updateStrategy: { type: 'OnDelete', rollingUpdate: null } },
   }

@@ -74,6 +74,16 @@ func metadata(in metav1.Object) model.StatefulSet {
 	return set
 }
 
+// containerNames is in the order of images.
+func containerNames(spec *corev1.PodSpec) (names []string) {
+	for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
+		for i := range containers {
+			names = append(names, containers[i].Name)
+		}
+	}
+	return names
+}
+
 // StatefulSet keeps the fields in use.
 func StatefulSet(in *appsv1.StatefulSet) *model.StatefulSet {
 	set := metadata(in)
@@ -98,6 +108,7 @@ func template(in *corev1.PodTemplateSpec) model.Template {
 		Labels:      in.Labels,
 		Annotations: filter(in.Annotations, func(_, value string) bool { return len(value) <= shortValue }),
 		Images:      images(&in.Spec),
+		Containers:  containerNames(&in.Spec),
 		Fields:      fields(in.Annotations, &in.Spec),
 		Grace:       time.Duration(ptr.Deref(in.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second,
 		PreStop:     slices.ContainsFunc(in.Spec.Containers, func(c corev1.Container) bool { return c.Lifecycle != nil && c.Lifecycle.PreStop != nil }),
@@ -157,10 +168,10 @@ func (c *podConverter) convert(in *corev1.Pod) *model.Pod {
 }
 
 func (c *podConverter) share(in *corev1.Pod) *model.Shared {
-	shared := &model.Shared{Labels: maps.Clone(in.Labels), Images: images(&in.Spec)}
+	shared := &model.Shared{Labels: maps.Clone(in.Labels), Images: images(&in.Spec), Containers: containerNames(&in.Spec)}
 	delete(shared.Labels, model.LabelPodName)
 	delete(shared.Labels, model.LabelPodIndex)
-	key := fmt.Sprint(labels.Set(shared.Labels), shared.Images)
+	key := fmt.Sprint(labels.Set(shared.Labels), shared.Images, shared.Containers)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if known := c.shared[key]; known != nil {

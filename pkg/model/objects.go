@@ -64,7 +64,9 @@ type Template struct {
 	Labels      map[string]string
 	Annotations map[string]string
 	Images      []string
-	PreStop     bool
+	// Containers names the container of each image.
+	Containers []string
+	PreStop    bool
 	// Fields has a digest of each field but the images, as NAME=DIGEST, sorted.
 	Fields []string
 	// Grace is terminationGracePeriodSeconds.
@@ -101,7 +103,8 @@ type Pod struct {
 type Shared struct {
 	// Labels leaves out the pod's own name and index.
 	Labels map[string]string
-	Images []string
+	// Images are as the pod has them, and in a snapshot's slots as its template had them. Containers names the former.
+	Images, Containers []string
 	// Fields is as in Template.
 	Fields []string
 }

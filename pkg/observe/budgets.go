@@ -17,6 +17,8 @@ type candidate struct {
 	*model.Set
 	// variants has the distinct labels among its slots: nearly always one or two.
 	variants []labels.Set
+	// expected is the labels of a missing pod, once they have been asked for.
+	expected labels.Set
 }
 
 func newCandidate(set *model.Set) *candidate {
@@ -34,12 +36,28 @@ func newCandidate(set *model.Set) *candidate {
 	return c
 }
 
-// labelsOf gives a missing pod the labels that it will come back with.
+// labelsOf gives a missing pod the labels that it will come back with: its template's, and those that admission has
+// given all of its siblings.
 func (c *candidate) labelsOf(pod *model.Pod) labels.Set {
-	if pod == nil {
-		return c.Template.Labels
+	if pod != nil {
+		return pod.Labels
 	}
-	return pod.Labels
+	if c.expected == nil {
+		var common labels.Set
+		var last *model.Shared
+		for _, sibling := range c.Slots {
+			switch {
+			case sibling == nil || sibling.Shared == last:
+			case last == nil:
+				common, last = maps.Clone(sibling.Labels), sibling.Shared
+			default:
+				last = sibling.Shared
+				maps.DeleteFunc(common, func(key, value string) bool { return last.Labels[key] != value })
+			}
+		}
+		c.expected = labels.Merge(common, c.Template.Labels)
+	}
+	return c.expected
 }
 
 // selected counts the slots that a selector picks, and lists them unless that is all or none.

@@ -44,10 +44,11 @@ type Options struct {
 	Parallel int
 }
 
-// Observer makes snapshots, none of which depends on an earlier one.
+// Observer makes snapshots. From one to the next it remembers only what admission makes of images.
 type Observer struct {
-	opts    Options
-	ledgers ledger.Reader
+	opts     Options
+	ledgers  ledger.Reader
+	admitted admitted
 }
 
 // New returns an Observer.
@@ -77,7 +78,7 @@ func (o *Observer) Groups() []string {
 
 // Cached makes a snapshot without any API call.
 func (o *Observer) Cached(cfg *config.Config, group string) *model.Snapshot {
-	in := source{cache: o.opts.Cache, record: o.opts.Cache.Ledger(group), ledgers: &o.ledgers}
+	in := source{cache: o.opts.Cache, record: o.opts.Cache.Ledger(group), ledgers: &o.ledgers, admitted: &o.admitted}
 	for _, set := range o.opts.Cache.Sets() {
 		if set.Group() == group {
 			in.sets = append(in.sets, set)
@@ -95,7 +96,7 @@ func (o *Observer) Live(ctx context.Context, cached *model.Snapshot, pods []mode
 	if err != nil {
 		return nil, err
 	}
-	in := source{cache: o.opts.Cache, record: record, ledgers: &o.ledgers, live: map[model.Key]*model.Pod{}}
+	in := source{cache: o.opts.Cache, record: record, ledgers: &o.ledgers, admitted: &o.admitted, live: map[model.Key]*model.Pod{}}
 	reads := []func() error{func() (err error) {
 		in.sets, err = o.opts.API.ListSets(ctx, cached.Group)
 		return err

@@ -20,9 +20,10 @@ const (
 
 // source is the objects that one snapshot is made from.
 type source struct {
-	cache   Cache
-	record  model.Record
-	ledgers *ledger.Reader
+	cache    Cache
+	record   model.Record
+	ledgers  *ledger.Reader
+	admitted *admitted
 	// sets are in the group; others are the rest, which matter only to budgets.
 	sets, others []*model.StatefulSet
 	// live has the pods that were read live, with nil for one that does not exist.
@@ -75,6 +76,7 @@ func (in *source) snapshot(cfg *config.Config, group string, now time.Time) *mod
 			cluster.Backends = []string{cluster.Name}
 		}
 	}
+	in.admitted.restore(snap.Sets)
 	in.cover(snap)
 	in.findClaimed(snap)
 	in.findHeld(snap)

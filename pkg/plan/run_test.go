@@ -104,7 +104,9 @@ func (r *run) stall(pod string) {
 
 // evict asks as the webhook does, and writes the note that a refusal asks for.
 func (r *run) evict(pod string) plan.Verdict {
-	change, verdicts := plan.Evictions(r.Snapshot(), []plan.Eviction{{Pod: picture.Key(pod)}})
+	snap := r.Snapshot()
+	snap.Readings = r.readings()
+	change, verdicts := plan.Evictions(snap, []plan.Eviction{{Pod: picture.Key(pod)}})
 	if r.Store(change.Ledger); verdicts[0].Note {
 		r.Store(plan.Notes(r.Snapshot(), []model.Key{picture.Key(pod)}).Ledger)
 	}
