@@ -24,7 +24,7 @@ import (
 // mixinImpatient keeps the mixin's expressions, and takes out its waiting.
 const mixinImpatient = `{ _config+:: { trinoRollout+: {
   stalledFor: '0s', outOfGatewayFor: '0s', drainBlockedFor: '0s', drainBlockedSeconds: 1, configRejectedFor: '0s', daemonDownFor: '0s',
-  siteUnknownFor: '0s', passesFailingFor: '0s', passesFailingSeconds: 8, certificateFor: '0s', certificateSeconds: 100 * 365 * 86400,
+  backendLeftOffFor: '0s', siteUnknownFor: '0s', passesFailingFor: '0s', passesFailingSeconds: 8, certificateFor: '0s', certificateSeconds: 100 * 365 * 86400,
 } } }`
 
 func mixinRender(env *harness.Env, overrides, field string) string {
@@ -145,6 +145,11 @@ func TestMixinAlertsFireAndClearAndItsQueriesFindSeries(t *testing.T) {
 	s.Must(d.WriteConfig(config))
 	s.Change("a-coordinator", site.ProbeError(""))
 	p.firing(expiring)
+	s.Gateway.SetActive("b", false)
+	s.Must(d.WriteConfig(config + "\n# A reload reads the gateway at once.\n"))
+	p.firing("BackendLeftOff", expiring)
+	statusSays(s.Env, "wait", "up to date, but", `backend "b" of cluster b is inactive`)
+	s.Gateway.SetActive("b", true)
 
 	_, err := s.Kubectl("patch", "configmap", "trino-rollout-ledger-trino", "-p", `{"data": {"ledger.json": "damaged"}}`)
 	s.Must(err)

@@ -93,6 +93,11 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 		v = verdict{final: true, code: exitStalled, text: v.text + " Next: " + reason.Next}
 	case group.State == status.Done:
 		v = verdict{final: true, text: fmt.Sprintf("%s pods are up to date and in service", c.Progress())}
+		for _, g := range c.Groups {
+			if off := g.Inactive(); off != "" {
+				v.text = fmt.Sprintf("%s pods are up to date, but %s", c.Progress(), off)
+			}
+		}
 	}
 	if v.final && now.Sub(w.began) < c.Lag {
 		return verdict{text: "waiting until the other sites' statuses are newer than this wait"}

@@ -30,6 +30,9 @@ func (g Group) Summary() string {
 	if idle := len(slices.DeleteFunc(slices.Clone(g.Clusters), func(c Cluster) bool { return c.Available })); g.State == Done && idle > 0 {
 		return fmt.Sprintf("up to date, but %d of %s cannot take queries", idle, plural(len(g.Clusters), "cluster"))
 	}
+	if off := g.Inactive(); g.State == Done && off != "" {
+		return "up to date, but " + off
+	}
 	if g.State == Done {
 		return fmt.Sprintf("up to date and in service: %s, %s", plural(len(g.Clusters), "cluster"), plural(pods.Total, "pod"))
 	}
@@ -40,6 +43,14 @@ func (g Group) Summary() string {
 		}
 	}
 	return fmt.Sprintf("not finished: %d of %s and %d of %s are up to date", done, plural(len(g.Clusters), "cluster"), pods.Done, plural(pods.Total, "pod"))
+}
+
+// Inactive names a backend that is off though no turn holds it out, or is empty.
+func (g Group) Inactive() string {
+	if i := slices.IndexFunc(g.Warnings, func(w Reason) bool { return w.Code == model.CodeBackendInactive }); i >= 0 {
+		return g.Warnings[i].Text
+	}
+	return ""
 }
 
 // Lead is the reason to show first: a stall, if there is one, since the group cannot finish before it is mended.
