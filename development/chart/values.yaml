@@ -1,0 +1,7 @@
+commonLabels:
+  rollout-group: trino
+worker:
+  gracefulShutdown:
+    enabled: true
+    gracePeriodSeconds: 120
+  terminationGracePeriodSeconds: 3600
