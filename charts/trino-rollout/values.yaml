@@ -34,6 +34,9 @@ webhooks:
     adoptionFailurePolicy: Ignore
   deployment:
     failurePolicy: Fail
+  # Guards the scale-down of both kinds. null follows `deployments`.
+  scale:
+    enabled: null
   # With neither a Secret nor a cert-manager issuer, the daemon makes its own.
   certificate:
     secretName: null

@@ -68,6 +68,9 @@ func (d *daemon) addWebhook() error {
 		DryRun: d.flags.dryRun, Logger: d.logger,
 	}))
 	mux.Handle("POST /admission/deployment", webhook.Deployments(d.config.Current, d.flags.dryRun, d.logger))
+	mux.Handle("POST /admission/scale", webhook.Scaling(webhook.ScaleOptions{
+		World: d.world, Sets: d.cache.Sets, DropFirst: d.client.DropFirst, Logger: d.logger, Events: d.events,
+	}))
 	// net/http writes each failed handshake to the standard logger, in a format of its own.
 	stdlog.SetFlags(0)
 	stdlog.SetOutput(log.NewStdlibAdapter(level.Debug(d.logger)))

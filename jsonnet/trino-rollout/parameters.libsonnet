@@ -47,6 +47,8 @@ local defaults = {
     },
     // With Ignore, Kubernetes would roll a change that is made while the daemon is down.
     deployment: { failurePolicy: 'Fail' },
+    // Guards the scale-down of both kinds. null follows `deployments`.
+    scale: { enabled: null },
     // With neither a Secret nor an issuer, the daemon makes its own.
     certificate: { secretName: null, caBundle: null, issuerRef: null },
     // A Secret whose ca.crt signed the API server's client certificate.
@@ -77,6 +79,7 @@ function(params)
   local only(keep) = { [key]: params[key] for key in std.objectFields(params) if std.member(derived, key) == keep };
   overlay(defaults, only(false), '') + only(true) + {
     local p = self,
+    guardsScale:: p.webhooks.enabled && if p.webhooks.scale.enabled == null then p.deployments else p.webhooks.scale.enabled,
     local certificate = p.webhooks.certificate,
 
     assert p.namespaces == '*' || std.isArray(p.namespaces) && p.namespaces != [] && !std.member(p.namespaces, '*') :

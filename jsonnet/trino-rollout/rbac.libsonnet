@@ -25,7 +25,7 @@ function(p)
 
   local deletesClaims = p.volumes.releaseLocal || p.volumes.staleClaims;
   local watched = [
-    rule('', 'pods', read + ['delete']),
+    rule('', 'pods', read + ['delete'] + when(p.deployments && p.guardsScale, ['patch'])),
     rule('apps', 'statefulsets', read + when(p.adopt || p.volumes.resize, ['patch']) + when(p.volumes.resize, ['create', 'delete'])),
     rule('policy', 'poddisruptionbudgets', ['list', 'watch']),
   ] + events + when(p.volumes.resize || deletesClaims, [

@@ -48,6 +48,17 @@ function(p)
     }
   );
 
+  // A Scale has no labels to select by, and leaves out a zero. An autoscaler must work while the daemon is down.
+  local replicas(object) = '(has(%s.spec.replicas) ? %s.spec.replicas : 0)' % [object, object];
+  local kinds = ['statefulsets'] + if p.deployments then ['deployments'] else [];
+  local scale = webhook(
+    'scale',
+    '/admission/scale',
+    'Ignore',
+    { apiGroups: ['apps'], resources: kinds + [kind + '/scale' for kind in kinds], operations: ['UPDATE'] },
+    { 'fewer-replicas': '%s < %s' % [replicas('object'), replicas('oldObject')] }
+  );
+
   local labelled(object) = "has(%s.metadata.labels) && 'rollout-group' in %s.metadata.labels" % [object, object];
   local inGroup = '(%s) || (oldObject != null && %s)' % [labelled('object'), labelled('oldObject')];
   local statefulSet(name, failurePolicy, membership) = webhook(
@@ -76,9 +87,10 @@ function(p)
   local mutating =
     when(p.webhooks.statefulSet.enabled, both(statefulSet, 'statefulset', 'adoption', p.webhooks.statefulSet.failurePolicy))
     + when(p.deployments, both(deployment, 'deployment', 'deployment-adoption', p.webhooks.deployment.failurePolicy));
+  local validating = when(p.webhooks.eviction.enabled, [eviction]) + when(p.guardsScale, [scale]);
 
   {
-    [if p.webhooks.eviction.enabled then 'evictionWebhook']: configuration('ValidatingWebhookConfiguration', [eviction]),
+    [if validating != [] then 'evictionWebhook']: configuration('ValidatingWebhookConfiguration', validating),
 
     [if mutating != [] then 'statefulSetWebhook']: configuration('MutatingWebhookConfiguration', mutating),
 

@@ -3,7 +3,6 @@ package adopt
 import (
 	"fmt"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -32,7 +31,7 @@ func Releasable(set *model.StatefulSet, pods []*model.Pod, ledger model.Ledger) 
 	if outdated > 0 {
 		return fmt.Errorf("%s has %d outdated, which Kubernetes would roll at once, unguarded", set.Name, outdated)
 	}
-	if set.Annotations[deployment.AnnotationHeld] != "" {
+	if set.Annotations[model.AnnotationHeld] != "" {
 		return fmt.Errorf("the rollout of %s has not ended, and Kubernetes might restart its pods again", set.Name)
 	}
 	return nil

@@ -8,6 +8,9 @@ const (
 	KindDeployment  = "Deployment"
 )
 
+// AnnotationHeld marks a Deployment as paused by the daemon, and not by its owner.
+const AnnotationHeld = Name + "/held"
+
 // Workload is what a set does that is not a StatefulSet. The planner knows numbered slots and nothing else. The workload
 // says which pod sits in which slot, what the slot is called, and what must be written before and after pods are deleted.
 type Workload interface {

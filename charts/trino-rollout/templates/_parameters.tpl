@@ -18,6 +18,9 @@
     {{- if kindIs "invalid" (index $p $key) }}{{ $_ = set $p $key $value }}{{ end }}
   {{- end }}
 
+  {{- $scale := ($p.webhooks.scale).enabled }}
+  {{- $_ = set $p "guardsScale" (and $p.webhooks.enabled (ternary $p.deployments $scale (kindIs "invalid" $scale))) }}
+
   {{- $locks := list }}
   {{- range $p.gateways }}
     {{- $name := print "trino-rollout-gateway-" (regexReplaceAll "[^a-z0-9]" (lower (urlParse .).hostname) "-") | trunc 253 }}

@@ -53,12 +53,13 @@ metadata:
 
 {{- $p := include "trino-rollout.parameters" . | mustFromJson }}
 {{- $w := $p.webhooks }}
-{{- if and $w.enabled $w.eviction.enabled }}
+{{- if or (and $w.enabled $w.eviction.enabled) $p.guardsScale }}
 {{- $generated := "[bcdfghjklmnpqrstvwxz2456789]" }}
 ---
 kind: ValidatingWebhookConfiguration
 {{- include "trino-rollout.configuration" $p }}
 webhooks:
+  {{- if $w.eviction.enabled }}
   {{- include "trino-rollout.webhook" (list $p "eviction" "eviction" $w.eviction.failurePolicy) }}
     rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods/eviction], operations: [CREATE], scope: Namespaced}]
     matchConditions:
@@ -71,6 +72,15 @@ webhooks:
       {{- end }}
       - name: not-the-daemon
         expression: "!(request.namespace == '{{ $p.namespace }}' && request.name.matches('^trino-rollout-{{ $generated }}+-{{ $generated }}{5}$'))"
+  {{- end }}
+  {{- if $p.guardsScale }}
+  {{- $resources := ternary "statefulsets, deployments, statefulsets/scale, deployments/scale" "statefulsets, statefulsets/scale" $p.deployments }}
+  {{- include "trino-rollout.webhook" (list $p "scale" "scale" "Ignore") }}
+    rules: [{apiGroups: [apps], apiVersions: [v1], resources: [{{ $resources }}], operations: [UPDATE], scope: Namespaced}]
+    matchConditions:
+      - name: fewer-replicas
+        expression: "(has(object.spec.replicas) ? object.spec.replicas : 0) < (has(oldObject.spec.replicas) ? oldObject.spec.replicas : 0)"
+  {{- end }}
 {{- end }}
 
 {{- if and $w.enabled (or $w.statefulSet.enabled $p.deployments) }}

@@ -56,6 +56,8 @@ type Script struct {
 type Worker struct {
 	ID, Host, Version string
 	Active            bool
+	// Tasks is how many it is running.
+	Tasks int
 }
 
 // Options says where and how a coordinator listens.

@@ -74,6 +74,11 @@ func (c *Coordinator) poll(w http.ResponseWriter, r *http.Request) {
 		result.Error = &failure{"refused: " + q.Text, s.Refuse(q.Query), "USER_ERROR"}
 	case strings.Contains(q.Text, "system.runtime.transactions"):
 		result.Columns, result.Data = columns("transaction_id"), slices.Repeat([][]string{{"t"}}, s.Transactions)
+	case strings.Contains(q.Text, "system.runtime.tasks"):
+		result.Columns = columns("node_id", "http_uri", "tasks")
+		for i, node := range s.nodes() {
+			result.Data = append(result.Data, []string{node[0], node[1], fmt.Sprint(s.Workers[i].Tasks)})
+		}
 	case strings.Contains(q.Text, "system.runtime.nodes"):
 		result.Columns, result.Data = columns("node_id", "http_uri", "node_version", "state"), s.nodes()
 	case s.ProbeError != "":

@@ -183,6 +183,41 @@ webhooks:
     scope: Namespaced
   sideEffects: NoneOnDryRun
   timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: trino-rollout
+      namespace: trino
+      path: /admission/scale
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '(has(object.spec.replicas) ? object.spec.replicas : 0) < (has(oldObject.spec.replicas)
+      ? oldObject.spec.replicas : 0)'
+    name: fewer-replicas
+  name: scale.trino-rollout.trino.svc
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - trino
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - statefulsets
+    - deployments
+    - statefulsets/scale
+    - deployments/scale
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -256,6 +291,7 @@ rules:
   - list
   - watch
   - delete
+  - patch
 - apiGroups:
   - apps
   resources:

@@ -30,10 +30,10 @@ func Admit(old, next *appsv1.Deployment, manager string) {
 		hold = old.Spec.Paused || !equality.Semantic.DeepEqual(old.Spec.Template, next.Spec.Template)
 	}
 	// kubectl rollout undo can bring the annotation back from a ReplicaSet, so it counts only where it is set here.
-	delete(next.Annotations, AnnotationHeld)
+	delete(next.Annotations, model.AnnotationHeld)
 	if hold {
 		next.Spec.Paused = true
-		metav1.SetMetaDataAnnotation(&next.ObjectMeta, AnnotationHeld, "true")
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, model.AnnotationHeld, "true")
 	}
 }
 

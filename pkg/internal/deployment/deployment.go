@@ -20,8 +20,6 @@ import (
 )
 
 const (
-	// AnnotationHeld marks a Deployment as paused by the daemon, and not by its owner.
-	AnnotationHeld = model.Name + "/held"
 	// LabelRevision marks a template that was copied into a ReplicaSet, and so the pods made from it.
 	LabelRevision = model.Name + "/revision"
 	// annotationUnmarked sits beside that mark, and has the revision of the pods that lack it.

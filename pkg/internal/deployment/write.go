@@ -55,8 +55,8 @@ type mergePatch struct {
 
 func pause(resourceVersion string, paused bool) (patch mergePatch) {
 	patch.Metadata.ResourceVersion, patch.Spec.Paused = resourceVersion, &paused
-	if patch.Metadata.Annotations = map[string]*string{AnnotationHeld: nil}; paused {
-		patch.Metadata.Annotations[AnnotationHeld] = new("true")
+	if patch.Metadata.Annotations = map[string]*string{model.AnnotationHeld: nil}; paused {
+		patch.Metadata.Annotations[model.AnnotationHeld] = new("true")
 	}
 	return patch
 }
