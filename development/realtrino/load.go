@@ -39,7 +39,7 @@ var (
 	}}
 	// Transaction must go to a ClusterURL, since the gateway sends each statement to any backend.
 	Transaction = Work{Name: "transaction", Rows: 10, Job: clients.Job{
-		Statements: slices.Repeat(Short.Job.Statements, 2), StatementPause: 15 * time.Second,
+		Statements: slices.Repeat(Short.Job.Statements, 2), StatementPause: 30 * time.Second,
 	}}
 )
 

@@ -12,23 +12,33 @@ import (
 
 func TestTheRealGatewayKeepsTheContract(t *testing.T) {
 	gatewaycontract.Run(t, func(t *testing.T, backends []gatewaycontract.Backend) config.Gateway {
-		g, err := realgateway.Start(t.Context(), realgateway.Options{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() {
-			if t.Failed() {
-				t.Log(g.Log())
-			}
-			g.Close()
-		})
+		g, login := startGateway(t, realgateway.Options{})
 		t.Log(g)
 		for _, backend := range backends {
-			if err := g.Add(t.Context(), realgateway.Backend(backend)); err != nil {
-				t.Fatal(err)
-			}
+			must(t, g.Add(t.Context(), realgateway.Backend(backend)))
 		}
-		login := config.Credentials{User: realgateway.User, PasswordFile: g.PasswordFile()}
-		return config.Gateway{Kind: config.TrinoGateway, URL: g.URL(), Credentials: login}
+		return login
 	})
+}
+
+// startGateway returns one with no backends, and how the daemon reaches it.
+func startGateway(t *testing.T, opts realgateway.Options) (*realgateway.Gateway, config.Gateway) {
+	t.Helper()
+	g, err := realgateway.Start(t.Context(), opts)
+	must(t, err)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(g.Log())
+		}
+		g.Close()
+	})
+	login := config.Credentials{User: realgateway.User, PasswordFile: g.PasswordFile()}
+	return g, config.Gateway{Kind: config.TrinoGateway, URL: g.URL(), Credentials: login}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }

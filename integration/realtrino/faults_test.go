@@ -13,12 +13,14 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/realtrino"
 )
 
+// ownWorker lets a coordinator run queries alone, which saves a JVM.
+func ownWorker(_ *corev1.Pod, setup *realtrino.Setup) {
+	setup.Config["node-scheduler.include-coordinator"] = "true"
+}
+
 // The control for the tests of bad releases: each fault lets the probe's table be read, and fails a user with its error.
 func TestEachFaultFailsAUser(t *testing.T) {
-	alone := func(_ *corev1.Pod, setup *realtrino.Setup) {
-		setup.Config["node-scheduler.include-coordinator"] = "true"
-	}
-	s := newScene(t, realtrino.Options{Clusters: []realtrino.Cluster{{Name: "a"}}, Shop: true, Customize: alone}, fleet.RollingUpdate)
+	s := newScene(t, realtrino.Options{Clusters: []realtrino.Cluster{{Name: "a"}}, Shop: true, Customize: ownWorker}, fleet.RollingUpdate)
 	failures := func() (all string) {
 		s.Must(s.site.WarmUp(s.Ctx))
 		for _, work := range realtrino.ShopWorks {

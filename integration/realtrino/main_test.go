@@ -86,6 +86,15 @@ func (s *scene) wantNoFailedQuery() {
 	}
 }
 
+func (s *scene) wantRelease(want realtrino.Release) {
+	s.T.Helper()
+	for _, cluster := range twoClusters {
+		if got, err := s.site.Running(s.Ctx, cluster.Name); got != want {
+			s.T.Fatalf("%s runs %q, %v; want %s", cluster.Name, got, err, want)
+		}
+	}
+}
+
 func (s *scene) wantSwitches(want ...string) {
 	s.T.Helper()
 	if got, want := strings.Join(s.site.Gateway.Switches(), ", "), strings.Join(want, ", "); got != want {

@@ -6,7 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/realgateway"
 	"github.com/trino-rollout/trino-rollout/development/realtrino"
 )
 
@@ -21,6 +24,23 @@ func TestRollFailsNoQuery(t *testing.T) {
 
 	s.wantNoFailedQuery()
 	s.WantOrder("a-worker-0", "a-coordinator-0", "b-worker-0", "b-coordinator-0")
+	s.wantSwitches(oneTurnEach...)
+}
+
+// The gateway's JDBC monitor runs a query on each cluster every 2 s, which is less than idleFor.
+func TestUpgradeFromTheOldestReleaseBesideAMonitorThatRunsSQL(t *testing.T) {
+	s := newScene(t, realtrino.Options{
+		Clusters: twoClusters, From: realtrino.Oldest, Gateway: realgateway.Options{Monitor: realgateway.JDBC}, Customize: allowAll,
+	})
+	s.StartDaemon(s.site.DaemonConfig() + "    ignoreQueries: [{user: " + realgateway.MonitorUser + "}]\n")
+	s.startLoad()
+	s.wantRelease(realtrino.Oldest)
+
+	s.ChangeAll(fleet.Image(fleet.NewImage))
+
+	s.wantNoFailedQuery()
+	s.wantRelease(realtrino.Current)
+	s.WantEachRestartedOnce(4)
 	s.wantSwitches(oneTurnEach...)
 }
 
@@ -52,9 +72,16 @@ func TestRollOverHTTPSSurvivesTheDaemonBeingKilled(t *testing.T) {
 		daemon.Run()
 	}
 
+	var transactions errgroup.Group
+	for _, client := range s.site.Clients() {
+		transactions.Go(func() error { return realtrino.Do(s.Ctx, client, s.site.ClusterURL("a"), realtrino.Transaction) })
+	}
+
 	s.ChangeAll(fleet.Image(fleet.NewImage))
 	s.WaitFor("a to leave the gateway", func() bool { return !s.site.Gateway.Active("a") })
 	kill()
+	s.WaitFor("a to wait for the transactions", func() bool { return strings.Contains(daemon.Fetch("/api/v1/status"), "open transactions: ") })
+	s.Must(transactions.Wait())
 	s.WaitDeleted("a-coordinator-0")
 	kill()
 	s.WaitDeleted("b-worker-0")
