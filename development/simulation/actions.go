@@ -226,7 +226,7 @@ func (w *world) reload(s step) {
 	}
 	r.load(next)
 	w.after(s.For.duration(), func() {
-		if !w.calm {
+		if !w.faultsOver {
 			r.other().load(r.rules)
 		}
 	})

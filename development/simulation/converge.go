@@ -33,7 +33,7 @@ func (w *world) converge() {
 // lifts pauses and impossible budgets, and brings back the nodes whose volumes must be kept.
 func (w *world) stopFaults() {
 	w.tell('>', "the faults stop, and people mend what is theirs to mend")
-	w.calm, w.traps, w.slowStarts, w.slowAnswers = true, nil, 0, 0
+	w.faultsOver, w.traps, w.slowStarts, w.slowAnswers = true, nil, 0, 0
 	for _, s := range w.sets {
 		for i := range s.slots {
 			if slot := &s.slots[i]; slot.claim != nil && !w.Fleet.Releases {

@@ -151,7 +151,7 @@ func (r *replica) absent(d time.Duration) {
 		return
 	}
 	w.after(lease, func() {
-		if r.term != nil && !w.calm {
+		if r.term != nil && !w.faultsOver {
 			r.other().lead(true)
 		}
 	})

@@ -42,11 +42,10 @@ type world struct {
 	// Until these moments, the gateway and the coordinators fail or answer slowly.
 	gatewayDown, gatewayRefuses, trinoDown, slowAnswers time.Duration
 
-	replicas [2]*replica
-	traps    []trap
-	drains   int
-	// calm means that the faults have stopped.
-	calm bool
+	replicas   [2]*replica
+	traps      []trap
+	drains     int
+	faultsOver bool
 
 	judge   judge
 	reached counts

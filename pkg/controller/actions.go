@@ -34,13 +34,14 @@ func (g *Group) deletes(result *Result) []action.Action {
 // volumeSteps has one action for each set, whose steps depend on each other. The next plan finds failures in Storage.Tried.
 func (g *Group) volumeSteps(result *Result) []action.Action {
 	var actions []action.Action
+	volumes := action.Volumes{API: g.world.Storage, Now: g.storage.Now, Tried: g.storage.Tried}
 	bySet := map[*model.Set][]model.VolumeStep{}
 	for _, step := range result.Plan.Volumes {
 		if bySet[step.Set] = append(bySet[step.Set], step); len(bySet[step.Set]) > 1 {
 			continue
 		}
 		actions = append(actions, action.Action{Chain: "volumes of " + step.Set.Key.String(), Do: func(ctx context.Context) error {
-			result.Written = append(result.Written, g.storage.Write(ctx, result.Plan.Snapshot, bySet[step.Set])...)
+			result.Written = append(result.Written, volumes.Write(ctx, result.Plan.Snapshot, bySet[step.Set])...)
 			return nil
 		}})
 	}

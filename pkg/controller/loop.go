@@ -119,7 +119,7 @@ func (l *Loop) start(ctx context.Context, name string) *runner {
 	wake, done := make(signal, 1), make(chan struct{})
 	go func() {
 		defer close(done)
-		group := NewGroup(name, l.opts.World, observe.NewServers(wake.send))
+		group := NewGroup(name, l.opts.World, switchingServers{observe.NewServers(wake.send)})
 		defer group.share.close(ctx)
 		brake := rate.NewLimiter(passesPerSecond, passBurst)
 		for brake.Wait(ctx) == nil {

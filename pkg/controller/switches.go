@@ -4,13 +4,25 @@ import (
 	"context"
 	"slices"
 
+	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/gateway"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/action"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/observe"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
 
 // lateTries is how often a call that mends a late deactivation is made: no later pass knows of it.
 const lateTries = 3
+
+// switchingServers adds the one write to what is observed of the servers.
+type switchingServers struct{ *observe.Servers }
+
+func (s switchingServers) Switch(ctx context.Context, cfg *config.Gateway, change model.Switch) error {
+	err := gateway.SetActive(ctx, cfg, change.Backend, change.Active)
+	s.Switched(change, err)
+	return err
+}
 
 // switches leaves failures to the next plan, which finds them in the readings.
 func (g *Group) switches(p *plan.Plan) []action.Action {
@@ -37,12 +49,12 @@ func (g *Group) switches(p *plan.Plan) []action.Action {
 
 // undo puts a backend back. A gateway has no compare-and-swap, so a replica that was frozen can only notice afterwards.
 func (g *Group) undo(ctx context.Context, p *plan.Plan, change model.Switch) {
-	gateway := p.Snapshot.Rules.Trino.Gateway
+	settings := p.Snapshot.Rules.Trino.Gateway
 	change.Active = true
 	reason := model.Because(model.CodeLateSwitch, "backend %q was deactivated after the turn of cluster %s had moved on, and is put back", change.Backend, change.Cluster.Name)
-	err := g.servers.Switch(ctx, gateway, change)
+	err := g.servers.Switch(ctx, settings, change)
 	for try := 1; err != nil && try < lateTries; try++ {
-		err = g.servers.Switch(ctx, gateway, change)
+		err = g.servers.Switch(ctx, settings, change)
 	}
 	if err != nil {
 		reason = reason.With("that failed: %v", err)

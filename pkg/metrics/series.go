@@ -128,7 +128,9 @@ func (g group) collectCluster(s series, c *plan.Cluster) {
 	s.reason(clusterWaiting, c.Reason)
 	s.flag(available, c.Available)
 	s.flag(stalled, p.Ledger.Stall(c.Key) != nil)
-	s.flag(outOfGateway, turn != nil && status.Out(turn))
+	// A ledger that is lost or cannot be read must not end the alert on a cluster that is still out.
+	owed := slices.ContainsFunc(p.Debts, func(debt model.Debt) bool { return debt.Off && debt.Cluster == c.Key })
+	s.flag(outOfGateway, owed || turn != nil && status.Out(turn))
 	for _, set := range c.Sets {
 		of := s.with(set.Name)
 		of.gauge(desired, set.Replicas)

@@ -168,9 +168,8 @@ func (s *Servers) ask(ctx context.Context, cfg *config.Trino, q model.Question, 
 	s.answered()
 }
 
-// Switch activates or deactivates a backend, and forgets all that the gateway said before.
-func (s *Servers) Switch(ctx context.Context, cfg *config.Gateway, change model.Switch) error {
-	err := gateway.SetActive(ctx, cfg, change.Backend, change.Active)
+// Switched notes how a switch went, and forgets all that the gateway said before it.
+func (s *Servers) Switched(change model.Switch, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.readings.Gateway = model.Reading[[]model.Backend]{}
@@ -183,5 +182,4 @@ func (s *Servers) Switch(ctx context.Context, cfg *config.Gateway, change model.
 		s.askings[key] = &asking{began: now, ended: now, cancel: func() {}}
 		s.readings.Refused[change.Backend] = err.Error()
 	}
-	return err
 }

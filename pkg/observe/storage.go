@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/action"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/volumes"
 )
@@ -16,10 +17,6 @@ const (
 	// Storage is read again after a quarter of the time for which it has not changed, within these bounds.
 	quickestRead = 500 * time.Millisecond
 	slowestRead  = 30 * time.Second
-	// storageBudget bounds one round of reads or of writes, so that slow storage requests hold up no rollout for long.
-	storageBudget = 4 * time.Second
-	// stepLife is how old a decision may be when its write is sent. It catches a process that was frozen.
-	stepLife = 10 * time.Second
 	// attemptMemory outlasts the longest pause before a step is tried again.
 	attemptMemory = time.Hour
 )
@@ -43,7 +40,7 @@ type StorageAPI interface {
 	WriteVolume(ctx context.Context, step model.VolumeStep) (bool, error)
 }
 
-// Storage reads for one group what its plans need, no more often than is useful, and remembers how its writes went.
+// Storage reads for one group what its plans need, no more often than is useful, and remembers how the writes went.
 type Storage struct {
 	api StorageAPI
 	now func() time.Time
@@ -95,26 +92,14 @@ func (s *Storage) Due() time.Time {
 	return s.due
 }
 
-// Write carries out the steps of a stored decision, and returns those that took effect.
-// It stops at a failure, which the next plan finds in Tried.
-func (s *Storage) Write(ctx context.Context, snap *model.Snapshot, steps []model.VolumeStep) (written []model.VolumeStep) {
-	began := s.now()
-	for _, step := range steps {
-		if now := s.now(); !snap.Storage.Fresh || now.Sub(snap.Now) > stepLife || now.Sub(began) > storageBudget {
-			break
-		}
-		done, err := s.api.WriteVolume(ctx, step)
-		s.note(step, err)
-		s.subject = "written"
-		if err != nil {
-			break
-		}
-		if done {
-			written = append(written, step)
-		}
-	}
-	return written
+// Tried notes how a step's write went, and has everything read again.
+func (s *Storage) Tried(step model.VolumeStep, err error) {
+	s.note(step, err)
+	s.subject = "written"
 }
+
+// Now is the time on the clock that its snapshots go by.
+func (s *Storage) Now() time.Time { return s.now() }
 
 func (s *Storage) copy() model.Storage {
 	known := s.known
@@ -131,7 +116,7 @@ func (s *Storage) note(step model.VolumeStep, err error) {
 }
 
 func (s *Storage) prepare(ctx context.Context, snap *model.Snapshot, intended []model.VolumeStep) (saved *model.Resize) {
-	ctx, cancel := context.WithTimeout(ctx, storageBudget)
+	ctx, cancel := context.WithTimeout(ctx, action.StorageBudget)
 	defer cancel()
 	users := map[model.Key][]model.ClaimUser{}
 	for _, step := range intended {
@@ -174,7 +159,7 @@ func storageSubject(snap *model.Snapshot, needs volumes.Needs) string {
 }
 
 func (s *Storage) read(ctx context.Context, snap *model.Snapshot, needs volumes.Needs) {
-	ctx, cancel := context.WithTimeout(ctx, storageBudget)
+	ctx, cancel := context.WithTimeout(ctx, action.StorageBudget)
 	defer cancel()
 	sets, pods := map[model.Key]model.SetStorage{}, map[model.Key]model.PodStorage{}
 	for _, set := range needs.Sets {
@@ -193,7 +178,7 @@ func (s *Storage) read(ctx context.Context, snap *model.Snapshot, needs volumes.
 	case about == "":
 		s.due = time.Time{}
 	case ctx.Err() != nil:
-		s.due = now.Add(max(pause, storageBudget))
+		s.due = now.Add(max(pause, action.StorageBudget))
 	default:
 		s.due = now.Add(pause)
 	}

@@ -43,17 +43,17 @@ func (p *planner) refuse(set *model.Set, format string, args ...any) {
 
 // resize works on one set: the one with an intent, else one whose claims have begun to grow, else the first.
 func (p *planner) resize(sets []*model.Set) {
-	var floor *model.Set
+	var growing *model.Set
 	if len(sets) > 0 && sets[0].Key == p.ledger.Resize.Set {
-		floor, sets = sets[0], sets[1:]
-		p.resume(floor)
+		growing, sets = sets[0], sets[1:]
+		p.resume(growing)
 	}
 	begun := slices.DeleteFunc(slices.Clone(sets), func(set *model.Set) bool { return !p.begun(set) })
 	for _, set := range append(begun, slices.DeleteFunc(slices.Clone(sets), p.begun)...) {
-		if floor != nil {
-			p.wait(set, model.Because(model.CodeQueued, "the volumes of %s grow after those of %s", set.Name, floor.Name))
+		if growing != nil {
+			p.wait(set, model.Because(model.CodeQueued, "the volumes of %s grow after those of %s", set.Name, growing.Name))
 		} else if p.advance(set) {
-			floor = set
+			growing = set
 		}
 	}
 }
