@@ -1,4 +1,4 @@
-# `make image` fills dist/ and builds this. The binary carries its own time zone database.
+# `make image` and `make dist` fill dist/ and build this. The binary carries its own time zone database.
 FROM scratch
 ARG TARGETARCH
 COPY dist/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt

@@ -36,10 +36,12 @@ postgresql)
 	fi
 	;;
 helm) version=4.2.0 programs=helm packages="kubernetes-helm=$version" ;;
+goreleaser) version=2.11.2 programs="goreleaser helm" packages="goreleaser=$version kubernetes-helm=4.2.0" ;;
+bubblewrap) version=0.11.1 programs=bwrap packages="bubblewrap=$version" ;;
 golangci-lint) version=2.12.2 programs=golangci-lint packages="golangci-lint=$version" ;;
 prometheus) version=2.34.0 programs=prometheus packages="prometheus=$version" ;;
 *)
-	echo "usage: $0 kubernetes|helm|trino|java|maven|python|postgresql|golangci-lint|prometheus" >&2
+	echo "usage: $0 kubernetes|helm|goreleaser|bubblewrap|trino|java|maven|python|postgresql|golangci-lint|prometheus" >&2
 	exit 2
 	;;
 esac

@@ -5,24 +5,27 @@ IMAGE_ARCH ?= $(shell go env GOARCH)
 BUILDER ?= buildah
 CA_BUNDLE ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
 
-.PHONY: manifests dist image test-release
+.PHONY: manifests dist release image test-release
 
 manifests: ## Regenerate the plain YAML in jsonnet/manifests
 	go test ./development/manifests -count=1 -run TestPlainYAMLIsUpToDate -update
 
 # -buildvcs stamps the version, even where GOFLAGS switches it off.
-dist: ## Build static binaries and their checksums into dist/
-	rm -rf dist
-	for platform in $(PLATFORMS); do \
-		os=$${platform%/*} arch=$${platform#*/}; \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -buildvcs=auto -ldflags='-s -w' \
-			-o dist/trino-rollout-$$os-$$arch ./cmd/trino-rollout || exit 1; \
-	done
-	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) trino-rollout-* > SHA256SUMS
+RELEASE_GOFLAGS ?= -trimpath -buildvcs=auto
+GORELEASER = $(call with,goreleaser) GOFLAGS='$(RELEASE_GOFLAGS)' PLATFORMS='$(PLATFORMS)' REGISTRY='$(REGISTRY)' \
+	CA_BUNDLE='$(CA_BUNDLE)' goreleaser release --clean
 
-image: ## Build the container image IMAGE
+dist: ## Build a release and publish nothing; with REGISTRY=host/path also its image
+	$(GORELEASER) --snapshot
+
+release: ## Publish the checked-out tag; it needs REGISTRY=host/path and the Git host's token
+	$(if $(REGISTRY),,$(error name the image's and the chart's place with REGISTRY=host/path))
+	$(GORELEASER)
+
+image: ## Build the container image IMAGE, for one architecture
 	$(if $(CA_BUNDLE),,$(error found no CA roots: set CA_BUNDLE to a PEM file))
-	$(MAKE) dist PLATFORMS=linux/$(IMAGE_ARCH)
+	CGO_ENABLED=0 GOOS=linux GOARCH=$(IMAGE_ARCH) go build $(RELEASE_GOFLAGS) -ldflags='-s -w' -o dist/trino-rollout-linux-$(IMAGE_ARCH) ./cmd/trino-rollout
+	chmod 755 dist/trino-rollout-linux-$(IMAGE_ARCH)
 	install -m 644 $(CA_BUNDLE) dist/ca-certificates.crt
 	$(BUILDER) build --platform linux/$(IMAGE_ARCH) --tag $(IMAGE) .
 
