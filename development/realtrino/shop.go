@@ -40,6 +40,14 @@ var ShopWorks = []Work{
 	Short,
 }
 
+// JudgingConfig is DaemonConfig with a rehearsal, a short canary, and the undoing of a bad release.
+func (s *Site) JudgingConfig() string {
+	return s.DaemonConfig() + `    rehearse: {asOwner: true}
+    canary: {for: 30s}
+  onBadRelease: undo
+`
+}
+
 func (s *Site) stockShop(ctx context.Context) error {
 	if err := s.Gateway.SQL(ctx, "postgres", "CREATE DATABASE "+shopDatabase); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 )
 
 func TestTheRealGatewayKeepsTheContract(t *testing.T) {
+	t.Parallel()
 	gatewaycontract.Run(t, func(t *testing.T, backends []gatewaycontract.Backend) config.Gateway {
 		g, login := startGateway(t, realgateway.Options{})
 		t.Log(g)

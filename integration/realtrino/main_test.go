@@ -1,6 +1,6 @@
 //go:build realtrino
 
-// Package realtrino tests the daemon against real Trino processes, gateway and clients. The tests run one after the
+// Package realtrino tests the daemon against real Trino processes, gateway and clients. Most tests run one after the
 // other, since each needs several JVMs.
 package realtrino
 
@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
@@ -21,6 +23,9 @@ func TestMain(m *testing.M) { harness.Main(m) }
 const leastQueries = 100
 
 var twoClusters = []realtrino.Cluster{{Name: "a", Workers: 1}, {Name: "b", Workers: 1}}
+
+// stopAtOnce saves each worker's stop 18 s. A cluster that has been drained needs no grace period.
+func stopAtOnce(_ *corev1.Pod, setup *realtrino.Setup) { setup.Config["shutdown.grace-period"] = "1s" }
 
 type scene struct {
 	*harness.Env
@@ -49,14 +54,15 @@ func newScene(t *testing.T, opts realtrino.Options, sets ...fleet.Option) *scene
 	return &scene{Env: env, site: site}
 }
 
-func (s *scene) startLoad() {
+func (s *scene) startLoad(works ...realtrino.Work) {
 	s.T.Helper()
 	s.Must(s.site.WarmUp(s.Ctx))
 	s.Eventually(s.site.Routed)
 	s.ResetHistory()
-	s.load = s.site.StartLoad(s.Ctx)
-	s.T.Cleanup(func() { s.load.Stop() })
-	s.waitQueries(10)
+	load := s.site.StartLoad(s.Ctx, works...)
+	s.load = load
+	s.T.Cleanup(func() { load.Stop() })
+	s.waitQueries(30)
 }
 
 // waitQueries waits until so many more have ended, either way.

@@ -16,7 +16,8 @@ import (
 var oneTurnEach = []string{"deactivate a", "activate a", "deactivate b", "activate b"}
 
 func TestRollFailsNoQuery(t *testing.T) {
-	s := newScene(t, realtrino.Options{Clusters: twoClusters})
+	t.Parallel()
+	s := newScene(t, realtrino.Options{Clusters: twoClusters, Customize: stopAtOnce})
 	s.StartDaemon(s.site.DaemonConfig())
 	s.startLoad()
 
@@ -57,7 +58,7 @@ func TestKubernetesAloneFailsQueries(t *testing.T) {
 }
 
 func TestRollOverHTTPSSurvivesTheDaemonBeingKilled(t *testing.T) {
-	s := newScene(t, realtrino.Options{Clusters: twoClusters, Secure: true})
+	s := newScene(t, realtrino.Options{Clusters: twoClusters, Secure: true, Customize: stopAtOnce})
 	s.Must(s.site.LetDaemonView(false))
 	s.startLoad()
 	daemon := s.StartDaemon(s.site.DaemonConfig())
