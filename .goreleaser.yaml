@@ -48,6 +48,7 @@ krews:
     description: Shows and steers the trino-rollout daemon, which restarts Trino clusters without failing a query.
 
 release:
+  github: {owner: trino-rollout, name: trino-rollout}
   extra_files:
     - glob: bin/chart/*.tgz
 

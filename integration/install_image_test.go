@@ -79,7 +79,6 @@ func packagedImage(t *testing.T, archive string) daemonpod.Image {
 
 func TestPackagedImageRunsFromThePackagedChart(t *testing.T) {
 	clone, _ := packagedClone(t)
-	packagedRun(t, clone, "git", "remote", "set-url", "origin", "https://git.invalid/team/trino-rollout.git")
 	packagedRun(t, clone, "make", "dist", "PLATFORMS=linux/"+runtime.GOARCH, "REGISTRY=registry.invalid/team")
 	dist := filepath.Join(clone, "dist")
 
