@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,7 +21,8 @@ func restartCommand(c *cli) *cobra.Command {
 		Use:   "restart NAME...",
 		Short: "ask for a safe restart of the pods of a set or a cluster",
 		Long: `Labels each pod of the sets with trino-rollout/graceful-shutdown=delete-pod. The daemon then
-deletes them as its rule allows. Follow it with trino-rollout wait.` + targetUsage,
+restarts them as it rolls out any release: it obeys halts, soak and windows unless the cluster is
+expedited, and checks the result. Follow it with trino-rollout wait.` + targetUsage,
 	}
 	dryRun := cmd.Flags().Bool("dry-run", false, "name the pods, and label none")
 	// Each namespace is read once, so that a pod which the daemon has replaced meanwhile is not restarted twice.
@@ -39,6 +41,9 @@ deletes them as its rule allows. Follow it with trino-rollout wait.` + targetUsa
 		if *dryRun {
 			return wouldRestart(own) + waitsForResume(s), nil
 		}
+		if err := announceRestart(ctx, s, own); err != nil {
+			return "", err
+		}
 		for _, pod := range own {
 			ok, err := s.client.RequestRestart(ctx, model.Key{Namespace: s.set.Namespace, Name: pod.Name}, pod.UID)
 			if err != nil {
@@ -50,6 +55,15 @@ deletes them as its rule allows. Follow it with trino-rollout wait.` + targetUsa
 		}
 		return fmt.Sprintf("has %d of its %d pods labelled for a restart", labelled, s.set.Replicas) + waitsForResume(s), nil
 	}})
+}
+
+// announceRestart makes the labels that follow one release. The time is the API server's, so no clock of ours matters.
+func announceRestart(ctx context.Context, s steered, pods []*model.Pod) error {
+	if len(pods) == 0 {
+		return nil
+	}
+	upTo := slices.MaxFunc(pods, func(a, b *model.Pod) int { return a.Created.Compare(b.Created) }).Created
+	return s.client.Annotate(ctx, s.set, map[string]*string{model.AnnotationRestart: new(upTo.UTC().Format(time.RFC3339))})
 }
 
 func wouldRestart(pods []*model.Pod) string {

@@ -68,7 +68,7 @@ func TestWaitEndsWithTheRightCodeAtTheRightTime(t *testing.T) {
 func TestWrongUsageIsNamedBeforeAnyRequest(t *testing.T) {
 	for line, want := range map[string]string{
 		"status -o yaml":                   "it must be text or json",
-		"status --follow":                   "unknown flag: --follow",
+		"status --follow":                  "unknown flag: --follow",
 		"plan a":                           "it takes no arguments",
 		"wait --timeout=-1s":               "cannot be negative",
 		"wait --timeout=1m --quiet-for=1m": "could never succeed",

@@ -59,8 +59,9 @@ type Group struct {
 	// Trino is nil where Trino is never contacted.
 	Trino *Trino
 
-	ConfigMaps ConfigMaps
-	Stages     []Stage
+	OnBadRelease OnBadRelease
+	ConfigMaps   ConfigMaps
+	Stages       []Stage
 	// After names the groups that go first, as GROUP or SITE/GROUP.
 	After []string
 	// Clusters holds each cluster's entry already laid over the group, by NAME or NAMESPACE/NAME.
@@ -117,6 +118,9 @@ type Trino struct {
 	IgnoreQueries *QueryFilter
 	// DrainedMaxUnavailable is nil where a drained cluster keeps its usual limits.
 	DrainedMaxUnavailable *Amount
+	// Rehearse and Canary are nil where a release is only probed.
+	Rehearse *Rehearse
+	Canary   *Canary
 	// Gateway is nil where clients reach the coordinators directly.
 	Gateway *Gateway
 }

@@ -11,12 +11,15 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 	must(t, err)
 	page := string(data)
 	for prefix, mappings := range map[string][]fields{
-		"":            {configFields(&Config{}, nil), groupFields(&Group{}), trinoFields(&Trino{}), windowFields(&Window{}), adoptionFields(&Adoption{})},
-		"evictions.":  {evictionFields(&Evictions{})},
-		"gateway.":    {gatewayFields(&Gateway{})},
-		"stages[].":   {stageFields(&Stage{})},
-		"sites.NAME.": {siteFields(&Site{})},
-		"volumes.":    {volumeFields(&Volumes{})},
+		"":               {configFields(&Config{}, nil), groupFields(&Group{}), trinoFields(&Trino{}), windowFields(&Window{}), adoptionFields(&Adoption{})},
+		"evictions.":     {evictionFields(&Evictions{})},
+		"rehearse.":      {rehearseFields(&Rehearse{})},
+		"canary.":        {canaryFields(&Canary{})},
+		"canary.promql.": {promQLFields(&PromQL{})},
+		"gateway.":       {gatewayFields(&Gateway{})},
+		"stages[].":      {stageFields(&Stage{})},
+		"sites.NAME.":    {siteFields(&Site{})},
+		"volumes.":       {volumeFields(&Volumes{})},
 	} {
 		for _, mapping := range mappings {
 			for key := range mapping {

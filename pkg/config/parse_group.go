@@ -20,6 +20,7 @@ func groupFields(g *Group) fields {
 		"soak":                 scalar(&g.Soak, parseDuration),
 		"windows":              list(&g.Windows, window),
 		"trino":                section(&g.Trino, DefaultTrino(), readTrino),
+		"onBadRelease":         onBadRelease(&g.OnBadRelease),
 		"configMaps":           choice(&g.ConfigMaps, map[string]ConfigMaps{"ignore": IgnoreConfigMaps, "watch": WatchConfigMaps, "keep": KeepConfigMaps}),
 		"stages":               stages(&g.Stages),
 		"after":                after(&g.After),
@@ -59,6 +60,8 @@ func trinoFields(t *Trino) fields {
 		"onIdleTimeout": choice(&t.ProceedOnIdleTimeout, map[string]bool{"wait": false, "proceed": true}),
 		"minWorkers":    scalar(&t.MinWorkers, ParseAmount),
 		"probe":         scalar(&t.Probe, parseText),
+		"rehearse":      rehearse(&t.Rehearse),
+		"canary":        canary(&t.Canary),
 		"drainedMaxUnavailable": section(&t.DrainedMaxUnavailable, &Amount{}, func(amount *Amount, v value) error {
 			return scalar(amount, parsePositiveAmount)(v)
 		}),

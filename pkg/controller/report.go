@@ -76,6 +76,7 @@ func (r *Reporter) Passed(result Result) {
 	}
 	if result.Acted {
 		n.steps()
+		n.verdicts()
 	}
 	if p.Snapshot.Unknown.Code == model.CodeStarting {
 		return

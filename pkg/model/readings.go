@@ -58,6 +58,7 @@ type Report struct {
 	Queries  Reading[Queries]
 	Workers  Reading[[]Node]
 	Probe    Reading[struct{}]
+	Findings Findings
 	Identity Reading[Identity]
 	// Running names the oldest of the unfinished Queries.
 	Running []Running
@@ -88,6 +89,8 @@ type Question struct {
 	URL string
 	// Draining has open transactions counted with the queries, which takes a query of our own.
 	Draining bool
+	// Exam is set with the topics that judge a release.
+	Exam *Exam
 	// Every is the time between two askings; zero asks once under each config.
 	Every time.Duration
 	// NotBefore asks again at once if the last asking began earlier.

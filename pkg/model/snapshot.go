@@ -133,6 +133,8 @@ type Set struct {
 	// ToRestart has the UIDs of those that a restart of the whole set asks for: the ones made up to RestartUpTo.
 	ToRestart   map[string]bool
 	RestartUpTo time.Time
+	// Undone means that a Deployment is shown with its last good template, in place of its own.
+	Undone bool
 	// Config changes with the ConfigMaps that it mounts, where those are watched.
 	Config string
 	// Unowned lists the empty slots whose name a Ready pod bears, as before a re-created set has adopted it.

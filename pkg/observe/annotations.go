@@ -32,6 +32,8 @@ var settings = []setting{
 	{model.AnnotationAfter, parseAfter, pauseUntilMended},
 	{model.AnnotationBackend, parseBackends, pauseUntilMended},
 	{model.AnnotationExpedite, parseExpedite, func(*model.Set) string { return "nothing is expedited" }},
+	{model.AnnotationRestart, parseRestart, func(*model.Set) string { return "its labelled pods are no release" }},
+	{model.AnnotationVerdict, parseRuling, func(*model.Set) string { return "it is ignored" }},
 	{model.AnnotationVolumeSizes, parseSizes, func(*model.Set) string { return "no volume grows" }},
 	{model.AnnotationReleaseVolumes, parseRelease, func(*model.Set) string { return "no volume is released" }},
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/gateway"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/exam"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/trino"
 )
@@ -24,6 +25,7 @@ type Servers struct {
 	readings model.Readings
 	// memories outlast a pause in the questions, so that it costs no download.
 	memories map[string]memory
+	examiner exam.Examiner
 }
 
 // memoryLife is how long a coordinator is remembered after the last question to it.
@@ -94,6 +96,7 @@ func (s *Servers) Ask(ctx context.Context, cfg *config.Trino, questions []model.
 		}
 	}
 	maps.DeleteFunc(s.memories, func(_ string, m memory) bool { return now.Sub(m.wanted) > memoryLife })
+	s.examiner.Forget(now)
 	return next
 }
 
@@ -152,6 +155,9 @@ func (s *Servers) ask(ctx context.Context, cfg *config.Trino, q model.Question, 
 	case model.TopicWorkers:
 		nodes, err := coordinator.Workers(ctx)
 		keep = func(r *model.Report) { r.Workers = reading(a, nodes, err) }
+	case model.TopicSample, model.TopicRehearsal, model.TopicCanary, model.TopicPromQL:
+		found, err := s.examine(ctx, cfg, q, coordinator)
+		keep = func(r *model.Report) { *r.Findings.Of(q.Topic) = reading(a, found, err) }
 	case model.TopicProbe:
 		err := coordinator.Probe(ctx)
 		keep = func(r *model.Report) { r.Probe = reading(a, struct{}{}, err) }

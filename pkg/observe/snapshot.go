@@ -70,8 +70,10 @@ func (in *source) snapshot(cfg *config.Config, group string, now time.Time) *mod
 		configure(snap, set)
 		in.fill(snap, set)
 		findRequests(snap, set)
+		findRestart(set)
 	}
 	for _, cluster := range snap.Clusters {
+		aimUndone(snap, cluster)
 		if cluster.Backends == nil {
 			cluster.Backends = []string{cluster.Name}
 		}

@@ -43,7 +43,7 @@ const (
 )
 
 // underWay is the phases in which a cluster's rollout is not asking to start.
-const underWay = inProgress | hasTurn | losingWorkers
+const underWay = inProgress | hasTurn | losingWorkers | mending
 
 // gates is asked from the top, and the first that is shut gives the reason.
 var gates = []gate{
@@ -51,9 +51,12 @@ var gates = []gate{
 	{name: "valid order", check: (*planner).invalidOrder, stops: rollouts},
 	{name: "settle", check: (*planner).unsettled, stops: rollouts | repairs, inTurn: isAwaited},
 	{name: "stalled template", check: (*planner).stalledTemplate, stops: rollouts, inTurn: skipsSet},
-	{name: "halt", check: (*planner).halt, stops: rollouts, passes: setAside | midRestart},
-	{name: "stalled image", check: (*planner).stalledImage, stops: rollouts, passes: setAside | midRestart | expedited},
+	{name: "bad release", check: (*planner).badRelease, stops: rollouts},
+	{name: "halt", check: (*planner).halt, stops: rollouts, passes: setAside | midRestart | mending},
+	{name: "stalled image", check: (*planner).stalledImage, stops: rollouts, passes: setAside | midRestart | expedited | mending},
+	{name: "stalled change", check: (*planner).stalledChange, stops: rollouts, passes: setAside | midRestart | expedited | mending},
 	{name: "stalled image of a repair", check: (*planner).stalledImage, stops: repairs, passes: setAside | expedited},
+	{name: "verdict", check: (*planner).beingJudged, stops: rollouts},
 	{name: "after", check: (*planner).afterOtherClusters, stops: rollouts, passes: midRestart},
 	{name: "soak", check: (*planner).soaking, stops: rollouts, passes: underWay | fixing | expedited},
 	{name: "window", check: (*planner).outsideWindow, stops: rollouts, passes: underWay | begun | expedited},

@@ -187,6 +187,7 @@ func (p *planner) restart(j job, excused bool) model.Reason {
 	p.ledger.Last = j.cause
 	if j.cause == model.CauseRollout {
 		p.begin(j.set.cluster)
+		p.restartsFor(j.set.cluster)
 	}
 	if t := p.ledger.Turn(j.set.cluster.Key); t != nil {
 		t.Restarted = true

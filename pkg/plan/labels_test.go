@@ -249,7 +249,9 @@ func TestABackendThatTwoClustersClaimIsSwitchedForNeither(t *testing.T) {
 	s.waits(model.CodeDuplicateBackend, `both claim backend "a"`)
 	s.told("")
 	// Its address settles whose it is.
-	s.also(func(readings model.Readings) { readings.Gateway.Value[0].ProxyTo = "http://" + s.Pod("b-coordinator-0").IP })
+	s.also(func(readings model.Readings) {
+		readings.Gateway.Value[0].ProxyTo = "http://" + s.Pod("b-coordinator-0").IP
+	})
 	s.waits(model.CodeBusy, "cluster b")
 }
 

@@ -50,6 +50,7 @@ type Cluster struct {
 	exposed bool
 	// urgent means that it is losing workers to a version mismatch.
 	urgent bool
+	standingOfRelease
 }
 
 // Set is where one set stands.
@@ -88,6 +89,8 @@ type planner struct {
 	resized map[model.Key][]int
 	// taken lists the pods that this plan restarts.
 	taken map[model.Key]bool
+	// watched lists the clusters whose release is being checked, or has been bad.
+	watched []*Cluster
 	// current is the cluster that the others queue behind.
 	current *Cluster
 	// lostTurn is why nobody knows yet whether a backend was left off.
@@ -114,6 +117,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	p.survey()
 	if snap.Unknown.None() {
 		p.lostTurn = p.trino.Reclaim(p.ledger)
+		p.trackVerdicts()
 		p.trackStalls()
 		p.planVolumes(timers)
 		p.repair()

@@ -13,7 +13,7 @@ import (
 func templates(c *Cluster) string {
 	var all strings.Builder
 	for _, set := range c.Cluster.Sets {
-		all.WriteString(set.Template.Hash)
+		all.WriteString(set.ReleaseID())
 	}
 	return all.String()
 }
@@ -34,6 +34,11 @@ func (p *planner) settling(c *Cluster) model.Reason {
 	return model.Because(model.CodeSettling, "waiting for the templates of cluster %s to settle", c.Name).With("they must stay unchanged for %s", p.snap.Config.Settle)
 }
 
+// restless reports a cluster whose templates keep changing.
+func (p *planner) restless(c *Cluster) bool {
+	return p.timers.Lasted(timer.Unsettled.Of(c.String()), 2*p.snap.Config.Settle+2*time.Second)
+}
+
 // rolls reports a set with outdated pods that are up, and ours to restart.
 func (s *Set) rolls() bool { return s.OnDelete && len(s.due) > 0 }
 
@@ -48,7 +53,7 @@ func (p *planner) trackRollouts() {
 			return true
 		}
 		unjudged := slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Judged() })
-		if unjudged || c.rolls() || p.phase(c).is(hasTurn) || !p.inFlight(c, func(h *model.Hold) bool { return h.Rollout }).None() {
+		if unjudged || c.verdict.Refused() || !c.checking.None() || c.rolls() || p.phase(c).is(hasTurn) || !p.inFlight(c, func(h *model.Hold) bool { return h.Rollout }).None() {
 			return false
 		}
 		*soak = model.Soak{Cluster: key}
@@ -72,16 +77,8 @@ func (p *planner) trackRollouts() {
 	}
 }
 
-// unhealthy leaves out the slots that were taken down on purpose.
 func (p *planner) unhealthy(c *Cluster) bool {
-	for _, s := range c.Sets {
-		for _, down := range p.fleet.Down(s.Set) {
-			if !down.Held && !down.Excused {
-				return true
-			}
-		}
-	}
-	return p.phase(c).is(setAside) || p.snap.Contacts(c.Cluster) && !p.trino.Uncounted(c.Cluster).None()
+	return p.podsDown(c) || p.phase(c).is(setAside) || p.snap.Contacts(c.Cluster) && !p.trino.Uncounted(c.Cluster).None()
 }
 
 // begin makes a cluster the one in progress.

@@ -2,10 +2,8 @@ package plan
 
 import (
 	"slices"
-	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/safety"
 	"github.com/trino-rollout/trino-rollout/pkg/turn"
@@ -49,12 +47,16 @@ func (p *planner) serve(c *Cluster, jobs []job) model.Reason {
 	if byTurn, _ := p.removal(jobs[0]); byTurn {
 		return p.startTurn(c, jobs[:1])
 	}
+	var unchecked model.Reason
+	if jobs[0].cause == model.CauseRollout && !jobs[0].unsent {
+		unchecked = p.firstWave(c)
+	}
 	return p.wave(jobs, safety.Serving, func(j job) model.Reason {
 		byTurn, no := p.removal(j)
 		if byTurn {
 			return model.Because(model.CodeMaxUnavailable, "waiting for another worker of cluster %s to be up: pod %s is the last", c.Name, j.pod.Name)
 		}
-		return no
+		return no.Or(unchecked)
 	})
 }
 
@@ -122,7 +124,11 @@ func (p *planner) roll(c *Cluster) bool {
 	}
 	// One sync reaches the clusters moments apart, which must not change their order. One that never settles loses its place.
 	if !c.unsettled.None() {
-		return !p.timers.Lasted(timer.Unsettled.Of(c.String()), 2*p.snap.Config.Settle+2*time.Second) || busy
+		return !p.restless(c) || busy
+	}
+	if no := p.sample(c); !no.None() {
+		c.Reason = no
+		return true
 	}
 	before := len(p.Restarts)
 	keeps := func(no model.Reason) bool {

@@ -81,7 +81,7 @@ func (p *planner) unmended(c *Cluster) bool {
 	}
 	return !slices.ContainsFunc(c.Sets, func(s *Set) bool {
 		hash, known := stall.Templates[s.Name]
-		return known && hash != s.Template.Hash && slices.ContainsFunc(s.Down, func(d safety.Down) bool { return !d.Excused })
+		return known && hash != s.ReleaseID() && slices.ContainsFunc(s.Down, func(d safety.Down) bool { return !d.Excused })
 	})
 }
 
@@ -96,6 +96,9 @@ func (p *planner) stuck(c *Cluster, t trouble) bool {
 	//guard:pause-is-no-stall
 	if len(t.pods) == 0 && p.phase(c).is(pausedMidTurn) {
 		return false
+	}
+	if len(t.pods) == 0 && t.turn.Step == model.StepVerify && c.verdict.Refused() {
+		return true
 	}
 	state := append([]string{c.String()}, t.pods...)
 	if len(t.pods) == 0 {
@@ -156,7 +159,7 @@ func (p *planner) stall(c *Cluster, t trouble) {
 	for _, s := range c.Sets {
 		// A check that fails blames no template, since a pod that is still outdated may be waiting for the fix.
 		if first && stall.Step != model.StepVerify {
-			blamed[s.Name] = s.Template.Hash
+			blamed[s.Name] = s.ReleaseID()
 		} else if first && s.Judged() && s.Old == 0 {
 			images = append(images, s.Template.Images...)
 		}
@@ -166,7 +169,7 @@ func (p *planner) stall(c *Cluster, t trouble) {
 			case p.unsent(s.Set, down.Ordinal) && pod.Ready:
 				// It only waits for its delete, which says nothing against its image.
 			case pod == nil || pod.Revision == s.Revision && s.Judged():
-				blamed[s.Name], images = s.Template.Hash, append(images, s.Template.Images...)
+				blamed[s.Name], images = s.ReleaseID(), append(images, s.Template.Images...)
 			default:
 				images = append(images, pod.Images...)
 			}
@@ -201,8 +204,9 @@ func (p *planner) halted() model.Reason {
 	return model.Because(model.CodeHalted, "rollouts are halted: more than %d clusters are stalled: %s", p.snap.Rules.MaxStalledClusters, strings.Join(names, ", "))
 }
 
-func (p *planner) halt(*Set, []*model.Pod) model.Reason {
-	if p.Halted {
+func (p *planner) halt(s *Set, _ []*model.Pod) model.Reason {
+	// A restart brings no new template, and may be what an outage needs.
+	if p.Halted && (!p.phase(s.cluster).is(expedited) || s.cluster.retemplated()) {
 		return p.halted()
 	}
 	return model.Reason{}
@@ -210,7 +214,7 @@ func (p *planner) halt(*Set, []*model.Pod) model.Reason {
 
 // stalledTemplate keeps a set's up pods from the template on which its cluster has stalled.
 func (p *planner) stalledTemplate(s *Set, _ []*model.Pod) model.Reason {
-	if stall := p.ledger.Stall(s.cluster.Key); stall != nil && stall.Templates[s.Name] == s.Template.Hash {
+	if stall := p.ledger.Stall(s.cluster.Key); stall != nil && stall.Templates[s.Name] == s.ReleaseID() {
 		return p.stalled(s.cluster)
 	}
 	return model.Reason{}

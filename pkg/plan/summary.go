@@ -11,7 +11,7 @@ import (
 // summarise gives every unfinished set and cluster a reason, and picks the group's.
 func (p *planner) summarise() {
 	p.fleet = p.fleet.Suppose(func(_ *model.Set, down safety.Down) bool { return down.Reserved })
-	var first model.Reason
+	var first, verdict model.Reason
 	for _, c := range p.Clusters {
 		c.Available = p.fleet.Available(c.Cluster)
 		c.exposed = coordinatorRolls(c) && p.trino.Exposed(c.Cluster)
@@ -30,6 +30,11 @@ func (p *planner) summarise() {
 			}
 		}
 		c.Reason = c.Reason.Or(ofSets).Or(p.lostTurn)
+		if judged, leads := p.verdictReason(c); leads {
+			c.Reason, verdict = judged, verdict.Or(judged)
+		} else {
+			c.Reason = c.Reason.Or(judged)
+		}
 		c.Stalled = p.unmended(c)
 		if c.Reason.Code != model.CodeQueued {
 			first = first.Or(c.Reason)
@@ -37,6 +42,8 @@ func (p *planner) summarise() {
 	}
 	if p.current != nil {
 		first = p.current.Reason.Or(first)
+	} else if !verdict.None() {
+		first = verdict
 	} else if p.Halted {
 		first = p.halted()
 	}

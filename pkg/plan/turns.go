@@ -123,7 +123,7 @@ func (p *planner) advance(t *model.Turn) bool {
 	eviction, evicting := p.eviction(c)
 	work.Pending, work.Stalled = work.Pending || evicting, stalled
 
-	outcome := p.trino.Advance(p.fleet, t, work)
+	outcome := p.trino.Advance(p.fleet, t, p.proof(c, work))
 	if outcome.Done {
 		return true
 	}

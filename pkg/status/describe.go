@@ -47,7 +47,9 @@ func describe(result controller.Result, before *Group) *Group {
 		same := func(r Reason) bool { return r.Text == cut(warning.Text) }
 		// A stall is a cluster's state already.
 		if len(g.Warnings) == maxWarnings || same(g.Reason) || slices.ContainsFunc(g.Warnings, same) ||
-			warning.Code == model.CodeStalled && slices.ContainsFunc(g.Clusters, func(c Cluster) bool { return same(c.Reason) }) {
+			slices.ContainsFunc(g.Clusters, func(c Cluster) bool {
+				return same(c.Reason) && (c.State == Stalled || warning.Code == model.CodeStalled)
+			}) {
 			continue
 		}
 		var known Reason
@@ -76,7 +78,8 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 		Namespace: c.Namespace, Name: c.Name, Available: c.Available, TakesTurns: snap.Contacts(c.Cluster), PausedByConfig: snap.RulesOf(c.Key).Paused,
 		Reason: dated(snap.Unknown.Or(c.Reason), before.Reason, snap.Now), Sets: make([]Set, len(c.Sets)),
 	}
-	if out.State = stateOf(out.Reason.Code); out.State != Unknown && c.Stalled {
+	out.Verdict = describeVerdict(p.Ledger.Verdict(c.Key))
+	if out.State = stateOf(out.Reason.Code); out.State != Unknown && (c.Stalled || out.failed()) {
 		out.State = Stalled
 	}
 	// The stored ledger, since a dry run's plan has turns and holds that never happen.

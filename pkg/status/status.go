@@ -117,6 +117,8 @@ type Cluster struct {
 	StepSince      time.Time  `json:"stepSince,omitzero"`
 	OutOfGateway   bool       `json:"outOfGateway,omitempty"`
 	ExpeditedUntil time.Time  `json:"expeditedUntil,omitzero"`
+	// Verdict is on its latest release that has settled.
+	Verdict Verdict `json:"verdict,omitzero"`
 	// PausedByConfig is the setting in force for this cluster.
 	PausedByConfig bool `json:"pausedByConfig,omitempty"`
 	// Sets is in the order in which they roll.

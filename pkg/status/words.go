@@ -71,7 +71,7 @@ func (g Group) Label(c Cluster) string {
 
 // Flags lists what is special about a cluster now.
 func (c Cluster) Flags() []string {
-	var flags []string
+	flags := c.Verdict.flags()
 	switch {
 	case c.OutOfGateway:
 		flags = append(flags, "out of the gateway")

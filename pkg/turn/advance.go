@@ -16,6 +16,12 @@ type Work struct {
 	// Waiting is why it is too early to tell that all is done: a pod on its way back, or a template that has just changed.
 	Waiting model.Reason
 	Stalled bool
+	// Unproven is a check that the cluster's release has yet to pass. Waived means that it need not pass the probe.
+	Unproven model.Reason
+	Waived   bool
+	// Refused keeps a cluster with a bad release out. Usable means that it is still better than none.
+	Refused model.Reason
+	Usable  bool
 }
 
 // Outcome is where a turn stands. With neither field set, its pods may be restarted.
@@ -107,9 +113,12 @@ func (p *Planner) whileOut(fleet *safety.Fleet, turn *model.Turn, cluster *model
 	}
 	in := p.keepOut(peers, turn, cluster)
 	switch {
+	//guard:refused-stays-out
+	case finished && !work.Refused.None():
+		return p.keepRefused(fleet, turn, cluster, work, in)
 	case finished:
 		p.move(turn, model.StepVerify)
-		no := p.verify(fleet, cluster)
+		no := p.verify(fleet, cluster, work.Waived).Or(work.Unproven)
 		if no.None() {
 			p.move(turn, model.StepRejoin)
 		}
@@ -117,7 +126,7 @@ func (p *Planner) whileOut(fleet *safety.Fleet, turn *model.Turn, cluster *model
 	case !work.Pending:
 		if turn.Step == model.StepVerify && work.Waiting.Code == model.CodeSettling {
 			// An autoscaler's write looks the same as a new template for a moment, and must not cancel the probe.
-			p.verify(fleet, cluster)
+			p.verify(fleet, cluster, work.Waived)
 		}
 		return work.Waiting
 	case in.Code == model.CodeLockUnknown && !turn.Restarted:

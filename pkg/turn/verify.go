@@ -9,7 +9,7 @@ import (
 )
 
 // verify proves that a restarted cluster runs queries. Each proof must be newer than the one before it.
-func (p *Planner) verify(fleet *safety.Fleet, cluster *model.Cluster) model.Reason {
+func (p *Planner) verify(fleet *safety.Fleet, cluster *model.Cluster, waived bool) model.Reason {
 	uids := coordinatorUIDs(cluster)
 	since := p.timers.Since(timer.Verifying.Of(uids))
 	// A cold coordinator answers slowly while it runs the probe. Only an answer that says no undoes an earlier proof.
@@ -33,16 +33,10 @@ func (p *Planner) verify(fleet *safety.Fleet, cluster *model.Cluster) model.Reas
 		p.warn(cluster, model.Because(model.CodeExposed, "cluster %s is scaled to no workers, so it goes back without its probe", cluster.Name))
 		return model.Reason{}
 	}
-	since = p.timers.Since(timer.Probing.Of(uids))
-	for _, c := range coordinators(cluster) {
-		switch probe := p.askCoordinator(c, model.TopicProbe, 2*closely, since).Probe; {
-		case probe.At.Before(since):
-			return model.Because(model.CodeVerifying, "running the probe on coordinator %s", c.name)
-		case probe.Err != "":
-			return model.Because(model.CodeProbeFailed, "cluster %s stays out, since the probe fails on %s: %s", cluster.Name, c.name, probe.Err)
-		}
+	if since = p.timers.Since(timer.Probing.Of(uids)); waived {
+		return model.Reason{}
 	}
-	return model.Reason{}
+	return p.probe(cluster, since, "stays out, since")
 }
 
 func (p *Planner) enoughWorkers(fleet *safety.Fleet, cluster *model.Cluster, since time.Time, probing bool) model.Reason {

@@ -37,7 +37,9 @@ func (c Converter) Deployment(in *appsv1.Deployment) *Deployment {
 	return d
 }
 
-func held(d *appsv1.Deployment) bool { return d.Spec.Paused && d.Annotations[model.AnnotationHeld] != "" }
+func held(d *appsv1.Deployment) bool {
+	return d.Spec.Paused && d.Annotations[model.AnnotationHeld] != ""
+}
 
 // ReplicaSet converts one.
 func (c Converter) ReplicaSet(in *appsv1.ReplicaSet) *ReplicaSet {

@@ -57,6 +57,18 @@ var table = map[model.Code]meaning{
 	model.CodeLastActive:     {Waiting, 0, "Nothing, if another worker is about to register. Otherwise label the one that is not active for deletion."},
 	model.CodeWorkerDraining: {Rolling, Brief, "Nothing, within the worker's grace period. After that, run `kubectl describe pod` on it."},
 
+	model.CodeJudging:       {Rolling, Long, "Nothing: the checks end by themselves."},
+	model.CodeCanary:        {Rolling, Long, "Wait for its end, or run `trino-rollout promote` or `trino-rollout abort` on the cluster."},
+	model.CodeCanaryUnknown: {Waiting, Long, "Mend what the message names, or run `trino-rollout promote` on the cluster."},
+	model.CodeAwaitsVerdict: {Waiting, Long | Routine, "See what the named cluster waits for."},
+	model.CodeBadRelease:    {Waiting, Long | GivesWay, "Sync a fix or a revert, or run `trino-rollout undo` on the cluster. If the release is fine, run `trino-rollout promote` on it."},
+	model.CodeHeld:          {Waiting, Long | GivesWay, "Sync a fix or a revert to both clusters. If the release is fine, run `trino-rollout promote` on the one that refused it."},
+	model.CodeUndone:        {Waiting, Long | GivesWay, "Sync a fix, or revert the change in its source. Where a revert changes nothing more, `trino-rollout promote` on the cluster ends this."},
+	model.CodeUndoFailed:    {Waiting, Long | GivesWay, "Revert the change in its source, ConfigMaps included. If a right is missing, grant it with the `undo` parameter of the jsonnet library."},
+	model.CodeStalledChange: {Waiting, Long | GivesWay, "Mend the stalled cluster. If the change is not at fault, run `trino-rollout expedite` on this cluster."},
+	model.CodeBadTemplate:   {Waiting, 0, "Revert its template, or keep it from scaling up until the fix arrives."},
+	model.CodeUnchecked:     {Waiting, 0, "Give the cluster more queries or a longer `canary.for`, or rely on the probe."},
+
 	model.CodeBadAnnotation:     {Waiting, 0, "Correct or remove the annotation."},
 	model.CodeNotOnDelete:       {Waiting, GivesWay, "Set `updateStrategy.type: OnDelete`, or list the set under `adopt:`. A Deployment needs the webhooks."},
 	model.CodeRequestInTemplate: {Waiting, 0, "Take the key out of the pod template, and use `trino-rollout restart` instead."},

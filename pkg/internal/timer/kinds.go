@@ -10,6 +10,13 @@ const (
 	Unsettled                      // a cluster's templates keep changing
 	NoProgress                     // the same pods are down, or a turn is at the same step
 
+	// Releases.
+	Sampling     // a cluster is about to begin its release
+	Checking     // its release is being checked
+	ProbeFailing // its probe fails
+	Rehearsing   // its rehearsal has been asked for
+	CanaryOver   // its canary's time is up
+
 	// Holds and evictions.
 	DeleteUnsent     // a held pod is still there
 	EvictionAdmitted // a pod whose eviction was allowed is still there

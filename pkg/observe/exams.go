@@ -1,0 +1,22 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/exam"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/trino"
+)
+
+// examine runs one check of a release.
+func (s *Servers) examine(ctx context.Context, cfg *config.Trino, q model.Question, own trino.Coordinator) (model.Finding, error) {
+	subject := exam.Subject{Exam: *q.Exam, Settings: cfg, Own: own}
+	s.mu.Lock()
+	for _, peer := range q.Exam.Peers {
+		subject.Others = append(subject.Others, trino.Coordinator{Config: cmp.Or(peer.Trino, cfg), IP: peer.IP, DNSName: peer.DNSName, Memory: s.memories[peer.UID].Memory})
+	}
+	s.mu.Unlock()
+	return s.examiner.Answer(ctx, q.Topic, subject)
+}

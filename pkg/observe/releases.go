@@ -1,0 +1,67 @@
+package observe
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+func parseRestart(set *model.Set, text string) (err error) {
+	if set.RestartUpTo, err = time.Parse(time.RFC3339, text); err != nil {
+		return fmt.Errorf("%q is not a time such as 2030-01-31T22:00:00Z", text)
+	}
+	return nil
+}
+
+// parseRuling keeps the latest among a cluster's sets.
+func parseRuling(set *model.Set, text string) error {
+	orders := []model.Order{model.OrderAbort, model.OrderUndo, model.OrderAccept, model.OrderPass}
+	if words := strings.Fields(text); len(words) == 3 && slices.Contains(orders, model.Order(words[0])) {
+		if at, err := time.Parse(time.RFC3339, words[2]); err == nil {
+			if at.After(set.Cluster.Ruling.At) {
+				set.Cluster.Ruling = model.Ruling{Order: model.Order(words[0]), Release: words[1], At: at.UTC()}
+			}
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not what abort, undo or promote writes", text)
+}
+
+// findRestart makes a release of the requests that belong to a restart of the whole set.
+func findRestart(set *model.Set) {
+	if set.RestartUpTo.IsZero() || !set.OnDelete {
+		return
+	}
+	set.ToRestart = map[string]bool{}
+	set.Requested = slices.DeleteFunc(set.Requested, func(ordinal int) bool {
+		pod := set.At(ordinal)
+		set.ToRestart[pod.UID] = !pod.Created.After(set.RestartUpTo)
+		return set.ToRestart[pod.UID]
+	})
+}
+
+// aimUndone shows the Deployments of a cluster that is being undone as if they had their last good templates.
+// The ordinary rollout then does the rest. Any newer template from their owner ends that.
+func aimUndone(snap *model.Snapshot, cluster *model.Cluster) {
+	v := snap.Ledger.Verdict(cluster.Key)
+	if v == nil || !v.Bad.Stands() || v.Bad.Undo.IsZero() {
+		return
+	}
+	newer := func(set *model.Set) bool {
+		return set.Revision != v.Bad.Sets[set.Name].Revision && (set.Workload != nil || set.Revision != v.Good[set.Name].Revision)
+	}
+	//guard:undo-ends-with-a-fix
+	if slices.ContainsFunc(cluster.Sets, newer) {
+		return
+	}
+	for _, set := range cluster.Sets {
+		if good := v.Good[set.Name].Revision; set.Workload != nil && good != set.Revision {
+			if aimed := set.Workload.Aim(good); aimed != nil {
+				set.StatefulSet, set.Undone = aimed, true
+			}
+		}
+	}
+}

@@ -1,0 +1,324 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/turn"
+)
+
+const (
+	// A probe may fail this long before it refuses a release. A cold coordinator needs more, and has no users yet.
+	probeGraceInTurn    = time.Minute
+	probeGraceInService = 10 * time.Second
+
+	// How often a check is run again.
+	sampleEvery    = 5 * time.Minute
+	rehearsalEvery = time.Minute
+	canaryEvery    = 2 * time.Second
+	promQLEvery    = 5 * time.Second
+)
+
+// judge moves a cluster's verdict on by what the checks have found.
+func (p *planner) judge(c *Cluster) {
+	v, t := c.verdict, p.ledger.Turn(c.Key)
+	switch {
+	case c.superseded:
+		// Its last release is still unproven. One that never settles loses its place, as it does in the queue.
+		if v.Open() && v.Restarted && p.checked(c) && !p.phase(c).is(setAside) && !p.restless(c) {
+			c.checking = c.unsettled
+		}
+	case v.Refused():
+		p.retryProbe(c)
+	case !v.Open():
+		if c.rolls() {
+			// A restart's labels follow its annotation, and a pod that was down may come back outdated.
+			v.Restarted, v.Waved, v.Sample = false, false, ""
+			p.enter(v, model.VerdictPending)
+		}
+	case !p.checked(c) || !c.reached():
+		if t == nil && !c.unsure && p.finished(c) {
+			p.passed(c)
+		}
+	case v.State == model.VerdictCanary:
+		p.canary(c)
+	case v.Waved && c.unrolled():
+		if t == nil {
+			p.watch(c, p.began(c))
+		}
+	case t != nil:
+		if t.Step == model.StepVerify && p.inTurn(c) {
+			p.check(c, p.trino.Verify(p.fleet, c.Cluster), probeGraceInTurn)
+		}
+	case p.finished(c), v.Restarted && c.unrolled() && p.inFlight(c, renews).None():
+		v.Restarted = true
+		p.check(c, p.trino.Probe(c.Cluster, p.began(c)), probeGraceInService)
+	}
+}
+
+// checked reports a cluster whose release has checks to pass.
+func (p *planner) checked(c *Cluster) bool {
+	return c.verdict != nil && p.snap.Contacts(c.Cluster) && !c.verdict.Waived()
+}
+
+func renews(hold *model.Hold) bool { return hold.Rollout || hold.Cause == model.CauseRepair }
+
+// finished reports that every pod that counts has the release, and is up.
+func (p *planner) finished(c *Cluster) bool {
+	return !c.unrolled() && p.inFlight(c, renews).None() && !p.podsDown(c)
+}
+
+// podsDown leaves out the slots that were taken down on purpose.
+func (p *planner) podsDown(c *Cluster) bool {
+	for _, s := range c.Sets {
+		for _, down := range p.fleet.Down(s.Set) {
+			if !down.Held && !down.Excused {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// downForLong reports a cluster that is set aside for its pods. That may be its own trouble, and is no verdict.
+func (p *planner) downForLong(c *Cluster) bool {
+	stall := p.ledger.Stall(c.Key)
+	return stall != nil && len(stall.Pods) > 0
+}
+
+// stretch names the present state of a verdict in a timer.
+func stretch(kind timer.Kind, v *model.Verdict) timer.Key {
+	return kind.Of(v.Cluster.String(), v.Release, strconv.FormatInt(v.Since.UnixNano(), 10), string(v.State))
+}
+
+// began returns since when we have been checking without a break. Older answers do not count.
+func (p *planner) began(c *Cluster) time.Time {
+	return p.timers.Since(stretch(timer.Checking, c.verdict))
+}
+
+// check goes on from the probe, of which no is the result, to the rehearsal and the canary.
+func (p *planner) check(c *Cluster, no model.Reason, grace time.Duration) {
+	v, rules := c.verdict, p.snap.RulesOf(c.Key)
+	overdue := p.timers.Reached(p.began(c).Add(rules.ProgressDeadline))
+	if no.None() {
+		no = p.rehearse(c)
+	}
+	switch {
+	case v.Refused():
+		return
+	case no.None() && rules.Trino.Canary != nil:
+		p.enter(v, model.VerdictCanary)
+		p.canary(c)
+		return
+	case no.None():
+		p.passed(c)
+		return
+	case p.downForLong(c):
+		return
+	case c.outdated() && p.phase(c).is(hasTurn):
+		// Half a release proves nothing: the check may be failing for want of the other half.
+		if !p.phase(c).is(setAside | pausedMidTurn) {
+			c.checking = no
+		}
+		return
+	}
+	blamed := false
+	if no.Code == model.CodeProbeFailed && !p.isolates(c.Key) {
+		since := p.timers.Since(stretch(timer.ProbeFailing, v))
+		//guard:probe-fails-alone=true
+		if p.trino.FailsAlone(c.Cluster, since) {
+			blamed = p.timers.Reached(since.Add(min(grace, p.snap.Config.RepairAfter)))
+		}
+	}
+	//guard:failed-probe-is-bad
+	if blamed || overdue && !p.podsDown(c) {
+		_, cause, _ := strings.Cut(no.Text, "the probe fails")
+		if no.Code == model.CodeProbeFailed {
+			p.refuse(c, model.CheckProbe, "the probe fails"+cause)
+		} else {
+			p.refuse(c, model.CheckProbe, fmt.Sprintf("it was not verified within %s: %s", rules.ProgressDeadline, no))
+		}
+		return
+	}
+	c.checking = no
+}
+
+// retryProbe takes back a refusal by the probe once that passes: what it lacked may have been outside the cluster.
+func (p *planner) retryProbe(c *Cluster) {
+	v, t := c.verdict, p.ledger.Turn(c.Key)
+	if v.Failed != model.CheckProbe || !c.reached() || !p.snap.Contacts(c.Cluster) || !v.Bad.Undo.IsZero() && !onGoodTemplates(c, v) {
+		return
+	}
+	switch {
+	case t == nil && p.trino.Probe(c.Cluster, p.began(c)).None():
+	case t != nil && t.Step == model.StepVerify && p.trino.Verify(p.fleet, c.Cluster).None():
+	default:
+		return
+	}
+	// A rehearsal that could not be run was put down to the probe too.
+	if no := p.rehearse(c); no.None() && v.Failed == model.CheckProbe {
+		note(v, model.CheckProbe, "")
+		if p.enter(v, model.VerdictPending); v.Bad.Release == v.Release {
+			v.Bad = model.Refusal{}
+		}
+	}
+}
+
+func (p *planner) examine(c *Cluster, topic model.Topic, every time.Duration, since time.Time) model.Reading[model.Finding] {
+	v := c.verdict
+	return p.trino.Examine(c.Cluster, topic, model.Exam{Cluster: c.Key, Sample: v.Sample, Before: v.Before, Since: v.Since}, every, since)
+}
+
+// sample has a cluster's queries looked at before its release begins. One that cannot be asked still gets its fix.
+func (p *planner) sample(c *Cluster) model.Reason {
+	v, settings := c.verdict, p.snap.RulesOf(c.Key).Trino
+	if !p.checked(c) || !v.Open() || settings.Rehearse == nil && settings.Canary == nil || !p.trino.Serves(c.Cluster) || c.workerless() {
+		return model.Reason{}
+	}
+	starts := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.rolls() && s.gate.None() })
+	if !starts || v.Restarted || v.Bad.Stands() || v.Sample != "" && v.Sample != v.Release {
+		return model.Reason{}
+	}
+	v.Sample = v.Release
+	found := p.examine(c, model.TopicSample, sampleEvery, p.timers.Since(stretch(timer.Sampling, v)))
+	if found.At.IsZero() {
+		return model.Because(model.CodeTurn, "taking a sample of the queries of cluster %s", c.Name)
+	}
+	v.Before = found.Value.Tally
+	return model.Reason{}
+}
+
+func (c *Cluster) workerless() bool {
+	return c.Cluster.Sets[0].Role == model.Worker && c.Replicas(model.Worker) == 0
+}
+
+func (p *planner) rehearse(c *Cluster) model.Reason {
+	if p.snap.RulesOf(c.Key).Trino.Rehearse == nil {
+		return model.Reason{}
+	}
+	if c.workerless() {
+		p.record(c, model.CheckRehearsal, model.Finding{Blind: true, Note: "it is scaled to no workers, without which Trino validates nothing"})
+		return model.Reason{}
+	}
+	waiting := model.Because(model.CodeJudging, "rehearsing users' queries on cluster %s", c.Name)
+	switch found := p.examine(c, model.TopicRehearsal, rehearsalEvery, p.timers.Since(stretch(timer.Rehearsing, c.verdict))); {
+	case found.Err != "":
+		return model.Because(model.CodeTrinoUnknown, "cannot rehearse on cluster %s: %s", c.Name, found.Err)
+	case found.At.IsZero():
+		return waiting
+	//guard:rehearsal-refuses
+	case found.Value.Bad != "":
+		p.refuse(c, model.CheckRehearsal, found.Value.Bad)
+		return waiting
+	default:
+		p.record(c, model.CheckRehearsal, found.Value)
+	}
+	return model.Reason{}
+}
+
+func (p *planner) record(c *Cluster, check model.Check, found model.Finding) {
+	if note(c.verdict, check, found.Note); found.Blind {
+		p.warn(c.Sets[len(c.Sets)-1].Set, model.Because(model.CodeUnchecked, "release %s of cluster %s passes its %s unchecked: %s", c.verdict.Release, c.Name, check, found.Note))
+	}
+}
+
+// canary watches a cluster for the set time. The time starts again whenever it has been out of service.
+func (p *planner) canary(c *Cluster) {
+	v, settings := c.verdict, p.snap.RulesOf(c.Key).Trino.Canary
+	if settings == nil {
+		p.passed(c)
+		return
+	}
+	no := model.Because(model.CodeCanary, "cluster %s is on its canary", c.Name)
+	if p.phase(c).is(hasTurn) || !p.trino.Serves(c.Cluster) {
+		v.Until, no = time.Time{}, no.With("it begins once the cluster is in service")
+	} else {
+		if v.Until.IsZero() {
+			v.Until = p.snap.Now.Add(settings.For)
+		}
+		// An answer must show the canary's end; the clock alone does not.
+		since, over := p.began(c), p.timers.Reached(v.Until)
+		if over {
+			since = p.timers.Since(stretch(timer.CanaryOver, v))
+		}
+		found, unknown := p.watch(c, since)
+		switch {
+		case v.Refused():
+			return
+		//guard:canary-needs-answers
+		case !unknown.None():
+			no = unknown
+		case over && len(found) > 0 && !p.podsDown(c):
+			for _, check := range []model.Check{model.CheckCanary, model.CheckPromQL} {
+				p.record(c, check, found[check])
+			}
+			p.passed(c)
+			return
+		default:
+			no = no.With("until %s", v.Until.UTC().Format(time.RFC3339))
+		}
+	}
+	if !p.phase(c).is(setAside) {
+		c.checking = no
+	}
+}
+
+// watch refuses a release that is failing in service. It returns the findings once every check has one.
+func (p *planner) watch(c *Cluster, since time.Time) (_ map[model.Check]model.Finding, unknown model.Reason) {
+	settings := p.snap.RulesOf(c.Key).Trino.Canary
+	if settings == nil {
+		return nil, unknown
+	}
+	checks := []model.Check{model.CheckCanary}
+	readings := []model.Reading[model.Finding]{p.examine(c, model.TopicCanary, canaryEvery, since)}
+	if settings.PromQL != nil {
+		checks, readings = append(checks, model.CheckPromQL), append(readings, p.examine(c, model.TopicPromQL, promQLEvery, since))
+	}
+	found := map[model.Check]model.Finding{}
+	for i, reading := range readings {
+		switch {
+		//guard:canary-refuses
+		case reading.Value.Bad != "":
+			p.refuse(c, checks[i], reading.Value.Bad)
+			return nil, unknown
+		case reading.Err != "":
+			unknown = model.Because(model.CodeCanaryUnknown, "the canary of cluster %s cannot be judged: %s", c.Name, reading.Err)
+		case reading.Good():
+			found[checks[i]] = reading.Value
+		}
+	}
+	if len(found) < len(checks) {
+		return nil, unknown
+	}
+	return found, unknown
+}
+
+// firstWave says why no more workers are restarted in service: those that went first have yet to be checked.
+func (p *planner) firstWave(c *Cluster) model.Reason {
+	//guard:first-wave
+	if v := c.verdict; p.checked(c) && v.Open() && v.Restarted && !v.Waved {
+		return p.inFlight(c, renews).Or(c.checking).Or(judging(c))
+	}
+	return model.Reason{}
+}
+
+// proof adds to a turn's work what its cluster's release must still show before it rejoins.
+func (p *planner) proof(c *Cluster, work turn.Work) turn.Work {
+	switch v := c.verdict; {
+	case v == nil:
+	case v.Refused() && c.reached():
+		work.Refused, work.Usable = p.refusal(c), v.Failed == model.CheckCanary || v.Failed == model.CheckPromQL
+	case c.superseded:
+		work.Unproven, work.Waived = c.unsettled, v.Waived()
+	case v.Waived():
+		work.Waived = true
+	case v.State == model.VerdictPending && c.reached() && (!v.Waved || !c.unrolled()):
+		work.Unproven = c.checking.Or(judging(c))
+	}
+	return work
+}
