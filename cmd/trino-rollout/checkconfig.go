@@ -10,6 +10,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
+	"github.com/trino-rollout/trino-rollout/pkg/observe"
 )
 
 var _ = register(checkConfigCommand)
@@ -20,7 +21,8 @@ func checkConfigCommand(c *cli) *cobra.Command {
 		Short: "check a configuration file as the daemon would",
 		Long: `Gives the daemon's verdict on a configuration file, with no cluster. FILE may be /dev/stdin.
 Exits 0 if the daemon would accept it, and 1 with the line, the key and the fix if not.
-It also exits 1 if a site's kubeconfig is missing or bad, unless --skip-kubeconfigs is given.`,
+It also exits 1 for what the daemon only warns about: a wrong annotation under adopt:, and a site's
+kubeconfig that is missing or bad, unless --skip-kubeconfigs is given.`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("name one file")
@@ -31,6 +33,9 @@ It also exits 1 if a site's kubeconfig is missing or bad, unless --skip-kubeconf
 	skip := cmd.Flags().Bool("skip-kubeconfigs", false, "do not open the sites' kubeconfig files")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		checked, err := config.Load(args[0])
+		if err == nil {
+			err = observe.CheckAdoptions(checked)
+		}
 		if err == nil && !*skip {
 			err = checkKubeconfigs(args[0], checked)
 		}

@@ -19,10 +19,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/klog/v2"
 
+	"github.com/trino-rollout/trino-rollout/pkg/adopt"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
 )
 
@@ -104,7 +106,12 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 	})
 	d.writer = kube.NewWriter(d.client, d.cache)
 	d.tasks = append(d.tasks, untilDone(d.cache.Run))
-	observer := observe.New(observe.Options{Cache: d.cache, API: d.cache, Now: time.Now, Parallel: 16})
+	sight := observe.Options{Cache: d.cache, API: d.cache, Now: time.Now, Parallel: 16}
+	if d.flags.dryRun {
+		// It adopts nothing, and would otherwise have nothing to check.
+		sight.Preview = func(set *model.StatefulSet) *model.StatefulSet { return adopt.Preview(d.config.Current(), set) }
+	}
+	observer := observe.New(sight)
 	d.world = controller.World{
 		Config: d.config.Current, Observer: observer, Storage: d.client.Storage(), DryRun: d.flags.dryRun,
 		Ledger: ledger.New(ledger.Options{Observer: observer, Writer: d.writer, Now: time.Now}),

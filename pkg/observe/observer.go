@@ -42,6 +42,8 @@ type Options struct {
 	Now   func() time.Time
 	// Parallel is how many live reads may run at once; with less than 2 they run in the caller's goroutine.
 	Parallel int
+	// Preview may stand another set in for each cached one. It is only for those who never act on a snapshot.
+	Preview func(*model.StatefulSet) *model.StatefulSet
 }
 
 // Observer makes snapshots. From one to the next it remembers only what admission makes of images.
@@ -54,10 +56,20 @@ type Observer struct {
 // New returns an Observer.
 func New(opts Options) *Observer { return &Observer{opts: opts} }
 
+func (o *Observer) sets() []*model.StatefulSet {
+	sets := o.opts.Cache.Sets()
+	if o.opts.Preview != nil {
+		for i, set := range sets {
+			sets[i] = o.opts.Preview(set)
+		}
+	}
+	return sets
+}
+
 // Groups lists the groups that have a set, or something left to finish.
 func (o *Observer) Groups() []string {
 	var groups []string
-	for _, set := range o.opts.Cache.Sets() {
+	for _, set := range o.sets() {
 		if group := set.Group(); group != "" {
 			groups = append(groups, group)
 		}
@@ -79,7 +91,7 @@ func (o *Observer) Groups() []string {
 // Cached makes a snapshot without any API call.
 func (o *Observer) Cached(cfg *config.Config, group string) *model.Snapshot {
 	in := source{cache: o.opts.Cache, record: o.opts.Cache.Ledger(group), ledgers: &o.ledgers, admitted: &o.admitted}
-	for _, set := range o.opts.Cache.Sets() {
+	for _, set := range o.sets() {
 		if set.Group() == group {
 			in.sets = append(in.sets, set)
 		} else {
@@ -132,7 +144,7 @@ func (o *Observer) Live(ctx context.Context, cached *model.Snapshot, pods []mode
 			return nil, model.ErrConflict
 		}
 	}
-	in.others = slices.DeleteFunc(o.opts.Cache.Sets(), func(set *model.StatefulSet) bool {
+	in.others = slices.DeleteFunc(o.sets(), func(set *model.StatefulSet) bool {
 		return member[set.Key] && slices.ContainsFunc(in.sets, func(own *model.StatefulSet) bool { return own.Key == set.Key && own.Kind() == set.Kind() })
 	})
 	snap := in.snapshot(cached.Config, cached.Group, o.opts.Now())

@@ -51,6 +51,14 @@ func Table(out io.Writer, fill func(row func(cells ...string))) {
 	}
 }
 
+// Plural counts something.
+func Plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
 // Age spells a time as kubectl does. The reader's clock may be behind the daemon's.
 func Age(now, since time.Time) string { return duration.HumanDuration(max(0, now.Sub(since))) }
 

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"io"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/doctor"
+	"github.com/trino-rollout/trino-rollout/pkg/kube"
+)
+
+var _ = register(doctorCommand)
+
+func doctorCommand(c *cli) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "list what would fail a query or block a rollout, and what to change",
+		Long: `Checks the Trino clusters of a namespace, with or without a daemon: their labels, update strategy, budgets,
+preStop hooks and grace periods; the daemon's webhooks and rights; and whether Trino and the gateway
+answer and agree with the labels. It changes nothing.
+Exits 1 if anything would fail a query or block a rollout.`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	c.outputFlag(cmd)
+	file := cmd.Flags().String("config", "", "judge by this configuration `file` (default: the installed daemon's, else the built-in settings)")
+	var given daemonFlags
+	cmd.Flags().Func("namespaces", "the clusters' `namespaces`, comma-separated, or * for all (default: those that the daemon watches, else its own)", given.setNamespaces)
+	cmd.RunE = c.connected(func(ctx context.Context, client *kube.Client, _ []string) (err error) {
+		// A watch that fails comes back as an error, and client-go would say it first at length.
+		klog.SetLogger(logr.Discard())
+		opts := doctor.Options{Client: client, Namespaces: given.namespaces, ParseFlags: installedFlags}
+		if *file != "" {
+			if opts.Config, err = config.Load(*file); err != nil {
+				return err
+			}
+		}
+		report, err := doctor.Examine(ctx, opts)
+		switch {
+		case err != nil:
+		case c.json:
+			err = printJSON(c.stdout, report)
+		default:
+			report.Print(c.stdout, printer(c.stdout).Colour)
+		}
+		if err == nil && !report.Fit {
+			return exitCode(exitFailure)
+		}
+		return err
+	})
+	return cmd
+}
+
+func installedFlags(args []string) (doctor.Flags, error) {
+	var f daemonFlags
+	err := f.parse(args, io.Discard)
+	return doctor.Flags{ConfigFile: f.configFile, Namespaces: f.namespaces, Deployments: f.deployments, Webhook: f.webhook.listenAddress != "", DryRun: f.dryRun}, err
+}

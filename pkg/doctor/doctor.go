@@ -1,0 +1,83 @@
+// Package doctor finds what would fail a query or block a rollout, before either happens. It changes nothing.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-kit/log"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/kube"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/observe"
+	"github.com/trino-rollout/trino-rollout/pkg/status"
+)
+
+// Options says what to examine. What is left out is taken from the installed daemon.
+type Options struct {
+	Client *kube.Client
+	Config *config.Config
+	// Namespaces lists those of the Trino clusters; a single "" is all.
+	Namespaces []string
+	// ParseFlags reads the arguments of the installed daemon.
+	ParseFlags func(args []string) (Flags, error)
+}
+
+// Flags is what an examination needs of the daemon's command line.
+type Flags struct {
+	ConfigFile                   string
+	Namespaces                   []string
+	Deployments, Webhook, DryRun bool
+}
+
+// Examine reads a fleet and lists its faults. It fails only where it cannot read the fleet itself.
+func Examine(ctx context.Context, opts Options) (Report, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	published, err := status.Read(ctx, opts.Client)
+	if err != nil {
+		return Report{}, err
+	}
+	e := &exam{api: opts.Client.API, namespace: opts.Client.Namespace, published: published, tryDelete: opts.Client.TryDelete}
+	e.findInstall(ctx, opts)
+	cache, err := readFleet(ctx, opts.Client, e.namespaces)
+	if err != nil {
+		return Report{}, err
+	}
+	e.observe(cache, time.Now)
+	e.checkDaemon()
+	e.checkFleet()
+	e.checkServers(ctx)
+	e.checkRights(ctx)
+	e.checkWebhooks(ctx)
+	e.checkAdmission(ctx)
+	e.checkFailedHooks(ctx)
+	return e.finish(), ctx.Err()
+}
+
+func readFleet(ctx context.Context, client *kube.Client, namespaces []string) (observe.Cache, error) {
+	// Whether Deployments have their webhook is a check of its own.
+	cache := kube.NewCache(kube.CacheOptions{
+		Client: client, Namespaces: namespaces, Troubles: kube.NewTroubles(log.NewNopLogger()), Changed: func(string) {}, Deployments: true, Webhook: true,
+	})
+	go cache.Run(ctx)
+	return cache, wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
+		why := cache.Unreadable()
+		if why.Code == model.CodeUnreadable {
+			return false, errors.New(why.Text)
+		}
+		return why.None(), nil
+	})
+}
+
+func (e *exam) where() string {
+	if e.namespaces[0] == "" {
+		return "any namespace"
+	}
+	return fmt.Sprintf("namespace %s", strings.Join(e.namespaces, ", "))
+}
