@@ -71,6 +71,7 @@ func (d *daemon) addWebhook() error {
 	mux.Handle("POST /admission/scale", webhook.Scaling(webhook.ScaleOptions{
 		World: d.world, Sets: d.cache.Sets, DropFirst: d.client.DropFirst, Logger: d.logger, Events: d.events,
 	}))
+	mux.Handle("POST /admission/pod", webhook.Pods(webhook.PodOptions{World: d.world, Cache: d.cache, Client: d.client, Logger: d.logger}))
 	// net/http writes each failed handshake to the standard logger, in a format of its own.
 	stdlog.SetFlags(0)
 	stdlog.SetOutput(log.NewStdlibAdapter(level.Debug(d.logger)))

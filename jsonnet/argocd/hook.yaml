@@ -48,6 +48,8 @@ rules:
   # In each namespace that it watches.
   - {apiGroups: [apps], resources: [statefulsets], verbs: [list]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
+  # Only with configMaps: watch or keep.
+  - {apiGroups: [""], resources: [configmaps], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

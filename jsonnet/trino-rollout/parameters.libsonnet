@@ -1,6 +1,11 @@
 // The library's parameters, their defaults, and the values that follow from them.
 local locks = import 'locks.libsonnet';
 
+// What the settings of the file, of a group or of a cluster ask for under configMaps, at any depth.
+local configMapModes(settings) =
+  if !std.isObject(settings) then []
+  else [std.get(settings, 'configMaps')] + std.flatMap(configMapModes, std.objectValues(settings));
+
 local defaults = {
   image: error 'trino-rollout: image is required: build one with the Dockerfile and push it to your registry',
   namespace: error 'trino-rollout: namespace is required: the one that the daemon runs in',
@@ -16,6 +21,8 @@ local defaults = {
     for entry in self.config.adopt
     for kinds in [std.get(entry, 'kinds')]
   ]),
+  // The most that any cluster may do with its ConfigMaps. Set it where the file is managed elsewhere.
+  configMaps: [mode for mode in ['keep', 'watch', 'ignore'] if mode == 'ignore' || std.member(configMapModes(self.config), mode)][0],
   // The URLs of the gateways whose locks may be taken here. Set it where the file is managed elsewhere.
   gateways: locks.gateways(self.config),
   // Lets other sites' daemons take those locks, and read the status of these groups.
@@ -75,7 +82,7 @@ local overlay(base, given, prefix) =
 
 function(params)
   // The defaults that read other parameters have no type to compare with.
-  local derived = ['namespaces', 'adopt', 'deployments', 'gateways'];
+  local derived = ['namespaces', 'adopt', 'deployments', 'configMaps', 'gateways'];
   local only(keep) = { [key]: params[key] for key in std.objectFields(params) if std.member(derived, key) == keep };
   overlay(defaults, only(false), '') + only(true) + {
     local p = self,
@@ -91,11 +98,13 @@ function(params)
     assert !(p.networkPolicy.enabled && p.webhooks.enabled) || p.networkPolicy.apiServerCIDRs != [] :
            'trino-rollout: networkPolicy.apiServerCIDRs is required with webhooks, or the API server is locked out',
     assert std.isBoolean(p.deployments) : 'trino-rollout: deployments must be true or false',
+    assert std.member(['ignore', 'watch', 'keep'], p.configMaps) : 'trino-rollout: configMaps must be ignore, watch or keep',
     assert std.isArray(p.gateways) : 'trino-rollout: gateways must be a list of URLs',
     assert !p.peers.enabled || std.isArray(p.peers.groups) && p.peers.groups != [] :
            'trino-rollout: peers.groups is required: the rollout groups whose status other sites may read',
 
     name: 'trino-rollout',
+    copiesConfigMaps: p.configMaps == 'keep' && p.deployments,
     locks: std.set(std.map(locks.name, p.gateways)),
     // For objects outside the daemon's namespace, where installs must not collide.
     qualifiedName: p.name + '-' + p.namespace,

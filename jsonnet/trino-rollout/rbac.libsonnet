@@ -33,7 +33,7 @@ function(p)
   ]) + when(p.volumes.resize, [rule('apps', 'controllerrevisions', ['get'])]) + when(p.deployments, [
     rule('apps', 'deployments', read + ['patch']),
     rule('apps', 'replicasets', read + ['create', 'patch', 'delete']),
-  ]);
+  ]) + when(p.configMaps != 'ignore', [rule('', 'configmaps', read + when(p.copiesConfigMaps, ['create', 'delete']))]);
 
   local cluster =
     when(p.everywhere, watched)

@@ -80,13 +80,23 @@ function(p)
     // A later webhook may change the template.
     reinvocationPolicy: 'IfNeeded',
   };
+
+  // With Fail, no Deployment would get a pod while the daemon is down. Such a pod uses the original ConfigMaps.
+  local pod = webhook('pod', '/admission/pod', 'Ignore', { apiGroups: [''], resources: ['pods'], operations: ['CREATE'] }, {}) + {
+    matchConditions:: [],
+    objectSelector: { matchExpressions: [
+      { key: 'pod-template-hash', operator: 'Exists' },
+      { key: 'app.kubernetes.io/name', operator: 'NotIn', values: [p.name] },
+    ] },
+  };
   local when(condition, items) = if condition then items else [];
   local both(make, name, adoption, failurePolicy) =
     [make(name, failurePolicy, inGroup)]
     + when(p.adopt, [make(adoption, p.webhooks.statefulSet.adoptionFailurePolicy, '!(%s)' % inGroup)]);
   local mutating =
     when(p.webhooks.statefulSet.enabled, both(statefulSet, 'statefulset', 'adoption', p.webhooks.statefulSet.failurePolicy))
-    + when(p.deployments, both(deployment, 'deployment', 'deployment-adoption', p.webhooks.deployment.failurePolicy));
+    + when(p.deployments, both(deployment, 'deployment', 'deployment-adoption', p.webhooks.deployment.failurePolicy))
+    + when(p.copiesConfigMaps, [pod]);
   local validating = when(p.webhooks.eviction.enabled, [eviction]) + when(p.guardsScale, [scale]);
 
   {

@@ -40,6 +40,8 @@ type Loop struct {
 
 	mu      sync.Mutex
 	running map[string]*runner
+	// following has, for each group that may be waiting for others, their names.
+	following map[string][]string
 }
 
 type runner struct {
@@ -59,13 +61,18 @@ func (s signal) send() {
 
 // New returns a Loop that does nothing until it runs.
 func New(opts Options) *Loop {
-	return &Loop{opts: opts, regroup: make(signal, 1), running: map[string]*runner{}}
+	return &Loop{opts: opts, regroup: make(signal, 1), running: map[string]*runner{}, following: map[string][]string{}}
 }
 
 // Wake brings a group's next pass forward; "" is every group's.
 func (l *Loop) Wake(group string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	for follower, earlier := range l.following {
+		if r := l.running[follower]; r != nil && slices.Contains(earlier, group) {
+			r.wake.send()
+		}
+	}
 	if r := l.running[group]; r != nil {
 		r.wake.send()
 		return
@@ -75,6 +82,15 @@ func (l *Loop) Wake(group string) {
 		for _, r := range l.running {
 			r.wake.send()
 		}
+	}
+}
+
+// follow has a change to any of the earlier groups wake this one too.
+func (l *Loop) follow(group string, earlier []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.following[group] = earlier; len(earlier) == 0 {
+		delete(l.following, group)
 	}
 }
 
@@ -121,9 +137,14 @@ func (l *Loop) start(ctx context.Context, name string) *runner {
 		defer close(done)
 		group := NewGroup(name, l.opts.World, switchingServers{observe.NewServers(wake.send)})
 		defer group.share.close(ctx)
+		defer l.follow(name, nil)
 		brake := rate.NewLimiter(passesPerSecond, passBurst)
 		for brake.Wait(ctx) == nil {
+			l.follow(name, l.opts.World.Config().Group(name).After)
 			result := group.Pass(ctx)
+			if result.Plan.Reason.None() {
+				l.follow(name, nil)
+			}
 			if ctx.Err() != nil {
 				result.Err = nil // Being stopped is no failure, and what was deleted must still be told.
 			}

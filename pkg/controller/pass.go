@@ -83,6 +83,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 	decide := func(snap *model.Snapshot) model.Change {
 		snap.Readings = g.servers.Readings(cfg)
 		g.share.fill(ctx, snap)
+		snap.Readings.Groups = g.earlierGroups(snap)
 		snap.Readings.Debts, snap.Readings.Trials = g.debts.Read(ctx, snap), g.trials.Answers()
 		if snap.Fresh != nil && touchesVolumes(result.Plan) {
 			snap.Storage = g.storage.Fresh(ctx, snap, result.Plan.Volumes)

@@ -43,6 +43,7 @@ type Cache struct {
 	budgets     byKey[model.Budget]
 	records     recordTable
 	deployments *deployment.Store
+	configMaps  *configMapTable
 }
 
 // NewCache returns a Cache that is empty until it runs.
@@ -54,6 +55,7 @@ func NewCache(opts CacheOptions) *Cache {
 	c.pods = podTable{bySet: map[model.Key][]*model.Pod{}, sets: c.sets}
 	c.counts, c.deployments = opts.Deployments, deployment.NewStore()
 	c.deploymentAPI = opts.Client.deployments(deploymentConverter(&c.converter, opts.Webhook))
+	c.configMaps = newConfigMapTable(c)
 	api := opts.Client.API
 	for _, namespace := range opts.Namespaces {
 		if opts.Deployments {
@@ -83,6 +85,7 @@ func (c *Cache) Run(ctx context.Context) {
 	for _, feed := range c.feeds {
 		wg.Go(func() { feed.run(ctx) })
 	}
+	c.configMaps.run(ctx)
 	wg.Wait()
 }
 

@@ -20,6 +20,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps/objects"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -108,6 +109,7 @@ func template(in *corev1.PodTemplateSpec) model.Template {
 		Labels:      in.Labels,
 		Annotations: filter(in.Annotations, func(_, value string) bool { return len(value) <= shortValue }),
 		Images:      images(&in.Spec),
+		ConfigMaps:  objects.Uses(&in.Spec),
 		Containers:  containerNames(&in.Spec),
 		Fields:      fields(in.Annotations, &in.Spec),
 		Grace:       time.Duration(ptr.Deref(in.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second,

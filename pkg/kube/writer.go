@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps/objects"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -52,6 +53,10 @@ func (w *Writer) WriteSet(ctx context.Context, write model.SetWrite) (bool, erro
 	defer cancel()
 	if write.Action == model.ActionRestore {
 		return w.client.restoreTemplate(ctx, write)
+	}
+	if write.Target.Kind == "ConfigMap" {
+		done, err := objects.Write(ctx, w.client.API.CoreV1().ConfigMaps(write.Target.Key.Namespace), write)
+		return done, w.client.Explain(write.Text, err)
 	}
 	return w.client.alone().Write(ctx, write)
 }

@@ -67,6 +67,7 @@ type Template struct {
 	// Containers names the container of each image.
 	Containers []string
 	PreStop    bool
+	ConfigMaps []ConfigMapUse
 	// Fields has a digest of each field but the images, as NAME=DIGEST, sorted.
 	Fields []string
 	// Grace is terminationGracePeriodSeconds.

@@ -6,6 +6,7 @@ type Upstream struct {
 	Waiting string `json:"waiting,omitempty"`
 	// Images is those that it runs, sorted.
 	Images []string `json:"images,omitempty"`
-	// After is the groups that it rolls after itself.
-	After []string `json:"after,omitempty"`
+	// ID is the same from every site. Follows has those of the groups at other sites that it rolls after, at any distance.
+	ID      string   `json:"id,omitempty"`
+	Follows []string `json:"follows,omitempty"`
 }

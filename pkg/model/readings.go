@@ -46,6 +46,8 @@ type Readings struct {
 	// Sites is the other daemons, and Lock the gateway's.
 	Sites []Site
 	Lock  Lock
+	// Groups has those of this daemon that the group rolls after.
+	Groups map[string]Upstream
 	// Debts is the second record of what was switched off.
 	Debts []Debt
 	// Trials is keyed by pod UID. It is nil where no delete is ever tried.

@@ -137,6 +137,10 @@ type Set struct {
 	Undone bool
 	// Config changes with the ConfigMaps that it mounts, where those are watched.
 	Config string
+	// Configs is nil unless they are.
+	Configs *Configs
+	// IgnoredConfigMaps is those that its annotation exempts.
+	IgnoredConfigMaps []string
 	// Unowned lists the empty slots whose name a Ready pod bears, as before a re-created set has adopted it.
 	Unowned []int
 	// Unseen counts the pods that the set's status shows down and the pod cache does not yet.
@@ -180,7 +184,7 @@ func (s *Set) Judged() bool {
 
 // Outdated reports a pod that would come back different.
 func (s *Set) Outdated(pod *Pod) bool {
-	return pod != nil && !pod.Terminating && (pod.Revision != s.Revision || s.ToRestart[pod.UID])
+	return pod != nil && !pod.Terminating && (pod.Revision != s.Revision || s.ToRestart[pod.UID] || s.OldConfig(pod))
 }
 
 // UpAt returns when a Ready pod has been so for minReadySeconds.

@@ -34,6 +34,7 @@ var settings = []setting{
 	{model.AnnotationExpedite, parseExpedite, func(*model.Set) string { return "nothing is expedited" }},
 	{model.AnnotationRestart, parseRestart, func(*model.Set) string { return "its labelled pods are no release" }},
 	{model.AnnotationVerdict, parseRuling, func(*model.Set) string { return "it is ignored" }},
+	{model.AnnotationIgnoreConfigMaps, parseIgnoredConfigMaps, func(*model.Set) string { return "all are watched" }},
 	{model.AnnotationVolumeSizes, parseSizes, func(*model.Set) string { return "no volume grows" }},
 	{model.AnnotationReleaseVolumes, parseRelease, func(*model.Set) string { return "no volume is released" }},
 }
@@ -162,6 +163,11 @@ func parseExpedite(set *model.Set, text string) error {
 	if until.After(set.Cluster.ExpediteUntil) {
 		set.Cluster.ExpediteUntil = until
 	}
+	return nil
+}
+
+func parseIgnoredConfigMaps(set *model.Set, text string) error {
+	set.IgnoredConfigMaps = list(text)
 	return nil
 }
 

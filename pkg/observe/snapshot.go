@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/statefulset"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -70,6 +71,9 @@ func (in *source) snapshot(cfg *config.Config, group string, now time.Time) *mod
 		configure(snap, set)
 		in.fill(snap, set)
 		findRequests(snap, set)
+		if cache, ok := in.cache.(configmaps.Cache); ok {
+			configmaps.Follow(snap, set, cache)
+		}
 		findRestart(set)
 	}
 	for _, cluster := range snap.Clusters {

@@ -45,11 +45,16 @@ const (
 // underWay is the phases in which a cluster's rollout is not asking to start.
 const underWay = inProgress | hasTurn | losingWorkers | mending
 
+// cannotWait is the phases in which a cluster is in trouble, or would be left so, until it gets its newest release.
+const cannotWait = midRestart | losingWorkers | fixing | mending
+
 // gates is asked from the top, and the first that is shut gives the reason.
 var gates = []gate{
 	{name: "pause", check: (*planner).paused, stops: rollouts | repairs | requests},
 	{name: "valid order", check: (*planner).invalidOrder, stops: rollouts},
 	{name: "settle", check: (*planner).unsettled, stops: rollouts | repairs, inTurn: isAwaited},
+	{name: "ConfigMaps read", check: (*planner).unreadConfig, stops: rollouts, passes: underWay},
+	{name: "ConfigMaps exist", check: (*planner).missingConfig, stops: rollouts | requests},
 	{name: "stalled template", check: (*planner).stalledTemplate, stops: rollouts, inTurn: skipsSet},
 	{name: "bad release", check: (*planner).badRelease, stops: rollouts},
 	{name: "halt", check: (*planner).halt, stops: rollouts, passes: setAside | midRestart | mending},
@@ -58,6 +63,9 @@ var gates = []gate{
 	{name: "stalled image of a repair", check: (*planner).stalledImage, stops: repairs, passes: setAside | expedited},
 	{name: "verdict", check: (*planner).beingJudged, stops: rollouts},
 	{name: "after", check: (*planner).afterOtherClusters, stops: rollouts, passes: midRestart},
+	{name: "earlier groups", check: (*planner).earlierGroups, stops: rollouts, passes: admitted | cannotWait | expedited},
+	{name: "earlier stages", check: (*planner).earlierStage, stops: rollouts, passes: admitted | cannotWait | expedited},
+	{name: "approval", check: (*planner).approval, stops: rollouts, passes: admitted | cannotWait},
 	{name: "soak", check: (*planner).soaking, stops: rollouts, passes: underWay | fixing | expedited},
 	{name: "window", check: (*planner).outsideWindow, stops: rollouts, passes: underWay | begun | expedited},
 	{name: "deletable", check: (*planner).undeletable, stops: rollouts | requests},

@@ -31,6 +31,8 @@ const (
 	pausedMidTurn
 	// losingWorkers: its coordinator does not count the workers that came back on a new version.
 	losingWorkers
+	// admitted: its present release has got past the stages and `after`, and set out.
+	admitted
 	// expedited: somebody has asked for it to go now.
 	expedited
 	// mending: it has had a bad release, so what it gets now is a fix or an undo.
@@ -63,6 +65,8 @@ func (p *planner) phase(c *Cluster) phase {
 	}
 	set(setAside, p.ledger.Stall(c.Key) != nil)
 	set(fixing, ph.is(setAside) && ph.is(begun))
+	release, isAdmitted := p.ledger.Admitted[c.Key]
+	set(admitted, isAdmitted && release == c.ReleaseID())
 	set(losingWorkers, c.urgent)
 	set(expedited, !c.ExpediteUntil.IsZero() && !p.timers.Reached(c.ExpediteUntil))
 	v := p.ledger.Verdict(c.Key)

@@ -50,6 +50,8 @@ type Cluster struct {
 	exposed bool
 	// urgent means that it is losing workers to a version mismatch.
 	urgent bool
+	// stage is its index among the group's stages.
+	stage int
 	standingOfRelease
 }
 
@@ -65,6 +67,8 @@ type Set struct {
 	// due lists its outdated pods that are up, highest ordinal first.
 	due   []*model.Pod
 	moved bool
+	// unpinned means that a new pod would get copies of other ConfigMaps than those wanted.
+	unpinned bool
 	// repairs lists its broken pods that still serve, and so need a turn.
 	repairs []job
 	// gate is why they must wait, whatever the rule says.
@@ -95,6 +99,9 @@ type planner struct {
 	current *Cluster
 	// lostTurn is why nobody knows yet whether a backend was left off.
 	lostTurn model.Reason
+	frontier frontier
+	// badAfter is a cycle or an unknown name in the group's `after`.
+	badAfter model.Reason
 	// evictionsServed is set once waiting evictions have had their place in this plan.
 	evictionsServed bool
 	reservations    int
@@ -119,12 +126,16 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 		p.lostTurn = p.trino.Reclaim(p.ledger)
 		p.trackVerdicts()
 		p.trackStalls()
+		p.trackConfigs()
+		p.trackStages()
+		p.checkAfter()
 		p.planVolumes(timers)
 		p.repair()
 		p.advanceTurns()
 		p.trackRollouts()
 		p.order()
 		p.serveAll()
+		p.admit()
 		p.tidySets()
 		p.trino.Check(p.ledger)
 		p.Debts = p.trino.Debts(p.ledger)

@@ -13,7 +13,7 @@ import (
 func TestPurePackagesImportNoClientAndReadNoClock(t *testing.T) {
 	pure := []string{
 		"model", "safety", "turn", "volumes", "adopt", "plan",
-		"internal/timer", "internal/reasons", "internal/holdstate",
+		"internal/timer", "internal/reasons", "internal/holdstate", "internal/promotion", "internal/configmaps",
 	}
 	allowed := func(path string) bool {
 		if own, ok := strings.CutPrefix(path, "github.com/trino-rollout/trino-rollout/pkg/"); ok {

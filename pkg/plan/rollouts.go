@@ -18,10 +18,15 @@ func templates(c *Cluster) string {
 	return all.String()
 }
 
+// unchangedSince returns when this leader first saw a cluster's templates.
+func (p *planner) unchangedSince(c *Cluster) time.Time {
+	return p.timers.Since(timer.TemplatesUnchanged.Of(c.String(), templates(c)))
+}
+
 // settling makes one GitOps sync cost one restart, however its writes are spread out.
 func (p *planner) settling(c *Cluster) model.Reason {
 	key := templates(c)
-	settled := p.timers.Lasted(timer.TemplatesUnchanged.Of(c.String(), key), p.snap.Config.Settle)
+	settled := p.timers.Reached(p.unchangedSince(c).Add(p.snap.Config.Settle))
 	for _, s := range c.Sets {
 		if !s.Judged() {
 			return model.Because(model.CodeSettling, "waiting for the templates of cluster %s to settle", c.Name).With("Kubernetes has not caught up with the last change to %s", s.Name)
@@ -94,7 +99,7 @@ func (p *planner) cluster(key model.Key) *Cluster {
 	return nil
 }
 
-// order sorts the clusters: the one in progress, those losing workers, those with new pods, then by name.
+// order sorts the clusters: the one in progress, those losing workers, those with new pods, then by stage and name.
 func (p *planner) order() {
 	rank := make(map[*Cluster]int, len(p.Clusters))
 	for _, c := range p.Clusters {
@@ -104,6 +109,9 @@ func (p *planner) order() {
 				c.urgent = true
 				p.warn(c.Sets[0].Set, uncounted.With("this cluster goes next"))
 			}
+		}
+		if rolls && phase.is(expedited) && p.snap.Contacts(c.Cluster) {
+			p.trino.WatchQueries(c.Cluster)
 		}
 		switch {
 		case phase.is(hasTurn):
@@ -118,5 +126,5 @@ func (p *planner) order() {
 			rank[c] = -1
 		}
 	}
-	slices.SortStableFunc(p.Clusters, func(a, b *Cluster) int { return cmp.Compare(rank[a], rank[b]) })
+	slices.SortStableFunc(p.Clusters, func(a, b *Cluster) int { return cmp.Or(rank[a]-rank[b], a.stage-b.stage) })
 }

@@ -66,7 +66,7 @@ func (p *planner) unfinished(s *Set) model.Reason {
 	case len(s.due) > 0 || slices.ContainsFunc(s.Requested, func(ordinal int) bool { return s.Up(s.At(ordinal), p.snap.Now) }):
 		return p.snap.Unknown.Or(s.cluster.Reason).Or(model.Because(model.CodeQueued, "%s is queued", s.Name))
 	}
-	return s.untidy
+	return s.untidy.Or(s.configTrouble())
 }
 
 func unguarded(s *Set) model.Reason {

@@ -12,11 +12,14 @@ func (s *Set) prepared() bool {
 		return true
 	}
 	_, ready := s.Workload.Prepare(s.Set)
-	return ready
+	return ready && !s.unpinned
 }
 
 // prepare has a set's template put in force, and says why its pods must wait for that.
 func (p *planner) prepare(s *Set) model.Reason {
+	if s.unpinned {
+		p.pin(s)
+	}
 	if s.prepared() {
 		return model.Reason{}
 	}

@@ -63,6 +63,12 @@ func Check(ctx context.Context, client *kube.Client, scope Scope) (Checked, erro
 	}
 	here := checked.here()
 	checked.Specs, checked.Behind = specs.String(), here.behindSets(live)
+	// Reading every ConfigMap is worth it only where the status would end a wait.
+	if state := checked.Gravest().State; checked.Behind == "" && (state == Done || state == Stalled) {
+		if checked.Behind, err = checked.behindConfigMaps(ctx, client); err != nil {
+			return checked, err
+		}
+	}
 	if checked.Behind != "" || checked.Gravest().State != Done {
 		return checked, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/promotion"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
@@ -33,7 +34,7 @@ func describe(result controller.Result, before *Group) *Group {
 	g := &Group{
 		Name: snap.Group, Clusters: make([]Cluster, len(p.Clusters)),
 		Reason:         dated(Why(result), before.Reason, snap.Now),
-		PausedByConfig: snap.Rules.Paused, SoakSeconds: snap.Rules.Soak.Seconds(),
+		PausedByConfig: snap.Rules.Paused, SoakSeconds: snap.Rules.Soak.Seconds(), Upstream: new(promotion.Of(snap)),
 	}
 	earlier := make(map[model.Key]Cluster, len(before.Clusters))
 	for _, c := range before.Clusters {
@@ -77,6 +78,8 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 	out := Cluster{
 		Namespace: c.Namespace, Name: c.Name, Available: c.Available, TakesTurns: snap.Contacts(c.Cluster), PausedByConfig: snap.RulesOf(c.Key).Paused,
 		Reason: dated(snap.Unknown.Or(c.Reason), before.Reason, snap.Now), Sets: make([]Set, len(c.Sets)),
+		Stage: placeOf(snap, c), ChangedConfigMaps: changedConfigMaps(c),
+		Queries: queriesOf(snap, c), KeepsQueries: c.KeepQueriesUntil.After(snap.Now), IdleTimeoutSeconds: idleTimeoutOf(snap, c),
 	}
 	out.Verdict = describeVerdict(p.Ledger.Verdict(c.Key))
 	if out.State = stateOf(out.Reason.Code); out.State != Unknown && (c.Stalled || out.failed()) {
@@ -97,7 +100,7 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 		out.Sets[i] = Set{
 			Name: s.Name, Role: s.Role, Start: s.Start, Pods: letters(snap, s), Paused: s.Paused, AtOnce: p.AtOnce(s),
 			PausedByConfig: s.PausedByConfig, NotResumable: s.NotResumable,
-			Names: podNames(s), Labelled: labelled(s), Reason: dated(s.Reason, known, snap.Now), Basis: basis(s.StatefulSet),
+			Names: podNames(s), Labelled: labelled(s), Reason: dated(s.Reason, known, snap.Now), Basis: basis(s.StatefulSet), ConfigMaps: watchedConfigMaps(s),
 			After: slices.DeleteFunc(slices.Clone(s.After), func(key model.Key) bool { return snap.Set(key) == nil }),
 		}
 	}

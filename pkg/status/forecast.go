@@ -59,7 +59,7 @@ func (g Group) Forecast() Forecast {
 		}
 	}
 	if f.Seconds > 0 && len(rolling) > 1 {
-		f.Seconds += float64(len(rolling)-1) * g.SoakSeconds
+		f.Seconds += float64(len(rolling)-1)*g.SoakSeconds + g.stageSoaks(rolling)
 	}
 	return f
 }

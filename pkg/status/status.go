@@ -100,6 +100,8 @@ type Group struct {
 	SoakSeconds    float64 `json:"soakSeconds,omitempty"`
 	// StepSeconds is how long each step of a turn has lately taken.
 	StepSeconds map[model.Step]float64 `json:"stepSeconds,omitempty"`
+	// Upstream is for the groups at other sites that roll after this one.
+	Upstream *model.Upstream `json:"upstream,omitempty"`
 	// Abridged means that the sentences of sets and clusters were left out, to fit a ConfigMap.
 	Abridged bool `json:"abridged,omitempty"`
 }
@@ -120,7 +122,13 @@ type Cluster struct {
 	// Verdict is on its latest release that has settled.
 	Verdict Verdict `json:"verdict,omitzero"`
 	// PausedByConfig is the setting in force for this cluster.
-	PausedByConfig bool `json:"pausedByConfig,omitempty"`
+	PausedByConfig    bool     `json:"pausedByConfig,omitempty"`
+	Stage             Place    `json:"stage,omitzero"`
+	ChangedConfigMaps []string `json:"changedConfigMaps,omitempty"`
+	// Queries is there while it drains or is expedited. KeepsQueries means that the expedite fails none.
+	Queries            *Queries `json:"queries,omitempty"`
+	KeepsQueries       bool     `json:"keepsQueries,omitempty"`
+	IdleTimeoutSeconds float64  `json:"idleTimeoutSeconds,omitempty"`
 	// Sets is in the order in which they roll.
 	Sets []Set `json:"sets"`
 }
@@ -149,6 +157,8 @@ type Set struct {
 	RestartSeconds float64 `json:"restartSeconds,omitempty"`
 	// Basis identifies the version of the StatefulSet that this describes.
 	Basis string `json:"basis"`
+	// ConfigMaps does the same for those that are watched.
+	ConfigMaps model.Digests `json:"configMaps,omitempty"`
 }
 
 // The letters of Set.Pods.

@@ -88,7 +88,10 @@ func (c Cluster) Flags() []string {
 	if !c.ExpeditedUntil.IsZero() {
 		flags = append(flags, "expedited until "+c.ExpeditedUntil.UTC().Format(time.RFC3339))
 	}
-	return flags
+	if c.KeepsQueries {
+		flags = append(flags, "keeps its queries")
+	}
+	return append(flags, c.releaseFlags()...)
 }
 
 // scaledAway reports a role that has a set, and no replica in any.

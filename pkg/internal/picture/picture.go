@@ -29,6 +29,9 @@ type Fleet struct {
 	Record model.Record
 	// Deleted lists the names of the pods deleted so far.
 	Deleted []string
+	// ConfigMaps has the content of each by its name, unless ConfigMapsUnknown says why not.
+	ConfigMaps        map[string]string
+	ConfigMapsUnknown model.Reason
 
 	sets    map[string]*model.StatefulSet
 	pods    map[string][]*model.Pod
@@ -97,7 +100,7 @@ func (f *Fleet) Put(name string, letter rune) {
 		f.born++
 		pod := &model.Pod{
 			Name: name, UID: "uid" + strconv.Itoa(f.born), OwnerUID: set.UID, Ordinal: ordinal, Revision: "old",
-			IP: fmt.Sprintf("127.1.%d.%d", f.born/256, f.born%256), Since: f.Now.Add(-time.Hour), Ready: true,
+			IP: fmt.Sprintf("127.1.%d.%d", f.born/256, f.born%256), Since: f.Now.Add(-time.Hour), Ready: true, Created: f.Now,
 		}
 		if unicode.IsUpper(letter) {
 			pod.Revision = set.Revision

@@ -1,0 +1,99 @@
+package integration
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+
+	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+func mountCatalogs(set *appsv1.StatefulSet) {
+	source := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "catalogs"}}
+	set.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "catalogs", VolumeSource: corev1.VolumeSource{ConfigMap: source}}}
+}
+
+func writeCatalogs(env *harness.Env, content string) {
+	env.T.Helper()
+	wanted := applycorev1.ConfigMap("catalogs", env.Namespace).WithData(map[string]string{"hive.properties": content})
+	_, err := env.Client.CoreV1().ConfigMaps(env.Namespace).Apply(env.Ctx, wanted, metav1.ApplyOptions{FieldManager: "test"})
+	env.Must(err)
+}
+
+// waitCatalogs waits until the pods of a Deployment mount these contents, in any order. That of the original is "original".
+func waitCatalogs(env *harness.Env, name string, want ...string) {
+	env.T.Helper()
+	env.Eventually(func() error {
+		var got []string
+		for _, pod := range env.PodsOf(name) {
+			mounted, err := env.Client.CoreV1().ConfigMaps(env.Namespace).Get(env.Ctx, pod.Spec.Volumes[0].ConfigMap.Name, metav1.GetOptions{})
+			if err != nil {
+				return err
+			} else if mounted.Immutable == nil {
+				got = append(got, "original")
+			} else {
+				got = append(got, mounted.Data["hive.properties"])
+			}
+		}
+		if slices.Sort(got); !slices.Equal(got, want) {
+			return fmt.Errorf("the pods of %s mount %q, want %q", name, got, want)
+		}
+		return nil
+	})
+}
+
+func TestAWatchedConfigMapIsARelease(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	writeCatalogs(env, "first")
+	env.Create(fleet.Clusters([]string{"a", "b"}, 1, fleet.Only("worker", mountCatalogs))...)
+	d := env.StartDaemon(timingConfig("configMaps: watch"))
+	statusStart(env, "wait").exits(0)
+
+	d.Stop()
+	writeCatalogs(env, "second")
+	d.Run()
+	statusStart(env, "wait").exits(0)
+	env.WantOrder("a-worker-0", "b-worker-0")
+
+	env.ResetHistory()
+	writeCatalogs(env, "third")
+	statusStart(env, "wait").exits(0)
+	env.WantOrder("a-worker-0", "b-worker-0")
+}
+
+func TestAPodThatStartsEarlyKeepsTheOldConfigMap(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	writeCatalogs(env, "first")
+	env.Create(fleet.Set("a", "worker", 2, fleet.AsDeployment, mountCatalogs))
+	_, d := env.GuardDeployments(timingConfig("configMaps: keep"))
+	statusStart(env, "wait").exits(0)
+	statusStart(env, "pause", "a").exits(0)
+	statusStart(env, "wait").exits(0)
+
+	writeCatalogs(env, "second")
+	statusReaches(env, d, model.CodePaused)
+	statusStart(env, "status").exits(0, "changed ConfigMap catalogs")
+	env.Change("a-worker", fleet.Replicas(3))
+	waitCatalogs(env, "a-worker", "first", "original", "original")
+
+	statusStart(env, "resume", "a").exits(0)
+	statusStart(env, "wait").exits(0)
+	waitCatalogs(env, "a-worker", "second", "second", "second")
+	env.WantSetOrder("a-worker", "a-worker", "a-worker")
+	if got := env.Deployment("a-worker").Spec; got.Paused || got.Template.Spec.Volumes[0].ConfigMap.Name != "catalogs" {
+		t.Errorf("the Deployment has been changed to %+v", got)
+	}
+	env.WaitFor("the first copy to be removed", func() bool {
+		copies, err := env.Client.CoreV1().ConfigMaps(env.Namespace).List(env.Ctx, metav1.ListOptions{LabelSelector: model.LabelCopy})
+		return err == nil && len(copies.Items) == 1
+	})
+}

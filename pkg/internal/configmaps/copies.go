@@ -1,0 +1,74 @@
+package configmaps
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// The writes of this package.
+const (
+	ActionCopy = "copy-configmap"
+	ActionDrop = "drop-configmap"
+)
+
+// CopyName names a set's copy of a ConfigMap. Each set has its own, so that they go when it does.
+func CopyName(set *model.Set, name, digest string) string {
+	sum := sha256.Sum256(fmt.Append(nil, set.UID, " ", name, " ", digest))
+	return fmt.Sprintf("%s-%x", strings.TrimRight(fmt.Sprintf("%.240s", name), ".-"), sum[:6])
+}
+
+// Originals lists the ConfigMaps among some digests that need a copy.
+func Originals(set *model.Set, digests model.Digests) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(digests)), func(name string) bool {
+		return digests[name] == "" || slices.Contains(set.IgnoredConfigMaps, name)
+	})
+}
+
+func object(set *model.Set, name, uid string) model.Object {
+	return model.Object{APIVersion: "v1", Kind: "ConfigMap", Key: model.Key{Namespace: set.Namespace, Name: name}, UID: uid}
+}
+
+// Copy lists the writes that make the copies which are lacking. lost names one whose original has changed since.
+func Copy(set *model.Set, digests model.Digests) (writes []model.SetWrite, lost string) {
+	for _, name := range Originals(set, digests) {
+		copyName := CopyName(set, name, digests[name])
+		switch {
+		case slices.ContainsFunc(set.Configs.Copies, func(c *model.ConfigMap) bool { return c.Name == copyName }):
+		case digests[name] != set.Configs.Now[name]:
+			lost = name
+		default:
+			writes = append(writes, model.SetWrite{
+				Set: set, Action: ActionCopy, Text: fmt.Sprintf("copy ConfigMap %s to %s", name, copyName),
+				Source: object(set, name, ""), Target: object(set, copyName, ""), Revision: digests[name],
+			})
+		}
+	}
+	return writes, lost
+}
+
+// Drop lists the writes that remove the copies which neither a pod nor an undo can need.
+func Drop(set *model.Set) (writes []model.SetWrite) {
+	c := set.Configs
+	needed, ids := map[string]bool{}, []string{""}
+	for _, digests := range []model.Digests{c.Now, c.Good, c.Pinned} {
+		ids = append(ids, digests.ID())
+		for name, digest := range digests {
+			needed[CopyName(set, name, digest)] = true
+		}
+	}
+	//guard:copy-in-use
+	if slices.ContainsFunc(Pods(set), func(pod *model.Pod) bool { return !slices.Contains(ids, pod.Labels[model.LabelConfig]) }) {
+		return nil
+	}
+	for _, old := range c.Copies {
+		if !needed[old.Name] {
+			writes = append(writes, model.SetWrite{Set: set, Action: ActionDrop, Text: "remove the unused copy " + old.Name, Target: object(set, old.Name, old.UID)})
+		}
+	}
+	return writes
+}

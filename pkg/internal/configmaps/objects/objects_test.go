@@ -1,0 +1,58 @@
+package objects
+
+import (
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+const everyUse = `
+spec:
+  volumes:
+    - {name: a, configMap: {name: a, optional: true}}
+    - {name: b, projected: {sources: [{configMap: {name: b, optional: true}}, {secret: {name: secret}}]}}
+    - {name: rules, configMap: {name: rules}}
+  initContainers: [{envFrom: [{configMapRef: {name: c}}, {secretRef: {name: secret}}]}]
+  containers: [{env: [{name: PLAIN, value: x}, {name: A, valueFrom: {configMapKeyRef: {name: a, key: k}}}]}]
+`
+
+func TestEveryUseIsFoundAndPinned(t *testing.T) {
+	var pod corev1.Pod
+	if err := yaml.Unmarshal([]byte(everyUse), &pod); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := Uses(&pod.Spec), []model.ConfigMapUse{{Name: "a"}, {Name: "b", Optional: true}, {Name: "c"}, {Name: "rules"}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	set := &model.Set{StatefulSet: &model.StatefulSet{UID: "set"}, IgnoredConfigMaps: []string{"rules"}}
+	pinned := model.Digests{"a": "1", "b": "", "c": "2", "rules": "3"}
+	Pin(&pod, set, pinned)
+	want := []model.ConfigMapUse{
+		{Name: configmaps.CopyName(set, "a", "1")}, {Name: configmaps.CopyName(set, "b", ""), Optional: true}, {Name: configmaps.CopyName(set, "c", "2")}, {Name: "rules"},
+	}
+	if got := Uses(&pod.Spec); !slices.Equal(got, want) || pod.Labels[model.LabelConfig] != pinned.ID() {
+		t.Errorf("got %v with %v, want %v", got, pod.Labels, want)
+	}
+}
+
+func TestADigestIsOfTheContentAlone(t *testing.T) {
+	digests := map[string]bool{}
+	for _, text := range []string{"{}", "data: {a: b c}", "data: {a b: c}", "data: {a: b, c: ''}", "binaryData: {a: YiBj}"} {
+		var plain, labelled corev1.ConfigMap
+		if err := yaml.Unmarshal([]byte(text), &plain); err != nil {
+			t.Fatal(err)
+		}
+		plain.DeepCopyInto(&labelled)
+		labelled.Labels = map[string]string{"chart": "2"}
+		digest := Convert(&plain).Digest
+		if digests[digest] || Convert(&labelled).Digest != digest {
+			t.Errorf("%s has another's digest, or one that depends on its labels", text)
+		}
+		digests[digest] = true
+	}
+}

@@ -1,0 +1,69 @@
+// Package objects is all that knows ConfigMaps as the API has them, and where a pod names one.
+package objects
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// eachUse visits every place in which a pod names a ConfigMap.
+func eachUse(spec *corev1.PodSpec, visit func(name *string, optional *bool)) {
+	for _, volume := range spec.Volumes {
+		if use := volume.ConfigMap; use != nil {
+			visit(&use.Name, use.Optional)
+		}
+		for _, source := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
+			if use := source.ConfigMap; use != nil {
+				visit(&use.Name, use.Optional)
+			}
+		}
+	}
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+		for _, from := range container.EnvFrom {
+			if use := from.ConfigMapRef; use != nil {
+				visit(&use.Name, use.Optional)
+			}
+		}
+		for _, variable := range container.Env {
+			if use := ptr.Deref(variable.ValueFrom, corev1.EnvVarSource{}).ConfigMapKeyRef; use != nil {
+				visit(&use.Name, use.Optional)
+			}
+		}
+	}
+}
+
+// Uses lists the ConfigMaps of a pod, by name.
+func Uses(spec *corev1.PodSpec) []model.ConfigMapUse {
+	required := map[string]bool{}
+	eachUse(spec, func(name *string, optional *bool) { required[*name] = required[*name] || !ptr.Deref(optional, false) })
+	var uses []model.ConfigMapUse
+	for _, name := range slices.Sorted(maps.Keys(required)) {
+		uses = append(uses, model.ConfigMapUse{Name: name, Optional: !required[name]})
+	}
+	return uses
+}
+
+// Convert keeps nothing of a ConfigMap's content but a digest.
+func Convert(in *corev1.ConfigMap) *model.ConfigMap {
+	sum := sha256.New()
+	// Printing a map sorts it, and quoting keeps one key's value from passing for the next key.
+	_, _ = fmt.Fprintf(sum, "%q%q", in.Data, in.BinaryData)
+	out := &model.ConfigMap{Key: model.Key{Namespace: in.Namespace, Name: in.Name}, UID: string(in.UID), Digest: fmt.Sprintf("%x", sum.Sum(nil)[:6])}
+	for _, entry := range in.ManagedFields {
+		if entry.Time != nil && entry.Time.After(out.Written) {
+			out.Written = entry.Time.UTC()
+		}
+	}
+	if owner := metav1.GetControllerOfNoCopy(in); owner != nil && in.Labels[model.LabelCopy] != "" {
+		out.CopyFor = string(owner.UID)
+	}
+	return out
+}

@@ -1,0 +1,101 @@
+package plan_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// watching draws a fleet whose workers mount a ConfigMap, and lets the daemon see it.
+func watching(t *testing.T, fleet, settings string) *run {
+	r := draw(t, fleet)
+	r.configureGroup(settings)
+	for _, set := range r.Sets() {
+		if strings.HasSuffix(set.Name, "-worker") {
+			r.Mount("catalogs", set.Name)
+		}
+	}
+	r.waits("", "")
+	r.pass(time.Minute)
+	return r
+}
+
+func TestAChangedConfigMapRestartsThePodsThatUseItOnce(t *testing.T) {
+	r := watching(t, "a:N/NN b:N/NN c:N/N", "configMaps: watch, clusters: {c: {configMaps: ignore}}")
+	r.ConfigMaps["catalogs"] = "second"
+	r.restarts("a-worker-1")
+	r.Put("a-worker-1", 'N')
+	r.leaderChanges()
+	r.finish("a0, b1, b0")
+	r.waits("", "")
+}
+
+func TestConfigMapsAreIgnoredUnlessWatched(t *testing.T) {
+	r := watching(t, "a:N/NN", "")
+	r.ConfigMaps["catalogs"] = "second"
+	r.waits("", "")
+	if strings.Contains(r.Record.Data, `"version":2`) {
+		t.Errorf("the ledger is %s", r.Record.Data)
+	}
+
+	r = watching(t, "a:N/NN", "configMaps: watch")
+	r.annotate("a-worker", model.AnnotationIgnoreConfigMaps, "other, catalogs")
+	r.ConfigMaps["catalogs"] = "second"
+	r.waits("", "")
+}
+
+func TestARevertedConfigMapRestartsOnlyThePodsThatReadTheOther(t *testing.T) {
+	r := watching(t, "a:/NNN b:/NN", "configMaps: watch")
+	r.ConfigMaps["catalogs"] = "second"
+	r.restarts("a-worker-2")
+	r.Put("a-worker-2", 'N')
+	r.pass(time.Minute)
+	r.ConfigMaps["catalogs"] = "first"
+	r.restarts("a-worker-2")
+	r.Put("a-worker-2", 'N')
+	r.waits("", "")
+}
+
+func TestAConfigMapAndATemplateInOneSyncCostOneRestart(t *testing.T) {
+	r := watching(t, "a:/NN", "configMaps: watch")
+	r.Config.Settle = 10 * time.Second
+	r.ConfigMaps["catalogs"] = "second"
+	r.waits(model.CodeSettling, "")
+	r.pass(9 * time.Second)
+	r.Retemplate("a-worker", "newer")
+	r.restarts("")
+	r.pass(10 * time.Second)
+	r.finish("a1, a0")
+}
+
+func TestAPodThatCameAfterTheChangeIsLeftAlone(t *testing.T) {
+	r := watching(t, "a:/NNN", "configMaps: watch, paused: true")
+	r.ConfigMaps["catalogs"] = "second"
+	r.waits(model.CodePaused, "")
+	r.Put("a-worker-1", 'N')
+	r.Config.Defaults.Paused = false
+	r.finish("a2, a0")
+}
+
+func TestNoPodIsRestartedWithoutItsConfigMap(t *testing.T) {
+	r := watching(t, "a:/NN", "configMaps: watch")
+	delete(r.ConfigMaps, "catalogs")
+	r.waits(model.CodeConfigMapMissing, "ConfigMap catalogs does not exist")
+	r.ConfigMaps["catalogs"] = "first"
+	r.waits("", "")
+
+	delete(r.ConfigMaps, "catalogs")
+	r.Retemplate("a-worker", "newer")
+	r.waits(model.CodeConfigMapMissing, "catalogs")
+}
+
+func TestUnreadableConfigMapsHoldRolloutsAndNoEviction(t *testing.T) {
+	r := watching(t, "a:/NN b:/N", "configMaps: watch")
+	r.ConfigMapsUnknown = model.Because(model.CodeConfigMapsUnknown, "forbidden")
+	r.waits(model.CodeConfigMapsUnknown, "forbidden")
+	r.Retemplate("a-worker", "newer")
+	r.waits(model.CodeConfigMapsUnknown, "forbidden")
+	r.evicts("a-worker-0", "")
+}

@@ -1,0 +1,128 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/promotion"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// frontier is the first stage that the later ones must wait for, and why. With no reason, there is none.
+type frontier struct {
+	stage int
+	model.Reason
+}
+
+// trackStages runs each stage's soak, and finds the frontier.
+func (p *planner) trackStages() {
+	before, soaks := p.ledger.StageSoaks, map[model.Key]time.Time{}
+	if p.ledger.StageSoaks = nil; len(p.snap.Rules.Stages) == 0 {
+		return
+	}
+	for _, c := range p.Clusters {
+		c.stage = p.snap.Rules.StageOf(c.Namespace, c.Name)
+		since, soaking := before[c.Key]
+		var no model.Reason
+		if lacks := promotion.Unproven(p.ledger, c.Cluster); lacks != "" {
+			soaks[c.Key], no = time.Time{}, model.Because(model.CodeStage, "waiting for stage %d to finish", c.stage+1).With("cluster %s %s", c.Name, lacks)
+		} else if soaking {
+			if since, no = p.soakStage(c, since); !no.None() {
+				soaks[c.Key] = since
+			}
+		} else if slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Judged() }) {
+			no = model.Because(model.CodeStage, "waiting for stage %d to finish", c.stage+1).With("cluster %s has just changed", c.Name)
+		}
+		// A stage that is still rolling says more than the soak of one of its clusters.
+		if f := p.frontier; !no.None() && (f.None() || c.stage < f.stage || c.stage == f.stage && f.Code == model.CodeSoak && no.Code == model.CodeStage) {
+			p.frontier = frontier{stage: c.stage, Reason: no}
+		}
+	}
+	p.ledger.StageSoaks = soaks
+	p.warnOfUnusedStages()
+}
+
+// soakStage returns since when a finished cluster has been healthy, and says why that is not long enough.
+func (p *planner) soakStage(c *Cluster, since time.Time) (time.Time, model.Reason) {
+	// A pod that is evicted during the soak is no fault, but the soak begins only once every pod has come up.
+	//guard:stage-soak-needs-health
+	if p.unhealthy(c) || since.IsZero() && !p.inFlight(c, func(*model.Hold) bool { return true }).None() {
+		return time.Time{}, model.Because(model.CodeSoak, "the soak of stage %d starts once cluster %s is healthy", c.stage+1, c.Name)
+	}
+	if since.IsZero() {
+		since = p.snap.Now
+	}
+	if stages := p.snap.Rules.Stages; c.stage < len(stages) {
+		if end := since.Add(stages[c.stage].Soak); !p.timers.Reached(end) {
+			return since, model.Because(model.CodeSoak, "stage %d is soaking: cluster %s until %s", c.stage+1, c.Name, end.UTC().Format(time.RFC3339))
+		}
+	}
+	return since, model.Reason{}
+}
+
+// warnOfUnusedStages catches a misspelt name, which would let its cluster go last and without approval.
+func (p *planner) warnOfUnusedStages() {
+	stages := p.snap.Rules.Stages
+	i := slices.IndexFunc(p.Clusters, func(c *Cluster) bool { return c.stage == len(stages) })
+	if i < 0 {
+		return
+	}
+	var unused []string
+	for _, stage := range stages {
+		for _, pattern := range stage.Clusters {
+			if !slices.ContainsFunc(p.Clusters, func(c *Cluster) bool { return config.Names(pattern, c.Namespace, c.Name) }) {
+				unused = append(unused, fmt.Sprintf("%q", pattern))
+			}
+		}
+	}
+	if len(unused) > 0 {
+		p.warn(nil, model.Because(model.CodeStageUnused, "no stage names cluster %s, which so goes last, and no cluster matches %.200s", p.Clusters[i].Name, strings.Join(unused, ", ")))
+	}
+}
+
+func (p *planner) earlierStage(s *Set, _ []*model.Pod) model.Reason {
+	//guard:stage-order
+	if p.frontier.stage < s.cluster.stage {
+		return p.frontier.Reason
+	}
+	return model.Reason{}
+}
+
+func (p *planner) approval(s *Set, _ []*model.Pod) model.Reason {
+	//guard:stage-approval
+	if c := s.cluster; promotion.Unapproved(p.snap, c.Cluster) {
+		return model.Because(model.CodeApproval, "stage %d needs approval: run `trino-rollout promote %s`", c.stage+1, c.Name)
+	}
+	return model.Reason{}
+}
+
+// admit notes the releases that have got past the stages and `after`. What happens there later no longer stops them half way.
+func (p *planner) admit() {
+	if len(p.snap.Rules.Stages)+len(p.snap.Rules.After) == 0 {
+		p.ledger.Admitted = nil
+		return
+	}
+	admitted := map[model.Key]string{}
+	for _, c := range p.Clusters {
+		if p.setsOut(c) {
+			admitted[c.Key] = c.ReleaseID()
+		} else if release, ok := p.ledger.Admitted[c.Key]; ok && p.phase(c).is(begun|hasTurn) {
+			admitted[c.Key] = release
+		}
+	}
+	p.ledger.Admitted = admitted
+}
+
+// setsOut reports a cluster whose rollout goes ahead in this plan.
+func (p *planner) setsOut(c *Cluster) bool {
+	if t := p.ledger.Turn(c.Key); t != nil {
+		return t.Cause == model.CauseRollout && p.inTurn(c) && c.rolls() && !slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.gate.None() })
+	}
+	return slices.ContainsFunc(p.Restarts, func(r model.Restart) bool {
+		// A fix begins with a repair, which also ends the stall.
+		return r.Set.Cluster == c.Cluster && (r.Cause == model.CauseRollout || r.Cause == model.CauseRepair && p.phase(c).is(fixing))
+	})
+}

@@ -1,0 +1,40 @@
+package status
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/trino-rollout/trino-rollout/pkg/kube"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan"
+)
+
+func watchedConfigMaps(s *plan.Set) model.Digests {
+	if s.Configs == nil || !s.Configs.Unknown.None() || !s.Configs.Missing.None() {
+		return nil
+	}
+	digests := maps.Clone(s.Configs.Now)
+	maps.DeleteFunc(digests, func(name, _ string) bool { return slices.Contains(s.IgnoredConfigMaps, name) })
+	return digests
+}
+
+// behindConfigMaps finds a change that leaves no trace on any set.
+func (s Status) behindConfigMaps(ctx context.Context, client *kube.Client) (string, error) {
+	described, live := s.sets(), map[model.Key]string{}
+	for _, set := range sortedKeys(described) {
+		for name, digest := range described[set].ConfigMaps {
+			key := model.Key{Namespace: set.Namespace, Name: name}
+			if _, read := live[key]; !read {
+				var err error
+				if live[key], err = client.ConfigMapDigest(ctx, key); err != nil {
+					return "", err
+				}
+			}
+			if live[key] != digest {
+				return "waiting for the daemon to see the last change to ConfigMap " + name, nil
+			}
+		}
+	}
+	return "", nil
+}
