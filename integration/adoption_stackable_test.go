@@ -183,7 +183,10 @@ func TestStackableOwnerThatInsistsIsReportedAndNotFought(t *testing.T) {
 	owner.keepApplying()
 	d := env.StartDaemon(stackableConfig)
 	env.WaitEvent("AdoptionFailed", "the owner of a-worker-default puts RollingUpdate back", "StatefulSet webhook")
-	time.Sleep(4 * time.Second)
+	for range 3 {
+		env.Must(owner.apply())
+		env.WantStill()
+	}
 	if patches, warnings := stackablePatches(env, "a-worker-default"), d.Lines("code=adoption-failed", "set=a-worker-default"); patches > 2 || len(warnings) != 1 {
 		t.Errorf("%d patches and the warnings %q, want at most two and one", patches, warnings)
 	}

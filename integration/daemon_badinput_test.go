@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/trino-rollout/trino-rollout/development/controlplane"
 	"github.com/trino-rollout/trino-rollout/development/daemon"
 	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
@@ -58,11 +59,12 @@ func TestABadAnnotationGetsTheStrictestValue(t *testing.T) {
 	}
 }
 
-// badWantSaidOnce waits for the daemon to name a trouble, and fails if it goes on about it.
-func badWantSaidOnce(env *harness.Env, d *harness.Daemon, parts ...string) {
+// badWantSaidOnce waits for the daemon to name a trouble, and fails if it goes on about it while it fails again.
+func badWantSaidOnce(env *harness.Env, d *harness.Daemon, failures func() int, parts ...string) {
 	env.T.Helper()
 	d.WaitLog(parts...)
-	time.Sleep(4 * time.Second)
+	before := failures()
+	env.WaitFor("three more failures", func() bool { return failures() >= before+3 })
 	if lines := d.Lines(parts...); len(lines) != 1 {
 		env.T.Errorf("%d lines have %q, want one", len(lines), parts)
 	}
@@ -89,7 +91,9 @@ func TestAnUnreachableAPIServerIsRetried(t *testing.T) {
 			}
 			env.ChangeAll(fleet.Image(fleet.NewImage))
 
-			badWantSaidOnce(env, d, "connection refused")
+			// Nobody can count the calls to a closed port, but the lease is tried every second.
+			began := time.Now()
+			badWantSaidOnce(env, d, func() int { return int(time.Since(began).Seconds()) }, "connection refused")
 			env.WantOrder()
 			d.Fetch("/healthz")
 			env.Must(proxy.Open())
@@ -128,12 +132,15 @@ func TestAMissingPermissionIsNamedAndRetried(t *testing.T) {
 			d := env.NewDaemon(daemon.Options{Config: harness.Quick, Flags: []string{"-reconcile.interval=500ms"}})
 			env.Must(d.Start())
 
+			refusals := func() int {
+				return len(slices.DeleteFunc(env.Requests(), func(r controlplane.Request) bool { return r.Code != 403 }))
+			}
 			if right.resource == "configmaps" {
 				// The group says that it cannot store its ledger, and the publisher that it cannot store the status.
-				badWantSaidOnce(env, d, right.verb, right.resource, "forbidden", "trino-rollout-ledger")
-				badWantSaidOnce(env, d, right.verb, right.resource, "forbidden", "trino-rollout-status")
+				badWantSaidOnce(env, d, refusals, right.verb, right.resource, "forbidden", "trino-rollout-ledger")
+				badWantSaidOnce(env, d, refusals, right.verb, right.resource, "forbidden", "trino-rollout-status")
 			} else {
-				badWantSaidOnce(env, d, right.verb, right.resource, "forbidden")
+				badWantSaidOnce(env, d, refusals, right.verb, right.resource, "forbidden")
 			}
 			env.WantOrder()
 			env.Install()

@@ -24,7 +24,7 @@ import (
 // mixinImpatient keeps the mixin's expressions, and takes out its waiting.
 const mixinImpatient = `{ _config+:: { trinoRollout+: {
   stalledFor: '0s', outOfGatewayFor: '0s', drainBlockedFor: '0s', drainBlockedSeconds: 1, configRejectedFor: '0s', daemonDownFor: '0s',
-  backendLeftOffFor: '0s', siteUnknownFor: '0s', passesFailingFor: '0s', passesFailingSeconds: 8, certificateFor: '0s', certificateSeconds: 100 * 365 * 86400,
+  backendLeftOffFor: '0s', ledgerUnreadableFor: '0s', siteUnknownFor: '0s', passesFailingFor: '0s', passesFailingSeconds: 8, certificateFor: '0s', certificateSeconds: 100 * 365 * 86400,
 } } }`
 
 func mixinRender(env *harness.Env, overrides, field string) string {
@@ -153,7 +153,10 @@ func TestMixinAlertsFireAndClearAndItsQueriesFindSeries(t *testing.T) {
 
 	_, err := s.Kubectl("patch", "configmap", "trino-rollout-ledger-trino", "-p", `{"data": {"ledger.json": "damaged"}}`)
 	s.Must(err)
-	p.firing(expiring, "PassesFailing")
+	statusSays(s.Env, "status", "[ledger-unreadable]")
+	wait := statusStart(s.Env, "wait")
+	p.firing(expiring, "LedgerUnreadable", "PassesFailing")
+	wait.exits(1, "the ledger of group trino cannot be read", "Next: ")
 	d.Kill()
 	p.firing("DaemonDown")
 }

@@ -274,14 +274,20 @@ func TestStatusIsWrittenOnlyOnChangeAndGoesWithItsGroup(t *testing.T) {
 	env.WaitFor("the status to be updated", func() bool { return len(writes()) > 0 })
 	finish()
 	statusStart(env, "wait").exits(0, "10/10")
-	time.Sleep(2 * time.Second)
+	// A change to the other group that has been published shows that a round of writes has gone by.
+	round := func(paused bool) {
+		env.Change("b-worker", fleet.Annotation(model.AnnotationPaused, fmt.Sprint(paused)))
+		env.WaitFor("a round of writes", func() bool { return statusServed(env, d).Groups[0].Clusters[0].Sets[0].Paused == paused })
+	}
+	round(true)
 	before := writes()
 	for i := 1; i < len(before); i++ {
 		if gap := before[i].Sub(before[i-1]); gap < 900*time.Millisecond {
 			t.Errorf("two writes were %s apart", gap)
 		}
 	}
-	time.Sleep(3 * time.Second)
+	round(false)
+	round(true)
 	if after := writes(); len(before) < 2 || len(after) != len(before) {
 		t.Errorf("%d writes during the rollout, and %d more while idle", len(before), len(after)-len(before))
 	}

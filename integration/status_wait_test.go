@@ -71,7 +71,7 @@ func TestWaitQuietForAnOwnerThatAppliesLate(t *testing.T) {
 	wait := statusStart(env, "wait", "--quiet-for=10s")
 	wait.waitsFor("waiting until no set has changed for 10s")
 	statusStart(env, "wait").exits(0)
-	time.Sleep(2 * time.Second)
+	wait.waitsFor()
 	env.Change("a-worker", fleet.Image(fleet.NewImage))
 	env.WaitRolledOut("a-worker")
 	env.Change("a-coordinator", fleet.Image(fleet.NewImage))

@@ -85,7 +85,7 @@ func TestTurnDrainsRestartsAndRejoinsOneClusterAtATime(t *testing.T) {
 
 	s.WaitFor("the daemon to leave Trino and the gateway alone", func() bool {
 		before := s.Asked() + len(s.Gateway.Calls())
-		time.Sleep(3 * time.Second)
+		s.ThroughTimers(3*time.Second, func() error { return nil })
 		return s.Asked()+len(s.Gateway.Calls()) == before
 	})
 }

@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/status"
 )
 
 // daemonPatience lets a daemon that has run before be upgraded, or its lease pass to a standby.
 const daemonPatience = time.Minute
+
+// ledgerPatience outlasts a status from just before a ledger was mended.
+const ledgerPatience = 5 * time.Second
 
 // waiter decides when `wait` ends, from one checked status after another.
 type waiter struct {
@@ -19,7 +23,9 @@ type waiter struct {
 	// changed is when the sets last did, or the wait began; seen is when a daemon last ran, or the wait began.
 	changed, seen time.Time
 	began         time.Time
-	specs         string
+	// readable is when no ledger was last unreadable, or the wait began.
+	readable time.Time
+	specs    string
 }
 
 // verdict is an exit code, or while the wait goes on, only the reason.
@@ -83,7 +89,12 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 	if group.Site != "" && group.State != status.Unknown {
 		v.text = "group " + group.Name + ": " + v.text
 	}
+	if reason.Code != model.CodeLedgerUnreadable || w.readable.IsZero() {
+		w.readable = now
+	}
 	switch {
+	case now.Sub(w.readable) >= ledgerPatience:
+		v = verdict{final: true, code: exitFailure, text: v.text + " Next: " + reason.Next}
 	case group.State == status.Unknown:
 	case c.Behind != "":
 		v.text = c.Behind

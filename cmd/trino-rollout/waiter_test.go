@@ -21,6 +21,8 @@ func TestWaitEndsWithTheRightCodeAtTheRightTime(t *testing.T) {
 	elsewhere := func(c status.Checked) *status.Checked { c.Lag = 20 * time.Second; return &c }
 	stopped := in(status.Done, "")
 	stopped.Running = false
+	damaged := in(status.Unknown, "")
+	damaged.Groups[0].Reason.Code = "ledger-unreadable"
 	empty := in(status.Done, "")
 	empty.Missing = errors.New("no such cluster")
 	// Each answer lasts ten seconds, and the last for ever. nil is a failed request.
@@ -36,6 +38,7 @@ func TestWaitEndsWithTheRightCodeAtTheRightTime(t *testing.T) {
 		"a stale done":                  {answers: answers{new(behind(*done)), done}, after: 10 * time.Second},
 		"another site's stale done":     {answers: answers{elsewhere(*done), elsewhere(in(status.Rolling, "2")), elsewhere(*stalled)}, code: exitStalled, after: 20 * time.Second},
 		"a lost site":                   {answers: answers{elsewhere(in(status.Unknown, ""))}, timeout: time.Hour, code: exitTimedOut, after: time.Hour},
+		"an unreadable ledger":          {answers: answers{&damaged}, code: exitFailure, after: ledgerPatience},
 		"a stale stall":                 {answers: answers{new(behind(*stalled)), done}, after: 10 * time.Second},
 		"a stall":                       {answers: answers{stalled}, code: exitStalled},
 		"a change restarts the quiet":   {answers: answers{done, new(in(status.Done, "2"))}, quietFor: 15 * time.Second, after: 25 * time.Second},

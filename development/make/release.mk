@@ -5,7 +5,7 @@ IMAGE_ARCH ?= $(shell go env GOARCH)
 BUILDER ?= buildah
 CA_BUNDLE ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
 
-.PHONY: manifests dist release image test-release
+.PHONY: manifests dist release image test-release test-upgrade
 
 manifests: ## Regenerate the plain YAML in jsonnet/manifests
 	go test ./development/manifests -count=1 -run TestPlainYAMLIsUpToDate -update
@@ -31,3 +31,6 @@ image: ## Build the container image IMAGE, for one architecture
 
 test-release: ## Install the last commit as a user would, and roll a fleet with it
 	go test ./integration -tags release -count=1 -timeout 30m -v -run '^TestPackaged'
+
+test-upgrade: ## Swap the released daemon and this one at every step of a turn
+	$(call with,kubernetes) go test ./integration -tags release -count=1 -timeout 15m -run '^TestUpgrade'

@@ -42,6 +42,14 @@
           'Group {{ $labels.group }} has the warning {{ $labels.code }}. `trino-rollout status` names the backend; check that it is active in the gateway.',
         ),
         alert(
+          'LedgerUnreadable',
+          'critical',
+          config.ledgerUnreadableFor,
+          'max without (%(replicaLabels)s) (trino_rollout_group_waiting{code="ledger-unreadable", %(selector)s}) == 1',
+          'trino-rollout cannot read the ledger of a group.',
+          'Nothing in group {{ $labels.group }} restarts or goes back into the gateway, and its evictions are refused. `trino-rollout status` says what is wrong.',
+        ),
+        alert(
           'DrainBlocked',
           'warning',
           config.drainBlockedFor,

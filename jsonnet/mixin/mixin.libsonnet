@@ -17,6 +17,7 @@
       configRejectedFor: '5m',
       backendLeftOffFor: '5m',
       siteUnknownFor: '5m',
+      ledgerUnreadableFor: '1m',
       daemonDownFor: '5m',
       passesFailingSeconds: 300,
       passesFailingFor: '5m',

@@ -115,7 +115,7 @@ type Stall struct {
 	// Pods, or else Step, is what made no progress. The stall ends when it does.
 	Pods []string `json:"pods,omitempty"`
 	Step Step     `json:"step,omitempty"`
-	// Templates has, by set name, the template hash that up pods are spared.
+	// Templates has, by set name, the template hash that up pods are kept from.
 	Templates map[string]string `json:"templates,omitempty"`
 	Images    []string          `json:"images,omitempty"`
 }

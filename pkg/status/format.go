@@ -58,7 +58,7 @@ func (g *Group) encode() string {
 		c.Reason.Text, c.Reason.Detail = "", ""
 		for j := range c.Sets {
 			s := &c.Sets[j]
-			s.Reason, s.After, s.Names, s.Labelled = Reason{}, nil, nil, nil
+			s.Reason, s.After, s.Names, s.Labelled, s.NotResumable = Reason{}, nil, nil, nil, ""
 		}
 	}
 	return stored{Group: g}.encode()

@@ -26,7 +26,7 @@ var table = map[model.Code]meaning{
 	model.CodeAfterCycle:   {Waiting, GivesWay, "Remove one link of the cycle from `trino-rollout/after`."},
 	model.CodeAfterUnknown: {Waiting, GivesWay, "Correct the name in `trino-rollout/after`, or put that set into the group."},
 	model.CodeWorkersFirst: {Waiting, Routine, "Nothing, unless the workers are held up: then see what they wait for."},
-	model.CodeQueued:       {Waiting, Routine, "Nothing: its turn will come."},
+	model.CodeQueued:       {Waiting, Routine, "Nothing: it starts once those before it are done."},
 	model.CodeTakingTurns:  {Rolling, Brief | Routine, "Nothing: rollouts, labels and evictions alternate."},
 	model.CodeEvictionHeld: {Waiting, 0, "Nothing. If it keeps coming back, find what refuses the eviction after the webhook allows it."},
 	model.CodeStalled:      {Rolling, Long | GivesWay, "Find out why the named pod or step does not finish, then apply a fixed template or revert. The fix goes out by itself. If the named pod stays \"about to be deleted\", see that its cluster is idle and delete it yourself."},
