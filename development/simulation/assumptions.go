@@ -1,0 +1,28 @@
+package simulation
+
+// The judge's allowances. The daemon's own disruptions always count, from the moment that their hold is stored.
+// A fault from outside counts only once the daemon's reads could have shown it:
+//
+//   - A pod that goes down counts once the pod cache has it, or once the set's live status does and no other pod of the
+//     set has turned Ready since. So a plain delete is unseen while the pod is still Ready.
+//   - A change to a set, a budget or the config counts from the next live list, cache update or pass. A live list is good for 10 s.
+//   - A query, or a backend that somebody else switches, counts after 20 s, or from the next wave if it came before the
+//     last one. For a coordinator's eviction it is 35 s plus the skew.
+//
+// Requests may be late:
+//
+//   - A stored hold's delete may arrive at any later time, and a claim's delete after its release was called off.
+//   - A webhook's answer counts for 10 s. The API server acts within 50 s more, and on the same pod.
+//   - A gateway has no compare-and-swap, so a switch by a replica that was held up counts as from outside.
+//     A late deactivation must be undone, or be warned of if its sender fails too.
+//
+// Further:
+//
+//   - The replicas' clocks are within 20 s of each other, and do not jump. minReadySeconds and repairAfter are judged by
+//     whichever favours the daemon.
+//   - minAvailableClusters does not protect a cluster that is unavailable or has no active worker.
+//   - Stalls are taken from the ledger. The judge checks that none comes early and that all end, not which revisions they spare.
+//   - Passes without a pause are accepted between two leaders, and while a cache lags.
+//   - When the faults stop, people mend bad templates, lift pauses, `after` and budgets that have no room, scale
+//     coordinators up again, bring back nodes whose volumes must be kept, and put back a late deactivation that was
+//     warned of. Whoever put a cluster back in mid-turn deletes its held pod, if that delete was lost.
