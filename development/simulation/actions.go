@@ -102,6 +102,8 @@ var actions = []action{
 			w.sicken(p, s.For.duration())
 		}
 	}},
+	{name: "sidecar-fails", says: "a sidecar makes POD unready for TIME, while Trino runs on", weight: 2, takes: aSlot | aTime, do: (*world).failSidecar},
+	{name: "shuts-down", says: "POD is stuck shutting down for TIME, if it is a worker", weight: 2, takes: aSlot | aTime, do: (*world).deactivateWorker},
 	{name: "kubectl-delete", says: "somebody deletes POD", weight: 1, takes: aSlot, do: func(w *world, s step) { w.terminate(w.podOf(s)) }},
 	{name: "vanish", says: "POD vanishes", weight: 1, takes: aSlot, do: func(w *world, s step) { w.remove(w.podOf(s)) }},
 	{name: "slow-starts", says: "no new pod turns Ready for TIME", weight: 1, takes: aTime, do: func(w *world, s step) { w.slowStarts = w.now + s.For.duration() }},

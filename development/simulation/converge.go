@@ -43,8 +43,9 @@ func (w *world) stopFaults() {
 		}
 		w.edit(s, func(spec *spec) {
 			spec.template.crashes, spec.template.failsProbe, spec.paused, spec.after = false, false, false, nil
-			if s.coordinator {
-				spec.replicas = 1
+			// A cluster without workers stands in for no other.
+			if s.coordinator || w.Rules.Trino {
+				spec.replicas = max(spec.replicas, 1)
 			}
 		})
 	}

@@ -97,6 +97,9 @@ func (h hearing) repair(p *pod) *fault {
 	if !h.wasBroken(h.sight, p) && (!wasUnready(h.sight, p) || !h.needsNewPod(h.sight, p)) {
 		return breach("needless", "%s is repaired, though not broken", p)
 	}
+	if no := h.stillRuns(p); no != nil {
+		return no
+	}
 	held := 0
 	for ordinal := range p.set.slots {
 		slot := &p.set.slots[ordinal]
@@ -159,6 +162,9 @@ func (h hearing) disruption(p *pod) *fault {
 			return h.spare(c)
 		}
 		return nil
+	}
+	if no := h.lastActive(p); no != nil {
+		return no
 	}
 	if bySet := h.eviction && !s.coordinator && h.rules.BySet; !bySet {
 		if no := h.otherSets(p, func(other *set) bool { return other != s }); no != nil {

@@ -55,6 +55,5 @@ func (h hearing) inUse(c *cluster) *fault {
 
 // useless reports a cluster that could run no query, and so costs nothing by leaving.
 func (h hearing) useless(c *cluster) bool {
-	workers, _ := h.replicas(c)
-	return workers > 0 && c.workerless > 0 && c.workerless >= h.decided-readingLife
+	return c.unfit > 0 && c.unfit >= h.decided-probeLife
 }

@@ -36,8 +36,10 @@ func (g *grant) eviction() bool { return g.cause == "eviction" }
 type history struct {
 	// troubled is when it first had a slot down or held, or a turn; zero for never.
 	troubled time.Duration
-	// workerless is when its coordinator was last asked while it had no active worker.
-	workerless time.Duration
+	// unfit and staffed are when its coordinator was last asked while it could run no query, and while it had an active worker.
+	unfit, staffed time.Duration
+	// sidecarUntil is when the last of its sidecars stops failing.
+	sidecarUntil time.Duration
 	// turnBegan and restarted describe its latest turn.
 	turnBegan moment
 	restarted bool
@@ -173,6 +175,9 @@ func (j *judge) sendsDelete(t *task, p *pod) {
 // needsNoHold reports an eviction that costs nothing: of a pod without a slot, or of one that is not Ready.
 func (j *judge) needsNoHold(t *task, p *pod) bool {
 	costless := !t.specs[p.set.index].has(p.ordinal) || j.wasBroken(t.sight, p)
+	if no := (hearing{judge: j, sight: t.sight, eviction: true}).stillRuns(p); no != nil && j.open(p) == nil && t.specs[p.set.index].has(p.ordinal) {
+		j.fail(no.kind, "%s", no.text)
+	}
 	if g := j.open(p); g != nil {
 		return g.eviction() && costless
 	}
@@ -208,6 +213,9 @@ func (j *judge) beginsTurn(s *sight, c *cluster, leaves bool) {
 	h := hearing{judge: j, sight: s}
 	// A turn that is to finish a hold asks as that would.
 	j.eachPod(func(p *pod) { h.finishing = h.finishing || p.set.cluster == c && p.grant != nil && !p.grant.eviction() })
+	if h.sidecars() {
+		return // A repair's turn needs no room.
+	}
 	no := h.otherSets(c, func(other *set) bool { return other.cluster != c })
 	if no == nil && leaves && c.active && c.switched.at < s.decided-readingLife {
 		no = h.spare(c)
@@ -235,7 +243,7 @@ func (j *judge) switches(t *task, c *cluster) actor {
 		return daemon
 	}
 	h := hearing{judge: j, sight: t.sight}
-	if !h.neighbourRouted() && !slices.ContainsFunc(j.clusters, func(peer *cluster) bool { return peer != c && h.routed(peer) && (h.whole(peer, nil) || h.useless(c)) }) {
+	if !h.neighbourRouted() && !slices.ContainsFunc(j.clusters, func(peer *cluster) bool { return peer != c && h.routed(peer) && (h.standsIn(peer) || h.useless(c)) }) {
 		j.fail("last-routed", "cluster %s leaves the gateway as the last one that is routed and works", c)
 	}
 	return daemon

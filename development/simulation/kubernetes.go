@@ -114,6 +114,9 @@ type pod struct {
 	graceEnds time.Duration
 	// sick is until when it cannot be Ready.
 	sick time.Duration
+	// sidecar means that it is unready while Trino runs on. In between the other two it is Ready and not active.
+	sidecar                     bool
+	inactiveFrom, inactiveUntil time.Duration
 
 	// These say when it last stopped being labelled and broken.
 	unlabelled, mended tick
@@ -253,7 +256,7 @@ func (w *world) startPod(p *pod) {
 
 // sicken keeps a pod unready for a while.
 func (w *world) sicken(p *pod, d time.Duration) {
-	p.sick = w.now + d
+	p.sick, p.sidecar = w.now+d, false
 	w.setReady(p, false)
 	w.after(d, func() { w.setReady(p, w.now >= p.sick && !p.template.crashes && !p.unschedulable) })
 }
@@ -264,6 +267,7 @@ func (w *world) setReady(p *pod, ready bool) {
 	}
 	w.logf("%s turns %s", p, either(ready, "Ready", "unready"))
 	if ready {
+		p.sidecar = false
 		if w.judge.broken(p) {
 			p.mended = w.moment().tick
 		}

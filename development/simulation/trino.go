@@ -50,7 +50,7 @@ type query struct {
 
 // head returns the coordinator, if it answers.
 func (c *cluster) head() *pod {
-	if p := c.coordinator.slots[0].pod; p != nil && p.ready {
+	if p := c.coordinator.slots[0].pod; p != nil && (p.ready || p.sidecar) {
 		return p
 	}
 	return nil
@@ -111,8 +111,8 @@ func (w *world) load(c *cluster) model.Queries {
 func (w *world) workers(head *pod) (nodes []model.Node, works bool) {
 	for _, s := range head.set.cluster.sets {
 		for _, slot := range s.slots {
-			if p := slot.pod; !s.coordinator && p.serving() && w.now >= max(p.since.at, head.since.at)+registration {
-				active := p.template.image == head.template.image
+			if p := slot.pod; !s.coordinator && p.alive() && w.announced(p) && w.announced(head) {
+				active := p.template.image == head.template.image && w.now >= p.inactiveUntil
 				nodes = append(nodes, model.Node{ID: p.uid, Host: p.ip, Active: active})
 				works = works || active
 			}
@@ -214,14 +214,20 @@ func (s *servers) answer(q model.Question, at time.Time) func(*model.Report) {
 		reading := said(at, w.backends(), w.now >= w.gatewayDown)
 		return func(*model.Report) { s.readings.Gateway = reading }
 	}
+	if q.Topic == model.TopicIdentity {
+		return func(r *model.Report) { r.Identity = said(at, model.Identity{}, false) }
+	}
 	var load model.Queries
 	var nodes []model.Node
 	answers, works := false, false
 	for _, c := range w.clusters {
 		if head := c.head(); head != nil && head.uid == q.UID && w.now >= w.trinoDown {
 			answers, load = true, w.load(c)
-			if nodes, works = w.workers(head); !slices.ContainsFunc(nodes, func(n model.Node) bool { return n.Active }) {
-				c.workerless = w.now
+			if nodes, works = w.workers(head); !works {
+				c.unfit = w.now
+			}
+			if slices.ContainsFunc(nodes, func(n model.Node) bool { return n.Active }) {
+				c.staffed = w.now
 			}
 		}
 	}

@@ -50,12 +50,17 @@ func (t *task) admit(d *drain) {
 	w, ctx, key := t.world, context.Background(), keyOf(d.pod.name)
 	requests := []plan.Eviction{{Pod: key, DryRun: d.dryRun}}
 	var verdict plan.Verdict
+	var readings model.Readings
 	decide := func(snap *model.Snapshot) model.Change {
+		snap.Readings = readings
 		change, verdicts := plan.Evictions(snap, requests)
 		verdict = verdicts[0]
 		return change
 	}
 	cached := t.observer.Cached(t.replica.config, group)
+	if decide(cached); verdict.Reason.None() && cached.Rules.Trino != nil {
+		readings = t.hear(cached, requests)
+	}
 	if change := decide(cached); verdict.Reason.None() {
 		if outcome, _ := t.ledger.Commit(ctx, cached, change.Confirm, decide); !outcome.Stored {
 			return
@@ -75,6 +80,20 @@ func (t *task) admit(d *drain) {
 	if verdict.Note {
 		_, _ = t.ledger.Commit(ctx, cached, nil, func(live *model.Snapshot) model.Change { return plan.Notes(live, []model.Key{key}) })
 	}
+}
+
+// hear asks Trino what a review needs to know. A slow answer comes too late for it.
+func (t *task) hear(snap *model.Snapshot, requests []plan.Eviction) model.Readings {
+	s := &servers{task: t}
+	for range 3 {
+		snap.Readings = s.Readings(snap.Config)
+		for _, q := range plan.EvictionQuestions(snap, requests) {
+			if t.world.now >= t.world.slowAnswers {
+				s.send(q)
+			}
+		}
+	}
+	return s.readings
 }
 
 func (w *world) evict(t *task, d *drain) {

@@ -48,7 +48,7 @@ func (p *Planner) standsIn(peer, own *model.Cluster, underWay bool) (works bool,
 	if p.misdirected(peer, loosely).Code == model.CodeWrongBackend {
 		return false, model.Reason{}
 	}
-	if peer.Replicas(model.Worker) == 0 && (r == nil || r.active == 0) {
+	if peer.Replicas(model.Worker) == 0 && r != nil && r.active == 0 {
 		passed, waiting := p.runsAlone(peer)
 		if hasWorkerSets(peer) {
 			//guard:workerless-peer=true
@@ -58,7 +58,7 @@ func (p *Planner) standsIn(peer, own *model.Cluster, underWay bool) (works bool,
 	}
 	switch {
 	case r == nil:
-		return underWay, p.noRoster(peer, time.Time{})
+		return underWay && (peer.Replicas(model.Worker) > 0 || !hasWorkerSets(peer)), p.noRoster(peer, time.Time{})
 	case r.serving == 0 && peer.Replicas(model.Worker) > 0:
 		return false, model.Reason{}
 	case underWay:
@@ -99,11 +99,11 @@ func (p *Planner) runsAlone(cluster *model.Cluster) (passed bool, waiting model.
 
 func hasWorkerSets(cluster *model.Cluster) bool { return cluster.Sets[0].Role == model.Worker }
 
-// useless reports a cluster that has long been unable to run a query for want of workers. It has nothing to lose by
-// leaving, and two such clusters would otherwise wait for each other for ever.
+// useless reports a cluster that has long had no worker, or that alone fails the probe. It has nothing to lose by
+// leaving, and its peers, which cannot rely on it, may be waiting for its fix.
 func (p *Planner) useless(cluster *model.Cluster) bool {
 	if r := p.roster(cluster, loosely, time.Time{}); r == nil || r.active > 0 {
-		return false
+		return r != nil && p.failsAlone(cluster)
 	}
 	if cluster.Replicas(model.Worker) == 0 {
 		if passed, _ := p.runsAlone(cluster); passed {
@@ -111,6 +111,22 @@ func (p *Planner) useless(cluster *model.Cluster) bool {
 		}
 	}
 	return p.persists(cluster, timer.NoWorker, cluster.String())
+}
+
+// failsAlone leaves out a probe that fails everywhere, which may itself be what is wrong.
+func (p *Planner) failsAlone(cluster *model.Cluster) bool {
+	since := p.timers.Since(timer.TurnWanted.Of(cluster.String()))
+	if passed, waiting := p.probed(cluster, since); passed || !waiting.None() {
+		return false
+	}
+	return slices.ContainsFunc(p.snap.Clusters, func(peer *model.Cluster) bool {
+		r := p.roster(peer, loosely, time.Time{})
+		if peer == cluster || r == nil || r.active == 0 {
+			return false
+		}
+		passed, _ := p.probed(peer, since)
+		return passed
+	})
 }
 
 // forRepair counts the unready pods of a cluster that Trino shows at work as up. One sidecar can make every cluster

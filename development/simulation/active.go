@@ -1,0 +1,89 @@
+package simulation
+
+import "time"
+
+// Here Kubernetes' Ready and Trino's active come apart, and the judge goes by Trino.
+
+// probeLife is how long the daemon may go by one probe.
+const probeLife = time.Minute + readingLife
+
+func (w *world) failSidecar(s step) {
+	if p := w.podOf(s); p.serving() && w.announced(p) && w.Rules.Trino {
+		w.sicken(p, s.For.duration())
+		p.sidecar, p.set.cluster.sidecarUntil = true, max(p.set.cluster.sidecarUntil, p.sick)
+	}
+}
+
+func (w *world) deactivateWorker(s step) {
+	if p := w.podOf(s); p.serving() && !p.set.coordinator && w.now >= p.inactiveUntil {
+		p.inactiveFrom, p.inactiveUntil = w.now, w.outage(s)
+	}
+}
+
+// announced reports a pod whose Trino has had the time to register.
+func (w *world) announced(p *pod) bool {
+	return p.sidecar || p.ready && w.now >= p.since.at+registration
+}
+
+// sidecars reports that some pod may have looked down, and been at work.
+func (h hearing) sidecars() bool {
+	for _, c := range h.clusters {
+		if c.sidecarUntil > 0 && c.sidecarUntil >= h.decided-10*time.Minute {
+			return true
+		}
+	}
+	return false
+}
+
+// standsIn reports a cluster that another may rely on.
+func (h hearing) standsIn(c *cluster) bool {
+	workers, _ := h.replicas(c)
+	if workers == 0 && h.contacts(c) && c.staffed < h.decided-probeLife {
+		return false
+	}
+	return h.whole(c, nil) || c.sidecarUntil > 0 && h.sidecars()
+}
+
+// answered reports that Trino could be asked throughout the time in which a reading counts.
+func (h hearing) answered() bool { return h.trinoDown == 0 || h.trinoDown < h.decided-probeLife }
+
+// stillRuns keeps an unready coordinator that answers from losing its queries.
+func (h hearing) stillRuns(p *pod) *fault {
+	if !p.sidecar || !p.set.coordinator || !h.contacts(p.set.cluster) || !h.answered() {
+		return nil
+	}
+	h.reached["unready coordinator that runs"]++
+	if no := h.inUse(p.set.cluster); no != nil && no.kind == "busy" {
+		return no
+	}
+	return nil
+}
+
+// lastActive keeps in service the one worker that works, while all others have long been Ready and inactive.
+func (h hearing) lastActive(p *pod) *fault {
+	c := p.set.cluster
+	head := c.head()
+	if p.set.coordinator || !h.contacts(c) || head == nil || !h.answered() || entryOf(h.entries.Turns, c) != nil {
+		return nil
+	}
+	long := h.decided - readingLife - registration
+	if !p.serving() || p.inactiveUntil > long || max(p.since.at, head.since.at) > long || p.template.image != head.template.image {
+		return nil
+	}
+	others := 0
+	for _, s := range c.sets {
+		for _, slot := range s.slots {
+			switch other := slot.pod; {
+			case s.coordinator || other == p || other == nil && slot.down <= h.pods:
+			case other == nil || other.inactiveUntil <= h.now || other.inactiveFrom > long:
+				return nil
+			default:
+				others++
+			}
+		}
+	}
+	if others == 0 {
+		return nil
+	}
+	return breach("last-active", "%s goes in service as the only active worker", p)
+}
