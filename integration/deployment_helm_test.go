@@ -26,6 +26,7 @@ func (r helmRelease) upgrade(tag string, flags ...string) {
 // restarted waits for a rollout in which each pod restarts once, and Kubernetes agrees that it is over.
 func (r helmRelease) restarted(image string) {
 	r.T.Helper()
+	statusStart(r.Env, "wait").exits(0, "done: 3/3 pods")
 	r.WaitRolledOut()
 	r.WaitImages(r.worker(), image, image)
 	r.WantSetOrder(r.worker(), r.worker(), r.coordinator())
@@ -60,7 +61,8 @@ func TestDeploymentsOfAHelmRelease(t *testing.T) {
 	}
 	deploymentWantNoDrift(env, env.Helm("get", "manifest", "a"))
 
-	t.Log("a forced upgrade replaces the objects, paused or not")
+	t.Log("a forced upgrade replaces the objects, and drops their pause")
+	r.kubectl("annotate", "deployments", "--selector=rollout-group", "trino-rollout/paused=true")
 	r.upgrade("newer")
 	r.upgrade("newest", "--force-replace", "--server-side=false")
 	r.restarted("trino:newest")
