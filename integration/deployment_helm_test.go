@@ -96,9 +96,10 @@ func deploymentWantNoDrift(env *harness.Env, manifests string) {
 		changed := strings.HasPrefix(line, "- ") || strings.HasPrefix(line, "+ ") || strings.HasPrefix(strings.ToLower(line), "error")
 		return !changed || slices.ContainsFunc([]string{"meta.helm.sh/", "managed-by: Helm", "generation:", "annotations:"}, func(mark string) bool { return strings.Contains(line, mark) })
 	})
-	live, err := env.Kubectl("get", "deployments,replicasets", "--selector=rollout-group", "--output=yaml")
+	live, err := env.Kubectl("get", "deployments,replicasets", "--selector=app.kubernetes.io/instance",
+		"--output=jsonpath={.items[*].spec.paused} {.items[*].spec.template.metadata} {.items[?(@.kind=='Deployment')].metadata.annotations}")
 	env.Must(err)
-	if len(drift) > 0 || strings.Contains(live, "trino-rollout/") {
+	if len(drift) > 0 || strings.Contains(live, "trino-rollout/") || strings.HasPrefix(live, "true") {
 		env.T.Fatalf("the live objects differ by %q, or keep a mark of the daemon:\n%s", drift, live)
 	}
 }

@@ -31,10 +31,14 @@ func (a API) List(ctx context.Context, namespace, selector string) ([]*Deploymen
 	return found, nil
 }
 
+// Rejoin is Join for the Deployment of a set that Join has made.
+func Rejoin(set *model.StatefulSet, sets []*ReplicaSet) *model.StatefulSet {
+	return Join(set.Workload.(*workload).Deployment, sets)
+}
+
 // Read returns a set that Join has made, joined anew with its live ReplicaSets, and all its pods.
 func (a API) Read(ctx context.Context, set *model.StatefulSet) (*model.StatefulSet, []*model.Pod, error) {
-	d := set.Workload.(*workload).Deployment
-	options := metav1.ListOptions{LabelSelector: d.Selector}
+	options := metav1.ListOptions{LabelSelector: set.Workload.(*workload).Selector}
 	// The ReplicaSets come first: once one is observed, the pods read after it include all of its earlier templates'.
 	list, err := a.Client.AppsV1().ReplicaSets(set.Namespace).List(ctx, options)
 	if err != nil {
@@ -59,7 +63,7 @@ func (a API) Read(ctx context.Context, set *model.StatefulSet) (*model.StatefulS
 			}
 		}
 		if options.Continue = page.Continue; options.Continue == "" {
-			return Join(d, sets), pods, nil
+			return Rejoin(set, sets), pods, nil
 		}
 	}
 }

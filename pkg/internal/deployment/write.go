@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -144,7 +146,7 @@ func (a API) copyTemplate(ctx context.Context, write model.SetWrite, history *er
 		metav1.SetMetaDataLabel(meta, LabelRevision, revision)
 		metav1.SetMetaDataAnnotation(meta, annotationUnmarked, cmp.Or(unmarked, old))
 		if unmarked == "" && write.Source.Kind == model.KindDeployment && live.Spec.Replicas > 0 {
-			*history = a.keep(ctx, live, write.Set.Object(), old)
+			*history = a.keep(ctx, live, write.Set.StatefulSet, old)
 		}
 	}
 	type operation[V any] struct {
@@ -163,7 +165,13 @@ func (a API) copyTemplate(ctx context.Context, write model.SetWrite, history *er
 }
 
 // keep saves the live ReplicaSet's template in an empty one, as Kubernetes would have, so that a rollout can be undone.
-func (a API) keep(ctx context.Context, live withTemplate, owner model.Object, revision string) error {
+func (a API) keep(ctx context.Context, live withTemplate, set *model.StatefulSet, revision string) error {
+	// Kubernetes copies a Deployment's annotations to its ReplicaSet for good, and an undo copies them back. A pause must not return so.
+	maps.DeleteFunc(live.Metadata.Annotations, func(key, _ string) bool {
+		_, current := set.Annotations[key]
+		return key == model.AnnotationHeld || !current && (strings.HasPrefix(key, model.Name+"/") || key == model.AnnotationGrafanaPaused)
+	})
+	owner := set.Object()
 	hash := labels.Set{PodSelector: revision[:10]}
 	kept := live
 	kept.Spec.Replicas, kept.Spec.Selector = 0, live.Spec.Selector.DeepCopy()

@@ -1,0 +1,170 @@
+package simulation
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// books is the judge's own count of what the daemon has done to a set. It uses none of the daemon's code.
+type books struct {
+	// granted has the pods that were Ready when they got a hold, until they have gone.
+	granted []grant
+	// owed is how many of the pods that it had up the daemon has taken, and not got back.
+	owed, had int
+	// changed is the version at which the owner last changed the template, and rolled that of the list behind the last restart for it.
+	changed, rolled int
+}
+
+type grant struct {
+	pod string
+	// listed is the version at which a rollout listed the sets, and zero for other causes.
+	listed int
+}
+
+type hold struct{ Pod, UID, Cause string }
+
+func holds(record model.Record) []hold {
+	var stored struct{ Holds []hold }
+	if record.Data != "" {
+		must(json.Unmarshal([]byte(record.Data), &stored))
+	}
+	return stored.Holds
+}
+
+// balance forgives what has come back, and what the owner no longer wants.
+func (s *set) balance() {
+	s.granted = where(s.granted, func(g grant) bool { return named(s.pods, g.pod) != nil })
+	s.granted = s.granted[:min(len(s.granted), s.replicas())]
+	s.had = min(s.had, s.replicas())
+	s.owed = max(0, min(s.owed, s.had-len(where(s.pods, up))))
+}
+
+// taken counts the pods that are down, or about to be, on the daemon's account.
+func (s *set) taken() int {
+	waiting := len(where(s.granted, func(g grant) bool { return running(named(s.pods, g.pod)) }))
+	return min(s.replicas(), waiting+max(s.owed, len(s.granted)-waiting))
+}
+
+// unchanged reports an object that is as it was at a version.
+func unchanged(resourceVersion string, since int) bool {
+	version, _ := strconv.Atoi(resourceVersion)
+	return version <= since
+}
+
+// judgeLedger judges a disruption when its hold is stored, since nothing can stop it after that.
+func (w *world) judgeLedger(by *replica, next model.Record) {
+	before := holds(w.stored)
+	if !slices.Equal(before, holds(next)) {
+		w.tell("the holds are %v", holds(next))
+	}
+	// An eviction is carried out at once or never.
+	for _, h := range where(before, func(h hold) bool { return h.Cause == "eviction" && !slices.Contains(holds(next), h) }) {
+		for _, s := range w.sets {
+			s.granted = where(s.granted, func(g grant) bool { pod := named(s.pods, g.pod); return string(pod.UID) != h.UID || !running(pod) })
+		}
+	}
+	for _, h := range where(holds(next), func(h hold) bool { return !slices.Contains(before, h) }) {
+		w.reached["hold for "+h.Cause]++
+		for _, s := range w.sets {
+			for _, pod := range where(s.pods, func(pod *corev1.Pod) bool { return string(pod.UID) == h.UID }) {
+				if up(pod) && unchanged(pod.ResourceVersion, by.began) {
+					s.judgeHold(by, pod, h.Cause)
+				}
+			}
+		}
+	}
+}
+
+func (s *set) judgeHold(by *replica, pod *corev1.Pod, cause string) {
+	s.granted = where(s.granted, func(g grant) bool { return g.pod != pod.Name })
+	g := grant{pod: pod.Name}
+	if cause == "rollout" {
+		if g.listed = by.listed; image(pod.Spec) == s.image() && s.changed <= by.listed {
+			s.fail("needless", "%s is held for a rollout, and has its set's template", pod.Name)
+		}
+	}
+	if s.scaled <= by.listed {
+		for _, other := range s.sets {
+			if other != s && other.taken() > 0 && !s.stalled() {
+				s.fail("other-set-down", "%s is held while the daemon has a pod of %s down", pod.Name, other.name)
+			}
+		}
+		down := s.taken()
+		// Without scaling, any slot that was down throughout the live read counts too.
+		if s.scaled == 0 && s.version == by.began {
+			down = max(down, s.replicas()-len(where(s.pods, up)))
+		}
+		if down >= s.limit {
+			s.fail("max-unavailable", "%s is held while %s has %d down", pod.Name, s.name, down)
+		}
+	}
+	s.granted = append(s.granted, g)
+	s.balance()
+}
+
+// stalled reports that a cluster has been set aside, after which the other sets may go on.
+func (w *world) stalled() bool {
+	var stored struct{ Stalls []json.RawMessage }
+	_ = json.Unmarshal([]byte(w.stored.Data), &stored)
+	return len(stored.Stalls) > 0
+}
+
+// disrupt carries out a delete or an eviction of the daemon's.
+func (s *set) disrupt(by *replica, name, how string) {
+	pod := named(s.pods, name)
+	if pod == nil || !running(pod) {
+		return
+	}
+	held := slices.ContainsFunc(holds(s.stored), func(h hold) bool { return h.UID == string(pod.UID) })
+	if !held && up(pod) && unchanged(pod.ResourceVersion, by.began) {
+		s.fail("no-hold", "%s is disrupted without a hold", name)
+	}
+	for _, g := range where(s.granted, func(g grant) bool { return g.pod == name && up(pod) }) {
+		if s.owed == 0 {
+			s.had = len(where(s.pods, up))
+		}
+		s.owed, s.rolled = s.owed+1, max(s.rolled, g.listed)
+	}
+	s.terminate(name, how)
+}
+
+// judgeBirth requires that once a pod has been restarted for a template, no pod is made from another.
+func (s *set) judgeBirth(pod *corev1.Pod) {
+	if s.rolled > 0 && s.rolled >= s.changed && image(pod.Spec) != s.image() {
+		s.fail("twice", "%s is made from %s in mid-rollout, and must restart again", pod.Name, image(pod.Spec))
+	}
+}
+
+func (s *set) judgeRemoval(r *appsv1.ReplicaSet) {
+	s.reached["prune"]++
+	if slices.ContainsFunc(s.pods, func(pod *corev1.Pod) bool { return running(pod) && pod.OwnerReferences[0].UID == r.UID }) {
+		s.fail("pods-lost", "ReplicaSet %s is removed with its pods", r.Name)
+	}
+}
+
+// unfinished names something that is not as it should be at the end.
+func (w *world) unfinished() string {
+	for _, s := range w.sets {
+		done := where(s.pods, func(pod *corev1.Pod) bool {
+			return up(pod) && image(pod.Spec) == s.image() && pod.Labels[model.RequestKey] == ""
+		})
+		switch status := s.deployment.Status; {
+		case len(done) != s.replicas() || len(done) != len(s.pods):
+			return "a pod of " + s.name + " is down, outdated or labelled"
+		case s.deployment.Spec.Paused || len(s.deployment.Annotations) > 0:
+			return s.name + " is paused"
+		case status.ObservedGeneration != s.deployment.Generation || int(status.UpdatedReplicas) != s.replicas():
+			return "Kubernetes does not count the pods of " + s.name + " as up to date"
+		}
+	}
+	if len(holds(w.stored)) > 0 {
+		return "a hold has not ended"
+	}
+	return ""
+}
