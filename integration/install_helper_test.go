@@ -20,7 +20,13 @@ func TestInstallHelperSwitchesAnExistingSetToOnDelete(t *testing.T) {
 	for cluster, flag := range map[string]string{"client": "--server-side=false", "server": "--server-side=true"} {
 		set, err := json.Marshal(fleet.Set(cluster, fleet.Worker, 0))
 		env.Must(err)
-		for _, source := range []string{"%s + {spec+: {updateStrategy:: null}}", "%s + (import 'trino-rollout/statefulset.libsonnet')('trino')"} {
+		const plain, helped = "%s + {spec+: {updateStrategy:: null}}", "%s + (import 'trino-rollout/statefulset.libsonnet')('trino')"
+		sources := []string{plain, helped}
+		if cluster == "server" {
+			// Server-side apply removes no defaulted field, whatever it is sent. It must at least take the null.
+			sources[0] = helped
+		}
+		for _, source := range sources {
 			text, err := manifests.Jsonnet("", fmt.Sprintf(source, set))
 			env.Must(err)
 			file := filepath.Join(t.TempDir(), "set.json")
