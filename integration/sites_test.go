@@ -29,6 +29,7 @@ func TestTwoSites(t *testing.T) {
 		"the lock's holder freezes":       sitesHolderFreezes,
 		"a partition, as people see it":   sitesPartition,
 		"the lock's site is lost":         sitesLockSiteLost,
+		"after a group of the other site": sitesAfter,
 		"credentials":                     sitesCredentials,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -138,6 +139,27 @@ func sitesLockSiteLost(t *testing.T, p *twosites.Pair) {
 	statusStart(west.Env, "wait", "--all-sites").exits(0, "2/2 pods")
 }
 
+func sitesAfter(t *testing.T, p *twosites.Pair) {
+	east, west := p.East, p.West
+	west.Must(west.Daemon.WriteConfig(west.Config("after: [east/trino]")))
+	west.Upgrade()
+	p.Start()
+	west.Daemon.WaitLog(turnCode(model.CodeAfterImage), "east/trino")
+	west.WantStill()
+
+	// With no new image to tell by, a change must still wait, although east's status says "done" a moment longer.
+	reached, release := east.Hold(model.StepDrain)
+	west.ChangeClusters(fleet.Image(fleet.OldImage), west.Cluster)
+	east.Upgrade()
+	west.ChangeClusters(fleet.PodAnnotation("catalog", "2"), west.Cluster)
+	reached()
+	west.Daemon.WaitLog(turnCode(model.CodeAfterGroup), "east/trino")
+	west.WantStill()
+	release()
+	p.WaitDone()
+	sitesWantSwitches(t, p, turnSwitches("east", "west")...)
+}
+
 func sitesCredentials(t *testing.T, p *twosites.Pair) {
 	east, west := p.East, p.West
 	p.Start()
@@ -165,6 +187,8 @@ func sitesCredentials(t *testing.T, p *twosites.Pair) {
 
 	west.WriteKubeconfig(west.Credentials(twosites.PeerAccount))
 	west.WaitDone()
+	west.Must(west.Daemon.WriteConfig(strings.Replace(west.Config(""), ", lockSite: east", "", 1)))
+	sitesEventually(east, []string{"status"}, "site west takes the lock", "[lock-split]")
 	if log := west.Daemon.Log(); strings.Contains(log, "-token") {
 		t.Errorf("a token is in the log:\n%s", log)
 	}

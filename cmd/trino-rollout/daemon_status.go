@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/trino-rollout/trino-rollout/pkg/controller"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/metrics"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -59,6 +60,7 @@ func (d *daemon) facts() status.Daemon {
 		Version: version(), Identity: d.identity, Namespace: d.client.Namespace, Watching: strings.Split(d.watched(), ","),
 		Config: cfg.Hash, DryRun: d.flags.dryRun, Deployments: d.flags.deployments, Groups: d.world.Observer.Groups(),
 	}
+	facts.Locks = controller.LockPlaces(cfg, facts.Groups)
 	if err := d.config.Err(); err != nil {
 		rejected := model.Because(model.CodeConfigRejected, "the config file is rejected, and %s stays in force: %.1000s", cfg.Hash, err)
 		facts.Problems = append(facts.Problems, status.Reason{Reason: rejected})

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/lock"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/sites"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -33,4 +34,15 @@ func NewSharing(opts SharingOptions) (*Sharing, func(context.Context)) {
 		Sites:    watcher.Sites, ReadLease: clients.ReadLease, WriteLease: clients.WriteLease,
 		Now: time.Now, Go: func(step func()) { go step() }, Wake: opts.Wake,
 	}, watcher.Run
+}
+
+// LockPlaces gives the site that keeps each of the groups' locks, so that the other sites can check that they agree.
+func LockPlaces(cfg *config.Config, groups []string) map[string]string {
+	places := map[string]string{}
+	for _, group := range groups {
+		if trino := cfg.Group(group).Trino; len(cfg.Sites) > 0 && trino != nil && trino.Gateway != nil {
+			places[lock.Name(trino.Gateway.URL)] = cfg.LockSite
+		}
+	}
+	return places
 }

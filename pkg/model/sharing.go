@@ -7,8 +7,9 @@ const (
 	CodeSiteUnknown Code = "site-unknown"
 	CodeLockQueued  Code = "lock-queued"
 	CodeLockUnknown Code = "lock-unknown"
-	// CodeLockLocal is only a warning.
+	// These two are only warnings.
 	CodeLockLocal Code = "lock-not-shared"
+	CodeLockSplit Code = "lock-split"
 )
 
 // Site is what the daemon of another Kubernetes cluster last published.

@@ -119,7 +119,9 @@ func (p *Publisher) publish(ctx context.Context) {
 		daemon.Problems = append(daemon.Problems, Reason{Reason: unreadable})
 	}
 	if p.opts.Sites != nil {
-		daemon.Sites = copySites(p.opts.Sites(), published, wanted, time.Now())
+		seen := p.opts.Sites()
+		daemon.Sites = copySites(seen, published, wanted, time.Now())
+		daemon.Problems = append(daemon.Problems, splitLocks(daemon.Locks, seen)...)
 	}
 	p.own = p.own.next(stored{Daemon: &daemon}.encode(), time.Now())
 	wanted[""] = p.own.dated

@@ -48,6 +48,8 @@ type Daemon struct {
 	Deployments       bool     `json:"deployments,omitempty"`
 	AdoptsDeployments []string `json:"adoptsDeployments,omitempty"`
 	Sites             []Site   `json:"sites,omitempty"`
+	// Locks has the site at which it takes each gateway's lock; "" is its own. It is empty without Sites.
+	Locks map[string]string `json:"locks,omitempty"`
 }
 
 // Request is a label or annotation that asks for a pod's deletion.

@@ -64,7 +64,7 @@ var table = map[model.Code]meaning{
 	model.CodeBadRelease:    {Waiting, Long | GivesWay, "Sync a fix or a revert, or run `trino-rollout undo` on the cluster. If the release is fine, run `trino-rollout promote` on it."},
 	model.CodeHeld:          {Waiting, Long | GivesWay, "Sync a fix or a revert to both clusters. If the release is fine, run `trino-rollout promote` on the one that refused it."},
 	model.CodeUndone:        {Waiting, Long | GivesWay, "Sync a fix, or revert the change in its source. Where a revert changes nothing more, `trino-rollout promote` on the cluster ends this."},
-	model.CodeUndoFailed:    {Waiting, Long | GivesWay, "Revert the change in its source, ConfigMaps included. If a right is missing, grant it with the `undo` parameter of the jsonnet library."},
+	model.CodeUndoFailed:    {Waiting, Long | GivesWay, "Revert the change in its source, ConfigMaps included. If a right is missing, grant it with the `undo` parameter."},
 	model.CodeStalledChange: {Waiting, Long | GivesWay, "Mend the stalled cluster. If the change is not at fault, run `trino-rollout expedite` on this cluster."},
 	model.CodeBadTemplate:   {Waiting, 0, "Revert its template, or keep it from scaling up until the fix arrives."},
 	model.CodeUnchecked:     {Waiting, 0, "Give the cluster more queries or a longer `canary.for`, or rely on the probe."},
@@ -89,7 +89,8 @@ var table = map[model.Code]meaning{
 	model.CodeSiteUnknown: {Waiting, 0, "Restore the site, its daemon or the way to it. To go on without it, follow the runbook for TrinoRolloutSiteUnknown."},
 	model.CodeLockQueued:  {Rolling, Brief | Routine, "Nothing: the lock goes round in order, and one who has stopped loses its place within 25 s."},
 	model.CodeLockUnknown: {Waiting, 0, "Grant the named right, or restore the way to `lockSite`."},
-	model.CodeLockLocal:   {Waiting, 0, "Nothing, if no other daemon uses this gateway. Otherwise grant the named right, with the `gateways` parameter of the jsonnet library."},
+	model.CodeLockLocal:   {Waiting, 0, "Nothing, if no other daemon uses this gateway. Otherwise grant the named right, with the `gateways` parameter."},
+	model.CodeLockSplit:   {Waiting, 0, "Leave `lockSite` unset at one site, and name that site in `lockSite` at all others."},
 
 	model.CodeStage:             {Waiting, Long | GivesWay | Routine, "See what the named cluster waits for. To go ahead of it, run `trino-rollout expedite` on this one."},
 	model.CodeApproval:          {Waiting, Long | GivesWay, "Check the earlier stages, then run `trino-rollout promote` on a cluster of this one."},
