@@ -223,3 +223,22 @@ func TestACoordinatorThatRunsQueriesItselfStandsIn(t *testing.T) {
 	s := drawSite(t, "a:o/ b:N/")
 	s.waits(model.CodeBusy, "cluster a")
 }
+
+func TestUnreadyWorkersAtWorkAreNotAllEvictedAtOnce(t *testing.T) {
+	s := drawSite(t, "a:N/XX b:N/N")
+	s.atWork("a", "a-worker-0")
+	s.atWork("a", "a-worker-1")
+	s.evicts("a-worker-0", "")
+	s.evicts("a-worker-1", model.CodeLastActive)
+}
+
+func TestAWorkerThatWasStuckBeforeATurnDoesNotKeepItsClusterOut(t *testing.T) {
+	s := drawSite(t, "a:o/NN b:N/N")
+	s.uncounted["a-worker-0"] = true
+	s.restarts("")
+	s.quiet()
+	s.finish("aC")
+	s.waits(model.CodeNotCounted, "it counts 1")
+	s.pass(time.Minute)
+	s.waits(model.CodeNotRouted, "")
+}

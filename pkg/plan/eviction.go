@@ -88,7 +88,7 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, trin
 	req := safety.Request{Set: set, Ordinal: ordinal, Eviction: true}
 	byTurn, no := trino.Removal(fleet, ledger, req)
 	if !pod.Ready && !byTurn && no.None() {
-		verdict.Held = !request.DryRun && holdUnready(snap, ledger, fleet, set, pod)
+		verdict.Held = !request.DryRun && (!snap.Broken(pod) || trino.Active(set.Cluster, pod)) && holdUnready(snap, ledger, fleet, set, pod)
 		return verdict
 	}
 	if old := ledger.Hold(set.Pod(ordinal)); old != nil && old.UID == pod.UID {
@@ -135,14 +135,12 @@ func withoutSlot(snap *model.Snapshot, key model.Key) Verdict {
 	return Verdict{}
 }
 
-// holdUnready keeps the slot of a starting pod down, though its eviction needs no room. Should the pod turn
+// holdUnready keeps the slot of a pod down that is starting or at work, though its eviction needs no room. Should the pod turn
 // Ready first, the API server retries its delete without asking again, and others must not count on that pod.
 func holdUnready(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, set *model.Set, pod *model.Pod) bool {
 	key := set.Pod(pod.Ordinal)
 	down, _ := fleet.Slot(set, pod.Ordinal)
 	switch old := ledger.Hold(key); {
-	case snap.Broken(pod):
-		return false
 	case old == nil || old.UID != pod.UID:
 	case old.Cause != model.CauseEviction || recent(snap, old.At, evictionRetries):
 		return false

@@ -2,9 +2,11 @@ package trino
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -13,34 +15,48 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
+// clockDrift is more than two clocks run apart between two answers that are compared.
+const clockDrift = 50 * time.Millisecond
+
 // Identity asks the pod, which may be a worker, who it is. Given a URL, it asks the server there instead.
 // That needs no login, and none is sent: it is not known yet who listens.
 func (c Coordinator) Identity(ctx context.Context, address string) (model.Identity, error) {
 	anonymous := *c.Config
 	anonymous.Credentials = config.Credentials{User: c.Config.User, CAFile: c.Config.CAFile}
 	c.Config = &anonymous
-	var info serverInfo
-	var err error
-	began := time.Now()
-	if address == "" {
-		err = c.get(ctx, "/v1/info", nil, maxValueBytes, info.read)
-	} else if err = getAt(ctx, address, anonymous.CAFile, info.read); err != nil && anonymous.CAFile != "" && strings.HasPrefix(address, "https:") {
-		// An ingress seldom shares its authority with the pods.
-		err = getAt(ctx, address, "", info.read)
+	get := func(path string, read func(io.Reader) error) error {
+		if address == "" {
+			return c.get(ctx, path, nil, maxValueBytes, read)
+		}
+		link := strings.TrimRight(address, "/") + path
+		err := getAt(ctx, link, anonymous.CAFile, read)
+		if err != nil && anonymous.CAFile != "" && strings.HasPrefix(address, "https:") {
+			// An ingress seldom shares its authority with the pods.
+			err = getAt(ctx, link, "", read)
+		}
+		return err
 	}
-	if err != nil {
+	var info serverInfo
+	began := time.Now()
+	if err := get("/v1/info", info.read); err != nil {
 		return model.Identity{}, err
 	}
 	identity := model.Identity{Coordinator: *info.Coordinator, NodeID: info.NodeID, Environment: info.Environment, Version: info.NodeVersion.Version}
 	if uptime, ok := parseUptime(info.Uptime); ok {
-		// Trino gives two decimals of a unit that is no larger than the value. Clocks run apart by less than that.
-		identity.Started, identity.Slack = began.Add(-uptime), time.Since(began)+uptime/100+time.Second
+		identity.Started, identity.Slack = began.Add(-uptime), time.Since(began)+lastDigit(info.Uptime)+clockDrift
+	}
+	if identity.Coordinator && identity.NodeID == "" {
+		// Releases before 477 have their id here. Without it the time of starting has to do.
+		var status struct{ NodeID string }
+		if get("/v1/status", func(body io.Reader) error { return json.NewDecoder(body).Decode(&status) }) == nil {
+			identity.NodeID = status.NodeID
+		}
 	}
 	return identity, nil
 }
 
 func getAt(ctx context.Context, address, caFile string, read func(io.Reader) error) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(address, "/")+"/v1/info", nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return errors.New("the address is not a URL")
 	}
@@ -63,4 +79,19 @@ func parseUptime(text string) (time.Duration, bool) {
 	}
 	uptime, err := time.ParseDuration(text)
 	return uptime, err == nil
+}
+
+var fraction = regexp.MustCompile(`(?:\.(\d*))?([a-z]+)$`)
+
+// lastDigit is what the last digit of an uptime stands for: 36 s in 1.50h.
+func lastDigit(text string) time.Duration {
+	parts := fraction.FindStringSubmatch(text)
+	if parts == nil {
+		return time.Second
+	}
+	unit, _ := parseUptime("1" + parts[2])
+	for range parts[1] {
+		unit /= 10
+	}
+	return unit
 }

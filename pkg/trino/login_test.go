@@ -76,3 +76,15 @@ func TestIdentityIsAskedWithoutALogin(t *testing.T) {
 		}
 	}
 }
+
+func TestTheIdentityOfAnOlderRelease(t *testing.T) {
+	c := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, map[string]string{
+			"/v1/info": `{"coordinator":true,"starting":false,"uptime":"1.50d"}`, "/v1/status": `{"nodeId":"n"}`,
+		}[r.URL.Path])
+	})
+	got, err := c.Identity(t.Context(), "")
+	if err != nil || got.NodeID != "n" || got.Slack.Truncate(864*time.Second) != 864*time.Second {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

@@ -105,6 +105,7 @@ func (p *Planner) whileOut(fleet *safety.Fleet, turn *model.Turn, cluster *model
 		p.move(turn, model.StepRejoin)
 		return model.Reason{}
 	}
+	p.noteIdleWorkers(cluster, untouched)
 	peers := p.forRepair(fleet, turn.Cause)
 	if no := p.needed(peers, turn, cluster).Or(p.misbegun(turn, cluster)); !no.None() {
 		p.warn(cluster, model.Because(no.Code, "cluster %s goes back without its restart: %s", cluster.Name, no.Text))

@@ -111,12 +111,12 @@ func (p *Planner) answersAt(address string, cluster *model.Cluster, every time.D
 	return result
 }
 
-// difference tells two servers apart. Releases before 477 give no id, so their time of starting has to do.
+// difference tells two servers apart. An id alone does not: many configs give every coordinator the same.
 func difference(ours, theirs model.Identity) string {
 	switch {
 	case !theirs.Coordinator:
 		return "a worker answers at its address"
-	case ours.NodeID != theirs.NodeID:
+	case ours.NodeID != theirs.NodeID && ours.NodeID != "" && theirs.NodeID != "":
 		return "the server at its address has another node id"
 	case ours.Environment != theirs.Environment:
 		return "the server at its address has another environment"

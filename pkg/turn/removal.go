@@ -223,6 +223,15 @@ func (p *Planner) Draining(cluster *model.Cluster) (inTime bool, _ *model.Pod) {
 	return false, nil
 }
 
+// Active reports a worker that its coordinator counts, Ready or not.
+func (p *Planner) Active(cluster *model.Cluster, pod *model.Pod) bool {
+	if !p.snap.Contacts(cluster) || pod.IP == "" {
+		return false
+	}
+	r := p.roster(cluster, loosely, time.Time{})
+	return r != nil && r.calls(pod)
+}
+
 // Inactive reports a Ready worker that its coordinator was last seen not to count. Its restart costs nothing.
 func (p *Planner) Inactive(cluster *model.Cluster, pod *model.Pod) bool {
 	r := p.roster(cluster, loosely, time.Time{})

@@ -50,20 +50,38 @@ func (p *Planner) enoughWorkers(fleet *safety.Fleet, cluster *model.Cluster, sin
 	case r == nil && probing:
 	case r == nil:
 		return short.With("%s", p.askCoordinator(coordinators(cluster)[0], model.TopicWorkers, closely, since).Workers.Problem())
-	case r.counted+p.latecomers(cluster, r, probing) < need:
+	case r.counted+p.excusedWorkers(cluster, r, since, probing) < need:
 		return short.With("it counts %d", r.counted)
 	}
 	return model.Reason{}
 }
 
-// latecomers counts the workers that have come up since the probe began, and have yet to register.
-func (p *Planner) latecomers(cluster *model.Cluster, r *roster, probing bool) (n int) {
-	if !probing || r.counted == 0 {
+// noteIdleWorkers remembers through a turn which workers did no work before it, beside others that did.
+func (p *Planner) noteIdleWorkers(cluster *model.Cluster, untouched bool) {
+	if untouched {
+		if r := p.roster(cluster, loosely, time.Time{}); r != nil && r.counted > 0 {
+			for _, pod := range r.uncounted {
+				p.timers.Since(timer.IdleBefore.Of(pod.UID))
+			}
+			return
+		}
+	}
+	for _, pod := range workerPods(cluster) {
+		if key := timer.IdleBefore.Of(pod.UID); p.timers.Running(key) {
+			p.timers.Since(key)
+		}
+	}
+}
+
+// excusedWorkers counts the uncounted workers that say nothing against the restart: those that have only just come up,
+// and those that were stuck before it and have had their time to register since.
+func (p *Planner) excusedWorkers(cluster *model.Cluster, r *roster, since time.Time, probing bool) (n int) {
+	if r.counted == 0 {
 		return 0
 	}
-	began := p.timers.Since(timer.Probing.Of(coordinatorUIDs(cluster)))
 	for _, pod := range r.uncounted {
-		if pod.Since.After(began) && !p.Overdue(pod) {
+		late := probing && pod.Since.After(p.timers.Since(timer.Probing.Of(coordinatorUIDs(cluster)))) && !p.Overdue(pod)
+		if late || p.timers.Running(timer.IdleBefore.Of(pod.UID)) && p.timers.Reached(since.Add(p.patience())) {
 			n++
 		}
 	}

@@ -48,6 +48,7 @@ const (
 	SameServer  // a coordinator has not restarted
 	TurnWanted  // a cluster asks for its turn
 	Workerless  // a cluster has no worker, and wants none
+	IdleBefore  // a worker was Ready and not active before its cluster's turn restarted anything
 	Overwritten // trino-lb has put a cluster back in mid-turn
 
 	// Volumes.
