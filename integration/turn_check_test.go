@@ -68,7 +68,7 @@ func TestTurnOfAnotherClusterBeginsOnceTheFailedOneIsSetAside(t *testing.T) {
 	s.CreateClusters(2, "a", "b", "c")
 	s.Change("a-coordinator", fleet.PodAnnotation("config", "2"), site.ProbeError("Catalog 'hive' not found"))
 	s.ChangeClusters(fleet.Image("trino:other"), "b")
-	d := s.StartDaemon(s.Config(site.Settings{Group: "progressDeadline: 10s"}))
+	d := s.StartDaemon(s.Config(site.Settings{Group: "progressDeadline: 10s, onBadRelease: isolate"}))
 	d.WaitLog(turnCode(model.CodeProbeFailed))
 	s.WaitFor("b to leave", func() bool { return len(s.Gateway.Switches()) > 1 })
 	if len(d.Lines(turnCode(model.CodeStalled))) == 0 {

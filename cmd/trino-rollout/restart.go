@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -41,7 +42,9 @@ expedited, and checks the result. Follow it with trino-rollout wait.` + targetUs
 		if *dryRun {
 			return wouldRestart(own) + waitsForResume(s), nil
 		}
-		if err := announceRestart(ctx, s, own); err != nil {
+		if err := announceRestart(ctx, s, own); apierrors.IsForbidden(err) {
+			fmt.Fprintf(c.stderr, "warning: this restart is no release, so it obeys no halt, soak or window and is not checked: %v\n", err)
+		} else if err != nil {
 			return "", err
 		}
 		for _, pod := range own {

@@ -14,7 +14,7 @@ func (n news) verdicts() {
 	for _, v := range n.plan.Ledger.Verdicts {
 		old := n.plan.Snapshot.Ledger.Verdict(v.Cluster)
 		// What a cluster ran when the daemon first saw it is no news.
-		if old == nil && v.State == model.VerdictGood || old != nil && old.Release == v.Release && old.State == v.State {
+		if v.State == model.VerdictPending || old == nil && v.State == model.VerdictGood || old != nil && old.Release == v.Release && old.State == v.State {
 			continue
 		}
 		var found []string
@@ -23,7 +23,7 @@ func (n news) verdicts() {
 		}
 		why := strings.Join(found, "; ")
 		n.info("msg", "verdict", "cluster", v.Cluster.Name, "release", v.Release, "state", v.State, "check", v.Failed, "why", why)
-		if cluster := n.plan.Snapshot.Cluster(v.Cluster); cluster != nil && v.State != model.VerdictPending {
+		if cluster := n.plan.Snapshot.Cluster(v.Cluster); cluster != nil {
 			message := strings.TrimSuffix(fmt.Sprintf("release %s of cluster %s: %s; %s", v.Release, v.Cluster.Name, v.State, why), "; ")
 			n.events.Normal(cluster.Sets[len(cluster.Sets)-1].Object(), "Verdict", message)
 		}

@@ -46,8 +46,9 @@ func (c Coordinator) History(ctx context.Context, each func(Query)) error {
 }
 
 // ignores reports a query that never keeps a cluster busy. Anybody may name our source, so that alone is not enough.
+// A validation may bear its owner's name.
 func (c Coordinator) ignores(q Query) bool {
-	return q.User == c.Config.User && q.Source == source || c.Config.IgnoreQueries.Has(q.User, q.Source)
+	return q.Source == source && (q.User == c.Config.User || q.Type == "EXPLAIN") || c.Config.IgnoreQueries.Has(q.User, q.Source)
 }
 
 // list reads the queries in one state, or all of them, and returns the answer's size.

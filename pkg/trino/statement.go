@@ -74,16 +74,14 @@ type statement struct {
 
 // run cancels a statement that it cannot follow to its end.
 func (c Coordinator) run(ctx context.Context, s *statement) (err error) {
-	own, began := cmp.Or(s.User, c.Config.User) == c.Config.User, time.Now()
-	if own {
-		c.Memory.countOwn(1)
-	}
+	began := time.Now()
+	c.Memory.countOwn(1)
 	defer func() {
 		if s.next != "" {
 			c.cancel(ctx, s)
 		}
 		// Trino counts a statement only once it is polled.
-		if _, failed := errors.AsType[*queryFailure](err); own && err != nil && !failed {
+		if _, failed := errors.AsType[*queryFailure](err); err != nil && !failed {
 			c.Memory.countOwn(-1)
 		}
 	}()

@@ -106,6 +106,9 @@ func TestValidateGivesOnlyTheErrorsName(t *testing.T) {
 	if got := server.Statements()[0]; got != "EXPLAIN (TYPE VALIDATE) SELECT 'é'" {
 		t.Errorf("sent %q", got)
 	}
+	if load, err := c.Queries(t.Context()); load.Latest != "" || err != nil {
+		t.Errorf("a validation as its owner keeps the cluster busy: %+v, %v", load, err)
+	}
 	server.Set(func(s *standin.Script) { s.Status = http.StatusForbidden })
 	_, err := c.Validate(t.Context(), Query{Text: "SELECT 1", User: "ann"})
 	wantError(t, err, "user trino-rollout lacks the right to impersonate other users, or Trino requires HTTPS")

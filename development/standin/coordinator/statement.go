@@ -52,6 +52,9 @@ func (c *Coordinator) submit(w http.ResponseWriter, r *http.Request) {
 		User: userOf(r), Source: r.Header.Get("X-Trino-Source"), State: "QUEUED",
 		Text: string(sql), Catalog: r.Header.Get("X-Trino-Catalog"), Schema: r.Header.Get("X-Trino-Schema"),
 	})
+	if strings.HasPrefix(q.Text, "EXPLAIN ") {
+		q.Type = "EXPLAIN"
+	}
 	c.statements = append(c.statements, q.Text)
 	reply(w, q.page(r, firstToken))
 }
