@@ -51,10 +51,12 @@ func (p *Planner) standsIn(peer, own *model.Cluster, underWay bool) (works bool,
 	if peer.Replicas(model.Worker) == 0 && r != nil && r.active == 0 {
 		passed, waiting := p.runsAlone(peer)
 		if hasWorkerSets(peer) {
-			//guard:workerless-peer=true
-			return passed, model.Reason{}
+			// Its probe is most likely waiting for a worker.
+			waiting = model.Reason{}
 		}
-		return passed || underWay && !waiting.None(), waiting
+		//guard:workerless-peer=true
+		works = passed || underWay && !waiting.None()
+		return works, waiting
 	}
 	switch {
 	case r == nil:

@@ -23,7 +23,8 @@ func (w *workload) Prepare(set *model.Set) ([]model.SetWrite, bool) {
 		return nil, false
 	case w.live.Template.Hash == set.Revision:
 		//guard:deployment-template-observed=true
-		return nil, w.live.Observed
+		observed := w.live.Observed
+		return nil, observed
 	case !w.Paused && set.Revision != w.Set.Template.Hash:
 		return w.onDeployment(set, ActionPause, "pause %s"), false
 	case !w.Held:
