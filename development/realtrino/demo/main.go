@@ -28,6 +28,7 @@ type scene struct {
 var scenes = []scene{
 	{"kubernetes", "An upgrade by Kubernetes alone", upgradeAlone},
 	{"upgrade", "The upgrade with trino-rollout", upgradeGuarded},
+	{"bad-release", "A bad release with trino-rollout", stopBadRelease},
 }
 
 type options struct {

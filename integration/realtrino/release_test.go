@@ -1,0 +1,117 @@
+//go:build realtrino
+
+package realtrino
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/development/clients"
+	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/development/realtrino"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/status"
+)
+
+var (
+	faults       = flag.String("faults", "", "the errors of the bad releases to try, with commas between; all if empty")
+	goodReleases = flag.Int("good-releases", 1, "how many good releases to roll")
+)
+
+func newShop(t *testing.T) (*scene, *harness.Daemon) {
+	t.Helper()
+	s := newScene(t, realtrino.Options{Clusters: twoClusters, Shop: true, Customize: stopAtOnce})
+	return s, s.StartDaemon(s.site.JudgingConfig())
+}
+
+func (s *scene) waitVerdict(daemon *harness.Daemon, cluster string, holds func(status.Verdict) bool) (verdict status.Verdict) {
+	s.T.Helper()
+	s.Eventually(func() error {
+		c, err := daemon.Cluster(s.Ctx, cluster)
+		if verdict = c.Verdict; err == nil && !holds(verdict) {
+			err = fmt.Errorf("the verdict on %s is still %+v", cluster, verdict)
+		}
+		return err
+	})
+	return verdict
+}
+
+// Each bad release is synced over the one before, so the clusters start once.
+func TestABadReleaseReachesOneClusterAndIsUndone(t *testing.T) {
+	s, daemon := newShop(t)
+	var last status.Verdict
+	for _, fault := range realtrino.Faults {
+		if *faults != "" && !slices.Contains(strings.Split(*faults, ","), string(fault)) {
+			continue
+		}
+		s.startLoad(realtrino.ShopWorks...)
+
+		s.ChangeAll(fault.Release())
+
+		last = s.waitVerdict(daemon, "a", func(v status.Verdict) bool {
+			s.wantUntouched("b")
+			return v.Refused != "" && v.Refused != last.Refused
+		})
+		s.WaitFor("a to be out of the gateway", func() bool { return !s.site.Gateway.Active("a") })
+		out := time.Now()
+		s.waitVerdict(daemon, "a", func(v status.Verdict) bool { return v.State == model.VerdictUndone })
+		s.Eventually(s.site.Routed)
+		for _, work := range realtrino.ShopWorks {
+			s.Must(realtrino.Do(s.Ctx, s.site.JDBC, s.site.ClusterURL("a"), work))
+		}
+		tally := s.load.Stop()
+		t.Logf("%s: queries: %s; refused by the %s: %s", fault, tally, last.Check, last.Why)
+		s.WantOrder("a-worker-0", "a-coordinator-0", "a-worker-0", "a-coordinator-0")
+
+		wantCheck := model.CheckRehearsal
+		if fault == realtrino.LittleMemory {
+			wantCheck = model.CheckCanary
+			t.Logf("%s: out of the gateway %s after the first failed query", fault, out.Sub(tally.FirstFailure).Round(100*time.Millisecond))
+			tally.Failures = slices.DeleteFunc(tally.Failures, func(f string) bool { return strings.Contains(f, "memory limit") })
+		}
+		if last.Check != wantCheck || len(tally.Failures) > 0 {
+			t.Errorf("%s: want it refused by the %s, and none of these:\n%s", fault, wantCheck, strings.Join(tally.Failures, "\n"))
+		}
+	}
+}
+
+func (s *scene) wantUntouched(cluster string) {
+	s.T.Helper()
+	if order := s.History().Order(); slices.Contains(order, cluster+"-worker-0") {
+		s.T.Fatalf("the release has reached %s: %v", cluster, order)
+	}
+}
+
+func TestAGoodReleasePassesBesideABrokenQueryAndADroppedTable(t *testing.T) {
+	s, daemon := newShop(t)
+	reading := func(user, table string) realtrino.Work {
+		return realtrino.Work{Name: table, Rows: 1, Job: clients.Job{User: user, Statements: []string{"SELECT * FROM shop.public." + table}}}
+	}
+	for run := range *goodReleases {
+		s.Must(s.site.ShopSQL(s.Ctx, "CREATE TABLE doomed AS SELECT 1 AS item"))
+		s.startLoad(realtrino.ShopWorks...)
+		unlucky := s.site.StartLoad(s.Ctx, reading("intern", "misspelt"), reading("report", "doomed"))
+		s.WaitFor("the table to be read", func() bool { return unlucky.Tally().Passed >= 10 })
+
+		s.ChangeAll(fleet.PodAnnotation("release", strconv.Itoa(run)))
+		s.WaitDeleted("a-worker-0")
+		s.Must(s.site.ShopSQL(s.Ctx, "DROP TABLE doomed"))
+
+		for _, cluster := range twoClusters {
+			s.WaitDeleted(cluster.Name + "-coordinator-0")
+			verdict := s.waitVerdict(daemon, cluster.Name, func(v status.Verdict) bool { return v.State == model.VerdictGood || v.Refused != "" })
+			t.Logf("%s: %v", cluster.Name, verdict.Notes)
+			if verdict.Refused != "" {
+				t.Fatalf("run %d was refused on %s by the %s: %s", run, cluster.Name, verdict.Check, verdict.Why)
+			}
+		}
+		s.wantNoFailedQuery()
+		t.Logf("the two unlucky users' queries: %s", unlucky.Stop())
+	}
+}
