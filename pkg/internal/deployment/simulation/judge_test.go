@@ -19,12 +19,16 @@ type books struct {
 	owed, had int
 	// changed is the version at which the owner last changed the template, and rolled that of the list behind the last restart for it.
 	changed, rolled int
+	// parked is the last version at which it had no replicas.
+	parked int
 }
 
 type grant struct {
 	pod string
 	// listed is the version at which a rollout listed the sets, and zero for other causes.
 	listed int
+	// seenUp is how many pods were up throughout the read behind it.
+	seenUp int
 }
 
 type hold struct{ Pod, UID, Cause string }
@@ -41,7 +45,10 @@ func holds(record model.Record) []hold {
 func (s *set) balance() {
 	s.granted = where(s.granted, func(g grant) bool { return named(s.pods, g.pod) != nil })
 	s.granted = s.granted[:min(len(s.granted), s.replicas())]
-	s.had = min(s.had, s.replicas())
+	if s.had = min(s.had, s.replicas()); s.replicas() == 0 {
+		// From zero Kubernetes scales its newest ReplicaSet, which has the old template until the daemon has removed it.
+		s.parked = s.version
+	}
 	s.owed = max(0, min(s.owed, s.had-len(where(s.pods, up))))
 }
 
@@ -83,7 +90,7 @@ func (w *world) judgeLedger(by *replica, next model.Record) {
 
 func (s *set) judgeHold(by *replica, pod *corev1.Pod, cause string) {
 	s.granted = where(s.granted, func(g grant) bool { return g.pod != pod.Name })
-	g := grant{pod: pod.Name}
+	g := grant{pod: pod.Name, seenUp: len(where(s.pods, func(pod *corev1.Pod) bool { return up(pod) && unchanged(pod.ResourceVersion, by.began) }))}
 	if cause == "rollout" {
 		if g.listed = by.listed; image(pod.Spec) == s.image() && s.changed <= by.listed {
 			s.fail("needless", "%s is held for a rollout, and has its set's template", pod.Name)
@@ -127,7 +134,7 @@ func (s *set) disrupt(by *replica, name, how string) {
 	}
 	for _, g := range where(s.granted, func(g grant) bool { return g.pod == name && up(pod) }) {
 		if s.owed == 0 {
-			s.had = len(where(s.pods, up))
+			s.had = min(g.seenUp, len(where(s.pods, up)))
 		}
 		s.owed, s.rolled = s.owed+1, max(s.rolled, g.listed)
 	}
@@ -136,7 +143,7 @@ func (s *set) disrupt(by *replica, name, how string) {
 
 // judgeBirth requires that once a pod has been restarted for a template, no pod is made from another.
 func (s *set) judgeBirth(pod *corev1.Pod) {
-	if s.rolled > 0 && s.rolled >= s.changed && image(pod.Spec) != s.image() {
+	if s.rolled > s.parked && s.rolled >= s.changed && image(pod.Spec) != s.image() {
 		s.fail("twice", "%s is made from %s in mid-rollout, and must restart again", pod.Name, image(pod.Spec))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -210,6 +211,8 @@ func play(seed uint64, reached map[string]int) *world {
 }
 
 func TestDeploymentsUnderFaults(t *testing.T) {
+	// A run keeps next to nothing, so the collector would otherwise start all the time.
+	debug.SetGCPercent(1600)
 	reached, seed, played, end := map[string]int{}, *first, uint64(0), time.Now().Add(*duration)
 	if *duration > 0 {
 		seed = uint64(rand.Uint32())
