@@ -169,7 +169,7 @@ func (in *source) cover(snap *model.Snapshot) {
 		stranger := func(m model.Member) bool { return m.Set.Cluster != first.Cluster || m.Set.Role != model.Worker }
 		switch {
 		case coverage.Total > own && !snap.Rules.IgnoreBudgets:
-			warn(snap, first, model.Because(model.CodeSharedBudget, "PodDisruptionBudget %s also selects pods outside group %s, so it cannot be guaranteed", budget.Name, snap.Group))
+			warn(snap, first, model.Because(model.CodeSharedBudget, "PodDisruptionBudget %s also selects pods outside group %s, which can go down without the daemon's knowing", budget.Name, snap.Group))
 		case !slices.ContainsFunc(coverage.Members, stranger):
 			coverage.WorkersOf = first.Cluster
 		}

@@ -170,7 +170,7 @@ func heldAlready(snap *model.Snapshot, hold *model.Hold) model.Reason {
 	case recent(snap, hold.At, evictionRetries):
 		return model.Reason{}
 	}
-	return model.Because(model.CodeEvictionHeld, "an earlier eviction of pod %s was allowed but did not happen; its hold lapses within %s", hold.Pod.Name, evictionLapse)
+	return model.Because(model.CodeEvictionHeld, "an earlier eviction of pod %s was allowed but did not happen; the pod counts as down for up to %s more", hold.Pod.Name, evictionLapse)
 }
 
 // askInService leaves the room that the loop has reserved.

@@ -96,7 +96,7 @@ func hold(ledger *model.Ledger, ordinal int, next model.Hold) model.Reason {
 	next.Rollout = next.Rollout || next.Cause == model.CauseRollout
 	switch old := ledger.Hold(next.Pod); {
 	case old == nil && len(ledger.Holds) >= maxHolds:
-		return model.Because(model.CodeLedgerFull, "the ledger has its limit of %d holds; waiting for pod %s", maxHolds, ledger.Holds[0].Pod.Name)
+		return model.Because(model.CodeLedgerFull, "%d pods are restarting, which is all that the ledger can record; waiting for pod %s", maxHolds, ledger.Holds[0].Pod.Name)
 	case old == nil:
 		ledger.Holds = append(ledger.Holds, next)
 	case old.UID != next.UID || old.Cause == model.CauseEviction:

@@ -29,14 +29,14 @@ func (p *planner) settling(c *Cluster) model.Reason {
 	settled := p.timers.Reached(p.unchangedSince(c).Add(p.snap.Config.Settle))
 	for _, s := range c.Sets {
 		if !s.Judged() {
-			return model.Because(model.CodeSettling, "waiting for the templates of cluster %s to settle", c.Name).With("Kubernetes has not caught up with the last change to %s", s.Name)
+			return model.Because(model.CodeSettling, "waiting in case more changes to cluster %s arrive", c.Name).With("Kubernetes has not caught up with the last change to %s", s.Name)
 		}
 	}
 	// A new leader need not wait again for the templates that the last one was rolling out.
 	if settled || p.ledger.Templates == key && p.phase(c).is(inProgress) {
 		return model.Reason{}
 	}
-	return model.Because(model.CodeSettling, "waiting for the templates of cluster %s to settle", c.Name).With("they must stay unchanged for %s", p.snap.Config.Settle)
+	return model.Because(model.CodeSettling, "waiting in case more changes to cluster %s arrive", c.Name).With("they must stay unchanged for %s", p.snap.Config.Settle)
 }
 
 // restless reports a cluster whose templates keep changing.

@@ -201,7 +201,7 @@ func (p *planner) halted() model.Reason {
 		names = append(names, stall.Cluster.Name)
 	}
 	slices.Sort(names)
-	return model.Because(model.CodeHalted, "rollouts are halted: more than %d clusters are stalled: %s", p.snap.Rules.MaxStalledClusters, strings.Join(names, ", "))
+	return model.Because(model.CodeHalted, "rollouts are halted, since maxStalledClusters is %d and these are stalled: %s", p.snap.Rules.MaxStalledClusters, strings.Join(names, ", "))
 }
 
 func (p *planner) halt(s *Set, _ []*model.Pod) model.Reason {

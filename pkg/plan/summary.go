@@ -55,7 +55,7 @@ func (p *planner) summarise() {
 
 // unfinished covers the sets that nobody is acting on.
 func (p *planner) unfinished(s *Set) model.Reason {
-	no := p.inFlightOf(s, func(*model.Hold) bool { return true }).Or(p.fleet.Blocker(s.Set, model.CodePodDown, "nothing here can speed that up"))
+	no := p.inFlightOf(s, func(*model.Hold) bool { return true }).Or(p.fleet.Blocker(s.Set, model.CodePodDown, "the daemon is not restarting it"))
 	switch {
 	case !no.None():
 		return no
@@ -64,7 +64,7 @@ func (p *planner) unfinished(s *Set) model.Reason {
 	case !s.OnDelete && len(s.due) > 0:
 		return unguarded(s)
 	case len(s.due) > 0 || slices.ContainsFunc(s.Requested, func(ordinal int) bool { return s.Up(s.At(ordinal), p.snap.Now) }):
-		return p.snap.Unknown.Or(s.cluster.Reason).Or(model.Because(model.CodeQueued, "%s is queued", s.Name))
+		return p.snap.Unknown.Or(s.cluster.Reason).Or(model.Because(model.CodeQueued, "%s waits for the sets that go before it", s.Name))
 	}
 	return s.untidy.Or(s.configTrouble())
 }

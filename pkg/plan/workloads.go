@@ -25,7 +25,7 @@ func (p *planner) prepare(s *Set) model.Reason {
 	}
 	writes, _ := s.Workload.Prepare(s.Set)
 	p.write(s, writes)
-	return model.Because(model.CodeRestarting, "putting the new template of %s in force", s.Name)
+	return model.Because(model.CodeRestarting, "giving the ReplicaSet of %s its new template", s.Name)
 }
 
 // write adds writes to the plan, unless the set has some already: each rests on the set as it was read.

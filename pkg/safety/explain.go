@@ -27,7 +27,7 @@ func (f *Fleet) Blocker(set *model.Set, code model.Code, why string) model.Reaso
 
 // waitForUnseen can name no pod, since the pod cache still has them all up.
 func waitForUnseen(set *model.Set, code model.Code, why string) model.Reason {
-	return model.Because(code, "waiting for a pod of %s to be up: %s", set.Name, why).With("the set's status counts fewer Ready pods than have been seen")
+	return model.Because(code, "waiting for a pod of %s to be up: %s", set.Name, why).With("Kubernetes counts one as not Ready, and the daemon has not seen which yet")
 }
 
 func (f *Fleet) waitFor(set *model.Set, down Down, code model.Code, why string) model.Reason {

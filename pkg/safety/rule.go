@@ -62,7 +62,7 @@ func (f *Fleet) AskRepair(req Request) model.Reason {
 	if len(held) < limit {
 		return model.Reason{}
 	}
-	return f.waitFor(req.Set, held[len(held)-1], model.CodeMaxUnavailable, fmt.Sprintf("%s repairs %d at a time", req.Set.Name, limit))
+	return f.waitFor(req.Set, held[len(held)-1], model.CodeMaxUnavailable, fmt.Sprintf("the broken pods of %s are replaced %d at a time", req.Set.Name, limit))
 }
 
 // limit returns the set's maxUnavailable, and whether that of a drained cluster has taken its place.
@@ -84,7 +84,7 @@ func (f *Fleet) withinMaxUnavailable(req Request) model.Reason {
 	if after <= limit {
 		return model.Reason{}
 	}
-	return f.Blocker(req.Set, model.CodeMaxUnavailable, fmt.Sprintf("%s may have %d down", req.Set.Name, limit))
+	return f.Blocker(req.Set, model.CodeMaxUnavailable, fmt.Sprintf("only %d of the pods of %s may be down at a time", limit, req.Set.Name))
 }
 
 func (f *Fleet) oneSetAtATime(req Request) model.Reason {
@@ -138,7 +138,7 @@ func (f *Fleet) Spare(own *model.Cluster, lost bool) model.Reason {
 	if available >= need {
 		return model.Reason{}
 	}
-	why := fmt.Sprintf("cluster %s is not available, and %d must stay so", missing.Name, need)
+	why := fmt.Sprintf("cluster %s is not available, and minAvailableClusters keeps %d in service", missing.Name, need)
 	for _, set := range missing.Sets {
 		if downs := f.Down(set); len(downs) > 0 && f.lacks(missing, set.Role) {
 			return f.waitFor(set, downs[0], model.CodeMinAvailable, why)

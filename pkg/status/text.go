@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/render"
 )
 
@@ -39,7 +40,11 @@ func (p Printer) reason(label string, r Reason) {
 	if r.None() {
 		return
 	}
-	p.line("  %-9s%s [%s]", label+":", r.Sentence(), r.Code)
+	if reasons.Idle(r.Reason) {
+		p.line("  %-9s%s", label+":", r.Sentence())
+	} else {
+		p.line("  %-9s%s [%s]", label+":", r.Sentence(), r.Code)
+	}
 	if !r.Since.IsZero() {
 		p.line("  %-9s%s (%s ago)", "Since:", r.Since.Format(time.RFC3339), render.Age(p.Now, r.Since))
 	}

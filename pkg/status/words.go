@@ -130,7 +130,7 @@ func (d Daemon) Line() string {
 
 // Absent is the sentence for a status whose daemon does not run.
 func (s Status) Absent() string {
-	return fmt.Sprintf("no daemon is running in namespace %s; -n names the daemon's namespace", s.Daemon.Namespace)
+	return fmt.Sprintf("no daemon is running in namespace %s; -n names the daemon's namespace. A dry run publishes no status: see its page, or run `trino-rollout doctor`", s.Daemon.Namespace)
 }
 
 // Empty says why there is no group to show.

@@ -91,7 +91,7 @@ func (p *Planner) checkBackends(cluster *model.Cluster, inTurn bool) {
 	for _, name := range cluster.Backends {
 		backend := p.backends[name]
 		if !backend.Active && !inTurn {
-			p.warn(cluster, model.Because(model.CodeBackendInactive, "backend %q of cluster %s is inactive; no turn of ours holds it out, so it is not put back", name, cluster.Name))
+			p.warn(cluster, model.Because(model.CodeBackendInactive, "backend %q of cluster %s is inactive; the daemon did not switch it off, so it is not put back", name, cluster.Name))
 		}
 		for _, other := range reading.Value {
 			if other.ProxyTo != "" && other.ProxyTo == backend.ProxyTo && !slices.Contains(cluster.Backends, other.Name) {

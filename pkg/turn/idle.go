@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -22,7 +23,7 @@ func (p *Planner) queries(cluster *model.Cluster, since time.Time) (load model.Q
 			p.Reads = append(p.Reads, key)
 			//guard:live-broken-coordinator
 			if !p.snap.Confirmed(key) {
-				unknown = unknown.Or(model.Because(model.CodeTurn, "reading pod %s before it is taken for idle", c.name))
+				unknown = unknown.Or(model.Because(model.CodeTurn, "checking that pod %s is really down, and so runs no query", c.name))
 			}
 			continue
 		}
@@ -51,7 +52,7 @@ func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 	if !unknown.None() || asOf.IsZero() {
 		return unknown
 	}
-	busy := model.Because(model.CodeBusy, "waiting for cluster %s to be idle", cluster.Name)
+	busy := model.Because(model.CodeBusy, "waiting for cluster %s to be idle for %s", cluster.Name, p.quietPeriod(cluster))
 	//guard:wait-for-idle
 	if load.Unfinished > 0 {
 		return p.busyWith(busy, cluster, load.Unfinished)
@@ -66,7 +67,7 @@ func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 		if p.timers.Reached(end) {
 			p.queries(cluster, end)
 		}
-		return busy.With("no query is unfinished; that must last %s", idleFor)
+		return busy.With(reasons.Quiet+"that must last %s", idleFor)
 	}
 	return model.Reason{}
 }

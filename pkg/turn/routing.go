@@ -88,7 +88,7 @@ func (p *Planner) lastRouted(routed *safety.Fleet, cluster *model.Cluster, names
 		})
 		//guard:last-routed
 		if !covered && !p.leavesLast() {
-			return model.Because(model.CodeLastRouted, "cluster %s must stay in the gateway: no other backend of its routing group is routed and working", cluster.Name).
+			return model.Because(model.CodeLastRouted, "cluster %s must stay in the gateway: no other backend of its routing group gets queries and works", cluster.Name).
 				With("backend %q, routing group %q", name, backend.RoutingGroup)
 		}
 	}
@@ -119,7 +119,7 @@ func (p *Planner) InService(cluster *model.Cluster, ledger *model.Ledger) model.
 		}
 		for _, peer := range peers {
 			if owner := p.owners[peer.Name]; peer.Active && p.snap.Contacts(owner) && ledger.Stall(owner.Key) == nil {
-				return model.Because(model.CodeLastRouted, "cluster %s is the last one routed: waiting for the gateway to call %q healthy", cluster.Name, peer.Name)
+				return model.Because(model.CodeLastRouted, "cluster %s is the last one that gets queries: waiting for the gateway to call %q healthy", cluster.Name, peer.Name)
 			}
 		}
 	}

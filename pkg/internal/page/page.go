@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/podstate"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/render"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -78,6 +79,11 @@ func phrases(advice string) (all []phrase) {
 	return all
 }
 
+// tagged reports a reason whose code is worth showing: it neither repeats the sentence's last word nor contradicts it.
+func tagged(r model.Reason) bool {
+	return r.Text != "" && !strings.HasSuffix(r.String(), string(r.Code)) && !reasons.Idle(r)
+}
+
 // parse needs the steps of a turn, in their order.
 func parse(steps []model.Step) *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
@@ -87,7 +93,7 @@ func parse(steps []model.Step) *template.Template {
 		"squares": squares,
 		"steps":   func(now model.Step) []pageStep { return pageSteps(steps, now) },
 		"phrases": phrases,
-		"says":    func(sentence string, code model.Code) bool { return strings.HasSuffix(sentence, string(code)) },
+		"tagged":  tagged,
 		"legend": func() (all []square) {
 			for _, entry := range legend {
 				all = append(all, entry.square)

@@ -4,22 +4,22 @@ import "github.com/trino-rollout/trino-rollout/pkg/model"
 
 // table has a row for every code: its state, its traits and what to do next.
 var table = map[model.Code]meaning{
-	model.CodeMaxUnavailable: {Rolling, Brief | Routine, "Nothing, while pods keep coming back. If the named pod stays down, run `kubectl describe pod` on it."},
-	model.CodeOtherSetDown:   {Waiting, Brief | Routine, "Nothing, if the named pod is on its way back. Otherwise mend it, or let its set tolerate it with `trino-rollout/tolerate-unavailable`."},
+	model.CodeMaxUnavailable: {Rolling, Brief | Routine, "Nothing, while pods keep coming back. If one stays down, run `kubectl describe pod` on it."},
+	model.CodeOtherSetDown:   {Waiting, Brief | Routine, "Nothing, if that set's pod is on its way back. Otherwise mend it, or set `trino-rollout/tolerate-unavailable`."},
 	model.CodeMinAvailable:   {Waiting, 0, "Bring the unavailable cluster back, or lower `minAvailableClusters`."},
 	model.CodeBudget:         {Waiting, 0, "Bring back the pods that the budget counts, or loosen it. `budgets: ignore` leaves budgets out."},
-	model.CodeOrderedReady:   {Waiting, 0, "Mend the named pod, or re-create the set with `podManagementPolicy: Parallel`."},
+	model.CodeOrderedReady:   {Waiting, 0, "Mend the pod that is down, or re-create the set with `podManagementPolicy: Parallel`."},
 
 	model.CodeStarting:         {Unknown, 0, "Nothing. If it lasts a minute, read the daemon's log."},
-	model.CodeUnreadable:       {Unknown, Routine, "Grant the named right, or restore the daemon's way to the API server."},
+	model.CodeUnreadable:       {Unknown, Routine, "Restore the daemon's connection to the API server, or the right that it lacks."},
 	model.CodeLedgerUnreadable: {Unknown, 0, "Run the daemon version that wrote the ledger. If it is damaged, see the runbook before you delete it."},
 	model.CodeLedgerFull:       {Rolling, Brief, "Nothing: restarts go on as pods come back. Lower `maxUnavailable` to avoid it."},
 	model.CodeTooLarge:         {Unknown, 0, "Spread the sets over several values of `rollout-group`."},
 	model.CodeSameName:         {Unknown, 0, "Rename one of the two, or take it out of the group."},
-	model.CodeRequestFailed:    {Unknown, 0, "The daemon retries. If it lasts, grant the named right or mend what refuses the request."},
+	model.CodeRequestFailed:    {Unknown, 0, "The daemon retries. If it lasts, mend what the error names."},
 
 	model.CodeRestarting:   {Rolling, Brief | Routine, "Nothing, while the pod is on its way back. If it stays down, run `kubectl describe pod` on it."},
-	model.CodePodDown:      {Waiting, Routine, "Run `kubectl describe pod` on the named pod. Label it for deletion if a restart would help."},
+	model.CodePodDown:      {Waiting, Routine, "Run `kubectl describe pod` on the pod that is down. Label it for deletion if a restart would help."},
 	model.CodeSettling:     {Rolling, Routine, "Nothing. If it lasts, find what keeps changing the pod template."},
 	model.CodePaused:       {Paused, GivesWay, "Run `trino-rollout resume` on the set or its cluster when you are ready."},
 	model.CodeAfter:        {Waiting, 0, "See what the named set waits for, or take it out of `trino-rollout/after`."},
@@ -29,13 +29,13 @@ var table = map[model.Code]meaning{
 	model.CodeQueued:       {Waiting, Routine, "Nothing: it starts once those before it are done."},
 	model.CodeTakingTurns:  {Rolling, Brief | Routine, "Nothing: rollouts, labels and evictions alternate."},
 	model.CodeEvictionHeld: {Waiting, 0, "Nothing. If it keeps coming back, find what refuses the eviction after the webhook allows it."},
-	model.CodeStalled:      {Rolling, Long | GivesWay, "Find out why the named pod or step does not finish, then apply a fixed template or revert. The fix goes out by itself. If the named pod stays \"about to be deleted\", see that its cluster is idle and delete it yourself."},
+	model.CodeStalled:      {Rolling, Long | GivesWay, "Find out what does not finish, then apply a fix or revert: it goes out by itself. Delete a pod that stays \"about to be deleted\" yourself, once its cluster is idle."},
 	model.CodeStalledImage: {Waiting, Long | GivesWay, "Mend the stalled cluster or change the image. If the image is not at fault, run `trino-rollout expedite` on this cluster."},
 	model.CodeHalted:       {Waiting, Long | GivesWay, "Mend or revert the stalled clusters, or raise `maxStalledClusters`."},
 	model.CodeWindow:       {Waiting, Long | GivesWay, "Wait for the window, or run `trino-rollout expedite` on the cluster."},
 	model.CodeSoak:         {Waiting, Long, "Watch the soaking cluster, and mend it if it is unhealthy. To go on now, run `trino-rollout expedite` on the next cluster."},
 
-	model.CodeTurn:           {Rolling, Brief, "Nothing: the turn goes on by itself."},
+	model.CodeTurn:           {Rolling, Brief, "Nothing: this goes on by itself."},
 	model.CodeGatewayUnknown: {Waiting, 0, "Check the gateway, and its URL and credentials under `trino.gateway`."},
 	model.CodeBackendUnknown: {Waiting, 0, "Register the cluster in the gateway, or name its backend in `trino-rollout/backend`."},
 	model.CodeLastRouted:     {Waiting, 0, "Get another backend of the routing group active and healthy."},
@@ -87,9 +87,9 @@ var table = map[model.Code]meaning{
 	model.CodeAdoptionFailed:    {Waiting, 0, "Grant `patch` on StatefulSets, or stop the set's owner from undoing the adoption."},
 
 	model.CodeSiteUnknown: {Waiting, 0, "Restore the site, its daemon or the way to it. To go on without it, follow the runbook for TrinoRolloutSiteUnknown."},
-	model.CodeLockQueued:  {Rolling, Brief | Routine, "Nothing: the lock goes round in order, and one who has stopped loses its place within 25 s."},
-	model.CodeLockUnknown: {Waiting, 0, "Grant the named right, or restore the way to `lockSite`."},
-	model.CodeLockLocal:   {Waiting, 0, "Nothing, if no other daemon uses this gateway. Otherwise grant the named right, with the `gateways` parameter."},
+	model.CodeLockQueued:  {Rolling, Brief | Routine, "Nothing: the lock is handed on in order."},
+	model.CodeLockUnknown: {Waiting, 0, "Restore the connection to `lockSite`, or the right to the Lease."},
+	model.CodeLockLocal:   {Waiting, 0, "Nothing, if no other daemon uses this gateway. Otherwise list it in the install's `gateways`."},
 	model.CodeLockSplit:   {Waiting, 0, "Leave `lockSite` unset at one site, and name that site in `lockSite` at all others."},
 
 	model.CodeStage:             {Waiting, Long | GivesWay | Routine, "See what the named cluster waits for. To go ahead of it, run `trino-rollout expedite` on this one."},
@@ -97,7 +97,7 @@ var table = map[model.Code]meaning{
 	model.CodeAfterGroup:        {Waiting, Long | GivesWay, "See what that group waits for. To go ahead of it, run `trino-rollout expedite` on this cluster."},
 	model.CodeAfterImage:        {Waiting, Long | GivesWay, "Give that group the image first, or run `trino-rollout expedite` on this cluster."},
 	model.CodeAfterInvalid:      {Waiting, Long | GivesWay, "Correct `after` in the config file."},
-	model.CodeConfigMapsUnknown: {Waiting, Long | GivesWay, "Grant the named right with the `configMaps` parameter of the install."},
+	model.CodeConfigMapsUnknown: {Waiting, Long | GivesWay, "Grant the right to ConfigMaps with the install's `configMaps` parameter."},
 	model.CodeConfigMapMissing:  {Waiting, Long | GivesWay, "Create the ConfigMap, or take it out of the pod template."},
 	model.CodeStageUnused:       {Waiting, 0, "Correct the name in `stages`."},
 	model.CodeConfigNotKept:     {Waiting, 0, "Install with `configMaps: keep` and the webhooks on. The next release makes new copies."},
@@ -107,5 +107,5 @@ var table = map[model.Code]meaning{
 	model.CodeResizeRefused:  {Waiting, 0, "Mend what the message names, or ask for the old size again."},
 	model.CodeLocalVolume:    {Waiting, 0, "Bring the node back, or let the volume go with `trino-rollout/release-local-volumes`."},
 	model.CodeStaleClaim:     {Waiting, 0, "Nothing, if the claim is to be deleted. If it is kept, remove its finalizer, or delete it once its data is not needed."},
-	model.CodeStorageUnknown: {Waiting, 0, "Grant the right that the message names, with the `volumes` parameters of the jsonnet library."},
+	model.CodeStorageUnknown: {Waiting, 0, "Grant the right that the message names, with the install's `volumes` parameters."},
 }
