@@ -1,0 +1,109 @@
+package integration
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/trino-rollout/trino-rollout/development/chart"
+	"github.com/trino-rollout/trino-rollout/development/daemon"
+	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/development/standin/site"
+	"github.com/trino-rollout/trino-rollout/pkg/doctor"
+)
+
+// doctorFinds runs doctor until it has exactly these findings, each as "LEVEL CHECK", and returns its JSON.
+func doctorFinds(env *harness.Env, want []string, args ...string) (output string) {
+	env.T.Helper()
+	env.Eventually(func() error {
+		run := statusStart(env, append([]string{"doctor", "-o", "json"}, args...)...)
+		failed := run.Wait() != nil
+		output = run.output()
+		var report doctor.Report
+		if err := json.Unmarshal([]byte(output), &report); err != nil {
+			return fmt.Errorf("%w: %s", err, output)
+		}
+		var got []string
+		for _, f := range report.Findings {
+			got = append(got, string(f.Level)+" "+f.Check)
+		}
+		if !slices.Equal(slices.Compact(got), want) || failed != strings.HasPrefix(strings.Join(want, ""), "fail") {
+			return fmt.Errorf("want %q; it failed: %t:\n%s", want, failed, output)
+		}
+		return nil
+	})
+	return output
+}
+
+func TestDoctorOnAHelmReleaseBeforeAndAfterTheInstall(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	env.Helm("install", "a", chart.Path)
+	env.WaitRolledOut()
+	t.Log(statusStart(env, "doctor").exits(1,
+		"Examined 1 cluster and 2 sets", "Deployment a-trino-worker runs Trino and is in no group", "`commonLabels: {rollout-group: trino}`",
+		"gracefulShutdown: {enabled: true}", "FAIL no-trino", "cluster a is alone", "no daemon runs",
+	).output())
+
+	env.Helm("upgrade", "a", chart.Path, "--values", chart.Values)
+	env.WaitRolledOut()
+	_, d := env.GuardDeployments(harness.Quick + "defaults: {configMaps: ignore}")
+	env.ResetHistory()
+	doctorFinds(env, []string{"fail no-trino", "fail users-may-notice", "warn config-in-place"})
+	env.WantOrder()
+
+	t.Log("a right goes, a hook has failed, and nothing answers the webhooks")
+	d.Stop()
+	roles := env.Client.RbacV1().Roles(env.Namespace)
+	role, err := roles.Get(env.Ctx, daemon.Name, metav1.GetOptions{})
+	env.Must(err)
+	role.Rules = slices.DeleteFunc(role.Rules, func(r rbacv1.PolicyRule) bool { return slices.Contains(r.Resources, "replicasets") })
+	_, err = roles.Update(env.Ctx, role, metav1.UpdateOptions{})
+	env.Must(err)
+	_, err = env.Client.CoreV1().Events(env.Namespace).Create(env.Ctx, &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Name: "hook"}, Reason: "FailedPreStopHook",
+		InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: env.Namespace, Name: env.PodsOf("a-trino-worker")[0].Name},
+	}, metav1.CreateOptions{})
+	env.Must(err)
+	found := doctorFinds(env, []string{"fail daemon", "fail no-trino", "fail rights", "fail users-may-notice", "fail webhooks", "warn config-in-place", "warn prestop-failed"})
+	env.Must(statusHas(found, "may not get, list, watch, patch, delete replicasets", "as a node drain would"))
+}
+
+func TestDoctorAsksTrinoAndTheGatewayOrHearsTheDaemon(t *testing.T) {
+	t.Parallel()
+	s := site.New(harness.New(t), site.Options{})
+	s.CreateServing(fleet.Clusters([]string{"a", "b"}, 1, fleet.Grace(3600))...)
+	config, file := s.Config(site.Settings{Trino: "probe: SELECT * FROM t"}), filepath.Join(t.TempDir(), "config.yaml")
+	s.Must(os.WriteFile(file, []byte(config), 0o600))
+	doctorFinds(s.Env, []string{"warn daemon"}, "--config", file)
+
+	s.Change("b-coordinator", fleet.Annotation("trino-rollout/backend", "nowhere"))
+	s.Must(statusHas(doctorFinds(s.Env, []string{"fail backend-unknown", "warn daemon"}, "--config", file), "nowhere"))
+	s.StartDaemon(config)
+	doctorFinds(s.Env, []string{"fail backend-unknown", "warn webhooks"})
+	s.WantSwitches()
+	s.WantOrder()
+}
+
+func TestDryRunJudgesTheSetsThatItWouldAdopt(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	env.Create(fleet.Set("a", fleet.Worker, 1, fleet.Label(fleet.GroupLabel, ""), fleet.RollingUpdate, fleet.Annotation("rollout-max-unavailable", "many")))
+	env.RequestDeletion("a-worker-0")
+	d := env.StartDaemon(harness.Quick+"adopt: [{selector: app.kubernetes.io/name=trino, group: trino}]", "-dry-run")
+	d.WaitLog("code=bad-annotation")
+	d.WaitLog("would", "a-worker-0")
+	statusStart(env, "status").exits(5, "A dry run publishes no status")
+	if set := env.Set("a-worker"); set.Labels[fleet.GroupLabel] != "" || len(d.Lines("not-on-delete")) > 0 {
+		t.Errorf("the set has the labels %v, and the log says:\n%s", set.Labels, d.Log())
+	}
+}
