@@ -92,8 +92,15 @@ func TestAPodThatStartsEarlyKeepsTheOldConfigMap(t *testing.T) {
 	if got := env.Deployment("a-worker").Spec; got.Paused || got.Template.Spec.Volumes[0].ConfigMap.Name != "catalogs" {
 		t.Errorf("the Deployment has been changed to %+v", got)
 	}
+
+	statusStart(env, "undo", "a").exits(0)
+	statusReaches(env, d, model.CodeUndone)
+	waitCatalogs(env, "a-worker", "first", "first", "first")
+	writeCatalogs(env, "third")
+	statusStart(env, "wait").exits(0)
+	waitCatalogs(env, "a-worker", "third", "third", "third")
 	env.WaitFor("the first copy to be removed", func() bool {
 		copies, err := env.Client.CoreV1().ConfigMaps(env.Namespace).List(env.Ctx, metav1.ListOptions{LabelSelector: model.LabelCopy})
-		return err == nil && len(copies.Items) == 1
+		return err == nil && len(copies.Items) == 2
 	})
 }

@@ -11,6 +11,7 @@ config: {}
 # Each grants the rights for a feature. null follows config; set them where the file is managed elsewhere.
 adopt: null
 deployments: null
+configMaps: null
 gateways: null
 
 volumes:

@@ -120,7 +120,7 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 		d.world.Debts, d.world.TryDelete = d.client, d.client.TryDelete
 	}
 	d.listeners = append(d.listeners, controller.NewReporter(d.logger, d.events))
-	for _, add := range []func() error{d.addServer, d.addReload, d.addSites, d.addStatus, d.addRecords, d.addAdoption, d.addWebhook, d.addLoop} {
+	for _, add := range []func() error{d.addServer, d.addReload, d.addSites, d.addStatus, d.addRecords, d.addNotify, d.addAdoption, d.addWebhook, d.addLoop} {
 		if err := add(); err != nil {
 			return err
 		}

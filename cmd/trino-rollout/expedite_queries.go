@@ -21,20 +21,9 @@ type atRisk struct {
 	clusters []status.Cluster
 }
 
-func clusterWith(s status.Status, set model.Key) (status.Cluster, bool) {
-	for _, g := range s.Groups {
-		for _, c := range g.Clusters {
-			if g.Site == "" && c.Namespace == set.Namespace && slices.ContainsFunc(c.Sets, func(s status.Set) bool { return s.Name == set.Name }) {
-				return c, true
-			}
-		}
-	}
-	return status.Cluster{}, false
-}
-
 // add goes by the status from before the write, since an overdue cluster restarts at once.
 func (r *atRisk) add(s steered) {
-	c, known := clusterWith(s.status, s.set.Key)
+	c, known := s.status.ClusterOf(s.set.Key)
 	if known && c.TakesTurns && !slices.ContainsFunc(r.clusters, func(other status.Cluster) bool { return other.Key() == c.Key() }) {
 		r.client, r.clusters = s.client, append(r.clusters, c)
 	}
@@ -49,7 +38,7 @@ func (r *atRisk) warn(ctx context.Context, out io.Writer) {
 			time.Sleep(waitPoll)
 			if current, err := status.Read(ctx, r.client); err != nil || !current.Running {
 				break
-			} else if newer, known := clusterWith(current, model.Key{Namespace: c.Namespace, Name: c.Sets[0].Name}); known {
+			} else if newer, known := current.ClusterOf(model.Key{Namespace: c.Namespace, Name: c.Sets[0].Name}); known {
 				c = newer
 			}
 		}

@@ -26,6 +26,8 @@ type steering struct {
 	bulk bool
 	// check, if set, judges the flags.
 	check func() error
+	// widen, if set, replaces the sets that were named. It gets no one set.
+	widen func(context.Context, steered) ([]*model.StatefulSet, error)
 	act   func(context.Context, steered) (done string, err error)
 }
 
@@ -80,6 +82,9 @@ func (c *cli) steer(cmd *cobra.Command, s steering) *cobra.Command {
 		}
 		// Every name is resolved before anything is written.
 		sets, err := s.find(ctx, client, current.Daemon, args, c.group)
+		if err == nil && s.widen != nil {
+			sets, err = s.widen(ctx, steered{client: client, status: current, all: sets})
+		}
 		report := setReport{cli: c}
 		for _, set := range sets {
 			done, failure := s.act(ctx, steered{client: client, status: current, set: set, all: sets})

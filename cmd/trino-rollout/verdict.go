@@ -37,7 +37,8 @@ func undoCommand(c *cli) *cobra.Command {
 		Use:   "undo CLUSTER...",
 		Short: "call the release of a cluster bad, and go back to its last good templates",
 		Long: `Aborts the release, and has the daemon put the last good templates back. A Deployment is left as it is, and
-only its pods go back. A StatefulSet's template is written once. ConfigMaps and Secrets stay as they are.` + clusterUsage,
+only its pods go back. A StatefulSet's template is written once. Secrets stay as they are, and so do
+ConfigMaps without configMaps: keep.` + clusterUsage,
 	}, func(cluster status.Cluster) (model.Order, string, error) {
 		if err := notUndone(cluster); err != nil || cluster.Verdict.Undoable {
 			return model.OrderUndo, "to be undone", err
@@ -54,12 +55,19 @@ func notUndone(cluster status.Cluster) error {
 }
 
 func promoteCommand(c *cli) *cobra.Command {
-	return c.rule(&cobra.Command{
+	rule := ruling(promotion)
+	return c.steer(&cobra.Command{
 		Use:   "promote CLUSTER...",
-		Short: "accept a release that a check refused, or end its canary",
+		Short: "approve a stage, end a canary, or accept a release that a check refused",
 		Long: `For a release that a check has refused, or whose probe is failing: the cluster goes on without checks, and
-the other clusters are no longer held. For one on its canary: the canary passes now.` + clusterUsage,
-	}, promotion)
+the other clusters are no longer held. For one on its canary: the canary passes now. For a cluster
+of a manual stage: approves the releases that all of that stage's clusters have waiting.` + clusterUsage,
+	}, steering{kind: "cluster:", widen: wholeStages, act: func(ctx context.Context, s steered) (string, error) {
+		if cluster, _ := s.status.ClusterOf(s.set.Key); toApprove(cluster) {
+			return approve(ctx, s, cluster)
+		}
+		return rule(ctx, s)
+	}})
 }
 
 func promotion(cluster status.Cluster) (model.Order, string, error) {
@@ -76,8 +84,12 @@ func promotion(cluster status.Cluster) (model.Order, string, error) {
 
 // rule makes a subcommand that writes a ruling on the release that the daemon has published for each cluster.
 func (c *cli) rule(cmd *cobra.Command, order func(status.Cluster) (_ model.Order, done string, _ error)) *cobra.Command {
+	return c.steer(cmd, steering{kind: "cluster:", act: ruling(order)})
+}
+
+func ruling(order func(status.Cluster) (_ model.Order, done string, _ error)) func(context.Context, steered) (string, error) {
 	now := time.Now()
-	return c.steer(cmd, steering{kind: "cluster:", act: func(ctx context.Context, s steered) (string, error) {
+	return func(ctx context.Context, s steered) (string, error) {
 		cluster, ok := s.status.ClusterOf(s.set.Key)
 		if !ok || cluster.Verdict.State == "" {
 			return "", fmt.Errorf("the daemon has published no verdict for %s; see that it runs, and is of this version", s.set.Name)
@@ -92,5 +104,5 @@ func (c *cli) rule(cmd *cobra.Command, order func(status.Cluster) (_ model.Order
 			ruling.At = last.Add(time.Millisecond)
 		}
 		return done + " (release " + ruling.Release + ")", s.client.Annotate(ctx, s.set, map[string]*string{model.AnnotationVerdict: new(ruling.String())})
-	}})
+	}
 }

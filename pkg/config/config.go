@@ -25,6 +25,7 @@ type Config struct {
 	// Sites holds the other daemons, by name. LockSite is the one that keeps the gateways' locks; empty means here.
 	Sites    map[string]Site
 	LockSite string
+	Notify   []Receiver
 }
 
 // Group returns the settings in force for a rollout group.

@@ -19,6 +19,7 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 		"gateway.":       {gatewayFields(&Gateway{})},
 		"stages[].":      {stageFields(&Stage{})},
 		"sites.NAME.":    {siteFields(&Site{})},
+		"notify[].":      {receiverFields(&Receiver{})},
 		"volumes.":       {volumeFields(&Volumes{})},
 	} {
 		for _, mapping := range mappings {

@@ -95,6 +95,7 @@ func configFields(c *Config, groups *[]entry) fields {
 		"requestKeys": list(&c.RequestKeys, func(key *RequestKey) reader { return scalar(key, parseRequestKey) }),
 		"volumes":     volumeFields(&c.Volumes).read,
 		"sites":       readSites(&c.Sites),
+		"notify":      receivers(&c.Notify),
 		"lockSite":    optionalText(&c.LockSite),
 	}
 }

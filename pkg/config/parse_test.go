@@ -72,6 +72,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 		Volumes:     Volumes{ReleaseAfter: 6 * time.Minute, MaintenanceTaints: []string{"example.com/maintenance"}},
 		Sites:       map[string]Site{"west": {KubeconfigFile: "/sites/west", Namespace: "trino"}, "next-door": {Namespace: "etl"}},
 		LockSite:    "west",
+		Notify:      []Receiver{{Slack: true, URLFile: "/secrets/url", Events: []Event{EventStalled}}},
 	})
 }
 

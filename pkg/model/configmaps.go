@@ -65,13 +65,24 @@ func (d Digests) Differ(other Digests) []string {
 // ConfigRecord is what the ledger knows of one set's ConfigMaps. Its JSON is a stored format.
 type ConfigRecord struct {
 	Now Digests `json:"now"`
+	// First is the ID of what they held when the watch began.
+	First string `json:"first"`
 	// Earlier is what they held before, the oldest first, for as long as a pod may have read that.
 	Earlier []PastConfig `json:"earlier,omitempty"`
-	// Good is what the pods had when their cluster was last finished.
-	Good Digests `json:"good,omitempty"`
+	// Good is what the pods had when their cluster was last finished, and Before what they had until then.
+	Good   Digests `json:"good,omitempty"`
+	Before Digests `json:"before,omitempty"`
 	// Pinned is the copies that the pods get which are made after PinnedAfter.
 	Pinned      Digests   `json:"pinned,omitempty"`
 	PinnedAfter time.Time `json:"pinnedAfter,omitzero"`
+}
+
+// Name is what Set.Config is for some content. To begin watching is no release, so it is empty for the first.
+func (r ConfigRecord) Name(content Digests) string {
+	if id := content.ID(); id != r.First {
+		return id
+	}
+	return ""
 }
 
 // PastConfig is what the pods read that were made up to a time, on the API server's clock.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -43,15 +44,16 @@ func findRestart(set *model.Set) {
 	})
 }
 
-// aimUndone shows the Deployments of a cluster that is being undone as if they had their last good templates.
-// The ordinary rollout then does the rest. Any newer template from their owner ends that.
+// aimUndone shows the Deployments of a cluster that is being undone as if they had their last good templates, and
+// the ConfigMaps that were kept. The ordinary rollout then does the rest. Anything newer from their owner ends that.
 func aimUndone(snap *model.Snapshot, cluster *model.Cluster) {
 	v := snap.Ledger.Verdict(cluster.Key)
 	if v == nil || !v.Bad.Stands() || v.Bad.Undo.IsZero() {
 		return
 	}
 	newer := func(set *model.Set) bool {
-		return set.Revision != v.Bad.Sets[set.Name].Revision && (set.Workload != nil || set.Revision != v.Good[set.Name].Revision)
+		bad, good := v.Bad.Sets[set.Name], v.Good[set.Name]
+		return set.Revision != bad.Revision && (set.Workload != nil || set.Revision != good.Revision) || set.Config != bad.Config && set.Config != good.Config
 	}
 	//guard:undo-ends-with-a-fix
 	if slices.ContainsFunc(cluster.Sets, newer) {
@@ -62,6 +64,10 @@ func aimUndone(snap *model.Snapshot, cluster *model.Cluster) {
 			if aimed := set.Workload.Aim(good); aimed != nil {
 				set.StatefulSet, set.Undone = aimed, true
 			}
+		}
+		if kept := configmaps.Kept(set, v.Good[set.Name].Config); kept != nil {
+			configmaps.Aim(set, kept)
+			set.Undone = true
 		}
 	}
 }

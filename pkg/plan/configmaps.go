@@ -27,8 +27,8 @@ func (p *planner) trackConfigs() {
 
 func (p *planner) trackConfig(s *Set, finished bool) {
 	record := s.Configs.ConfigRecord
-	if finished && (!s.Configs.Keep || record.Pinned == nil || maps.Equal(record.Pinned, record.Now)) {
-		record.Good = record.Now
+	if finished && !maps.Equal(record.Good, record.Now) && (record.Pinned == nil || maps.Equal(record.Pinned, record.Now)) {
+		record.Before, record.Good = record.Good, record.Now
 	}
 	if p.ledger.Configs == nil {
 		p.ledger.Configs = map[model.Key]model.ConfigRecord{}

@@ -99,3 +99,30 @@ func TestUnreadableConfigMapsHoldRolloutsAndNoEviction(t *testing.T) {
 	r.waits(model.CodeConfigMapsUnknown, "forbidden")
 	r.evicts("a-worker-0", "")
 }
+
+func TestABadConfigMapStopsAtOneClusterUntilItIsReverted(t *testing.T) {
+	c := drawCourt(t, "a:N/N b:N/N")
+	c.configureGroup("configMaps: watch, onBadRelease: undo")
+	c.Mount("catalogs", "a-coordinator", "b-coordinator")
+	c.waits("", "")
+	c.pass(time.Minute)
+	c.ConfigMaps["catalogs"] = "second"
+	c.failsProbe("aC")
+	c.clusterWaits("b", model.CodeHeld, "cluster a")
+	c.clusterWaits("a", model.CodeUndoFailed, "no copy of an earlier ConfigMap")
+
+	c.ConfigMaps["catalogs"] = "first"
+	c.restarts("a-coordinator-0")
+	clear(c.faults)
+	c.Put("a-coordinator-0", 'N')
+	c.waits("", "")
+}
+
+func TestToBeginWatchingIsNoRelease(t *testing.T) {
+	r := watching(t, "a:/NN", "")
+	before := r.verdict("a").Release
+	r.configureGroup("configMaps: watch")
+	if r.waits("", ""); r.verdict("a").Release != before {
+		t.Errorf("the release has changed from %s to %s", before, r.verdict("a").Release)
+	}
+}

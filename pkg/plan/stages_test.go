@@ -172,3 +172,24 @@ func TestAMisspeltStageIsReported(t *testing.T) {
 	r.restarts("")
 	r.warns(model.CodeStageUnused, `"prdo"`)
 }
+
+func TestAStageSoaksAfterItsCanary(t *testing.T) {
+	c := drawCourt(t, "a:o/N dev:o/N").canaries()
+	c.configureGroup("stages: [{clusters: [dev], soak: 1h}]")
+	c.finish("devC")
+	c.waits(model.CodeCanary, "cluster dev")
+	c.pass(10 * time.Minute)
+	c.waits(model.CodeSoak, "until 2030-01-07T13:10:00Z")
+	c.pass(time.Hour)
+	c.finish("aC")
+}
+
+func TestABadReleaseHoldsTheLaterStagesEvenWhereItIsIsolated(t *testing.T) {
+	c := drawCourt(t, "a:o/N b:o/N c:N/N")
+	c.configureGroup("onBadRelease: isolate, stages: [{clusters: [a]}]")
+	c.Retemplate("b-coordinator", "another image")
+	c.failsProbe("aC")
+	c.pass(time.Hour)
+	c.restarts("")
+	c.clusterWaits("b", model.CodeStage, "cluster a has a bad release")
+}

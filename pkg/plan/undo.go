@@ -23,7 +23,10 @@ func onGoodTemplates(c *Cluster, v *model.Verdict) bool {
 
 // undoing reports a cluster whose templates an undo has put back.
 func undoing(c *Cluster, v *model.Verdict) bool {
-	changed := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Revision != v.Bad.Sets[s.Name].Revision })
+	changed := slices.ContainsFunc(c.Sets, func(s *Set) bool {
+		bad := v.Bad.Sets[s.Name]
+		return s.Revision != bad.Revision || s.Config != bad.Config && s.Undone
+	})
 	return v.Bad.Stands() && !v.Bad.Undo.IsZero() && changed && onGoodTemplates(c, v)
 }
 
@@ -61,7 +64,7 @@ func (p *planner) undo(c *Cluster) {
 	if onGoodTemplates(c, v) {
 		switch v.Bad.Restored = true; {
 		case !undoing(c, v):
-			cannot("it has no earlier template to go back to, and the daemon brings back no ConfigMap or Secret")
+			cannot("it has no earlier template to go back to, and no copy of an earlier ConfigMap or Secret")
 		case v.Refused():
 			cannot("its last good templates fail too, as they do when a ConfigMap or a Secret has changed in place")
 		case configChanged:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/promotion"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -93,6 +94,9 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 		out.ExpeditedUntil = c.ExpediteUntil
 	}
 	for i, s := range c.Sets {
+		if v := p.Ledger.Verdict(c.Key); v != nil && configmaps.Kept(s.Set, v.Good[s.Name].Config) != nil {
+			out.Verdict.Undoable = true
+		}
 		var known Reason
 		if j := slices.IndexFunc(before.Sets, func(old Set) bool { return old.Name == s.Name }); j >= 0 {
 			known = before.Sets[j].Reason

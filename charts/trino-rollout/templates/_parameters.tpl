@@ -14,10 +14,13 @@
   {{- range append (values (default dict $p.config.groups)) $p.config.defaults }}
     {{- with (((.).trino).gateway).url }}{{ $_ = set $derived "gateways" (append $derived.gateways .) }}{{ end }}
   {{- end }}
+  {{- $file := toJson $p.config }}
+  {{- $_ = set $derived "configMaps" (or (and (contains `"configMaps":"keep"` $file) "keep") (and (contains `"configMaps":"watch"` $file) "watch") "ignore") }}
   {{- range $key, $value := $derived }}
     {{- if kindIs "invalid" (index $p $key) }}{{ $_ = set $p $key $value }}{{ end }}
   {{- end }}
 
+  {{- $_ = set $p "copiesConfigMaps" (and (eq $p.configMaps "keep") $p.deployments) }}
   {{- $scale := ($p.webhooks.scale).enabled }}
   {{- $_ = set $p "guardsScale" (and $p.webhooks.enabled (ternary $p.deployments $scale (kindIs "invalid" $scale))) }}
 

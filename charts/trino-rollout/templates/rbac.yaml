@@ -22,6 +22,9 @@
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, patch]}
 - {apiGroups: [apps], resources: [replicasets], verbs: [get, list, watch, create, patch, delete]}
 {{- end }}
+{{- if ne .configMaps "ignore" }}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch{{ if .copiesConfigMaps }}, create, delete{{ end }}]}
+{{- end }}
 {{- if .volumes.resize }}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [create, patch, delete]}
 - {apiGroups: [apps], resources: [controllerrevisions], verbs: [get]}

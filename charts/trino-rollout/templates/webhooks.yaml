@@ -94,6 +94,14 @@ webhooks:
   {{- if $p.deployments }}
   {{- include "trino-rollout.setWebhooks" (dict "p" $p "kind" "deployment" "adoption" "deployment-adoption" "operations" "UPDATE" "failurePolicy" $w.deployment.failurePolicy) }}
   {{- end }}
+  {{- if $p.copiesConfigMaps }}
+  {{- include "trino-rollout.webhook" (list $p "pod" "pod" "Ignore") }}
+    rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}]
+    objectSelector:
+      matchExpressions:
+        - {key: pod-template-hash, operator: Exists}
+        - {key: app.kubernetes.io/name, operator: NotIn, values: [trino-rollout]}
+  {{- end }}
 {{- end }}
 
 {{- if and $w.enabled $w.certificate.issuerRef }}

@@ -29,6 +29,8 @@ accepted:
   a dry run: {dryRun: true, namespaces: [a], deployments: true, gateways: ["http://lb"], volumes: {resize: true, releaseLocal: true}}
   rights withheld: {adopt: false, deployments: false, gateways: [], config: {adopt: [{kinds: [Deployment]}], defaults: {trino: {gateway: {url: "http://lb"}}}}}
   peers without a gateway: {peers: {enabled: true, groups: [prod]}, networkPolicy: {enabled: true}}
+  watched ConfigMaps: {namespaces: [a], config: {groups: {g: {configMaps: watch}}}}
+  kept ConfigMaps: {deployments: true, webhooks: {enabled: true}, config: {defaults: {configMaps: watch, clusters: {a: {configMaps: keep}}}}}
   only Deployments: {deployments: true, webhooks: {enabled: true, statefulSet: {enabled: false}, deployment: {failurePolicy: Ignore}}}
   cert-manager: {webhooks: {enabled: true, certificate: {issuerRef: {kind: Issuer, name: ca}}}}
   a certificate: {webhooks: {enabled: true, certificate: {secretName: tls, caBundle: "PEM\n"}}}

@@ -50,6 +50,7 @@ adopt:
     group: trino
     annotations:
       rollout-max-unavailable: 2
+notify: [{format: slack, urlFile: /secrets/url, events: [stalled]}]
 lockSite: west
 sites:
   west: {kubeconfigFile: /sites/west, namespace: trino}

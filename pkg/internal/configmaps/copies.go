@@ -51,11 +51,26 @@ func Copy(set *model.Set, digests model.Digests) (writes []model.SetWrite, lost 
 	return writes, lost
 }
 
+// Kept returns the earlier content that Set.Config knew by this name, if the set's pods can be given it again.
+func Kept(set *model.Set, name string) model.Digests {
+	c := set.Configs
+	if c == nil || !c.Keep || name == c.Name(c.Now) {
+		return nil
+	}
+	for _, content := range []model.Digests{c.Good, c.Before} {
+		// A new leader that has not read the copies yet must not call an undo off.
+		if _, lost := Copy(set, content); content != nil && c.Name(content) == name && (lost == "" || !c.Unknown.None()) {
+			return content
+		}
+	}
+	return nil
+}
+
 // Drop lists the writes that remove the copies which neither a pod nor an undo can need.
 func Drop(set *model.Set) (writes []model.SetWrite) {
 	c := set.Configs
 	needed, ids := map[string]bool{}, []string{""}
-	for _, digests := range []model.Digests{c.Now, c.Good, c.Pinned} {
+	for _, digests := range []model.Digests{c.Now, c.Good, c.Before, c.Pinned} {
 		ids = append(ids, digests.ID())
 		for name, digest := range digests {
 			needed[CopyName(set, name, digest)] = true

@@ -32,7 +32,7 @@ func Follow(snap *model.Snapshot, set *model.Set, cache Cache) {
 	if !c.Keep {
 		c.Pinned, c.PinnedAfter = nil, time.Time{}
 	}
-	set.Config, set.Configs = c.Now.ID(), c
+	set.Configs = c
 	Aim(set, c.Now)
 }
 
@@ -77,7 +77,9 @@ func advance(c *model.Configs, set *model.Set, used map[string]*model.ConfigMap,
 			c.Missing = c.Missing.Or(model.Because(model.CodeConfigMapMissing, "no pod of %s would start: ConfigMap %s does not exist", set.Name, use.Name))
 		}
 	}
-	if c.Now != nil && !maps.Equal(digests, c.Now) {
+	if c.Now == nil {
+		c.First = digests.ID()
+	} else if !maps.Equal(digests, c.Now) {
 		if len(c.Earlier) > 0 {
 			upTo = later(upTo, c.Earlier[len(c.Earlier)-1].UpTo)
 		}
@@ -113,7 +115,7 @@ func past(c *model.Configs, pod *model.Pod) int {
 // Aim makes the pods old that do not have the wanted content.
 func Aim(set *model.Set, wanted model.Digests) {
 	c := set.Configs
-	c.Wanted, c.Old = wanted, map[string]bool{}
+	set.Config, c.Wanted, c.Old = c.Name(wanted), wanted, map[string]bool{}
 	ids := map[int]string{-1: c.Now.ID()}
 	for i, entry := range c.Earlier {
 		ids[i] = entry.Digests.ID()

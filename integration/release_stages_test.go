@@ -1,0 +1,75 @@
+package integration
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// receiveNotices returns a urlFile, and a wait for exactly these notices of group prod.
+func receiveNotices(env *harness.Env) (urlFile string, hears func(events ...string)) {
+	var mu sync.Mutex
+	var got []string
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var notice struct{ Event, Group string }
+		mu.Lock()
+		defer mu.Unlock()
+		if json.NewDecoder(r.Body).Decode(&notice) != nil || notice.Group == "prod" {
+			got = append(got, notice.Event)
+		}
+	}))
+	env.T.Cleanup(server.Close)
+	urlFile = filepath.Join(env.T.TempDir(), "url")
+	env.Must(os.WriteFile(urlFile, []byte(server.URL+"\n"), 0o600))
+	return urlFile, func(events ...string) {
+		env.T.Helper()
+		env.Eventually(func() error {
+			mu.Lock()
+			defer mu.Unlock()
+			if !slices.Equal(got, events) {
+				return fmt.Errorf("the receiver has got %q, want %q", got, events)
+			}
+			return nil
+		})
+	}
+}
+
+func TestAReleaseIsPromotedThroughGroupsAndStages(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	for cluster, group := range map[string]string{"a": "prod", "b": "prod", "dev": "prod", "try": "staging"} {
+		env.Create(fleet.Set(cluster, "worker", 1, fleet.Label(model.LabelGroup, group)))
+	}
+	urlFile, hears := receiveNotices(env)
+	config := harness.Quick + "notify: [{urlFile: " + urlFile + "}]\n" +
+		"groups: {prod: {after: [staging], stages: [{clusters: [dev], soak: 1s}, {clusters: [a, b], approve: manual}]}}"
+	first := env.StartDaemon(config)
+	for _, set := range []string{"a-worker", "b-worker", "dev-worker"} {
+		env.Change(set, fleet.Image(fleet.NewImage))
+	}
+	env.WaitEvent("Waiting", "which group staging does not run")
+	env.Change("try-worker", fleet.Image(fleet.NewImage))
+	hears("started", "approval")
+	env.WantOrder("try-worker-0", "dev-worker-0")
+
+	first.Stop()
+	second := env.StartDaemon(config)
+	second.WaitLog("code=approval")
+	statusStart(env, "wait", "--timeout=2s", "--group=prod").exits(4, "trino-rollout promote a")
+	statusStart(env, "plan").exits(0, "stage 2 needs approval")
+	statusStart(env, "promote", "dev").exits(1, "nothing to promote")
+	statusStart(env, "promote", "b").exits(0, "a-worker approved for stage 2", "b-worker approved for stage 2")
+	statusStart(env, "wait").exits(0)
+	env.WantOrder("try-worker-0", "dev-worker-0", "a-worker-0", "b-worker-0")
+	hears("started", "approval", "finished")
+}
