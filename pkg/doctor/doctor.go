@@ -14,9 +14,10 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/observe"
 	"github.com/trino-rollout/trino-rollout/pkg/status"
 )
+
+const cachePoll = 20 * time.Millisecond
 
 // Options says what to examine. What is left out is taken from the installed daemon.
 type Options struct {
@@ -50,6 +51,9 @@ func Examine(ctx context.Context, opts Options) (Report, error) {
 		return Report{}, err
 	}
 	e.observe(cache, time.Now)
+	if err := e.awaitConfigMaps(ctx, cache); err != nil {
+		return Report{}, err
+	}
 	e.checkDaemon()
 	e.checkFleet()
 	e.checkServers(ctx)
@@ -60,18 +64,35 @@ func Examine(ctx context.Context, opts Options) (Report, error) {
 	return e.finish(), ctx.Err()
 }
 
-func readFleet(ctx context.Context, client *kube.Client, namespaces []string) (observe.Cache, error) {
+func readFleet(ctx context.Context, client *kube.Client, namespaces []string) (*kube.Cache, error) {
 	// Whether Deployments have their webhook is a check of its own.
 	cache := kube.NewCache(kube.CacheOptions{
 		Client: client, Namespaces: namespaces, Troubles: kube.NewTroubles(log.NewNopLogger()), Changed: func(string) {}, Deployments: true, Webhook: true,
 	})
 	go cache.Run(ctx)
-	return cache, wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
+	return cache, wait.PollUntilContextCancel(ctx, cachePoll, true, func(context.Context) (bool, error) {
 		why := cache.Unreadable()
 		if why.Code == model.CodeUnreadable {
 			return false, errors.New(why.Text)
 		}
 		return why.None(), nil
+	})
+}
+
+// awaitConfigMaps is needed since the cache reads those only once a snapshot has asked for them.
+func (e *exam) awaitConfigMaps(ctx context.Context, cache *kube.Cache) error {
+	return wait.PollUntilContextCancel(ctx, cachePoll, true, func(context.Context) (bool, error) {
+		for _, snap := range e.groups {
+			for _, set := range snap.Sets {
+				if snap.RulesOf(set.Cluster.Key).ConfigMaps == config.IgnoreConfigMaps {
+					continue
+				}
+				if _, _, why := cache.ConfigMapsOf(set.StatefulSet); why.Code == model.CodeSettling {
+					return false, nil
+				}
+			}
+		}
+		return true, nil
 	})
 }
 

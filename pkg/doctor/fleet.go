@@ -35,7 +35,7 @@ func (e *exam) checkFleet() {
 		}
 		if !e.configHidden {
 			e.checkSettings(snap)
-			e.rehearse(snap.Group)
+			e.changeAll(snap.Group)
 		}
 	}
 }

@@ -101,6 +101,7 @@ func TestAFleet(t *testing.T) {
 		"with a wrong annotation": {two, fitConfig, annotated(model.AnnotationMaxUnavailable, "many"), []string{"fail bad-annotation"}},
 		"with an unknown after":   {two, fitConfig, annotated(model.AnnotationAfter, "nobody"), []string{"fail after-unknown"}},
 		"that is paused":          {two, fitConfig, annotated(model.AnnotationPaused, "true"), []string{"warn paused: b-worker is paused...resume"}},
+		"in stages":               {two, fitConfig + "groups: {trino: {stages: [{clusters: [a]}, {clusters: [b], approve: manual}]}}", nil, nil},
 		"after no such group":     {two, fitConfig + "groups: {trino: {after: [staging]}}", nil, []string{"fail after-unknown: group trino comes after group staging"}},
 		"of Stackable's, whose other faults show at once": {"a:N/N", fitConfig, func(f *picture.Fleet) {
 			asStackable(f)

@@ -15,7 +15,8 @@ var fatal = []model.Code{
 	model.CodeNotOnDelete, model.CodeBadAnnotation, model.CodeSeveralBudgets, model.CodeExposed, model.CodeDeleteRefused, model.CodeConfigRejected,
 	model.CodeGatewayUnknown, model.CodeBackendUnknown, model.CodeDuplicateBackend, model.CodeWrongBackend, model.CodeLastRouted, model.CodeLeftOut,
 	model.CodeTrinoUnknown, model.CodeProbeFailed, model.CodeLabelsDisagree, model.CodeVersionMismatch, model.CodeSiteUnknown, model.CodeLockUnknown,
-	model.CodeAdoptionFailed,
+	model.CodeAdoptionFailed, model.CodeAfterInvalid, model.CodeConfigMapsUnknown, model.CodeConfigMapMissing,
+	model.CodeBadRelease, model.CodeHeld, model.CodeStalledChange, model.CodeUndoFailed, model.CodeCanaryUnknown,
 }
 
 // reason makes a finding of one of the planner's, with the advice that status gives.
@@ -33,15 +34,15 @@ func (e *exam) reason(r model.Reason) {
 
 // lasting passes on a reason to wait, unless it is part of any rollout.
 func (e *exam) lasting(r model.Reason) {
-	expected := []model.Code{model.CodeWindow, model.CodeSoak, model.CodeAfter, model.CodeStarting}
+	expected := []model.Code{model.CodeWindow, model.CodeSoak, model.CodeAfter, model.CodeAfterGroup, model.CodeAfterImage, model.CodeApproval, model.CodeStarting}
 	passing := reasons.StateOf(r.Code) == reasons.Rolling && r.Code != model.CodeStalled || reasons.Is(r.Code, reasons.Routine|reasons.Brief)
 	if !passing && !slices.Contains(expected, r.Code) {
 		e.reason(r)
 	}
 }
 
-// rehearse asks the planner and the rule what would happen if every set of a group changed now.
-func (e *exam) rehearse(group string) {
+// changeAll asks the planner and the rule what would happen if every set of a group changed now.
+func (e *exam) changeAll(group string) {
 	settled := *e.config
 	settled.Settle = 0
 	snap := e.observer.Cached(&settled, group)
@@ -52,7 +53,7 @@ func (e *exam) rehearse(group string) {
 	e.askTheRule(snap)
 	for _, set := range snap.Sets {
 		changed := *set.StatefulSet
-		changed.Revision = "rehearsed"
+		changed.Revision = "changed"
 		set.StatefulSet = &changed
 	}
 	// The other groups are not in the snapshot; checkSettings sees to their names.

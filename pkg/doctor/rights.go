@@ -2,11 +2,13 @@ package doctor
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -22,23 +24,36 @@ func (e *exam) needs() []right {
 		{e.namespace, "coordination.k8s.io", "leases", "", "create", "namespace"},
 		{e.namespace, "coordination.k8s.io", "leases", model.Name, "get update", "namespace"},
 	}
-	for _, namespace := range e.inUse("") {
-		rights = append(rights,
-			right{namespace, "", "pods", "", "get list watch delete", "namespaces"},
-			right{namespace, "", "events", "", "create patch", "namespaces"},
-			right{namespace, "apps", "statefulsets", "", "get list watch", "namespaces"},
-			right{namespace, "policy", "poddisruptionbudgets", "", "list watch", "namespaces"})
-	}
-	for _, namespace := range e.inUse(model.KindStatefulSet) {
-		if len(e.config.Adopt) > 0 {
-			rights = append(rights, right{namespace, "apps", "statefulsets", "", "patch", "adopt"})
+	for _, snap := range e.groups {
+		for _, set := range snap.Sets {
+			for _, r := range e.needsFor(set, snap.RulesOf(set.Cluster.Key).ConfigMaps, snap.Rules.OnBadRelease) {
+				if r.namespace = set.Namespace; !slices.Contains(rights, r) {
+					rights = append(rights, r)
+				}
+			}
 		}
 	}
-	for _, namespace := range e.inUse(model.KindDeployment) {
-		rights = append(rights,
-			right{namespace, "apps", "deployments", "", "get list watch patch", "deployments"},
-			right{namespace, "apps", "replicasets", "", "get list watch patch delete", "deployments"})
+	return rights
+}
+
+func (e *exam) needsFor(set *model.Set, configMaps config.ConfigMaps, onBad config.OnBadRelease) (rights []right) {
+	need := func(when bool, group, resource, verbs, parameter string) {
+		if when {
+			rights = append(rights, right{group: group, resource: resource, verbs: verbs, parameter: parameter})
+		}
 	}
+	deployment := set.Kind() == model.KindDeployment
+	need(true, "", "pods", "get list watch delete", "namespaces")
+	need(true, "", "events", "create patch", "namespaces")
+	need(true, "apps", "statefulsets", "get list watch", "namespaces")
+	need(true, "policy", "poddisruptionbudgets", "list watch", "namespaces")
+	need(deployment, "apps", "deployments", "get list watch patch", "deployments")
+	need(deployment, "apps", "replicasets", "get list watch patch delete", "deployments")
+	need(!deployment && len(e.config.Adopt) > 0, "apps", "statefulsets", "patch", "adopt")
+	need(!deployment && onBad == config.UndoBadRelease, "apps", "statefulsets", "patch", "undo")
+	need(!deployment && onBad == config.UndoBadRelease, "apps", "controllerrevisions", "get", "undo")
+	need(configMaps != config.IgnoreConfigMaps, "", "configmaps", "get list watch", "configMaps")
+	need(deployment && configMaps == config.KeepConfigMaps, "", "configmaps", "create delete", "configMaps")
 	return rights
 }
 
