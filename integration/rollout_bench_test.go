@@ -14,6 +14,18 @@ func BenchmarkRollout(b *testing.B) {
 	env := harness.New(b)
 	env.Create(fleet.Clusters([]string{"a", "b", "c"}, 3, fleet.Delays(time.Second, time.Second))...)
 	env.StartDaemon("")
+	benchmarkRollout(b, env)
+}
+
+// BenchmarkDeployments has the same target. A replacement starts while its pod stops, so each starts for all of the 2 s.
+func BenchmarkDeployments(b *testing.B) {
+	env := harness.New(b)
+	env.Create(fleet.Clusters([]string{"a", "b", "c"}, 3, fleet.AsDeployment, fleet.Delays(2*time.Second, time.Second))...)
+	env.GuardDeployments("")
+	benchmarkRollout(b, env)
+}
+
+func benchmarkRollout(b *testing.B, env *harness.Env) {
 	var worst float64
 	for b.Loop() {
 		env.ResetHistory()

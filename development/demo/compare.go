@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/manifests"
 	"github.com/trino-rollout/trino-rollout/development/recorder"
 )
 
@@ -31,7 +32,7 @@ func compare(ctx context.Context, s stage) error {
 	if err != nil {
 		return err
 	}
-	d, err := s.startDaemon(ctx, guarded.Namespace)
+	d, err := s.startDaemon(ctx, manifests.Params{Namespace: guarded.Namespace})
 	if err != nil {
 		return err
 	}
@@ -47,7 +48,12 @@ func compare(ctx context.Context, s stage) error {
 		return fmt.Errorf("%w\n%s", err, d.Log())
 	}
 	s.screen.note(fmt.Sprintf("Restarted: %v", labelled.Order()))
-	s.screen.results(without, with)
+	helmWithout, helmWith, err := s.compareReleases(ctx)
+	if err != nil {
+		return err
+	}
+	s.screen.results("StatefulSets", without, with, figure{"time with every coordinator down", func(h recorder.History) string { return seconds(blackout(h)) }})
+	s.screen.results("Helm releases", helmWithout, helmWith, figure{"coordinators running in a cluster", mostCoordinators})
 	return nil
 }
 
@@ -77,13 +83,16 @@ func (s stage) watch(ctx context.Context, f fleet.Fleet, change func() error) (r
 	return witness.History(), err
 }
 
-func (s *screen) results(without, with recorder.History) {
-	s.heading(fmt.Sprintf("%-34s%-20s%s", "Result", "plain Kubernetes", "trino-rollout"))
-	for _, row := range []struct {
-		name  string
-		value func(recorder.History) string
-	}{
-		{"time with every coordinator down", func(h recorder.History) string { return seconds(blackout(h)) }},
+// figure is a row of the results.
+type figure struct {
+	name  string
+	value func(recorder.History) string
+}
+
+func (s *screen) results(title string, without, with recorder.History, first figure) {
+	s.heading(fmt.Sprintf("%-34s%-20s%s", title, "plain Kubernetes", "trino-rollout"))
+	for _, row := range []figure{
+		first,
 		{"most coordinators down at once", func(h recorder.History) string { return strconv.Itoa(h.MostCoordinatorsDown()) }},
 		{"most sets down at once", func(h recorder.History) string { return strconv.Itoa(h.MostSetsDown()) }},
 		{"pod restarts", func(h recorder.History) string { return strconv.Itoa(len(h.Deletions)) }},

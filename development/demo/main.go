@@ -1,5 +1,6 @@
 // Command demo changes three Trino-shaped clusters at once on a local control plane, first under plain Kubernetes and
-// then under trino-rollout. With -stay it leaves the fleet and the daemon running instead.
+// then under trino-rollout, as StatefulSets and as Helm releases.
+// With -stay it leaves the fleet and the daemon running instead.
 package main
 
 import (
@@ -79,13 +80,19 @@ func run(ctx context.Context, show func(context.Context, stage) error) error {
 	return show(ctx, s)
 }
 
-// createFleet makes the clusters, with a budget that asks for one coordinator to stay, and waits until they are up.
-func (s stage) createFleet(ctx context.Context, namespace string, opts ...fleet.Option) (fleet.Fleet, error) {
-	f := fleet.Fleet{Client: s.plane.Client, Namespace: namespace}
-	if _, err := f.Client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, metav1.CreateOptions{}); err != nil {
+// createNamespace makes one with a budget that asks for one coordinator to stay.
+func (s stage) createNamespace(ctx context.Context, name string) (fleet.Fleet, error) {
+	f := fleet.Fleet{Client: s.plane.Client, Namespace: name}
+	if _, err := f.Client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
 		return f, err
 	}
-	if err := f.Budget(ctx, "coordinators", 1, map[string]string{fleet.RoleLabel: fleet.Coordinator}); err != nil {
+	return f, f.Budget(ctx, "coordinators", 1, map[string]string{fleet.RoleLabel: fleet.Coordinator})
+}
+
+// createFleet makes the clusters, and waits until they are up.
+func (s stage) createFleet(ctx context.Context, namespace string, opts ...fleet.Option) (fleet.Fleet, error) {
+	f, err := s.createNamespace(ctx, namespace)
+	if err != nil {
 		return f, err
 	}
 	if err := f.Create(ctx, fleet.Clusters(clusters, workers, append(opts, fleet.Delays(time.Second, time.Second))...)...); err != nil {
@@ -94,14 +101,29 @@ func (s stage) createFleet(ctx context.Context, namespace string, opts ...fleet.
 	return f, poll(ctx, func(ctx context.Context) (bool, error) { return f.RolledOut(ctx) == nil, nil })
 }
 
-func (s stage) startDaemon(ctx context.Context, namespace string) (*daemon.Daemon, error) {
+func (s stage) startDaemon(ctx context.Context, params manifests.Params) (*daemon.Daemon, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	api, err := daemon.Install(ctx, s.plane, manifests.Params{Namespace: namespace, Config: config})
+	params.Config = config
+	api, err := daemon.Install(ctx, s.plane, params)
 	if err != nil {
 		return nil, err
 	}
-	d, err := daemon.New(daemon.Options{Dir: s.dir, API: api, Namespace: namespace, Config: config})
+	var flags []string
+	if params.Deployments {
+		address, err := process.FreeAddress()
+		if err != nil {
+			return nil, err
+		}
+		// It listens until the demo ends.
+		service, err := daemon.ExposeWebhooks(ctx, s.plane.Client, params)
+		if err != nil {
+			return nil, err
+		}
+		service.Route(address)
+		flags = []string{"-kubernetes.deployments", "-webhook.listen-address=" + address}
+	}
+	d, err := daemon.New(daemon.Options{Dir: s.dir, API: api, Namespace: params.Namespace, Config: config, Flags: flags})
 	if err != nil {
 		return nil, err
 	}

@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/term"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trino-rollout/trino-rollout/development/fleet"
@@ -34,32 +37,45 @@ var (
 	newPod      = mark{"new", "●", "N", green}
 )
 
-// row is one cluster: its coordinator, then its workers.
-type row [1 + workers]mark
+// row is one cluster.
+type row struct{ coordinators, workers []mark }
 
 func (r row) serving() bool {
 	up := func(m mark) bool { return m == oldPod || m == newPod }
-	return up(r[0]) && slices.ContainsFunc(r[1:], up)
+	return slices.ContainsFunc(r.coordinators, up) && slices.ContainsFunc(r.workers, up)
 }
 
+func markOf(pod corev1.Pod) mark {
+	switch {
+	case pod.DeletionTimestamp != nil:
+		return stoppingPod
+	case !fleet.Up(&pod):
+		return startingPod
+	case pod.Spec.Containers[0].Image == fleet.OldImage:
+		return oldPod
+	}
+	return newPod
+}
+
+// pictureOf draws a StatefulSet's pods by ordinal, and a Deployment's by age, however many it has.
 func pictureOf(pods []corev1.Pod) []row {
-	markOf := func(name string) mark {
-		switch i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.Name == name }); {
-		case i >= 0 && pods[i].DeletionTimestamp != nil:
-			return stoppingPod
-		case i < 0 || !fleet.Up(&pods[i]):
-			return startingPod
-		case pods[i].Spec.Containers[0].Image == fleet.OldImage:
-			return oldPod
+	slices.SortStableFunc(pods, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	set := func(cluster, role string, replicas int) []mark {
+		marks, next := slices.Repeat([]mark{startingPod}, replicas), 0
+		for _, pod := range pods {
+			if pod.Labels[fleet.ClusterLabel] != cluster || pod.Labels[fleet.RoleLabel] != role {
+				continue
+			}
+			if ordinal, err := strconv.Atoi(pod.Labels[appsv1.PodIndexLabel]); err == nil {
+				next = ordinal
+			}
+			marks, next = slices.Replace(marks, next, min(next+1, len(marks)), markOf(pod)), next+1
 		}
-		return newPod
+		return marks
 	}
 	rows := make([]row, len(clusters))
 	for i, cluster := range clusters {
-		rows[i][0] = markOf(cluster + "-coordinator-0")
-		for ordinal := range workers {
-			rows[i][1+ordinal] = markOf(fmt.Sprintf("%s-worker-%d", cluster, ordinal))
-		}
+		rows[i] = row{set(cluster, fleet.Coordinator, 1), set(cluster, fleet.Worker, workers)}
 	}
 	return rows
 }
@@ -126,10 +142,10 @@ func (s *screen) draw(elapsed time.Duration, rows []row) {
 	}
 	if s.terminal {
 		s.redraw(rows, fmt.Sprintf("%-9s %s", seconds(elapsed), summary))
-	} else if !slices.Equal(rows, s.drawn) {
+	} else if !reflect.DeepEqual(rows, s.drawn) {
 		fmt.Fprintf(s.out, "%7s", seconds(elapsed))
 		for i, r := range rows {
-			fmt.Fprintf(s.out, "   %s %s %s", clusters[i], s.marks(r[0]), s.marks(r[1:]...))
+			fmt.Fprintf(s.out, "   %s %s %s", clusters[i], s.marks(r.coordinators...), s.marks(r.workers...))
 		}
 		fmt.Fprintf(s.out, "   %s\n", summary)
 	}
@@ -146,7 +162,7 @@ func (s *screen) redraw(rows []row, footer string) {
 		if !r.serving() {
 			state = s.paint(red, "down")
 		}
-		fmt.Fprintf(&frame, "   %-9s coordinator %s  workers %s  %s\x1b[K\n", clusters[i], s.marks(r[0]), s.marks(r[1:]...), state)
+		fmt.Fprintf(&frame, "   %-9s coordinator %s  workers %s  %s\x1b[K\n", clusters[i], s.marks(r.coordinators...), s.marks(r.workers...), state)
 	}
 	fmt.Fprintf(s.out, "%s   %s\x1b[K\n", frame.String(), footer)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/development/controlplane"
 	"github.com/trino-rollout/trino-rollout/development/daemon"
+	"github.com/trino-rollout/trino-rollout/development/manifests"
 	"github.com/trino-rollout/trino-rollout/development/tools"
 )
 
@@ -32,7 +33,7 @@ func leaveRunning(ctx context.Context, s stage) error {
 	if err != nil {
 		return err
 	}
-	d, err := s.startDaemon(ctx, f.Namespace)
+	d, err := s.startDaemon(ctx, manifests.Params{Namespace: f.Namespace})
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,12 @@
-.PHONY: simulate mutants fuzz
+.PHONY: simulate simulate-deployments mutants fuzz
 
 FOR ?= 1m
 
 simulate: ## Run random schedules of faults against the rule for a minute, or FOR=30m
 	cd development/simulation && go test -count=1 -timeout=0 -run='^TestSchedules$$' -simulate=$(FOR)
+
+simulate-deployments: ## The same for Deployments and their ReplicaSets
+	go test -count=1 -timeout=0 -v ./pkg/internal/deployment/simulation -simulate=$(FOR)
 
 mutants: ## Remove each guard in turn, or those that match GUARD=regexp, and see a test catch it
 	cd development/mutants && $(GO_TEST) -tags=mutants -timeout=60m -run='^TestMutants$$/($(GUARD))'

@@ -65,6 +65,14 @@ func TestWhatARealCoordinatorSays(t *testing.T) {
 	if err != nil || len(workers) != 1 || !workers[0].Active || workers[0].Host != s.Pod("a-worker-0").Status.PodIP {
 		t.Fatalf("got workers %+v, %v; want the one pod, active", workers, err)
 	}
+	// The query that counts the tasks runs some itself.
+	s.Eventually(func() error {
+		tasks, err := c.Tasks(s.Ctx)
+		if s.Must(err); tasks[model.Node{ID: workers[0].ID, Host: workers[0].Host}] == 0 {
+			return fmt.Errorf("got the tasks %v, want some on the worker", tasks)
+		}
+		return nil
+	})
 	if after := waitQueries(0, ""); before.Latest == "" || after != before {
 		t.Fatalf("the daemon's own query changed %+v to %+v", before, after)
 	}

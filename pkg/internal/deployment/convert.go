@@ -26,8 +26,10 @@ type Converter struct {
 func (c Converter) Deployment(in *appsv1.Deployment) *Deployment {
 	d := &Deployment{
 		Set: c.Metadata(in), Selector: metav1.FormatLabelSelector(in.Spec.Selector), Webhook: c.Webhook,
-		Paused: in.Spec.Paused, Held: held(in), Recognised: in.Status.UpdatedReplicas == in.Status.Replicas,
+		Paused: in.Spec.Paused, Held: held(in),
 	}
+	// While a lone pod is being replaced the counts are both zero, which proves nothing.
+	d.Recognised = in.Status.UpdatedReplicas == in.Status.Replicas && (in.Status.Replicas > 0 || ptr.Deref(in.Spec.Replicas, 1) == 0)
 	d.Set.Observed = in.Status.ObservedGeneration == in.Generation
 	d.Set.Replicas, d.Set.ReadyReplicas = int(ptr.Deref(in.Spec.Replicas, 1)), int(in.Status.ReadyReplicas)
 	d.Set.MinReady = time.Duration(in.Spec.MinReadySeconds) * time.Second

@@ -20,7 +20,9 @@ metadata:
   labels: {{ toJson $labels }}
 spec:
   revisionHistoryLimit: {{ $own.deployment.revisionHistoryLimit }}
-  {{- if and (eq $role "worker") (not $.Values.server.autoscaling.enabled) }}
+  {{- if eq $role "coordinator" }}
+  replicas: 1
+  {{- else if (not $.Values.server.autoscaling.enabled) }}
   replicas: {{ $.Values.server.workers }}
   {{- end }}
   selector:
