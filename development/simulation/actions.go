@@ -3,6 +3,8 @@ package simulation
 import (
 	"slices"
 	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // The fields of a step that an action reads.
@@ -56,6 +58,10 @@ var actions = []action{
 	}},
 	{name: "break-probe", says: "cluster CLUSTER gets a template that fails the probe", weight: 1, takes: aSet, do: func(w *world, s step) {
 		w.retemplate(w.setOf(s).cluster, func(of *set, t *template) { t.failsProbe = of.coordinator })
+	}},
+	{name: "break-all", says: "every cluster gets the bad release of variant NUMBER", weight: 1, variants: 9, do: (*world).breakAll},
+	{name: "abort", says: "somebody aborts the release of cluster CLUSTER", weight: 1, takes: aSet, do: func(w *world, s step) {
+		w.rule(model.OrderAbort, func(c *cluster, _ verdictEntry) bool { return c == w.setOf(s).cluster })
 	}},
 	{name: "revert", says: "cluster CLUSTER is reverted", weight: 2, takes: aSet, do: func(w *world, s step) {
 		w.retemplate(w.setOf(s).cluster, func(of *set, t *template) { *t = of.previous })

@@ -33,7 +33,7 @@ func (w *world) converge() {
 // lifts pauses and impossible budgets, and brings back the nodes whose volumes must be kept.
 func (w *world) stopFaults() {
 	w.tell('>', "the faults stop, and people mend what is theirs to mend")
-	w.faultsOver, w.traps, w.slowStarts, w.slowAnswers = true, nil, 0, 0
+	w.faultsOver, w.traps, w.slowStarts, w.slowAnswers, w.watching = true, nil, 0, 0, false
 	for _, s := range w.sets {
 		for i := range s.slots {
 			if slot := &s.slots[i]; slot.claim != nil && !w.Fleet.Releases {
@@ -43,6 +43,7 @@ func (w *world) stopFaults() {
 		}
 		w.edit(s, func(spec *spec) {
 			spec.template.crashes, spec.template.failsProbe, spec.paused, spec.after = false, false, false, nil
+			spec.template.fails = ""
 			// A cluster without workers stands in for no other.
 			if s.coordinator || w.Rules.Trino {
 				spec.replicas = max(spec.replicas, 1)
@@ -60,6 +61,9 @@ func (w *world) stopFaults() {
 		w.elect(first)
 	}
 	w.after(patience/2, w.finishByHand)
+	for _, wait := range []time.Duration{patience / 4, patience / 2} {
+		w.after(wait, w.promoteByHand)
+	}
 	w.wakeAll()
 }
 

@@ -20,6 +20,7 @@ type holdEntry struct{ Pod, UID, Cause, At string }
 type clusterEntry struct {
 	Cluster, Step string
 	Backends      []string
+	Restarted     bool
 }
 
 func parseEntries(data string) entries {

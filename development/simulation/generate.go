@@ -41,6 +41,7 @@ var schedules = rapid.Custom(func(t *rapid.T) schedule {
 	}
 	if s.Rules.Trino {
 		s.Rules.Gateway, s.Rules.AllAtOnce, s.Rules.Proceed = below(t, 8) > 0, pick(t, false, true), rarely(t)
+		s.Rules.Checks, s.Rules.Undo = rarely(t), rarely(t)
 	}
 	if s.Fleet.Volumes = rarely(t); s.Fleet.Volumes {
 		s.Fleet.Offline, s.Fleet.Releases = pick(t, false, true), pick(t, false, true)
@@ -58,7 +59,7 @@ var schedules = rapid.Custom(func(t *rapid.T) schedule {
 })
 
 var (
-	workStep   = stepsOf([]string{"label", "drain", "reconfigure", "upgrade", "upgrade-all", "upgrade-all", "break", "break-probe"})
+	workStep   = stepsOf([]string{"label", "drain", "reconfigure", "upgrade", "upgrade-all", "upgrade-all", "break", "break-probe", "break-all"})
 	volumeStep = stepsOf([]string{"resize", "resize", "resize", "delete-node", "node-down", "fail-storage", "crash-storage", "freeze-storage"})
 	anyStep    = stepsOf(weighted())
 )

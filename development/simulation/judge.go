@@ -43,6 +43,8 @@ type history struct {
 	// turnBegan and restarted describe its latest turn.
 	turnBegan moment
 	restarted bool
+	// failed means that it has failed a check at some time, and aborted that somebody has called a release of it bad.
+	failed, aborted bool
 	// lateRun is the pass that last switched its backend late.
 	lateRun *sight
 }
@@ -118,19 +120,22 @@ func (j *judge) stored(s *sight, next entries) {
 	for _, c := range j.clusters {
 		if entryOf(next.Stalls, c) != nil && entryOf(before.Stalls, c) == nil {
 			j.reached["stall"]++
-			if c.troubled == 0 || j.now-c.troubled < idleTimeout-j.skew() {
+			refused := c.failed && entryOf(next.Stalls, c).Step == "verify"
+			if !refused && (c.troubled == 0 || j.now-c.troubled < idleTimeout-j.skew()) {
 				j.fail("early-stall", "cluster %s is set aside before any deadline can have passed", c)
 			}
 		}
 		if turn := entryOf(next.Turns, c); turn != nil && entryOf(before.Turns, c) == nil {
-			j.beginsTurn(s, c, len(turn.Backends) > 0)
+			j.beginsTurn(s, c, turn)
 		}
 	}
 	if no := j.inSomeOrder(grants); no != nil {
 		j.fail(no.kind, "%s", no.text)
 	}
 	for _, g := range grants {
-		j.reached["hold for "+g.cause]++
+		if j.reached["hold for "+g.cause]++; g.cause == "rollout" {
+			j.spreads(g.pod)
+		}
 		g.pod.set.cluster.restarted = true
 		// A slot has one hold, and only a rollout's outlasts the eviction's that takes its place.
 		if slot := g.pod.slot(); g.eviction() && slot.taken != nil && slot.taken.cause != "rollout" {
@@ -205,11 +210,15 @@ func (j *judge) overdue(g *grant) bool {
 	return g.eviction() && g.sight.rules.MaxWait && g.pod.refused > 0 && j.now-g.pod.refused >= maxWait-j.skew()
 }
 
-func (j *judge) beginsTurn(s *sight, c *cluster, leaves bool) {
+func (j *judge) beginsTurn(s *sight, c *cluster, turn *clusterEntry) {
 	j.reached["turn"]++
 	// Its clocks run from the decision, however long the write took.
 	j.trouble(c)
 	c.troubled, c.turnBegan, c.restarted = min(c.troubled, s.decided), moment{tick: j.moment().tick, at: s.decided}, false
+	if turn.Restarted && c.failed {
+		j.reached["turn for a bad release"]++
+		return // It only leaves, which is judged at the switch.
+	}
 	h := hearing{judge: j, sight: s}
 	// A turn that is to finish a hold asks as that would.
 	j.eachPod(func(p *pod) { h.finishing = h.finishing || p.set.cluster == c && p.grant != nil && !p.grant.eviction() })
@@ -217,7 +226,7 @@ func (j *judge) beginsTurn(s *sight, c *cluster, leaves bool) {
 		return // A repair's turn needs no room.
 	}
 	no := h.otherSets(c, func(other *set) bool { return other.cluster != c })
-	if no == nil && leaves && c.active && c.switched.at < s.decided-readingLife {
+	if no == nil && len(turn.Backends) > 0 && c.active && c.switched.at < s.decided-readingLife {
 		no = h.spare(c)
 	}
 	if no != nil {

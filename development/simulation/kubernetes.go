@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // ordinals bounds start plus replicas.
@@ -21,12 +23,15 @@ type kubernetes struct {
 	// slowStarts is until when no new pod turns Ready.
 	slowStarts time.Duration
 	watches
+	releases
 }
 
 // template is a pod template. Workers are counted only by a coordinator of their own image.
 type template struct {
 	image, config       int
 	crashes, failsProbe bool
+	// fails is the later check that refuses it, if any.
+	fails model.Topic
 }
 
 func (t template) String() string {
@@ -37,6 +42,9 @@ func (t template) String() string {
 	if t.failsProbe {
 		name += "-failsprobe"
 	}
+	if t.fails != "" {
+		name += "-fails" + string(t.fails)
+	}
 	return name
 }
 
@@ -45,10 +53,11 @@ type spec struct {
 	template        template
 	start, replicas int
 	// The rest stands for annotations, where set. wanted is a size for the claims.
-	wanted int64
-	limit  int
-	after  *set
-	paused bool
+	wanted         int64
+	limit          int
+	after          *set
+	paused         bool
+	ruling, undone string
 }
 
 func (s spec) has(ordinal int) bool { return ordinal >= s.start && ordinal < s.start+s.replicas }

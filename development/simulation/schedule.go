@@ -71,6 +71,9 @@ type rules struct {
 	MaxWait   bool `json:"maxWait,omitzero"`
 	Soak      bool `json:"soak,omitzero"`
 	Paused    bool `json:"paused,omitzero"`
+	// Checks adds the rehearsal and the canary to the probe, and Undo is onBadRelease.
+	Checks bool `json:"checks,omitzero"`
+	Undo   bool `json:"undo,omitzero"`
 }
 
 func (r rules) config() *config.Config {
@@ -86,11 +89,17 @@ func (r rules) config() *config.Config {
 	if r.Soak {
 		group.Soak = time.Minute
 	}
+	if r.Undo {
+		group.OnBadRelease = config.UndoBadRelease
+	}
 	if !r.Trino {
 		return cfg
 	}
 	group.Trino = config.DefaultTrino()
 	group.Trino.IdleTimeout, group.Trino.ProceedOnIdleTimeout = idleTimeout, r.Proceed
+	if r.Checks {
+		group.Trino.Rehearse, group.Trino.Canary = &config.Rehearse{}, &config.Canary{For: canaryFor}
+	}
 	if r.AllAtOnce {
 		group.Trino.DrainedMaxUnavailable = &config.Amount{Value: 100, Percent: true}
 	}

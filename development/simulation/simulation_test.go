@@ -53,7 +53,7 @@ func report(s schedule) string {
 	return fmt.Sprintf("%s\nTo keep it as a test, save this in testdata:\n\n%s", story(s), s)
 }
 
-func explore(t *testing.T, reached counts) {
+func explore(t *testing.T, schedules *rapid.Generator[schedule], reached counts) {
 	var last *schedule
 	defer func() {
 		if last != nil {
@@ -83,7 +83,7 @@ func exploreOnEveryCore(t *testing.T, reached counts, end time.Time) {
 		each[i] = counts{}
 		cores.Go(func() {
 			for time.Now().Before(end) && faults.Load() < maxFaults {
-				if !t.Run("batch", func(t *testing.T) { explore(t, each[i]) }) {
+				if !t.Run("batch", func(t *testing.T) { explore(t, rapid.OneOf(schedules, schedules, schedules, badReleases), each[i]) }) {
 					faults.Add(1)
 				}
 			}
@@ -100,7 +100,7 @@ func exploreOnEveryCore(t *testing.T, reached counts, end time.Time) {
 func TestSchedules(t *testing.T) {
 	reached, began := counts{}, time.Now()
 	if *duration == 0 {
-		explore(t, reached)
+		explore(t, schedules, reached)
 	} else {
 		must(t, flag.Set("rapid.seed", "0"))
 		exploreOnEveryCore(t, reached, began.Add(*duration))

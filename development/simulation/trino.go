@@ -109,16 +109,17 @@ func (w *world) load(c *cluster) model.Queries {
 }
 
 func (w *world) workers(head *pod) (nodes []model.Node, works bool) {
+	flawed := head.template.failsProbe
 	for _, s := range head.set.cluster.sets {
 		for _, slot := range s.slots {
 			if p := slot.pod; !s.coordinator && p.alive() && w.announced(p) && w.announced(head) {
 				active := p.template.image == head.template.image && w.now >= p.inactiveUntil
 				nodes = append(nodes, model.Node{ID: p.uid, Host: p.ip, Active: active})
-				works = works || active
+				works, flawed = works || active, flawed || active && p.template.failsProbe
 			}
 		}
 	}
-	return nodes, works && !head.template.failsProbe
+	return nodes, works && !flawed
 }
 
 // servers is one term's controller.Servers. It keeps to the timing of observe.Servers, on the virtual clock.
@@ -219,8 +220,10 @@ func (s *servers) answer(q model.Question, at time.Time) func(*model.Report) {
 	}
 	var load model.Queries
 	var nodes []model.Node
+	var found model.Finding
 	answers, works := false, false
 	for _, c := range w.clusters {
+		asked := c.coordinator.slots[0].pod
 		if head := c.head(); head != nil && head.uid == q.UID && w.now >= w.trinoDown {
 			answers, load = true, w.load(c)
 			if nodes, works = w.workers(head); !works {
@@ -229,7 +232,9 @@ func (s *servers) answer(q model.Question, at time.Time) func(*model.Report) {
 			if slices.ContainsFunc(nodes, func(n model.Node) bool { return n.Active }) {
 				c.staffed = w.now
 			}
+			found = w.finding(c, q.Topic)
 		}
+		c.failed = c.failed || q.Topic == model.TopicProbe && asked != nil && asked.uid == q.UID && !works
 	}
 	return func(r *model.Report) {
 		switch q.Topic {
@@ -239,6 +244,8 @@ func (s *servers) answer(q model.Question, at time.Time) func(*model.Report) {
 			r.Queries = said(at, load, answers)
 		case model.TopicWorkers:
 			r.Workers = said(at, nodes, answers)
+		case model.TopicSample, model.TopicRehearsal, model.TopicCanary:
+			*r.Findings.Of(q.Topic) = said(at, found, answers)
 		default:
 			r.Probe = said(at, struct{}{}, works)
 		}

@@ -76,7 +76,7 @@ func (w *world) publishPods(s *set) {
 			}
 		}
 		if shared == nil {
-			if shared = (&model.Shared{Labels: s.labels(), Images: p.template.images()}); p.labelled {
+			if shared = (&model.Shared{Labels: s.labels(), Images: p.template.images(), Fields: p.template.fields()}); p.labelled {
 				shared.Labels[model.RequestKey] = model.RequestValue
 			}
 		}
@@ -99,8 +99,17 @@ func (w *world) publishSet(s *set) {
 		Generation: int64(s.generation), Observed: s.status.generation == s.generation,
 		Labels: names, Annotations: map[string]string{},
 		Replicas: s.replicas, Start: s.start, OnDelete: true, OrderedReady: w.Fleet.Ordered, MinReady: w.Fleet.MinReady.duration(),
-		Template: model.Template{Hash: s.template.String(), Labels: names, Images: s.template.images(), PreStop: true},
+		Template: model.Template{Hash: s.template.String(), Labels: names, Images: s.template.images(), Fields: s.template.fields(), PreStop: true},
 		Revision: s.status.template.String(), ReadyReplicas: s.status.ready,
+	}
+	if w.revisions == nil {
+		w.revisions = map[string]template{}
+	}
+	w.revisions[s.template.String()] = s.template
+	for key, value := range map[string]string{model.AnnotationVerdict: s.ruling, model.AnnotationUndone: s.undone} {
+		if value != "" {
+			object.Annotations[key] = value
+		}
 	}
 	if s.limit > 0 {
 		object.Annotations[model.AnnotationMaxUnavailable] = strconv.Itoa(s.limit)

@@ -69,6 +69,8 @@ func run(s schedule, reached counts, trace *strings.Builder) *fault {
 		}
 		if w := w.worlds[step.Group%len(w.worlds)]; w.fault == nil {
 			w.tellStep(step)
+			w.stepsTaken++
+			w.watching = w.watching && !slices.Contains(excusesSpread, step.Do)
 			actionNamed(step.Do).do(w, step)
 		}
 	}

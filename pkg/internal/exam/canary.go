@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
@@ -17,7 +16,7 @@ const (
 	// minFailures is the fewest that can refuse a release.
 	minFailures = 3
 	// deviations is how sure "clearly higher" is. It is high because the question is asked again every few seconds.
-	deviations = 3
+	deviations = 3.5
 	// peersCatchUp is the time that peers get to meet a user's error too, as they do when a table has been dropped.
 	peersCatchUp = 10 * time.Second
 	userError    = "USER_ERROR"
@@ -127,7 +126,7 @@ func (ev evidence) count() (t model.Tally, example trino.Query) {
 		//guard:canary-fails-elsewhere
 		case o.failed == 0, ev.peers[id].failed > 0:
 			continue
-		case ev.proven(id):
+		case ev.proven(id) && (sound || !ran || o.succeeded == 0):
 			weight = o.failed
 		case ran && !sound:
 			continue
@@ -157,23 +156,48 @@ func (ev evidence) judge(settings *config.Canary, before model.Tally) model.Find
 	if own.Queries < settings.MinQueries {
 		return model.Finding{Tally: own, Blind: true, Note: fmt.Sprintf("%s, and it takes %d to judge", counted, settings.MinQueries)}
 	}
-	// A handful of queries, one of them broken, is no measure for anything.
-	others := slices.DeleteFunc([]model.Tally{before, ev.peers.tally()}, func(t model.Tally) bool { return t.Queries < settings.MinQueries })
-	usual := 0.0
-	for _, t := range others {
-		usual = max(usual, share(t))
-	}
-	higher := share(own) > usual+float64(settings.MaxMoreFailures)/100
-	if own.Failed < minFailures || !higher || leastShare(own) <= usual {
+	usual, higher := clearlyHigher(settings, own, before, ev.peers.tally())
+	if !higher {
 		return model.Finding{Tally: own, Note: counted}
 	}
 	return model.Finding{Tally: own, Bad: fmt.Sprintf("%s, where %.0f%% is usual; query %s failed with %.60s", counted, 100*usual, example.ID, cmp.Or(example.ErrorName, "UNKNOWN"))}
 }
 
+// clearlyHigher compares a tally with others, and returns the highest share among those.
+func clearlyHigher(settings *config.Canary, own model.Tally, others ...model.Tally) (usual float64, _ bool) {
+	var all model.Tally
+	for _, t := range others {
+		all.Queries, all.Failed = all.Queries+t.Queries, all.Failed+t.Failed
+		// A handful of queries, one of them broken, is no measure for anything.
+		if t.Queries >= settings.MinQueries {
+			usual = max(usual, share(t))
+		}
+	}
+	// The others may have been lucky, as the cluster may have been unlucky.
+	expected := usual
+	if all.Queries >= max(1, settings.MinQueries) {
+		expected = max(usual, unlucky(all))
+	}
+	return usual, own.Failed >= minFailures && share(own) > usual+float64(settings.MaxMoreFailures)/100 && excess(own, expected) >= deviations
+}
+
 func share(t model.Tally) float64 { return float64(t.Failed) / float64(max(1, t.Queries)) }
 
-// leastShare is the lowest true share of failures that could well have given this tally: Wilson's lower bound.
-func leastShare(t model.Tally) float64 {
-	n, p, z := float64(t.Queries), share(t), float64(deviations)
-	return (p + z*z/(2*n) - z*math.Sqrt(p*(1-p)/n+z*z/(4*n*n))) / (1 + z*z/n)
+// unlucky returns the true share of failures that is one standard deviation above a tally's: Wilson's upper bound.
+func unlucky(t model.Tally) float64 {
+	n, p := float64(t.Queries), share(t)
+	return (p + 1/(2*n) + math.Sqrt(p*(1-p)/n+1/(4*n*n))) / (1 + 1/n)
+}
+
+// excess says by how many standard deviations a tally is above a true share of failures. It goes by the ratio of
+// likelihoods, since the normal curve makes too much of a few failures among few queries.
+func excess(t model.Tally, expected float64) float64 {
+	if share(t) <= expected {
+		return 0
+	}
+	ratio := float64(t.Failed) * math.Log(share(t)/expected)
+	if t.Failed < t.Queries {
+		ratio += float64(t.Queries-t.Failed) * math.Log((1-share(t))/(1-expected))
+	}
+	return math.Sqrt(2 * ratio)
 }

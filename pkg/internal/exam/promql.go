@@ -28,7 +28,7 @@ func askPrometheus(ctx context.Context, settings *config.PromQL, cluster model.K
 	}
 	switch vector, ok := value.(samples.Vector); {
 	case !ok:
-		return model.Finding{}, fmt.Errorf("promql.failIf returns a %s; make it a comparison that filters series", value.Type())
+		return model.Finding{}, errors.New("promql.failIf returns no instant vector; make it a comparison that filters series")
 	case len(vector) > 0:
 		return model.Finding{Bad: fmt.Sprintf("promql.failIf returns %.120s at %s", vector[0].Metric, vector[0].Value)}, nil
 	case len(warnings) > 0:

@@ -1,0 +1,131 @@
+package simulation
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// canaryFor is how long a canary lasts, where the rules have checks.
+const canaryFor = 40 * time.Second
+
+// releases is what the world knows of bad releases.
+type releases struct {
+	// revisions has every template that a set has had, by name, as Kubernetes keeps them.
+	revisions map[string]template
+	// watching means that one bad release has been synced to every cluster, and that no owner has done anything since.
+	watching bool
+	// first is the cluster that the daemon gave it to.
+	first      *cluster
+	stepsTaken int
+}
+
+// excusesSpread lists the steps after which a bad release may rightly reach a second cluster:
+// an owner changes what is to roll, or the first cluster cannot be checked for its own reasons.
+var excusesSpread = []string{
+	"reconfigure", "upgrade", "upgrade-all", "upgrade-everywhere", "break", "break-probe", "break-all", "revert", "scale", "shift", "pause", "after", "budget", "reload",
+	"abort", "resize", "delete-node", "node-down", "unready", "sidecar-fails", "shuts-down", "take-out", "put-back",
+}
+
+// fields has all of a template but its image in one.
+func (t template) fields() []string {
+	t.image = 0
+	return []string{"env CONFIG=" + t.String()}
+}
+
+// breakAll syncs one bad release to every cluster. N picks the check that it fails, and the sets that it changes.
+func (w *world) breakAll(s step) {
+	check, upgrades, ofCoordinator := []model.Topic{model.TopicProbe, model.TopicRehearsal, model.TopicCanary}[s.N%3], s.N/3 == 0, s.N/3 != 1
+	if !w.Rules.Checks {
+		check = model.TopicProbe
+	}
+	for _, c := range w.clusters {
+		w.retemplate(c, func(of *set, t *template) {
+			if upgrades {
+				upgrade(of, t)
+			}
+			switch {
+			case of.coordinator != ofCoordinator:
+			case check == model.TopicProbe:
+				t.failsProbe = true
+			default:
+				t.fails = check
+			}
+		})
+	}
+	w.watching = w.Rules.Trino && w.stepsTaken == 1
+}
+
+// spreads judges a pod that is restarted for a rollout.
+func (j *judge) spreads(p *pod) {
+	switch c := p.set.cluster; {
+	case !j.watching:
+	case j.first == nil:
+		j.first = c
+		j.reached["bad release"]++
+	case j.first != c:
+		j.fail("spread", "%s is restarted for the bad release that cluster %s already has", p, j.first)
+	}
+}
+
+// finding is what a check sees on a cluster: the flaw of any pod that serves.
+func (w *world) finding(c *cluster, topic model.Topic) (found model.Finding) {
+	w.eachPod(func(p *pod) {
+		if p.set.cluster == c && p.serving() && p.template.fails == topic {
+			found.Bad, c.failed = "a pod has "+p.template.String(), true
+		}
+	})
+	return found
+}
+
+// WriteSet puts an earlier template back, as an undo does.
+func (t *task) WriteSet(_ context.Context, write model.SetWrite) (done bool, err error) {
+	w := t.world
+	s := w.sets[slices.IndexFunc(w.sets, func(s *set) bool { return s.name == write.Set.Name })]
+	err = t.request(writeClaim, func() error {
+		if done = s.exists == present && s.uid == write.Target.UID && int64(s.generation) == write.Generation; done {
+			w.logf("%s puts the template %s back into %s", t, write.Revision, s.name)
+			w.reached["undo"]++
+			w.edit(s, func(spec *spec) { spec.template, spec.undone = w.revisions[write.Revision], write.Mark })
+		}
+		return nil
+	})
+	return done, err
+}
+
+type verdictEntry struct {
+	Cluster, Release, State string
+	Bad                     struct{ Mended bool }
+}
+
+// rule does what abort and promote do, to each cluster whose verdict they pick.
+func (w *world) rule(order model.Order, picks func(*cluster, verdictEntry) bool) {
+	var stored struct{ Verdicts []verdictEntry }
+	if err := json.Unmarshal([]byte(latest(w.ledgers).Verdicts), &stored); err != nil {
+		return // There are none yet.
+	}
+	for _, c := range w.clusters {
+		for _, v := range stored.Verdicts {
+			if v.Cluster == namespace+"/"+c.name && picks(c, v) {
+				w.logf("somebody rules %s on release %s of %s", order, strconv.Quote(v.Release), c)
+				if order == model.OrderAbort {
+					c.failed, c.aborted = true, true
+				}
+				w.edit(c.coordinator, func(spec *spec) {
+					spec.ruling = model.Ruling{Order: order, Release: v.Release, At: epoch.Add(w.now)}.String()
+				})
+			}
+		}
+	}
+}
+
+// promoteByHand ends the holds that the manual leaves to a person: after an abort, an undo or a revert of one cluster alone.
+func (w *world) promoteByHand() {
+	w.rule(model.OrderAccept, func(c *cluster, v verdictEntry) bool {
+		return v.State == "undone" || v.Bad.Mended || v.State == "bad" && c.aborted
+	})
+}
