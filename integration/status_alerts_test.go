@@ -23,7 +23,7 @@ import (
 
 // mixinImpatient keeps the mixin's expressions, and takes out its waiting.
 const mixinImpatient = `{ _config+:: { trinoRollout+: {
-  stalledFor: '0s', outOfGatewayFor: '0s', drainBlockedFor: '0s', drainBlockedSeconds: 1, configRejectedFor: '0s', daemonDownFor: '0s',
+  badReleaseFor: '0s', stalledFor: '0s', outOfGatewayFor: '0s', drainBlockedFor: '0s', drainBlockedSeconds: 1, configRejectedFor: '0s', daemonDownFor: '0s',
   backendLeftOffFor: '0s', ledgerUnreadableFor: '0s', siteUnknownFor: '0s', passesFailingFor: '0s', passesFailingSeconds: 8, certificateFor: '0s', certificateSeconds: 100 * 365 * 86400,
 } } }`
 
@@ -110,10 +110,10 @@ func TestMixinAlertsFireAndClearAndItsQueriesFindSeries(t *testing.T) {
 
 	s.Change("a-coordinator", site.ProbeError("no catalog"))
 	s.Must(d.WriteConfig("setle: 1s"))
-	s.Must(statusHas(p.firing(expiring, "ClusterOutOfGateway", "ClusterStalled", "ConfigRejected"), "Cluster "+s.Namespace+"/a of group trino has made no progress"))
+	s.Must(statusHas(p.firing("BadRelease", expiring, "ClusterOutOfGateway", "ClusterStalled", "ConfigRejected"), "Cluster "+s.Namespace+"/a of group trino has made no progress"))
 	// b is the last cluster in the gateway.
 	s.WaitRefused("b-coordinator-0")
-	p.firing(expiring, "ClusterOutOfGateway", "ClusterStalled", "ConfigRejected", "DrainBlocked")
+	p.firing("BadRelease", expiring, "ClusterOutOfGateway", "ClusterStalled", "ConfigRejected", "DrainBlocked")
 	statusSays(s.Env, "status", "the eviction of pod "+s.Namespace+"/b-coordinator-0 has been refused", "did you mean settle?")
 
 	dashboard := mixinRender(s.Env, "{}", "grafanaDashboards['trino-rollout.json']")
@@ -134,7 +134,7 @@ func TestMixinAlertsFireAndClearAndItsQueriesFindSeries(t *testing.T) {
 		}
 	}
 	s.Must(d.WriteConfig(s.Config(site.Settings{Group: "progressDeadline: 12s", Top: "sites: {west: {kubeconfigFile: lost}}"})))
-	s.Must(statusHas(p.firing(expiring, "ClusterOutOfGateway", "ClusterStalled", "DrainBlocked", "SiteUnknown"), "Site west does not answer"))
+	s.Must(statusHas(p.firing("BadRelease", expiring, "ClusterOutOfGateway", "ClusterStalled", "DrainBlocked", "SiteUnknown"), "Site west does not answer"))
 	exported := mixinGet[[]string](p, "label/__name__/values")
 	for _, name := range regexp.MustCompile(`trino_rollout_\w+`).FindAllString(dashboard+mixinRender(s.Env, "{}", "prometheusAlerts"), -1) {
 		if !slices.Contains(exported, name) {

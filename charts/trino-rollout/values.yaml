@@ -10,6 +10,7 @@ config: {}
 
 # Each grants the rights for a feature. null follows config; set them where the file is managed elsewhere.
 adopt: null
+undo: null
 deployments: null
 configMaps: null
 gateways: null

@@ -16,6 +16,8 @@ type Params struct {
 	Config string
 	// Adopt grants adoption although Config does not ask for it yet.
 	Adopt bool
+	// Undo grants the undo of a StatefulSet although Config does not ask for it.
+	Undo bool
 	// Deployments grants what they need although Config adopts none.
 	Deployments bool
 	// Peers is what other sites may do.
@@ -84,6 +86,7 @@ type arguments struct {
 	Namespaces     namespaces                 `json:"namespaces,omitempty"`
 	Config         map[string]json.RawMessage `json:"config,omitempty"`
 	Adopt          bool                       `json:"adopt,omitempty"`
+	Undo           bool                       `json:"undo,omitempty"`
 	Deployments    bool                       `json:"deployments,omitempty"`
 	Peers          Peers                      `json:"peers"`
 	Replicas       int                        `json:"replicas,omitempty"`
@@ -124,6 +127,7 @@ func (p Params) arguments() arguments {
 		Namespace:      p.Namespace,
 		Namespaces:     p.Namespaces,
 		Adopt:          p.Adopt,
+		Undo:           p.Undo,
 		Deployments:    p.Deployments,
 		Peers:          p.Peers,
 		Replicas:       p.Replicas,

@@ -26,6 +26,14 @@
           cluster + ' has made no progress within its deadline. `trino-rollout status` names the pod or step; mend it or revert.',
         ),
         alert(
+          'BadRelease',
+          'warning',
+          config.badReleaseFor,
+          'max without (%(replicaLabels)s) (trino_rollout_cluster_bad_release{%(selector)s}) == 1',
+          'A release of a Trino cluster is bad.',
+          cluster + ' has a release that was refused by: {{ $labels.check }}. `trino-rollout status` says why; sync a fix or a revert, or run `undo` or `promote`.',
+        ),
+        alert(
           'ClusterOutOfGateway',
           'critical',
           config.outOfGatewayFor,

@@ -10,6 +10,7 @@
 
       // A stall has lasted progressDeadline already.
       stalledFor: '1m',
+      badReleaseFor: '1m',
       // Longer than idleTimeout and a cluster's restart together.
       outOfGatewayFor: '1h',
       drainBlockedSeconds: 1800,

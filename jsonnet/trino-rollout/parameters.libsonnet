@@ -23,6 +23,8 @@ local defaults = {
   ]),
   // The most that any cluster may do with its ConfigMaps. Set it where the file is managed elsewhere.
   configMaps: [mode for mode in ['keep', 'watch', 'ignore'] if mode == 'ignore' || std.member(configMapModes(self.config), mode)][0],
+  // Whether the daemon may put a StatefulSet's last good template back. Set it to use `trino-rollout undo`.
+  undo: std.findSubstr('"onBadRelease":"undo"', std.manifestJsonMinified(self.config)) != [],
   // The URLs of the gateways whose locks may be taken here. Set it where the file is managed elsewhere.
   gateways: locks.gateways(self.config),
   // Lets other sites' daemons take those locks, and read the status of these groups.
@@ -82,7 +84,7 @@ local overlay(base, given, prefix) =
 
 function(params)
   // The defaults that read other parameters have no type to compare with.
-  local derived = ['namespaces', 'adopt', 'deployments', 'configMaps', 'gateways'];
+  local derived = ['namespaces', 'adopt', 'undo', 'deployments', 'configMaps', 'gateways'];
   local only(keep) = { [key]: params[key] for key in std.objectFields(params) if std.member(derived, key) == keep };
   overlay(defaults, only(false), '') + only(true) + {
     local p = self,
@@ -97,6 +99,7 @@ function(params)
            'trino-rollout: webhooks.certificate.secretName needs caBundle, or issuerRef for cert-manager',
     assert !(p.networkPolicy.enabled && p.webhooks.enabled) || p.networkPolicy.apiServerCIDRs != [] :
            'trino-rollout: networkPolicy.apiServerCIDRs is required with webhooks, or the API server is locked out',
+    assert std.isBoolean(p.undo) : 'trino-rollout: undo must be true or false',
     assert std.isBoolean(p.deployments) : 'trino-rollout: deployments must be true or false',
     assert std.member(['ignore', 'watch', 'keep'], p.configMaps) : 'trino-rollout: configMaps must be ignore, watch or keep',
     assert std.isArray(p.gateways) : 'trino-rollout: gateways must be a list of URLs',

@@ -26,11 +26,11 @@ function(p)
   local deletesClaims = p.volumes.releaseLocal || p.volumes.staleClaims;
   local watched = [
     rule('', 'pods', read + ['delete'] + when(p.deployments && p.guardsScale, ['patch'])),
-    rule('apps', 'statefulsets', read + when(p.adopt || p.volumes.resize, ['patch']) + when(p.volumes.resize, ['create', 'delete'])),
+    rule('apps', 'statefulsets', read + when(p.adopt || p.undo || p.volumes.resize, ['patch']) + when(p.volumes.resize, ['create', 'delete'])),
     rule('policy', 'poddisruptionbudgets', ['list', 'watch']),
   ] + events + when(p.volumes.resize || deletesClaims, [
     rule('', 'persistentvolumeclaims', ['get'] + when(p.volumes.resize, ['list', 'patch']) + when(deletesClaims, ['delete'])),
-  ]) + when(p.volumes.resize, [rule('apps', 'controllerrevisions', ['get'])]) + when(p.deployments, [
+  ]) + when(p.undo || p.volumes.resize, [rule('apps', 'controllerrevisions', ['get'])]) + when(p.deployments, [
     rule('apps', 'deployments', read + ['patch']),
     rule('apps', 'replicasets', read + ['create', 'patch', 'delete']),
   ]) + when(p.configMaps != 'ignore', [rule('', 'configmaps', read + when(p.copiesConfigMaps, ['create', 'delete']))]);

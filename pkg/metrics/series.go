@@ -39,6 +39,8 @@ var (
 	clusterWaiting = describe("trino_rollout_cluster_waiting", "The rule or reason that the cluster waits for.", clusterLabels, "code")
 	available      = describe("trino_rollout_cluster_available", "Whether the cluster counts towards minAvailableClusters.", clusterLabels)
 	stalled        = describe("trino_rollout_cluster_stalled", "Whether the cluster is stalled and set aside.", clusterLabels)
+	verdict        = describe("trino_rollout_cluster_verdict", "How far the judging of the cluster's latest release has got.", clusterLabels, "state")
+	badRelease     = describe("trino_rollout_cluster_bad_release", "A release of the cluster that has failed this check, and is neither mended nor accepted.", clusterLabels, "check")
 	outOfGateway   = describe("trino_rollout_cluster_out_of_gateway", "Whether a turn has taken the cluster out of the gateway and not yet seen it routed again.", clusterLabels)
 	stepSince      = describe("trino_rollout_turn_step_start_timestamp_seconds", "When the present step of the cluster's turn began.", clusterLabels, "step")
 
@@ -127,6 +129,11 @@ func (g group) collectCluster(s series, c *plan.Cluster) {
 	turn := p.Snapshot.Ledger.Turn(c.Key)
 	s.reason(clusterWaiting, c.Reason)
 	s.flag(available, c.Available)
+	if v := p.Ledger.Verdict(c.Key); v != nil {
+		if s.with(string(v.State)).gauge(verdict, 1); v.Bad.Stands() {
+			s.with(string(v.Bad.Check)).gauge(badRelease, 1)
+		}
+	}
 	s.flag(stalled, p.Ledger.Stall(c.Key) != nil)
 	// A ledger that is lost or cannot be read must not end the alert on a cluster that is still out.
 	owed := slices.ContainsFunc(p.Debts, func(debt model.Debt) bool { return debt.Off && debt.Cluster == c.Key })

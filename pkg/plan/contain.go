@@ -146,7 +146,9 @@ func (p *planner) badRelease(s *Set, _ []*model.Pod) model.Reason {
 		return p.refusal(c)
 	}
 	for _, bad := range p.watched {
-		if no := p.heldBy(bad, c); !no.None() && !p.committed(c) {
+		// The fix may need a peer to stand in, and one that is broken can be mended only by its own release.
+		rescue := p.phase(bad).is(mending) && !undoing(bad, bad.verdict) && p.phase(c).is(setAside|losingWorkers)
+		if no := p.heldBy(bad, c); !no.None() && !p.committed(c) && !rescue {
 			return no
 		}
 	}
@@ -159,6 +161,13 @@ func (p *planner) beingJudged(s *Set, _ []*model.Pod) model.Reason {
 	if p.committed(c) {
 		return model.Reason{}
 	}
+	// A turn that has waited for a long query, or began for something else, finds that another cluster has gone ahead.
+	for _, key := range p.ledger.Rolling {
+		//guard:one-turn-restarts
+		if other := p.cluster(key); phase.is(hasTurn) && !phase.is(mending) && other != nil && other != c && p.restarting(other) {
+			return awaitsVerdict(other)
+		}
+	}
 	for _, other := range p.watched {
 		v := other.verdict
 		switch {
@@ -169,11 +178,23 @@ func (p *planner) beingJudged(s *Set, _ []*model.Pod) model.Reason {
 		case phase.is(mending), phase.is(expedited) && v.State == model.VerdictCanary:
 		//guard:one-release-at-a-time
 		case !other.checking.None():
-			return model.Because(model.CodeAwaitsVerdict, "waiting for the verdict on the release of cluster %s", other.Name)
+			return awaitsVerdict(other)
 		case phase.is(setAside|losingWorkers|expedited) || p.isolates(other.Key) || p.downForLong(other):
 		case v.Bad.Stands() && (v.Open() || other.superseded) && !slices.ContainsFunc(other.Sets, func(s *Set) bool { return s.Paused }):
 			return model.Because(model.CodeAwaitsVerdict, "waiting for cluster %s to recover from its bad release", other.Name)
 		}
 	}
 	return model.Reason{}
+}
+
+func awaitsVerdict(c *Cluster) model.Reason {
+	return model.Because(model.CodeAwaitsVerdict, "waiting for the verdict on the release of cluster %s", c.Name)
+}
+
+// restarting reports a cluster that is getting a release which has yet to be checked.
+func (p *planner) restarting(c *Cluster) bool {
+	if !p.checked(c) || !c.verdict.Open() || !c.verdict.Restarted || p.phase(c).is(setAside|pausedMidTurn) {
+		return false
+	}
+	return p.committed(c) && p.inTurn(c) || !p.inFlight(c, renews).None()
 }

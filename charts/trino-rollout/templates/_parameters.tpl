@@ -8,6 +8,7 @@
   {{- $_ = set $p "namespaces" (ternary list (default (list $p.namespace) $p.namespaces) $p.everywhere | uniq | sortAlpha) }}
 
   {{- $derived := dict "adopt" (not (empty $p.config.adopt)) "deployments" false "gateways" list }}
+  {{- $_ = set $derived "undo" (contains `"onBadRelease":"undo"` (toJson $p.config)) }}
   {{- range $p.config.adopt }}
     {{- if and (kindIs "slice" .kinds) (has "Deployment" .kinds) }}{{ $_ = set $derived "deployments" true }}{{ end }}
   {{- end }}

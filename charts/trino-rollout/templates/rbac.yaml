@@ -18,6 +18,10 @@
 {{- if .adopt }}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [patch]}
 {{- end }}
+{{- if .undo }}
+- {apiGroups: [apps], resources: [statefulsets], verbs: [patch]}
+- {apiGroups: [apps], resources: [controllerrevisions], verbs: [get]}
+{{- end }}
 {{- if .deployments }}
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, patch]}
 - {apiGroups: [apps], resources: [replicasets], verbs: [get, list, watch, create, patch, delete]}
