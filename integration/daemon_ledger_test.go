@@ -31,7 +31,7 @@ func TestLedgersOfVanishedGroupsGoUnlessTheyOweSomething(t *testing.T) {
 	}
 	d := env.StartDaemon(harness.Quick, "-reconcile.interval=1s")
 	env.RequestDeletion("b-worker-0")
-	statusSays(env, "history", "b restart", "done")
+	statusSays(env, "history", "b labelled pods", "done")
 	_, err := env.Kubectl("delete", "statefulset", "b-worker")
 	env.Must(err)
 

@@ -70,7 +70,7 @@ func TestHistoryAndThePageLeaveOutTheDaemonsDowntime(t *testing.T) {
 		t.Errorf("the restarts are %+v, want one of at most %.1f s", recent, most)
 	}
 	d.Stop()
-	if all := historyOf(env); len(all) != 1 || all[0].Result != "done" || all[0].Ended.Sub(all[0].Started).Seconds() > most {
+	if all := historyOf(env); len(all) != 1 || all[0].Result != "good" || all[0].Ended.Sub(all[0].Started).Seconds() > most {
 		t.Errorf("the history is %+v, want one rollout of at most %.1f s", all, most)
 	}
 }

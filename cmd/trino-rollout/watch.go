@@ -32,6 +32,9 @@ func (c *cli) watch(ctx context.Context, read func(context.Context) (status.Stat
 		if err == nil {
 			if now.status, err = s.Narrow(scope); !s.Running {
 				now.problem, err = s.Absent(), nil
+			} else if err != nil && (s.Daemon.Identity == "" || s.Gravest().State == status.Unknown) {
+				// A daemon that has just started may yet see what is asked for.
+				now.problem, err = err.Error(), nil
 			}
 		}
 		switch {

@@ -11,7 +11,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// Sharing is how the groups of a daemon take turns at a gateway with each other, and with other daemons.
+// Sharing is how the groups of a daemon share a gateway with each other, and with other daemons.
 type Sharing struct {
 	// Identity names the daemon to those who wait for it.
 	Identity string

@@ -37,7 +37,7 @@ func (p *planner) repairPod(s *Set, pod *model.Pod, down safety.Down) model.Reas
 	case !requested && (!s.OnDelete || !s.Outdated(pod)):
 		return model.Reason{}
 	case down.Excused && !s.prepared():
-		// It blocks nobody, so it is no reason to put a template in force before its turn.
+		// It blocks nobody, so it is no reason to put a template in force before its time.
 		return model.Reason{}
 	//guard:repair-after
 	case !p.timers.Reached(p.snap.BrokenAt(pod)):

@@ -95,7 +95,7 @@ func TestALostSiteHoldsTheNextTurnAndNothingElse(t *testing.T) {
 	s.told("a false, a true")
 	s.backend("a").Routed = true
 	s.hold()
-	s.waits(model.CodeSiteUnknown, "cluster b waits for its turn: site west is unknown (no answer)")
+	s.waits(model.CodeSiteUnknown, "cluster b cannot start its turn: site west is unknown (no answer)")
 	s.wishes(model.LockWish{})
 	if s.plan.Ledger.Reserved != (model.Key{}) {
 		t.Errorf("room is kept for %s, which evictions need", s.plan.Ledger.Reserved)

@@ -14,7 +14,7 @@ type Down struct {
 	Held    bool
 	// Excused slots block nobody.
 	Excused bool
-	// Reserved slots are up, but kept for somebody whose turn is next.
+	// Reserved slots are up, but kept for whoever goes next.
 	Reserved bool
 }
 

@@ -9,7 +9,7 @@ func (p *Planner) lostSite(cluster *model.Cluster) model.Reason {
 	for _, site := range p.snap.Readings.Sites {
 		//guard:lost-site-holds-turns
 		if !site.Unknown.None() {
-			return model.Because(site.Unknown.Code, "cluster %s waits for its turn: %s", cluster.Name, site.Unknown.Text).With("%s", site.Unknown.Detail)
+			return model.Because(site.Unknown.Code, "cluster %s cannot start its turn: %s", cluster.Name, site.Unknown.Text).With("%s", site.Unknown.Detail)
 		}
 	}
 	return model.Reason{}

@@ -1,6 +1,6 @@
 // Package deployment makes a Deployment a set. It is all that knows of ReplicaSets.
 //
-// A webhook pauses the Deployment in the write that changes its template. When its turn comes, the template is copied
+// A webhook pauses the Deployment in the write that changes its template. When its pods may restart, the template is copied
 // into the live ReplicaSet, which then acts like an OnDelete StatefulSet. Once no old pod is left, the Deployment is
 // resumed, and Kubernetes finds nothing to do. Every step follows from the objects alone, so any leader can take the next.
 package deployment

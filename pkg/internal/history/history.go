@@ -16,9 +16,11 @@ type Rollout struct {
 	// Release identifies what the pods were restarted to pick up.
 	Release string      `json:"release"`
 	Cause   model.Cause `json:"cause"`
-	Images  []Image     `json:"images,omitempty"`
-	Started time.Time   `json:"started"`
-	Ended   time.Time   `json:"ended,omitzero"`
+	// Changed lists what was new: "template", "configmap" or "restart".
+	Changed []string  `json:"changed,omitempty"`
+	Images  []Image   `json:"images,omitempty"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
 	// Steps has the time spent in each step, in the order in which they first came.
 	Steps []Spent `json:"steps"`
 	// Step is the one that it is in, while it has not ended. Steps does not include the time since StepSince.

@@ -106,7 +106,7 @@ func TestEachClustersRolloutIsOneEntry(t *testing.T) {
 	delete(w.Set("b-worker").Annotations, model.AnnotationPaused)
 	w.run(0)
 	w.run(10*time.Second, "b-worker-0")
-	w.shows("12:00:00Z a trino:old -> trino:new 63m done restart 3m, paused 60m", "13:03:00Z b restart 10s done restart 10s")
+	w.shows("12:00:00Z a trino:old -> trino:new 63m good restart 3m, paused 60m", "13:03:00Z b labelled pods 10s done restart 10s")
 
 	writes := w.writes
 	w.newLeader()
@@ -125,7 +125,7 @@ func TestAStallAndItsFixAreTwoEntries(t *testing.T) {
 	w.Retemplate("a-worker", "fixed")
 	w.run(0)
 	w.run(time.Minute, "a-worker-0")
-	w.shows("12:00:00Z a trino:old -> trino:new 20m stalled restart 20m; pod a-worker-0 did not come up", "12:20:00Z a trino:new -> trino:fixed 60s done restart 60s")
+	w.shows("12:00:00Z a trino:old -> trino:new 20m stalled restart 20m; pod a-worker-0 did not come up", "12:20:00Z a trino:new -> trino:fixed 60s good restart 60s")
 }
 
 func TestARolloutThatIsOvertakenOrLosesItsCluster(t *testing.T) {
@@ -138,11 +138,41 @@ func TestARolloutThatIsOvertakenOrLosesItsCluster(t *testing.T) {
 	w.shows("12:00:00Z a trino:old -> trino:new 60s replaced restart 60s", "12:01:00Z a trino:old -> trino:newer 60s gone restart 60s")
 }
 
+func TestVerdictsReachTheRolloutsThatTheyAreAbout(t *testing.T) {
+	w := draw(t, "a:/N")
+	rule := func(order model.Order) {
+		w.Now = w.Now.Add(time.Hour)
+		w.Set("a-worker").Annotations[model.AnnotationVerdict] = model.Ruling{Order: order, Release: w.Snapshot().Clusters[0].ReleaseID(), At: w.Now}.String()
+		w.run(0)
+	}
+	w.run(0)
+	w.Retemplate("a-worker", "next")
+	w.run(0)
+	w.run(time.Minute, "a-worker-0")
+	w.shows("12:00:00Z a trino:new -> trino:next 60s good restart 60s")
+	rule(model.OrderUndo)
+	w.Retemplate("a-worker", "new")
+	w.run(0)
+	w.run(time.Minute, "a-worker-0")
+	w.shows(
+		"12:00:00Z a trino:new -> trino:next 60s bad restart 60s; somebody ran `trino-rollout undo`",
+		"13:01:00Z a trino:next -> trino:new 60s undone restart 60s",
+	)
+}
+
+func TestARestartOfAWholeSetIsCalledThat(t *testing.T) {
+	w := draw(t, "a:/L")
+	w.Set("a-worker").Annotations[model.AnnotationRestart] = w.Now.Format(time.RFC3339)
+	w.run(0)
+	w.run(time.Minute, "a-worker-0")
+	w.shows("12:00:00Z a restart 60s good restart 60s")
+}
+
 func TestTheDaemonsDowntimeIsNotTheRollouts(t *testing.T) {
 	for want, written := range map[string]bool{
-		"12:00:00Z a trino:old -> trino:new 30s done restart 30s": true,
+		"12:00:00Z a trino:old -> trino:new 30s good restart 30s": true,
 		// Killed before it wrote: the ledger still tells when it began, but no pod what it ran.
-		"12:00:00Z a new template 30s done restart 30s": false,
+		"12:00:00Z a rollout 30s good restart 30s": false,
 	} {
 		w := draw(t, "a:/o")
 		if w.run(0); written {
@@ -166,7 +196,7 @@ func TestWhatCouldNotBeWrittenIsWrittenLaterAndOnce(t *testing.T) {
 			t.Error("the failure was not reported")
 		}
 		w.refusal = nil
-		w.shows("12:00:00Z a trino:old -> trino:new 60s done restart 60s")
+		w.shows("12:00:00Z a trino:old -> trino:new 60s good restart 60s")
 	}
 }
 
@@ -185,7 +215,7 @@ func TestTheLastHundredAlwaysFit(t *testing.T) {
 	now, long := time.Now(), strings.Repeat(`"`, 1000)
 	largest := Rollout{
 		Cluster: model.Key{Namespace: strings.Repeat("n", 63), Name: strings.Repeat("c", 257)}, Release: "0123456789ab", Cause: model.CauseEviction,
-		Started: now, Ended: now, Restarted: true, Result: CalledOff, Note: clip(long, maxNote),
+		Started: now, Ended: now, Restarted: true, Result: CalledOff, Changed: []string{"template", "configmap", "restart"}, Note: clip(long, maxNote),
 	}
 	for i := range 12 {
 		largest.Steps = append(largest.Steps, Spent{Step: model.Step(fmt.Sprint("rehearse", i)), Seconds: 1234567.8})

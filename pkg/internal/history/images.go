@@ -1,12 +1,32 @@
 package history
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
+
+// changed says in which ways a cluster's pods are outdated.
+func changed(c *model.Cluster) []string {
+	ways := map[string]bool{}
+	for _, set := range c.Sets {
+		for _, pod := range set.Slots {
+			switch {
+			case pod == nil:
+			case pod.Revision != set.Revision:
+				ways["template"] = true
+			case set.OldConfig(pod):
+				ways["configmap"] = true
+			case set.ToRestart[pod.UID]:
+				ways["restart"] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(ways))
+}
 
 // imageMoves compares the outdated pods of a cluster with their templates.
 func imageMoves(c *model.Cluster) []Image {

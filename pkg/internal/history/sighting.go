@@ -35,8 +35,9 @@ type seen struct {
 
 // release is what a cluster was last seen to restart onto.
 type release struct {
-	id     string
-	images []Image
+	id      string
+	changed []string
+	images  []Image
 	// taken means that this leader has restarted a pod onto it. Otherwise it may be one that still waits.
 	taken bool
 }
@@ -82,7 +83,7 @@ func sight(result controller.Result, before []seen) []seen {
 			}
 		}
 		if s.cause != "" && s.release.id == "" || restarts && (!s.release.taken || s.release.id != c.ReleaseID()) {
-			s.release = release{id: c.ReleaseID(), images: imageMoves(c.Cluster), taken: restarts}
+			s.release = release{id: c.ReleaseID(), changed: changed(c.Cluster), images: imageMoves(c.Cluster), taken: restarts}
 		}
 		all = append(all, s)
 	}
@@ -174,7 +175,7 @@ func (s sighting) apply(rollouts []Rollout) []Rollout {
 
 func (c seen) update(r *Rollout, now time.Time) {
 	if r.Release == "" || c.release.taken && !r.Restarted {
-		r.Release, r.Images = c.release.id, c.release.images
+		r.Release, r.Changed, r.Images = c.release.id, c.release.changed, c.release.images
 	}
 	at := cmp.Or(c.since, now)
 	if r.Step == stepPaused {

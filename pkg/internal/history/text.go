@@ -40,17 +40,23 @@ func Print(out io.Writer, rollouts []Rollout, now time.Time) {
 	})
 }
 
-var whys = map[model.Cause]string{
-	model.CauseRollout: "new template", model.CauseRepair: "broken pod", model.CauseResize: "larger volumes",
-	model.CauseLabel: "restart", model.CauseEviction: "eviction",
+// whys has the words for what changed, and for the cause where that is not known.
+var whys = map[string]string{
+	"template": "new template", "configmap": "new ConfigMap",
+	string(model.CauseRepair): "broken pod", string(model.CauseResize): "larger volumes", string(model.CauseLabel): "labelled pods",
 }
 
 func (r *Rollout) why() string {
-	var moves []string
+	var parts []string
 	for _, image := range r.Images {
-		moves = append(moves, path.Base(cmp.Or(image.From, "none"))+" -> "+path.Base(image.To))
+		parts = append(parts, path.Base(cmp.Or(image.From, "none"))+" -> "+path.Base(image.To))
 	}
-	return cmp.Or(strings.Join(moves, ", "), whys[r.Cause], string(r.Cause))
+	for _, way := range r.Changed {
+		if way != "template" || len(r.Images) == 0 {
+			parts = append(parts, cmp.Or(whys[way], way))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), whys[string(r.Cause)], string(r.Cause))
 }
 
 func (r *Rollout) steps(now time.Time) string {
