@@ -48,9 +48,10 @@ func (c Converter) ReplicaSet(in *appsv1.ReplicaSet) *ReplicaSet {
 	r := &ReplicaSet{
 		Key: model.Key{Namespace: in.Namespace, Name: in.Name}, UID: string(in.UID), ResourceVersion: in.ResourceVersion,
 		Generation: in.Generation, Observed: in.Status.ObservedGeneration == in.Generation,
-		Active: ptr.Deref(in.Spec.Replicas, 1) > 0 || in.Status.Replicas > 0, Created: in.CreationTimestamp.Time,
+		Wanted: ptr.Deref(in.Spec.Replicas, 1) > 0, Created: in.CreationTimestamp.Time,
 		Template: c.Template(bare(&in.Spec.Template)), Unmarked: in.Spec.Template.Annotations[annotationUnmarked],
 	}
+	r.Active = r.Wanted || in.Status.Replicas > 0
 	r.Number, _ = strconv.ParseInt(in.Annotations[annotationNumber], 10, 64)
 	if owner := metav1.GetControllerOfNoCopy(in); owner != nil {
 		r.OwnerUID = string(owner.UID)

@@ -51,10 +51,10 @@ type ReplicaSet struct {
 	Generation                     int64
 	// Observed means that no pod will be made from an earlier template any more.
 	Observed bool
-	// Active means that it has pods, or should have.
-	Active  bool
-	Created time.Time
-	Number  int64
+	// Wanted means that it should have pods; Active, that it has or should have.
+	Wanted, Active bool
+	Created        time.Time
+	Number         int64
 	// Template leaves out the marks.
 	Template model.Template
 	// Unmarked is the revision of its pods without a mark. It is empty unless its template is marked.
@@ -99,10 +99,8 @@ type workload struct {
 // Join makes a set of a Deployment and the ReplicaSets that it controls.
 func Join(d *Deployment, sets []*ReplicaSet) *model.StatefulSet {
 	w := &workload{Deployment: d, sets: sets}
-	active := slices.DeleteFunc(slices.Clone(sets), func(r *ReplicaSet) bool { return !r.Active })
-	if w.several = len(active) > 1; len(active) > 0 {
-		w.live = slices.MaxFunc(active, w.compare)
-	} else if len(sets) > 0 {
+	wanted := slices.DeleteFunc(slices.Clone(sets), func(r *ReplicaSet) bool { return !r.Wanted })
+	if w.several = len(wanted) > 1; len(sets) > 0 {
 		w.live = slices.MaxFunc(sets, w.compare)
 	}
 	return w.set(d.Set.Template)
@@ -110,13 +108,8 @@ func Join(d *Deployment, sets []*ReplicaSet) *model.StatefulSet {
 
 // compare ranks the ReplicaSet highest that last had pods.
 func (w *workload) compare(a, b *ReplicaSet) int {
-	rank := func(r *ReplicaSet) int {
-		if w.Paused && r.marked() || !w.Paused && w.matches(r) {
-			return 1
-		}
-		return 0
-	}
-	return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Number, b.Number), b.Created.Compare(a.Created), b.Compare(a.Key))
+	current := func(r *ReplicaSet) int { return rank(w.Paused && r.marked() || !w.Paused && w.matches(r)) }
+	return cmp.Or(rank(a.Wanted)-rank(b.Wanted), rank(a.Active)-rank(b.Active), current(a)-current(b), cmp.Compare(a.Number, b.Number), b.Created.Compare(a.Created), b.Compare(a.Key))
 }
 
 // matches reports a ReplicaSet that Kubernetes takes for that of the present template.
