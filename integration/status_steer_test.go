@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"fmt"
+	"os"
 	"os/exec"
 	"syscall"
 	"testing"
@@ -40,6 +42,10 @@ func TestStatusResumeKnowsWhatPausesASet(t *testing.T) {
 	statusSpawn(env, exec.Command(binary, "__complete", "-n", env.Namespace, "pause", "a", "")).exits(0, "a-worker b b-worker c c-worker :4")
 	statusSpawn(env, exec.Command(binary, "__complete", "wait", "-n", env.Namespace, "--group", "")).exits(0, "other trino :4")
 	statusStart(env, "status", "--watch", "typo").exits(1, `no cluster "typo"`)
+	// script gives it a terminal, on which the bare command prints help.
+	terminal := exec.Command("script", "--quiet", "--command", fmt.Sprintf("stty cols 100 rows 40; '%s' && exec '%[1]s' -n %s status -w", binary, env.Namespace), os.DevNull)
+	terminal.Env = []string{"TERM=xterm", "PATH=" + os.Getenv("PATH")}
+	statusSpawn(env, terminal).waitsFor("Flags of the daemon", "\x1b[H\x1b[JGroup other is \x1b[32mDONE")
 	watch.waitsFor("Group trino is DONE")
 	env.Must(watch.cmd.Process.Signal(syscall.SIGINT))
 	watch.exits(0)
