@@ -53,6 +53,10 @@ func (s *Site) launch(spec nodeSpec, setup Setup, archiveFlag string) (n *node, 
 	return n, err
 }
 
+// giveWay lowers the node's priority. A node starts on one thread, which would get little of two cores beside the
+// many of a cluster under load.
+func (n *node) giveWay() { _ = syscall.Setpriority(syscall.PRIO_PGRP, n.process.PID(), 10) }
+
 func (n *node) logFile() string { return filepath.Join(n.dir, "log") }
 
 var probeClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute}

@@ -247,6 +247,11 @@ func (s *Site) Start(_ context.Context, pod *corev1.Pod) (kubelet.Container, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for _, other := range s.nodes {
+		if other.cluster != n.cluster && other.inService.Load() {
+			other.giveWay()
+		}
+	}
 	s.nodes = append(s.nodes, n)
 	return n, nil
 }
