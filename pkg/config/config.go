@@ -61,8 +61,10 @@ type Group struct {
 	Trino *Trino
 
 	OnBadRelease OnBadRelease
-	ConfigMaps   ConfigMaps
-	Stages       []Stage
+	// MaxClustersOut is how many may have their turns at once. Zero means 1.
+	MaxClustersOut int
+	ConfigMaps     ConfigMaps
+	Stages         []Stage
 	// After names the groups that go first, as GROUP or SITE/GROUP.
 	After []string
 	// Clusters holds each cluster's entry already laid over the group, by NAME or NAMESPACE/NAME.

@@ -14,6 +14,7 @@ func groupFields(g *Group) fields {
 		"minAvailableClusters": scalar(&g.MinAvailableClusters, parseCount),
 		"progressDeadline":     scalar(&g.ProgressDeadline, parsePositiveDuration),
 		"maxStalledClusters":   scalar(&g.MaxStalledClusters, parseCount),
+		"maxClustersOut":       scalar(&g.MaxClustersOut, parseClustersOut),
 		"budgets":              choice(&g.IgnoreBudgets, map[string]bool{"respect": false, "ignore": true}),
 		"evictions":            evictionFields(&g.Evictions).read,
 		"paused":               scalar(&g.Paused, parseBool),

@@ -80,6 +80,14 @@ func readStage(s *Stage, v value, named map[string]bool) error {
 	return nil
 }
 
+func parseClustersOut(text string) (int, error) {
+	count, err := parseCount(text)
+	if err == nil && count == 0 {
+		return 0, errors.New("would let no cluster restart; use 1 or more, or paused: true")
+	}
+	return count, err
+}
+
 func parsePattern(text string) (string, error) {
 	if _, err := path.Match(text, ""); err != nil || text == "" || len(text) > 320 || strings.Count(text, "/") > 1 || strings.ContainsAny(text, ", ") {
 		return "", fmt.Errorf("%.64q is not a cluster's name or a pattern; write it like dev, prod-* or NAMESPACE/dev", text)

@@ -24,10 +24,12 @@ type Ledger struct {
 	Soak      Soak          `json:"soak,omitzero"`
 	Scales    map[Key]Scale `json:"scales,omitempty"`
 	// StageSoaks has the clusters whose release has yet to outlast their stage's soak, with since when they have been
-	// finished and healthy. That is zero while they are not. These three maps are replaced, never changed.
+	// finished and healthy. That is zero while they are not. These four maps are replaced, never changed.
 	StageSoaks map[Key]time.Time `json:"stageSoaks,omitempty" format:"2"`
 	// Admitted has the release with which each cluster got past the stages and `after`.
 	Admitted map[Key]string `json:"admitted,omitempty" format:"2"`
+	// Proofs has the clusters whose release another tries first, where maxClustersOut lets several follow at once.
+	Proofs map[Key]Proof `json:"proofs,omitempty" format:"2"`
 	// Configs has the sets whose ConfigMaps are watched.
 	Configs map[Key]ConfigRecord `json:"configs,omitempty" format:"2"`
 	// Verdicts is sorted by cluster. It is stored beside the rest, in Record.Verdicts.

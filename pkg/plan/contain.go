@@ -161,10 +161,11 @@ func (p *planner) beingJudged(s *Set, _ []*model.Pod) model.Reason {
 	if p.committed(c) {
 		return model.Reason{}
 	}
+	together := p.together(c)
 	// A turn that has waited for a long query, or began for something else, finds that another cluster has gone ahead.
 	for _, key := range p.ledger.Rolling {
 		//guard:one-turn-restarts
-		if other := p.cluster(key); phase.is(hasTurn) && !phase.is(mending) && other != nil && other != c && p.restarting(other) {
+		if other := p.cluster(key); phase.is(hasTurn) && !phase.is(mending) && !together && other != nil && other != c && p.restarting(other) {
 			return awaitsVerdict(other)
 		}
 	}
@@ -175,6 +176,7 @@ func (p *planner) beingJudged(s *Set, _ []*model.Pod) model.Reason {
 			if !c.checking.None() && !phase.is(hasTurn) {
 				return c.checking
 			}
+		case together && !other.checking.None():
 		case phase.is(mending), phase.is(expedited) && v.State == model.VerdictCanary:
 		//guard:one-release-at-a-time
 		case !other.checking.None():
@@ -185,6 +187,13 @@ func (p *planner) beingJudged(s *Set, _ []*model.Pod) model.Reason {
 		}
 	}
 	return model.Reason{}
+}
+
+func (p *planner) beingJudgedMeanwhile(s *Set, pods []*model.Pod) model.Reason {
+	if !p.phase(s.cluster).is(overdue) {
+		return model.Reason{}
+	}
+	return p.beingJudged(s, pods)
 }
 
 func awaitsVerdict(c *Cluster) model.Reason {

@@ -61,7 +61,9 @@ var gates = []gate{
 	{name: "stalled image", check: (*planner).stalledImage, stops: rollouts, passes: setAside | midRestart | expedited | mending},
 	{name: "stalled change", check: (*planner).stalledChange, stops: rollouts, passes: setAside | midRestart | expedited | mending},
 	{name: "stalled image of a repair", check: (*planner).stalledImage, stops: repairs, passes: setAside | expedited},
-	{name: "verdict", check: (*planner).beingJudged, stops: rollouts},
+	{name: "verdict", check: (*planner).beingJudged, stops: rollouts, passes: overdue},
+	// To go back would throw away hours of waiting for a long query.
+	{name: "verdict, while still draining", check: (*planner).beingJudgedMeanwhile, stops: rollouts, inTurn: isAwaited},
 	{name: "after", check: (*planner).afterOtherClusters, stops: rollouts, passes: midRestart},
 	{name: "earlier groups", check: (*planner).earlierGroups, stops: rollouts, passes: admitted | cannotWait | expedited},
 	{name: "earlier stages", check: (*planner).earlierStage, stops: rollouts, passes: admitted | cannotWait | expedited},

@@ -55,7 +55,8 @@ func TestALongQueryIsNamedAndLetsTheOthersGo(t *testing.T) {
 	clear(s.queries)
 	s.restarts("")
 	s.quiet()
-	s.finish("aC bC")
+	s.finish("aC")
+	s.told("a false, b false, c false, c true, b true, a true")
 }
 
 func TestALongQueryOpensNoGate(t *testing.T) {

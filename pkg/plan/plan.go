@@ -102,6 +102,8 @@ type planner struct {
 	frontier frontier
 	// badAfter is a cycle or an unknown name in the group's `after`.
 	badAfter model.Reason
+	// turnQueued means that something other than a rollout waits for a turn.
+	turnQueued bool
 	// evictionsServed is set once waiting evictions have had their place in this plan.
 	evictionsServed bool
 	reservations    int
@@ -126,6 +128,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 		p.lostTurn = p.trino.Reclaim(p.ledger)
 		p.trackVerdicts()
 		p.trackStalls()
+		p.trackProofs()
 		p.trackConfigs()
 		p.trackStages()
 		p.checkAfter()

@@ -93,13 +93,16 @@ func (p *planner) serveRequests() {
 
 // serveRollouts rolls the first cluster that can. One that must wait for a person gives way to the next.
 func (p *planner) serveRollouts() {
+	joining := false
 	for _, c := range p.Clusters {
 		if p.inTurn(c) {
 			continue
 		}
 		p.setGates(c)
 		if p.current == nil && p.roll(c) {
-			p.current = c
+			p.current, joining = c, true
+		} else if p.current != nil && !joining && p.inTurn(p.current) && p.joins(c) {
+			joining = p.roll(c)
 		}
 		for _, s := range c.Sets {
 			if s.rolls() {

@@ -25,25 +25,35 @@ func standing(t *model.Turn) safety.Standing {
 
 // startTurn takes one job for each set that the turn is for.
 func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
-	for i := range p.ledger.Turns {
-		other := &p.ledger.Turns[i]
-		parked := turn.Parked(p.snap, other)
-		if other.Cluster == c.Key {
-			return parked
+	if own := p.ledger.Turn(c.Key); own != nil {
+		return turn.Parked(p.snap, own)
+	}
+	var queued model.Reason
+	for _, other := range p.ledger.Turns {
+		if ahead := p.cluster(other.Cluster); ahead != nil && p.holdsQueue(ahead) {
+			queued = queued.Or(model.Because(model.CodeQueued, "waiting for cluster %s to finish", ahead.Name))
 		}
-		if parked.None() && !p.phase(p.cluster(other.Cluster)).is(setAside|overdue) {
-			return model.Because(model.CodeQueued, "waiting for cluster %s to finish", other.Cluster.Name)
-		}
+	}
+	rollout := jobs[0].cause == model.CauseRollout && !jobs[0].unsent
+	if !queued.None() && (!rollout || !p.joins(c)) {
+		p.turnQueued = p.turnQueued || !rollout
+		return queued
 	}
 	var requests []safety.Request
 	for _, j := range jobs {
 		// A repair needs no room.
 		if j.cause != model.CauseRepair || j.unsent {
-			requests = append(requests, j.request(safety.Serving))
+			request := j.request(safety.Serving)
+			request.Together = !queued.None()
+			requests = append(requests, request)
 		}
 	}
 	cause := jobs[0].cause
 	t, no := p.trino.Start(p.fleetFor(jobs[0]), c.Cluster, cause, requests)
+	//guard:together-only-drained
+	if t.Exposed && !queued.None() {
+		return queued
+	}
 	if no.None() || no.Code == model.CodeTurn {
 		untried := p.untried(jobs)
 		if untried.Code == model.CodeDeleteRefused {
@@ -57,7 +67,9 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 	}
 	if no.None() {
 		p.ledger.Turns, p.ledger.Last = append(p.ledger.Turns, t), cause
-		p.current = c
+		if queued.None() {
+			p.current = c
+		}
 		return model.Because(model.CodeTurn, "cluster %s begins its turn", c.Name)
 	}
 	if _, later := p.trino.Start(p.afterwards(), c.Cluster, cause, requests); later.None() || later.Code == model.CodeTurn {

@@ -151,6 +151,12 @@ func (f *Fleet) out(cluster *model.Cluster) bool {
 	return f.unrouted[cluster] || turn != nil && len(turn.Backends) > 0
 }
 
+// drained reports a cluster whose turn has taken all of it out of the gateway, and has yet to put it back.
+func (f *Fleet) drained(cluster *model.Cluster) bool {
+	turn := f.ledger.Turn(cluster.Key)
+	return turn != nil && !turn.Exposed && slices.Contains([]model.Step{model.StepDrain, model.StepRestart, model.StepVerify}, turn.Step)
+}
+
 // servesNobody is not the opposite of Available: both are false where there is doubt.
 func (f *Fleet) servesNobody(cluster *model.Cluster) bool {
 	none := func(role model.Role) bool {

@@ -25,6 +25,8 @@ type Request struct {
 	Ordinal  int
 	Eviction bool
 	Standing Standing
+	// Together lets a cluster leave while others that are out of the gateway have pods down.
+	Together bool
 }
 
 // Ask applies the rule. Every no names its clause and what is in the way.
@@ -95,6 +97,9 @@ func (f *Fleet) oneSetAtATime(req Request) model.Reason {
 	for _, set := range f.snap.Sets {
 		if set != req.Set && set.Recreating {
 			return model.Because(model.CodeResizing, "waiting for %s to be re-created with larger volumes", set.Name)
+		}
+		if req.Together && req.Standing == Leaving && f.drained(set.Cluster) {
+			continue
 		}
 		if set != req.Set && f.unexcused(set) > 0 && f.ledger.Stall(set.Cluster.Key) == nil {
 			return f.Blocker(set, model.CodeOtherSetDown, "only one set may be down at a time")

@@ -35,7 +35,8 @@ func describe(result controller.Result, before *Group) *Group {
 	g := &Group{
 		Name: snap.Group, Clusters: make([]Cluster, len(p.Clusters)),
 		Reason:         dated(Why(result), before.Reason, snap.Now),
-		PausedByConfig: snap.Rules.Paused, SoakSeconds: snap.Rules.Soak.Seconds(), Upstream: new(promotion.Of(snap)),
+		PausedByConfig: snap.Rules.Paused, SoakSeconds: snap.Rules.Soak.Seconds(), MaxClustersOut: snap.Rules.MaxClustersOut,
+		Upstream: new(promotion.Of(snap)),
 	}
 	earlier := make(map[model.Key]Cluster, len(before.Clusters))
 	for _, c := range before.Clusters {

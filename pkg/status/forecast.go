@@ -59,7 +59,8 @@ func (g Group) Forecast() Forecast {
 		}
 	}
 	if f.Seconds > 0 && len(rolling) > 1 {
-		f.Seconds += float64(len(rolling)-1)*g.SoakSeconds + g.stageSoaks(rolling)
+		rounds := g.rounds(f.Stages, len(rolling))
+		f.Seconds = f.Seconds*float64(rounds)/float64(len(rolling)) + float64(rounds-1)*g.SoakSeconds + g.stageSoaks(rolling)
 	}
 	return f
 }

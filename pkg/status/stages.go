@@ -51,6 +51,20 @@ func (g Group) stageSoaks(rolling map[model.Key]bool) (seconds float64) {
 	return seconds
 }
 
+// rounds counts how many of so many clusters roll one after another. The first goes alone.
+func (g Group) rounds(stages []Stage, clusters int) int {
+	turns := 0
+	for _, stage := range stages {
+		if stage.Turn && stage.rollout {
+			turns++
+		}
+	}
+	if turns = min(turns, clusters); turns < 2 || g.MaxClustersOut < 2 {
+		return clusters
+	}
+	return clusters - turns + 1 + (turns-2)/g.MaxClustersOut + 1
+}
+
 // changedConfigMaps names those for which a cluster has pods to restart.
 func changedConfigMaps(c *plan.Cluster) []string {
 	var names []string

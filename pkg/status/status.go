@@ -102,6 +102,8 @@ type Group struct {
 	SoakSeconds    float64 `json:"soakSeconds,omitempty"`
 	// StepSeconds is how long each step of a turn has lately taken.
 	StepSeconds map[model.Step]float64 `json:"stepSeconds,omitempty"`
+	// MaxClustersOut is the setting, or zero.
+	MaxClustersOut int `json:"maxClustersOut,omitempty"`
 	// Upstream is for the groups at other sites that roll after this one.
 	Upstream *model.Upstream `json:"upstream,omitempty"`
 	// Abridged means that the sentences of sets and clusters were left out, to fit a ConfigMap.
