@@ -74,20 +74,23 @@ func changes(c *Cluster, v, old *model.Verdict) []string {
 	return all[:min(len(all), maxChanges)]
 }
 
-// stalledChange keeps a cluster from changing the same fields as one whose pods did not come up.
-// The values may differ, as a checksum of each cluster's own config does. stalledImage sees to the images.
+// stalledChange keeps a cluster from changing the same fields as one that has stopped with its release unproven.
+// The values may differ, as a checksum of each cluster's own config does.
 func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 	own := s.cluster.verdict
-	for _, stall := range p.ledger.Stalls {
-		v := p.ledger.Verdict(stall.Cluster)
-		if len(stall.Pods) == 0 || !own.Open() || !v.Open() || !v.Restarted || p.isolates(stall.Cluster) {
+	for _, key := range p.ledger.Rolling {
+		other := p.cluster(key)
+		if other == nil || other == s.cluster || !own.Open() || !other.verdict.Open() || !other.verdict.Restarted || p.isolates(key) {
 			continue
 		}
-		for _, change := range v.Changes {
-			same := func(other string) bool { return model.FieldName(other) == model.FieldName(change) }
+		// Where pods are down, stalledImage knows better which images to blame.
+		down := p.downForLong(other)
+		unchecked := !down && p.checked(other) && !other.verdict.Waved && p.phase(other).is(setAside|overdue)
+		for _, change := range other.verdict.Changes {
+			same := func(mine string) bool { return model.FieldName(mine) == model.FieldName(change) }
 			//guard:stalled-change
-			if !isImage(change) && slices.ContainsFunc(own.Changes, same) {
-				return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stalled: %s", s.cluster.Name, stall.Cluster.Name, model.FieldName(change))
+			if (unchecked || down && !isImage(change)) && slices.ContainsFunc(own.Changes, same) {
+				return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", s.cluster.Name, other.Name, model.FieldName(change))
 			}
 		}
 	}

@@ -147,7 +147,7 @@ func (p *planner) badRelease(s *Set, _ []*model.Pod) model.Reason {
 	}
 	for _, bad := range p.watched {
 		// The fix may need a peer to stand in, and one that is broken can be mended only by its own release.
-		rescue := p.phase(bad).is(mending) && !undoing(bad, bad.verdict) && p.phase(c).is(setAside|losingWorkers)
+		rescue := p.phase(bad).is(mending) && !undoing(bad, bad.verdict) && p.phase(c).is(setAside|losingWorkers|midRestart)
 		if no := p.heldBy(bad, c); !no.None() && !p.committed(c) && !rescue {
 			return no
 		}
@@ -181,7 +181,7 @@ func (p *planner) beingJudged(s *Set, _ []*model.Pod) model.Reason {
 		//guard:one-release-at-a-time
 		case !other.checking.None():
 			return awaitsVerdict(other)
-		case phase.is(setAside|losingWorkers|expedited) || p.isolates(other.Key) || p.downForLong(other):
+		case phase.is(setAside|losingWorkers|midRestart|expedited) || p.isolates(other.Key) || p.downForLong(other):
 		case v.Bad.Stands() && (v.Open() || other.superseded) && !slices.ContainsFunc(other.Sets, func(s *Set) bool { return s.Paused }):
 			return model.Because(model.CodeAwaitsVerdict, "waiting for cluster %s to recover from its bad release", other.Name)
 		}

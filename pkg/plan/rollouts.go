@@ -58,7 +58,7 @@ func (p *planner) trackRollouts() {
 			return true
 		}
 		unjudged := slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Judged() })
-		if unjudged || c.verdict.Refused() || !c.checking.None() || c.rolls() || p.phase(c).is(hasTurn) || !p.inFlight(c, func(h *model.Hold) bool { return h.Rollout }).None() {
+		if unjudged || c.verdict.Refused() || !c.checking.None() || c.verdict.Open() && c.verdict.Restarted || c.rolls() || p.phase(c).is(hasTurn) || !p.inFlight(c, func(h *model.Hold) bool { return h.Rollout }).None() {
 			return false
 		}
 		*soak = model.Soak{Cluster: key}
