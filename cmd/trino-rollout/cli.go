@@ -53,7 +53,7 @@ Subcommands, each of which takes --help:{{range .Commands}}{{if .IsAvailableComm
   {{rpad .Name 14}}{{.Short}}{{end}}{{end}}
 {{end}}
 Flags:
-{{.LocalFlags.FlagUsages}}{{.InheritedFlags.FlagUsages}}{{with .Annotations.footer}}
+{{.Flags.FlagUsages}}{{with .Annotations.footer}}
 {{.}}{{end}}`
 
 func (c *cli) root() *cobra.Command {
