@@ -29,7 +29,7 @@ type Work struct {
 // The kinds of work. Long and SlowReader take some ten seconds by waiting, since a small machine cannot spare the work.
 var (
 	Short = Work{Name: "short", Rows: 5, Job: clients.Job{
-		Statements: []string{"SELECT regionkey, count(name) FROM tpch.tiny.nation GROUP BY regionkey"},
+		Statements: []string{"SELECT name FROM tpch.tiny.region"},
 	}}
 	Long = Work{Name: "long", Rows: 1, Job: clients.Job{
 		Statements: []string{"SELECT sum(pause(2000 + regionkey)) FROM tpch.tiny.region"},

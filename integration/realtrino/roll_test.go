@@ -19,7 +19,7 @@ func TestRollFailsNoQuery(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, realtrino.Options{Clusters: twoClusters, Customize: stopAtOnce})
 	s.StartDaemon(s.site.DaemonConfig())
-	s.startLoad()
+	s.startLoad(realtrino.Short, realtrino.Long, realtrino.SlowReader)
 
 	s.ChangeAll(fleet.Image(fleet.NewImage))
 
