@@ -82,15 +82,17 @@ func TestDeploymentIsRevertedAndChangedAgainHalfway(t *testing.T) {
 	env := harness.New(t)
 	const worker, old = "a-worker", fleet.OldImage
 	env.Create(fleet.Set("a", fleet.Worker, 3, fleet.AsDeployment))
-	env.GuardDeployments(harness.Quick)
+	_, d := env.GuardDeployments(harness.Quick)
 	_, release := deploymentStick(env, worker)
 	env.Change(worker, fleet.Image(fleet.NewImage))
 	env.WaitImages(worker, old, old, fleet.NewImage)
 	// The replacement is up, but the pod that it replaces has not gone.
 	env.WantStill(env.History().Order()[0])
+	env.Must(statusHas(argoHealth(env, env.Deployment(worker)), "Progressing"))
 	env.Change(worker, fleet.Image(old))
 	release()
 	env.WaitRolledOut()
+	env.Eventually(func() error { return statusHas(argoHealth(env, env.Deployment(worker)), "Healthy: 3 of 3") })
 	if deleted := env.History().Deletions; len(deleted) != 2 || deleted[1].Image != fleet.NewImage {
 		t.Fatalf("deleted %v, want one old pod and then its replacement", env.History().Order())
 	}
@@ -105,13 +107,22 @@ func TestDeploymentIsRevertedAndChangedAgainHalfway(t *testing.T) {
 	env.WantEachRestartedOnce(4)
 	env.WantMostDown(1)
 
+	t.Log("a broken template stalls on one pod, which its fix repairs")
 	env.ResetHistory()
+	env.Must(d.WriteConfig(harness.Quick + "repairAfter: 1s\ndefaults: {progressDeadline: 2s}\n"))
+	env.Change(worker, fleet.Image(fleet.BrokenImage))
+	statusReaches(env, d, model.CodeStalled)
+	env.Change(worker, fleet.Image("trino:newer"))
+	env.WaitRolledOut()
+	env.WantEachRestartedOnce(2)
+	env.Eventually(func() error { return statusHas(d.Fetch("/metrics"), `cause="repair"`, `"a-worker"`) })
+
 	env.Change(worker, fleet.Image(fleet.BrokenImage))
 	env.WaitImages(worker, "trino:newer", "trino:newer", fleet.BrokenImage)
 	statusStart(env, "pause", "a").exits(0, "deployment "+env.Namespace+"/a-worker paused")
 	statusStart(env, "release", "a").exits(1, "2 outdated")
 	statusStart(env, "release", "a", "--force").exits(0, "a-worker released")
-	if d := env.Deployment(worker); d.Spec.Paused || d.Annotations[model.AnnotationHeld] != "" {
+	if live := env.Deployment(worker); live.Spec.Paused || live.Annotations[model.AnnotationHeld] != "" {
 		t.Fatal("a released Deployment is still paused")
 	}
 }
@@ -168,7 +179,7 @@ func TestDeploymentPodsAreEvictedAndRestartedByTheRule(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	env.Create(fleet.Cluster("a", 3, fleet.AsDeployment)...)
-	env.GuardDeployments(harness.Quick)
+	_, d := env.GuardDeployments(harness.Quick)
 	pods, release := deploymentStick(env, "a-worker")
 	env.WaitEvicted(pods[0].Name)
 	env.WaitImages("a-worker", fleet.OldImage, fleet.OldImage, fleet.OldImage)
@@ -180,9 +191,14 @@ func TestDeploymentPodsAreEvictedAndRestartedByTheRule(t *testing.T) {
 	statusStart(env, "wait").exits(0)
 
 	env.ResetHistory()
-	statusStart(env, "restart", "a").exits(0, "a-worker has 3 of its 3 pods labelled")
+	env.Must(env.Fleet.Budget(env.Ctx, "workers", 3, map[string]string{fleet.RoleLabel: fleet.Worker}))
+	env.Throughout(func() error { return nil })
+	statusStart(env, "restart", "a-worker").exits(0, "a-worker has 3 of its 3 pods labelled")
+	statusReaches(env, d, model.CodeBudget)
+	_, err := env.Kubectl("delete", "poddisruptionbudget", "workers")
+	env.Must(err)
 	statusStart(env, "wait").exits(0)
-	env.WantSetOrder("a-worker", "a-worker", "a-worker", "a-coordinator")
+	env.WantSetOrder("a-worker", "a-worker", "a-worker")
 	env.WantMostDown(1)
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -53,8 +54,9 @@ func argoValue(vm *lua.LState, data json.RawMessage) lua.LValue {
 }
 
 // argoHealth runs the shipped check on a set, without Lua's libraries, which Argo CD leaves out too.
-func argoHealth(env *harness.Env, set *appsv1.StatefulSet) string {
+func argoHealth(env *harness.Env, set metav1.Object) string {
 	env.T.Helper()
+	kind := reflect.TypeOf(set).Elem().Name()
 	patch, err := os.ReadFile("../jsonnet/argocd/health.yaml")
 	env.Must(err)
 	var settings corev1.ConfigMap
@@ -64,7 +66,7 @@ func argoHealth(env *harness.Env, set *appsv1.StatefulSet) string {
 	vm := lua.NewState(lua.Options{SkipOpenLibs: true})
 	defer vm.Close()
 	vm.SetGlobal("obj", argoValue(vm, object))
-	env.Must(vm.DoString(settings.Data["resource.customizations.health.apps_StatefulSet"]))
+	env.Must(vm.DoString(settings.Data["resource.customizations.health.apps_"+kind]))
 	return fmt.Sprintf("%s: %s", vm.GetField(vm.Get(-1), "status"), vm.GetField(vm.Get(-1), "message"))
 }
 

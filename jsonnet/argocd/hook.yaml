@@ -46,7 +46,7 @@ rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [list]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [trino-rollout], verbs: [get]}
   # In each namespace that it watches.
-  - {apiGroups: [apps], resources: [statefulsets], verbs: [list]}
+  - {apiGroups: [apps], resources: [statefulsets, deployments, replicasets], verbs: [list]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
   # Only with configMaps: watch or keep.
   - {apiGroups: [""], resources: [configmaps], verbs: [get]}
