@@ -78,6 +78,9 @@ func changes(c *Cluster, v, old *model.Verdict) []string {
 // The values may differ, as a checksum of each cluster's own config does.
 func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 	own := s.cluster.verdict
+	if p.committed(s.cluster) {
+		return model.Reason{}
+	}
 	for _, key := range p.ledger.Rolling {
 		other := p.cluster(key)
 		if other == nil || other == s.cluster || !own.Open() || !other.verdict.Open() || !other.verdict.Restarted || p.isolates(key) {

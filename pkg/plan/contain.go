@@ -147,7 +147,7 @@ func (p *planner) badRelease(s *Set, _ []*model.Pod) model.Reason {
 	}
 	for _, bad := range p.watched {
 		// The fix may need a peer to stand in, and one that is broken can be mended only by its own release.
-		rescue := p.phase(bad).is(mending) && !undoing(bad, bad.verdict) && p.phase(c).is(setAside|losingWorkers|midRestart)
+		rescue := p.phase(bad).is(mending) && !undoing(bad, bad.verdict) && p.needsItsRelease(c)
 		if no := p.heldBy(bad, c); !no.None() && !p.committed(c) && !rescue {
 			return no
 		}
@@ -181,7 +181,7 @@ func (p *planner) beingJudged(s *Set, _ []*model.Pod) model.Reason {
 		//guard:one-release-at-a-time
 		case !other.checking.None():
 			return awaitsVerdict(other)
-		case phase.is(setAside|losingWorkers|midRestart|expedited) || p.isolates(other.Key) || p.downForLong(other):
+		case phase.is(expedited) || p.isolates(other.Key) || p.downForLong(other) || p.needsItsRelease(c):
 		case v.Bad.Stands() && (v.Open() || other.superseded) && !slices.ContainsFunc(other.Sets, func(s *Set) bool { return s.Paused }):
 			return model.Because(model.CodeAwaitsVerdict, "waiting for cluster %s to recover from its bad release", other.Name)
 		}
@@ -194,6 +194,11 @@ func (p *planner) beingJudgedMeanwhile(s *Set, pods []*model.Pod) model.Reason {
 		return model.Reason{}
 	}
 	return p.beingJudged(s, pods)
+}
+
+// needsItsRelease reports a cluster that is out of order, as one is whose workers have come back on a newer version.
+func (p *planner) needsItsRelease(c *Cluster) bool {
+	return p.phase(c).is(setAside|midRestart) || p.snap.Contacts(c.Cluster) && !p.trino.Uncounted(c.Cluster).None()
 }
 
 func awaitsVerdict(c *Cluster) model.Reason {

@@ -59,7 +59,7 @@ var gates = []gate{
 	{name: "bad release", check: (*planner).badRelease, stops: rollouts},
 	{name: "halt", check: (*planner).halt, stops: rollouts, passes: setAside | midRestart | mending},
 	{name: "stalled image", check: (*planner).stalledImage, stops: rollouts, passes: setAside | midRestart | expedited | mending},
-	{name: "stalled change", check: (*planner).stalledChange, stops: rollouts, passes: setAside | midRestart | expedited | mending},
+	{name: "stalled change", check: (*planner).stalledChange, stops: rollouts, passes: fixing | expedited | mending},
 	{name: "stalled image of a repair", check: (*planner).stalledImage, stops: repairs, passes: setAside | expedited},
 	{name: "verdict", check: (*planner).beingJudged, stops: rollouts, passes: overdue},
 	// To go back would throw away hours of waiting for a long query.
