@@ -10,7 +10,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-func TestClustersHaveTheirTurnsTogether(t *testing.T) {
+func TestSlowClustersHaveTheirTurnsTogether(t *testing.T) {
 	t.Parallel()
 	s := site.New(harness.New(t), site.Options{})
 	s.CreateClusters(1, "a", "b", "c", "d")
