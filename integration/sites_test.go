@@ -47,19 +47,11 @@ func sitesWantSwitches(t *testing.T, p *twosites.Pair, want ...string) {
 }
 
 func sitesKilledAtEachStep(_ *testing.T, p *twosites.Pair) {
-	west := p.West
-	reached, release := west.Hold(twosites.Points[0])
-	p.ChangeAndStart()
-	for i := range twosites.Points {
-		reached()
-		west.Daemon.Kill()
-		last := release
-		if i+1 < len(twosites.Points) {
-			reached, release = west.Hold(twosites.Points[i+1])
-		}
-		last()
-		west.Daemon.Run()
-	}
+	p.West.Walk(p.ChangeAndStart, func(_ model.Step, release func()) {
+		restart := twosites.Kill(p.West)
+		release()
+		restart()
+	})
 	p.WaitDone()
 }
 

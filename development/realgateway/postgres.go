@@ -41,6 +41,7 @@ func (g *Gateway) startDatabase(ctx context.Context) error {
 	g.closers = append(g.closers, remove)
 	g.database.password = rand.Text()
 	// The gateway connects anew for each of its statements, and SCRAM is slow on purpose.
+	// The gateway connects anew for each call, and SCRAM would take most of its time.
 	setup := unprivileged(dir, initdb, "--pgdata=data", "--username="+databaseUser, "--auth=md5", "--pwfile=password",
 		"--no-sync", "--no-locale", "--encoding=UTF8")
 	if err := tools.WriteFiles(dir, map[string]string{"password": g.database.password}); err != nil {

@@ -12,8 +12,8 @@ import (
 // Locked is the point of a turn at which the daemon holds the lock, and its deactivation has not arrived.
 const Locked model.Step = "locked"
 
-// Points lists where a turn can be held, in their order.
-var Points = []model.Step{Locked, model.StepLeave, model.StepDrain, model.StepRestart, model.StepVerify, model.StepRejoin, model.StepRouted}
+// points lists where a turn can be held, in their order.
+var points = []model.Step{Locked, model.StepLeave, model.StepDrain, model.StepRestart, model.StepVerify, model.StepRejoin, model.StepRouted}
 
 // Hold keeps the site's turn at a point until release. Call it before the turn gets there; reached waits for that.
 func (s *Site) Hold(point model.Step) (reached, release func()) {
@@ -52,6 +52,25 @@ func (s *Site) holdAtSwitch(verb string, takesEffect bool) (reached, release fun
 	return func() { s.WaitFor(s.Name+" to "+verb+" its backend", t.sprung.Load) }, func() {
 		s.front.trap.CompareAndSwap(t, nil)
 		remove()
+	}
+}
+
+// Walk has begin start the site's turn, and stops that at each point for a visit, which must call release.
+func (s *Site) Walk(begin func(), visit func(point model.Step, release func())) {
+	s.T.Helper()
+	reached, release := s.Hold(points[0])
+	begin()
+	for i, point := range points {
+		reached()
+		last := release
+		if i+1 < len(points) {
+			reached, release = s.Hold(points[i+1])
+		}
+		// Early, so that the gateway has checked by the time that the backend is active.
+		if point == model.StepRestart {
+			s.unhealthy.Store(true)
+		}
+		visit(point, last)
 	}
 }
 

@@ -1,13 +1,17 @@
 package twosites
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"path"
 	"slices"
+	"strconv"
 	"sync/atomic"
 )
 
@@ -31,12 +35,35 @@ func startFront(s *Site) *front {
 	target, err := url.Parse(s.pair.gateway.URL)
 	s.Must(err)
 	f := &front{site: s, gateway: &httputil.ReverseProxy{
-		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(target) },
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(target)
+			r.Out.Header.Del("Accept-Encoding")
+		},
+		ModifyResponse: s.pair.hideOtherPairs,
+		ErrorHandler:   func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 	}}
 	f.Server = httptest.NewServer(f)
 	s.T.Cleanup(f.Close)
 	return f
+}
+
+// hideOtherPairs cuts the list of backends to the Pair's own. Every daemon would else ask for the health of every
+// test's, which is more than the real gateway can answer.
+func (p *Pair) hideOtherPairs(response *http.Response) error {
+	if response.StatusCode != http.StatusOK || path.Base(response.Request.URL.Path) != "all" {
+		return nil
+	}
+	defer response.Body.Close()
+	var backends []json.RawMessage
+	if err := json.NewDecoder(response.Body).Decode(&backends); err != nil {
+		return err
+	}
+	own, err := json.Marshal(slices.DeleteFunc(backends, func(backend json.RawMessage) bool {
+		return !bytes.Contains(backend, []byte(strconv.Quote(p.routingGroup)))
+	}))
+	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(own)), int64(len(own))
+	response.Header.Del("Content-Length")
+	return err
 }
 
 func verbOf(r *http.Request) string {

@@ -13,8 +13,6 @@ import (
 
 // The judge goes by the gateway's word and the stand-ins' own state, never by anything that a daemon says.
 
-const queryEvery = 200 * time.Millisecond
-
 func (p *Pair) judgeSwitch(s *Site, verb, backend string) {
 	switch {
 	case backend != s.Cluster:
@@ -26,7 +24,7 @@ func (p *Pair) judgeSwitch(s *Site, verb, backend string) {
 	}
 }
 
-func (p *Pair) startUsers() {
+func (p *Pair) startUsers(queryEvery time.Duration) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {

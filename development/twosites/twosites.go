@@ -3,6 +3,7 @@
 package twosites
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -57,6 +58,8 @@ func StandIn(env *harness.Env) Gateway {
 type World struct {
 	East, West *harness.Env
 	Gateway    Gateway
+	// QueryEvery lies between two queries of a Pair; zero means 200ms.
+	QueryEvery time.Duration
 }
 
 // Pair is two sites with a cluster each, in a routing group of their own. So each has only the other to stand in for it.
@@ -108,7 +111,7 @@ func (w World) New(t *testing.T) *Pair {
 		s.WriteKubeconfig(s.Credentials(PeerAccount))
 		s.WaitFor(s.Cluster+" to be routed", func() bool { return w.Gateway.Routed(s.Cluster) })
 	}
-	p.startUsers()
+	p.startUsers(cmp.Or(w.QueryEvery, 200*time.Millisecond))
 	return p
 }
 

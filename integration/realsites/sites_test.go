@@ -4,7 +4,6 @@
 package realsites
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -17,8 +16,8 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// outage outlasts the leader's lease and the gateway's lock.
-const outage = 30 * time.Second
+// lockLapse outlasts a hold on the gateway's lock.
+const lockLapse = 27 * time.Second
 
 func newWorld(t *testing.T) twosites.World {
 	g, err := realgateway.Start(t.Context(), realgateway.Options{})
@@ -27,7 +26,7 @@ func newWorld(t *testing.T) twosites.World {
 	}
 	t.Cleanup(g.Close)
 	t.Log(g)
-	return twosites.World{East: harness.New(t), West: harness.NewIsolated(t, controlplane.Options{}), Gateway: twosites.Gateway{
+	return twosites.World{East: harness.New(t), West: harness.NewIsolated(t, controlplane.Options{}), QueryEvery: time.Second, Gateway: twosites.Gateway{
 		URL: g.URL(), User: realgateway.User, PasswordFile: g.PasswordFile(), Active: g.Active, Routed: g.Routed,
 		Add: func(name, proxyTo, routingGroup string) error {
 			return g.Add(t.Context(), realgateway.Backend{Name: name, ProxyTo: proxyTo, RoutingGroup: routingGroup})
@@ -48,29 +47,33 @@ func TestBothSitesFinish(t *testing.T) {
 	})
 	for name, fault := range map[string]twosites.Fault{"kill": twosites.Kill, "freeze": twosites.Freeze, "partition": twosites.Partition} {
 		for i, site := range []string{"east", "west"} {
-			for _, point := range twosites.Points {
-				t.Run(fmt.Sprintf("%s-%s-%s", name, site, point), func(t *testing.T) {
-					t.Parallel()
-					p := world.New(t)
-					disturb(p, p.Sites()[i], point, fault)
-				})
-			}
+			t.Run(name+"-"+site, func(t *testing.T) {
+				t.Parallel()
+				p := world.New(t)
+				disturb(p, p.Sites()[i], fault)
+			})
 		}
 	}
 }
 
-// disturb has the victim lead by a moment, so that the fault finds the other site with its whole turn to come.
-func disturb(p *twosites.Pair, victim *twosites.Site, point model.Step, fault twosites.Fault) {
-	reached, release := victim.Hold(point)
-	victim.Upgrade()
-	p.Start()
-	victim.WaitFor("its turn to begin", func() bool { return len(victim.Steps()) > 0 })
-	victim.Other.Upgrade()
-	reached()
-	mend := fault(victim)
-	release()
-	time.Sleep(outage)
-	victim.Other.WaitKnows(false)
-	mend()
+// disturb brings a fault at each point of the victim's turn, and keeps it until the other site has given the victim up.
+func disturb(p *twosites.Pair, victim *twosites.Site, fault twosites.Fault) {
+	victim.Walk(func() {
+		// It leads by a moment, so that the faults find the other site waiting with its whole turn to come.
+		victim.Upgrade()
+		p.Start()
+		victim.WaitFor("its turn to begin", func() bool { return len(victim.Steps()) > 0 })
+		victim.Other.Upgrade()
+	}, func(point model.Step, release func()) {
+		victim.Other.WaitKnows(true)
+		mend := fault(victim)
+		release()
+		if point == twosites.Locked {
+			time.Sleep(lockLapse)
+		}
+		victim.Other.WaitKnows(false)
+		mend()
+		victim.T.Logf("came through at %s", point)
+	})
 	p.WaitDone()
 }
