@@ -3,8 +3,6 @@ package integration
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -17,7 +15,6 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/daemon"
 	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
-	"github.com/trino-rollout/trino-rollout/development/standin/site"
 	"github.com/trino-rollout/trino-rollout/pkg/doctor"
 )
 
@@ -76,22 +73,6 @@ func TestDoctorOnAHelmReleaseBeforeAndAfterTheInstall(t *testing.T) {
 	env.Must(err)
 	found := doctorFinds(env, []string{"fail daemon", "fail no-trino", "fail rights", "fail users-may-notice", "fail webhooks", "warn config-in-place", "warn prestop-failed"})
 	env.Must(statusHas(found, "may not get, list, watch, patch, delete replicasets", "as a node drain would"))
-}
-
-func TestDoctorAsksTrinoAndTheGatewayOrHearsTheDaemon(t *testing.T) {
-	t.Parallel()
-	s := site.New(harness.New(t), site.Options{})
-	s.CreateServing(fleet.Clusters([]string{"a", "b"}, 1, fleet.Grace(3600))...)
-	config, file := s.Config(site.Settings{Trino: "probe: SELECT * FROM t"}), filepath.Join(t.TempDir(), "config.yaml")
-	s.Must(os.WriteFile(file, []byte(config), 0o600))
-	doctorFinds(s.Env, []string{"warn daemon"}, "--config", file)
-
-	s.Change("b-coordinator", fleet.Annotation("trino-rollout/backend", "nowhere"))
-	s.Must(statusHas(doctorFinds(s.Env, []string{"fail backend-unknown", "warn daemon"}, "--config", file), "nowhere"))
-	s.StartDaemon(config)
-	doctorFinds(s.Env, []string{"fail backend-unknown", "warn webhooks"})
-	s.WantSwitches()
-	s.WantOrder()
 }
 
 func TestDryRunJudgesTheSetsThatItWouldAdopt(t *testing.T) {

@@ -1,3 +1,5 @@
+//go:build slow
+
 package integration
 
 import (
@@ -15,7 +17,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-func TestPageFollowsATurnAcrossAChangeOfLeader(t *testing.T) {
+func TestSlowPageFollowsATurnAcrossAChangeOfLeader(t *testing.T) {
 	s := turnSite(t)
 	leader, endQuery := turnHeldInDrain(s, site.Settings{})
 	standby := s.StartDaemon(s.Config(site.Settings{}))
@@ -46,7 +48,7 @@ func TestPageFollowsATurnAcrossAChangeOfLeader(t *testing.T) {
 	}
 }
 
-func TestPageTurnsStaleWhileTheAPIServerIsFrozen(t *testing.T) {
+func TestSlowPageTurnsStaleWhileTheAPIServerIsFrozen(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	env.CreateClusters(1, "a")
