@@ -47,6 +47,7 @@ func (p *planner) judge(c *Cluster) {
 		}
 	case v.State == model.VerdictCanary:
 		p.canary(c)
+	case c.tainted():
 	case v.Waved && c.unrolled():
 		if t == nil {
 			p.watch(c, p.began(c))
@@ -64,6 +65,16 @@ func (p *planner) judge(c *Cluster) {
 // checked reports a cluster whose release has checks to pass.
 func (p *planner) checked(c *Cluster) bool {
 	return c.verdict != nil && p.snap.Contacts(c.Cluster) && !c.verdict.Waived()
+}
+
+// tainted reports pods that still run an earlier release which has not proved good. A check now would blame their fix.
+func (c *Cluster) tainted() bool {
+	v := c.verdict
+	return slices.ContainsFunc(c.Sets, func(s *Set) bool {
+		return slices.ContainsFunc(s.due, func(pod *model.Pod) bool {
+			return pod.Revision != v.Good[s.Name].Revision || v.Bad.Stands() && pod.Revision == s.Revision
+		})
+	})
 }
 
 func renews(hold *model.Hold) bool { return hold.Rollout || hold.Cause == model.CauseRepair }
@@ -301,7 +312,7 @@ func (p *planner) watch(c *Cluster, since time.Time) (_ map[model.Check]model.Fi
 // firstWave says why no more workers are restarted in service: those that went first have yet to be checked.
 func (p *planner) firstWave(c *Cluster) model.Reason {
 	//guard:first-wave
-	if v := c.verdict; p.checked(c) && v.Open() && v.Restarted && !v.Waved {
+	if v := c.verdict; p.checked(c) && v.Open() && v.Restarted && !v.Waved && !c.tainted() {
 		return p.inFlight(c, renews).Or(c.checking).Or(judging(c))
 	}
 	return model.Reason{}
@@ -317,7 +328,7 @@ func (p *planner) proof(c *Cluster, work turn.Work) turn.Work {
 		work.Unproven, work.Waived = c.unsettled, v.Waived()
 	case v.Waived():
 		work.Waived = true
-	case v.State == model.VerdictPending && c.reached() && (!v.Waved || !c.unrolled()):
+	case v.State == model.VerdictPending && c.reached() && (!v.Waved || !c.unrolled()) && !c.tainted():
 		work.Unproven = c.checking.Or(judging(c))
 	}
 	return work

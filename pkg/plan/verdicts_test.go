@@ -462,3 +462,15 @@ func TestAnAbortBeforeTheFirstRestartLeavesTheClusterInService(t *testing.T) {
 	c.waits(model.CodeBadRelease, "trino-rollout abort")
 	c.told("a false, a true")
 }
+
+func TestAFixIsNotBlamedForTheWorkersThatItHasYetToReplace(t *testing.T) {
+	c := drawCourt(t, "a:N/ooo")
+	c.finish("a2, a1, a0")
+	c.rule("a", model.OrderAbort)
+	c.restarts("")
+	c.Retemplate("a-worker", "fixed")
+	c.faults["a probe"] = "a worker lacks a catalog"
+	c.finish("a2, a1, a0")
+	clear(c.faults)
+	c.waits("", "")
+}
