@@ -46,10 +46,6 @@ func Jars(dir string) ([]string, error) { return filepath.Glob(filepath.Join(dir
 // Fetch returns the jars of a Maven artifact and of all that it needs at run time.
 func Fetch(ctx context.Context, group, name, version string) ([]string, error) {
 	dir, err := tools.Cached(name+"-"+version, []string{group, pom}, func(dir string) error {
-		home, err := Home()
-		if err != nil {
-			return err
-		}
 		maven, err := tools.Find("maven", "mvn")
 		if err != nil {
 			return err
@@ -60,7 +56,9 @@ func Fetch(ctx context.Context, group, name, version string) ([]string, error) {
 		cmd := exec.CommandContext(ctx, maven, "--batch-mode", "--quiet", "--strict-checksums", "dependency:copy-dependencies",
 			"-Djar.group="+group, "-Djar.name="+name, "-Djar.version="+version)
 		cmd.Dir = dir
-		cmd.Env = append(os.Environ(), "JAVA_HOME="+home, "MAVEN_OPTS="+strings.Join(Frugal, " ")+" "+os.Getenv("MAVEN_OPTS"))
+		// Maven keeps the machine's Java, which trusts the machine's certificates. conda-forge's brings one beside it.
+		cmd.Env = append(os.Environ(), "PATH="+joinPath([]string{os.Getenv("PATH"), filepath.Dir(maven)}),
+			"MAVEN_OPTS="+strings.Join(Frugal, " ")+" "+os.Getenv("MAVEN_OPTS"))
 		return tools.Run(cmd)
 	})
 	if err != nil {
