@@ -452,6 +452,9 @@ func TestUndoByHand(t *testing.T) {
 
 	c.rule("b", model.OrderUndo)
 	c.waits(model.CodeUndoFailed, "no earlier template")
+	c.sync("fixed", "b")
+	c.finish("b0, bC")
+	c.waits("", "")
 }
 
 func TestAnAbortBeforeTheFirstRestartLeavesTheClusterInService(t *testing.T) {
