@@ -25,7 +25,8 @@ func onGoodTemplates(c *Cluster, v *model.Verdict) bool {
 func undoing(c *Cluster, v *model.Verdict) bool {
 	changed := slices.ContainsFunc(c.Sets, func(s *Set) bool {
 		bad := v.Bad.Sets[s.Name]
-		return s.Revision != bad.Revision || s.Config != bad.Config && s.Undone
+		_, known := v.Good[s.Name]
+		return known && (s.Revision != bad.Revision || s.Config != bad.Config && s.Undone)
 	})
 	return v.Bad.Stands() && !v.Bad.Undo.IsZero() && changed && onGoodTemplates(c, v)
 }
