@@ -75,7 +75,7 @@ func (s *Sweeper) remove(ctx context.Context, group string, record model.Record)
 func owes(state model.Ledger) bool {
 	state.Notes, state.Last, state.Reserved, state.Scales = nil, "", model.Key{}, nil
 	state.Rolling, state.Templates, state.Stalls, state.Soak, state.Verdicts = nil, "", nil, model.Soak{}, nil
-	state.Verdicts, state.StageSoaks, state.Admitted, state.Configs = nil, nil, nil, nil
+	state.StageSoaks, state.Admitted, state.Proofs, state.Configs = nil, nil, nil, nil
 	for _, field := range reflect.ValueOf(state).Fields() {
 		if !empty(field) {
 			return true

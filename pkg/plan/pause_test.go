@@ -9,6 +9,7 @@ import (
 func TestAPauseInMidTurnIsNoStall(t *testing.T) {
 	s := drawSite(t, "a:o/o b:o/N c:N/N")
 	s.Config.Defaults.MaxStalledClusters = 0
+	s.Retemplate("b-coordinator", "other")
 	s.restarts("")
 	s.quiet()
 	s.restarts("a-worker-0")
@@ -18,7 +19,7 @@ func TestAPauseInMidTurnIsNoStall(t *testing.T) {
 	s.waits(model.CodePaused, "a-coordinator is paused, which leaves cluster a half restarted")
 	s.told("a false")
 
-	// It holds up the others no longer than a stall would.
+	// It holds up another change no longer than a stall would.
 	s.pass(s.Config.Defaults.ProgressDeadline)
 	s.restarts("")
 	s.nothingIsStalled()
