@@ -72,6 +72,7 @@ func TestReleaseThatFailsItsCanaryLeavesAndOutlastsItsLeader(t *testing.T) {
 	d.Stop()
 	d = s.StartDaemon(config)
 	statusReaches(s.Env, d, model.CodeBadRelease, "EXCEEDED_LOCAL_MEMORY_LIMIT")
+	statusSays(s.Env, "status", "cluster b is held, since")
 	statusStart(s.Env, "promote", "b").exits(1, "promote that cluster instead")
 	s.WantStill("a-worker-0", "a-coordinator-0")
 	s.WantSwitches("deactivate a", "activate a", "deactivate a")

@@ -1,7 +1,9 @@
 package simulation
 
 import (
+	"flag"
 	"slices"
+	"strconv"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -25,6 +27,10 @@ var badReleases = rapid.Custom(func(t *rapid.T) schedule {
 var noExcuse = stepsOf(slices.DeleteFunc(weighted(), func(name string) bool { return slices.Contains(excusesSpread, name) }))
 
 func TestNoBadReleaseReachesASecondCluster(t *testing.T) {
+	// Each plays twenty minutes, so there are fewer of them.
+	checks := flag.Lookup("rapid.checks").Value.String()
+	must(t, flag.Set("rapid.checks", strconv.Itoa(batch/4)))
+	t.Cleanup(func() { must(t, flag.Set("rapid.checks", checks)) })
 	reached := counts{}
 	explore(t, badReleases, reached)
 	for _, name := range []string{"bad release", "undo", "turn for a bad release"} {
