@@ -24,6 +24,8 @@ type Work struct {
 	Name string
 	Job  clients.Job
 	Rows int
+	// Rest is added to the pause between two of its runs.
+	Rest time.Duration
 }
 
 // The kinds of work. Long and SlowReader take some ten seconds by waiting, since a small machine cannot spare the work.
@@ -102,7 +104,7 @@ func (s *Site) StartLoad(ctx context.Context, works ...Work) *Load {
 					if err := Do(ctx, client, s.Gateway.URL(), work); ctx.Err() == nil {
 						load.count(client.Name+" "+work.Name, err)
 					}
-					time.Sleep(thinkTime)
+					time.Sleep(thinkTime + work.Rest)
 				}
 			})
 		}

@@ -50,7 +50,16 @@ func TestABadReleaseReachesOneClusterAndIsUndone(t *testing.T) {
 		if *faults != "" && !slices.Contains(strings.Split(*faults, ","), string(fault)) {
 			continue
 		}
-		s.startLoad(realtrino.ShopWorks...)
+		// Only the canary needs many queries, and fewer leave the processor to the restarts.
+		rest := 3 * time.Second
+		if fault == realtrino.LittleMemory {
+			rest = time.Second
+		}
+		works := slices.Clone(realtrino.ShopWorks)
+		for i := range works {
+			works[i].Rest = rest
+		}
+		s.startLoad(works...)
 
 		s.ChangeAll(fault.Release())
 
