@@ -54,6 +54,7 @@ func compare(ctx context.Context, s stage) error {
 	}
 	s.screen.results("StatefulSets", without, with, figure{"time with every coordinator down", func(h recorder.History) string { return seconds(blackout(h)) }})
 	s.screen.results("Helm releases", helmWithout, helmWith, figure{"coordinators running in a cluster", mostCoordinators})
+	s.screen.note("A pod that is stopping counts as down. Kubernetes has its successor Ready by then, but a coordinator takes its queries with it.")
 	return nil
 }
 

@@ -52,7 +52,8 @@ data:
     if (status.observedGeneration or 0) < obj.metadata.generation then
       return progressing("Waiting for Kubernetes to see the last change")
     end
-    for _, condition in ipairs(status.conditions or {}) do
+    for i = 1, #(status.conditions or {}) do
+      local condition = status.conditions[i]
       if condition.type == "Progressing" and condition.reason == "ProgressDeadlineExceeded" then
         return { status = "Degraded", message = "The Deployment has passed its progress deadline" }
       end
