@@ -97,11 +97,6 @@ func (in *installation) assemble(ctx context.Context, opts Options) (err error) 
 	}
 	in.classPath, in.mainClass = append(in.classPath, launcher), "Launcher"
 	in.flags = []string{"--add-modules=jdk.incubator.vector", "--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow"}
-	if opts.Shop {
-		if err := in.fetchPlugin(ctx, "postgresql", string(in.release), "io.trino.plugin.postgresql.PostgreSqlPlugin"); err != nil {
-			return err
-		}
-	}
 	if opts.Secure {
 		if err := in.fetchPlugin(ctx, "password-authenticators", passwordPluginRelease, "io.trino.plugin.password.PasswordAuthenticatorPlugin"); err != nil {
 			return err

@@ -41,7 +41,8 @@ type Options struct {
 	Secure bool
 	// Gateway chooses the gateway's monitor. The site fills in its certificate.
 	Gateway realgateway.Options
-	// Shop adds the catalog shop, and rules by which the daemon may impersonate anybody. It does not go with Secure.
+	// Shop adds the catalog shop, and rules by which the daemon may impersonate anybody. It does not go with Secure,
+	// and every pod runs Oldest, since Maven has no PostgreSQL connector for Current.
 	Shop bool
 	// Customize, if set, changes what a pod's node starts with.
 	Customize func(pod *corev1.Pod, setup *Setup)
@@ -66,6 +67,9 @@ type Site struct {
 
 // New prepares a site. Attach it to a kubelet and create its Sets to start Trino.
 func New(ctx context.Context, opts Options) (*Site, error) {
+	if opts.Shop {
+		opts.From, opts.To = Oldest, Oldest
+	}
 	opts.From, opts.To = cmp.Or(opts.From, Current), cmp.Or(opts.To, Current)
 	s := &Site{opts: opts, services: map[string]*service{}}
 	if err := s.prepare(ctx); err != nil {

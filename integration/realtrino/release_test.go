@@ -46,10 +46,14 @@ func (s *scene) waitVerdict(daemon *harness.Daemon, cluster string, holds func(s
 func TestABadReleaseReachesOneClusterAndIsUndone(t *testing.T) {
 	s, daemon := newShop(t)
 	var last status.Verdict
-	for _, fault := range realtrino.Faults {
-		if *faults != "" && !slices.Contains(strings.Split(*faults, ","), string(fault)) {
-			continue
+	chosen := realtrino.Faults
+	if *faults != "" {
+		chosen = nil
+		for name := range strings.SplitSeq(*faults, ",") {
+			chosen = append(chosen, realtrino.Fault(name))
 		}
+	}
+	for _, fault := range chosen {
 		// Only the canary needs many queries, and fewer leave the processor to the restarts.
 		rest := 3 * time.Second
 		if fault == realtrino.LittleMemory {

@@ -15,10 +15,13 @@ import (
 const sampled = 80
 
 func stopBadRelease(ctx context.Context, s *stage) (string, error) {
-	if err := s.startClusters(ctx, realtrino.Options{From: s.to, To: s.to, Shop: true}); err != nil {
+	if err := s.startClusters(ctx, realtrino.Options{Shop: true}); err != nil {
 		return "", err
 	}
 	if err := s.startDaemon(ctx, s.site.JudgingConfig()); err != nil {
+		return "", err
+	}
+	if err := s.sayReleases(ctx, realtrino.Oldest); err != nil {
 		return "", err
 	}
 	load := s.site.StartLoad(ctx, realtrino.ShopWorks...)
