@@ -85,7 +85,7 @@ func (b *bench) catch(t *testing.T, guard string, marked, named []string) string
 		if tests, _ := filepath.Glob(filepath.Join(b.root, pkg, "*_test.go")); pkg == simulation || len(tests) == 0 {
 			continue
 		}
-		if tests := matches(failedTest, b.run(t, pkg, guard)); tests != "" {
+		if tests := matches(failedTest, b.run(t, pkg, guard, "-test.failfast")); tests != "" {
 			return pkg + ": " + tests
 		}
 	}
