@@ -28,7 +28,7 @@ func upgradeBuildReleased(t *testing.T) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { os.RemoveAll(dir) })
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	packagedRun(t, root, "git", "archive", "-o", filepath.Join(dir, "source.tar"), releasedCommit, "go.mod", "go.sum", "cmd", "pkg")
 	packagedRun(t, dir, "tar", "-xf", "source.tar")
 	packagedRun(t, dir, "go", "build", "-buildvcs=false", "-ldflags=-w", "-o", "trino-rollout", "./cmd/trino-rollout")

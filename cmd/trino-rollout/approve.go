@@ -19,7 +19,7 @@ func toApprove(cluster status.Cluster) bool {
 func wholeStages(ctx context.Context, s steered) ([]*model.StatefulSet, error) {
 	var names []string
 	for _, set := range s.all {
-		name := "set:" + set.Key.String()
+		name := "set:" + set.String()
 		cluster, known := s.status.ClusterOf(set.Key)
 		if _, _, err := promotion(cluster); !known || err == nil {
 			names = append(names, name)

@@ -54,7 +54,7 @@ func (i Image) Launch(spec Spec) (*exec.Cmd, error) {
 	user := spec.Spec.SecurityContext
 	args := []string{
 		"--unshare-user", "--uid", fmt.Sprint(*user.RunAsUser), "--gid", fmt.Sprint(*user.RunAsGroup), "--cap-drop", "ALL",
-		"--unshare-uts", "--hostname", spec.Name, "--die-with-parent", "--dev", "/dev", 
+		"--unshare-uts", "--hostname", spec.Name, "--die-with-parent", "--dev", "/dev",
 	}
 	// File by file, so that the mount points need no place in the image.
 	err = filepath.WalkDir(i.Root, func(path string, entry os.DirEntry, err error) error {

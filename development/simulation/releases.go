@@ -63,7 +63,7 @@ func (w *world) breakAll(s step) {
 // spreads judges a pod that is restarted for a rollout.
 func (j *judge) spreads(p *pod) {
 	switch c := p.set.cluster; {
-	case !j.watching || p.set.spec.undone != "":
+	case !j.watching || p.set.undone != "":
 	case j.first == nil:
 		j.first = c
 		j.reached["bad release"]++

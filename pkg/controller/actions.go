@@ -40,7 +40,7 @@ func (g *Group) volumeSteps(result *Result) []action.Action {
 		if bySet[step.Set] = append(bySet[step.Set], step); len(bySet[step.Set]) > 1 {
 			continue
 		}
-		actions = append(actions, action.Action{Chain: "volumes of " + step.Set.Key.String(), Do: func(ctx context.Context) error {
+		actions = append(actions, action.Action{Chain: "volumes of " + step.Set.String(), Do: func(ctx context.Context) error {
 			result.Written = append(result.Written, volumes.Write(ctx, result.Plan.Snapshot, bySet[step.Set])...)
 			return nil
 		}})

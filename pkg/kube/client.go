@@ -37,6 +37,11 @@ type Client struct {
 	pulse     pulse.Pulse
 }
 
+// In returns the same connection, for a daemon in another namespace.
+func (c *Client) In(namespace string) *Client {
+	return &Client{API: c.API, Namespace: namespace, host: c.host}
+}
+
 // Connect reads the kubeconfig. It sends no request.
 func Connect(target Target) (*Client, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()

@@ -130,7 +130,7 @@ func (l *Ledger) store(ctx context.Context, cached *model.Snapshot, confirm []mo
 func (l *Ledger) Deletes(change model.Change, deleted *[]model.Restart) []action.Action {
 	actions := make([]action.Action, len(change.Restarts))
 	for i, restart := range change.Restarts {
-		actions[i] = action.Action{Chain: restart.Set.Key.String(), Do: func(ctx context.Context) error {
+		actions[i] = action.Action{Chain: restart.Set.String(), Do: func(ctx context.Context) error {
 			if hold := change.Ledger.Hold(restart.Set.Pod(restart.Pod.Ordinal)); hold == nil || hold.UID != restart.Pod.UID {
 				return fmt.Errorf("pod %s has no hold, and is not deleted", restart.Key())
 			}
@@ -148,7 +148,7 @@ func (l *Ledger) Deletes(change model.Change, deleted *[]model.Restart) []action
 func (l *Ledger) Writes(change model.Change, made *[]model.SetWrite) []action.Action {
 	actions := make([]action.Action, len(change.Writes))
 	for i, write := range change.Writes {
-		actions[i] = action.Action{Chain: "objects of " + write.Set.Key.String(), Do: func(ctx context.Context) error {
+		actions[i] = action.Action{Chain: "objects of " + write.Set.String(), Do: func(ctx context.Context) error {
 			done, err := l.opts.Writer.(SetWriter).WriteSet(ctx, write)
 			if done {
 				*made = append(*made, write)

@@ -10,7 +10,9 @@ import (
 func (s *Site) Service(cluster string) http.Handler {
 	return &httputil.ReverseProxy{
 		Transport: &http.Transport{DialContext: s.dialService, DisableKeepAlives: true},
-		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", cluster+":"+strconv.Itoa(trinoPort) },
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme, r.Out.URL.Host = "http", cluster+":"+strconv.Itoa(trinoPort)
+		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 		},

@@ -37,9 +37,7 @@ func NewClients(own *kube.Client) *Clients { return &Clients{own: own, made: map
 // client reads the kubeconfig at each use, so that a rotation needs no restart.
 func (c *Clients) client(site config.Site) (*kube.Client, error) {
 	if site.KubeconfigFile == "" {
-		beside := *c.own
-		beside.Namespace = site.Namespace
-		return &beside, nil
+		return c.own.In(site.Namespace), nil
 	}
 	kubeconfig, err := os.ReadFile(site.KubeconfigFile)
 	if err != nil {
