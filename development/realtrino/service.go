@@ -1,6 +1,7 @@
 package realtrino
 
 import (
+	"errors"
 	"io"
 	"math/rand/v2"
 	"net"
@@ -66,14 +67,20 @@ func (s *service) listen(podPort string) (net.Listener, error) {
 	return listener, nil
 }
 
-func (s *service) forward(caller net.Conn, podPort string) {
-	defer caller.Close()
+func (s *service) dial(podPort string) (net.Conn, error) {
 	target := s.pick()
 	if target == nil {
-		return
+		return nil, errors.New("no pod is Ready")
 	}
-	pod, err := net.Dial("tcp", net.JoinHostPort(target.ip, podPort))
+	return net.Dial("tcp", net.JoinHostPort(target.ip, podPort))
+}
+
+func (s *service) forward(caller net.Conn, podPort string) {
+	defer caller.Close()
+	pod, err := s.dial(podPort)
 	if err != nil {
+		// A real Service would refuse. Hanging up before the request arrives can wedge Trino 434's announcer for good.
+		_, _ = caller.Read(make([]byte, 1))
 		return
 	}
 	go func() {
