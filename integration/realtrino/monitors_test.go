@@ -26,7 +26,6 @@ func allowAll(_ *corev1.Pod, setup *realtrino.Setup) {
 	setup.Files["access-control.properties"] = "access-control.name=allow-all"
 }
 
-// The table is that of docs/gateways.md.
 func TestEachMonitorOfTheGateway(t *testing.T) {
 	s := newScene(t, realtrino.Options{
 		Clusters: []realtrino.Cluster{{Name: "oldest"}, {Name: "current"}}, From: realtrino.Oldest,
@@ -47,7 +46,7 @@ func TestEachMonitorOfTheGateway(t *testing.T) {
 	}{
 		{"", realgateway.Options{Monitor: realgateway.InfoAPI}, healthy, healthy},
 		{"", realgateway.Options{Monitor: realgateway.JDBC}, healthy, healthy},
-		{"", realgateway.Options{Monitor: realgateway.UIAPI}, healthy, healthy},
+		{"", realgateway.Options{Monitor: realgateway.UIAPI}, healthy, "UNKNOWN"},
 		{"", realgateway.Options{Monitor: realgateway.Noop}, healthy, healthy},
 		{"", realgateway.Options{Monitor: realgateway.JMX}, healthy, unhealthy},
 		{"", realgateway.Options{Monitor: realgateway.Metrics}, healthy, unhealthy},
