@@ -118,3 +118,14 @@ func TestExpediteCanKeepQueries(t *testing.T) {
 	s.quiet()
 	s.finish("a0, aC")
 }
+
+func TestAClusterWhoseQueryEndsWaitsForTheOneThatWentAhead(t *testing.T) {
+	c := drawCourt(t, "a:o/N b:o/o c:N/N")
+	c.busy("a")
+	c.restarts("")
+	c.outwait()
+	c.restarts("b-worker-0")
+	clear(c.queries)
+	c.Put("b-worker-0", 'N')
+	c.restarts("b-coordinator-0")
+}

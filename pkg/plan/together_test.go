@@ -145,3 +145,11 @@ func TestAClusterThatTheGatewayIsSlowToRouteTakesOnePlace(t *testing.T) {
 	c.wave("c01C c02C")
 	c.wave("c03W")
 }
+
+func TestAClusterThatOnlyWaitsForAQueryProvesNothing(t *testing.T) {
+	c := crowd(t, 5, "maxClustersOut: 3")
+	c.busy("c00")
+	c.wave("")
+	c.outwait()
+	c.wave("c01W")
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
 
 // site is a drawn fleet whose gateway and coordinators answer at once, with what the test has set.
@@ -257,4 +258,17 @@ func TestACoordinatorsEviction(t *testing.T) {
 	s.Put("a-coordinator-0", 'N')
 	s.restarts("")
 	s.told("a false, a true")
+}
+
+func TestOnlyALiveReadShowsThatACoordinatorRunsNoQuery(t *testing.T) {
+	s := drawSite(t, "a:o/o b:N/N")
+	s.restarts("")
+	s.Put("a-coordinator-0", 'X')
+	s.faults["a started"] = "connection refused"
+	s.pass(s.Config.RepairAfter)
+	snap := s.Snapshot()
+	snap.Readings, snap.Fresh = s.read(), map[model.Key]bool{}
+	if got := plan.Next(snap, s.seen).Reason; !strings.Contains(got.String(), "really down") {
+		t.Errorf("waits for %q, want a live read", got)
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
 
 // court is a site whose checks find what the test has set, and whose StatefulSets can be written.
@@ -334,6 +335,11 @@ func TestTwoClustersDoNotLeaveAtOnce(t *testing.T) {
 	c.waits("", "")
 	c.rule("a", model.OrderAbort)
 	c.rule("b", model.OrderAbort)
+	snap := c.Snapshot()
+	snap.Readings = c.readings()
+	if turns := plan.Next(snap, c.seen).Ledger.Turns; len(turns) != 1 {
+		t.Errorf("the turns %+v begin, want one", turns)
+	}
 	c.restarts("")
 	c.told("a false")
 }

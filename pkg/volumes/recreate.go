@@ -80,27 +80,37 @@ func recreating(set *model.Set) model.Reason {
 func (p *planner) unrest(set *model.Set, found model.SetStorage) string {
 	live := found.Set
 	switch {
+	//guard:set-at-rest
 	case live.UID != set.UID || live.Generation != set.Generation || !live.Observed || live.Revision == "" || live.Deleting:
 		return "Kubernetes has not caught up with its last change"
+		//guard:set-at-rest
 	case p.snap.Fresh != nil && live.ResourceVersion != set.ResourceVersion:
 		return "it has just changed"
+		//guard:set-at-rest
 	case p.ledger.Turn(set.Cluster.Key) != nil:
 		return "its cluster is taking a turn"
 	}
 	for slot, pod := range set.Slots {
 		key := set.Pod(set.Start + slot)
+		if pod == nil {
+			return "pod " + key.Name + " is not up"
+		}
+		//guard:set-at-rest
 		if !set.Up(pod, p.snap.Now) || p.ledger.Hold(key) != nil {
 			return "pod " + key.Name + " is not up"
 		}
+		//guard:set-at-rest
 		if pod.OwnerUID != live.UID {
 			return "it has not adopted pod " + key.Name
 		}
 		for _, template := range set.Volumes {
+			//guard:set-at-rest
 			if claim := template.Claim(key); !template.Ephemeral && !settled(found.Claims[claim], live) {
 				return "claim " + claim.Name + " is not bound, or its owner is about to change"
 			}
 		}
 	}
+	//guard:set-at-rest
 	if live.Pods != live.Replicas || live.ReadyReplicas != live.Replicas {
 		return fmt.Sprintf("it has %d pods, %d of them Ready, and wants %d", live.Pods, live.ReadyReplicas, live.Replicas)
 	}

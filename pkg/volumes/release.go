@@ -85,7 +85,11 @@ func (p *planner) stranded(pod Stuck, mount model.Mount) bool {
 	reason := model.Because(model.CodeLocalVolume, "pod %s is Pending: claim %s is local to node %s, which %s; %s", pod.Pod.Name, mount.Claim.Name, tie.Place, state, outcome)
 	p.warn(set, reason)
 	p.wait(set, reason)
-	return agreed && !set.Paused
+	//guard:release-needs-consent
+	if !agreed {
+		return false
+	}
+	return !set.Paused
 }
 
 func (p *planner) underMaintenance(node model.Host) bool {

@@ -289,3 +289,12 @@ func TestNamesStayTextInSlack(t *testing.T) {
 		t.Errorf("got %s, %v", data, err)
 	}
 }
+
+func TestASightingOlderThanTheRecordIsNoNews(t *testing.T) {
+	for version, want := range map[string]bool{"9": false, "11": true} {
+		r := record{Groups: map[string]told{"trino": {Ledger: "10"}}}
+		if got := r.news(sighting{group: "trino", ledger: version, now: time.Now(), rolling: []model.Key{picture.Key("a")}}); len(got) > 0 != want {
+			t.Errorf("version %s of the ledger gave %d notices", version, len(got))
+		}
+	}
+}
