@@ -331,17 +331,19 @@ func TestAFailedCanaryLeavesUnlessItIsTheLast(t *testing.T) {
 }
 
 func TestTwoClustersDoNotLeaveAtOnce(t *testing.T) {
-	c := drawCourt(t, "a:N/N b:N/N")
-	c.waits("", "")
-	c.rule("a", model.OrderAbort)
-	c.rule("b", model.OrderAbort)
-	snap := c.Snapshot()
-	snap.Readings = c.readings()
-	if turns := plan.Next(snap, c.seen).Ledger.Turns; len(turns) != 1 {
-		t.Errorf("the turns %+v begin, want one", turns)
+	for fleet, want := range map[string]string{"a:N/N b:N/N": "a false", "a:N/N b:N/N c:N/N": "a false, b false"} {
+		c := drawCourt(t, fleet)
+		c.waits("", "")
+		c.rule("a", model.OrderAbort)
+		c.rule("b", model.OrderAbort)
+		snap := c.Snapshot()
+		snap.Readings = c.readings()
+		if turns := plan.Next(snap, c.seen).Ledger.Turns; len(turns) != 1 {
+			t.Errorf("the turns %+v begin, want one", turns)
+		}
+		c.restarts("")
+		c.told(want)
 	}
-	c.restarts("")
-	c.told("a false")
 }
 
 func TestWorkersGetACanaryAfterTheirFirstWaveAndTheirLast(t *testing.T) {
