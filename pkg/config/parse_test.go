@@ -228,7 +228,8 @@ func TestAnErrorNeverRepeatsASecret(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{fullFile(f), aliasBomb(), "groups: {a: &a {soak: 1s}, b: {<<: *a}}", "a: b\n---\nc"} {
+	for _, seed := range []string{fullFile(f), aliasBomb(), "groups: {a: &a {soak: 1s}, b: {<<: *a}}", "a: b\n---\nc",
+		"defaults: {maxClustersOut: 4, onBadRelease: undo, clusters: {a: {soak: 1m}}, trino: {rehearse: {queries: 5}, canary: {for: 1m}}}"} {
 		f.Add(seed, int64(1774746000))
 	}
 	placed := regexp.MustCompile(`^(line \d+: |not valid YAML: |the file is over)[^\n]+$`)

@@ -110,3 +110,25 @@ func FuzzLedger(f *testing.F) {
 		}
 	})
 }
+
+// FuzzVerdicts plans from stored verdicts, which name sets and releases that the fleet need not have.
+func FuzzVerdicts(f *testing.F) {
+	f.Add(`{"version":1,"verdicts":[{"cluster":"ns/a","release":"r","state":"bad","sets":{"a-worker":{"revision":"new"}},"good":{"a-worker":{"revision":"old"}},` +
+		`"changes":["image=x"],"bad":{"release":"r","check":"probe","why":"no","sets":{"a-worker":{"revision":"new"}},"waiting":{"ns/b":"r"},"undo":"2030-01-07T11:00:00Z"}},` +
+		`{"cluster":"ns/b","release":"r","state":"canary","until":"2030-01-07T12:01:00Z","before":{"queries":9,"failed":1}}]}`)
+	f.Fuzz(func(t *testing.T, data string) {
+		fleet := picture.Draw("a:o/ooo b:o/oL")
+		fleet.Record = record(`{"version":1}`)
+		fleet.Record.Verdicts = data
+		snap := fleet.Snapshot()
+		p := plan.Next(snap, nil)
+		if !snap.Unknown.None() && ledger.Pending(snap, p.Change) || len(p.Restarts) > 1 {
+			t.Fatalf("plans %+v", p.Change)
+		}
+		if written, err := ledger.Record(p.Ledger, "2"); err == nil {
+			if _, err := ledger.Decode(written); err != nil {
+				t.Fatalf("cannot read %s: %v", written.Verdicts, err)
+			}
+		}
+	})
+}

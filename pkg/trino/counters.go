@@ -71,36 +71,41 @@ func (c Coordinator) counters(ctx context.Context, wanted ...counter) ([]int64, 
 	return values, nil
 }
 
-// samples leaves out a name that has no sample, several, or one that is not a count.
-func (c Coordinator) samples(ctx context.Context, names []string) (map[string]int64, error) {
-	found := map[string]int64{}
-	err := c.get(ctx, "/metrics", url.Values{"name[]": names}, maxMetricsBytes, func(body io.Reader) error {
-		// The parser keeps all that it is given, so it is given only the lines that count.
-		var kept strings.Builder
-		lines := bufio.NewScanner(body)
-		for lines.Scan() {
-			line := lines.Text()
-			if kept.Len() < maxValueBytes && slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(line, name) }) {
-				kept.WriteString(line + "\n")
-			}
-		}
-		if err := lines.Err(); err != nil && !errors.Is(err, bufio.ErrTooLong) {
-			return httpclient.Explain(err)
-		}
-		parser := expfmt.NewTextParser(prometheus.UTF8Validation)
-		families, err := parser.TextToMetricFamilies(strings.NewReader(kept.String()))
-		if err != nil {
-			return errNotTrino
-		}
-		for name, family := range families {
-			if value := family.GetMetric()[0].GetUntyped().GetValue(); len(family.GetMetric()) == 1 && value >= 0 && value < math.MaxInt64 {
-				// OpenMetrics wants this ending on a counter, which Trino leaves off so far.
-				found[strings.TrimSuffix(name, "_total")] = int64(value)
-			}
-		}
-		return nil
+func (c Coordinator) samples(ctx context.Context, names []string) (found map[string]int64, err error) {
+	err = c.get(ctx, "/metrics", url.Values{"name[]": names}, maxMetricsBytes, func(body io.Reader) (err error) {
+		found, err = readSamples(body, names)
+		return err
 	})
 	return found, err
+}
+
+// readSamples leaves out a name that has no sample, several, or one that is not a count.
+func readSamples(body io.Reader, names []string) (map[string]int64, error) {
+	// The parser keeps all that it is given, so it is given only the lines that count.
+	var kept strings.Builder
+	lines := bufio.NewScanner(body)
+	for lines.Scan() {
+		line := lines.Text()
+		if kept.Len() < maxValueBytes && slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(line, name) }) {
+			kept.WriteString(line + "\n")
+		}
+	}
+	if err := lines.Err(); err != nil && !errors.Is(err, bufio.ErrTooLong) {
+		return nil, httpclient.Explain(err)
+	}
+	parser := expfmt.NewTextParser(prometheus.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(strings.NewReader(kept.String()))
+	if err != nil {
+		return nil, errNotTrino
+	}
+	found := map[string]int64{}
+	for name, family := range families {
+		if value := family.GetMetric()[0].GetUntyped().GetValue(); len(family.GetMetric()) == 1 && value >= 0 && value < math.MaxInt64 {
+			// OpenMetrics wants this ending on a counter, which Trino leaves off so far.
+			found[strings.TrimSuffix(name, "_total")] = int64(value)
+		}
+	}
+	return found, nil
 }
 
 func (c Coordinator) attribute(ctx context.Context, n counter) (_ int64, err error) {

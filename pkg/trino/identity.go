@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"net/http"
 	"regexp"
 	"strings"
@@ -75,10 +76,10 @@ func getAt(ctx context.Context, address, caFile string, read func(io.Reader) err
 func parseUptime(text string) (time.Duration, bool) {
 	if days, ok := strings.CutSuffix(text, "d"); ok {
 		hours, err := time.ParseDuration(days + "h")
-		return 24 * hours, err == nil
+		return 24 * hours, err == nil && hours >= 0 && hours < math.MaxInt64/24
 	}
 	uptime, err := time.ParseDuration(text)
-	return uptime, err == nil
+	return uptime, err == nil && uptime >= 0
 }
 
 var fraction = regexp.MustCompile(`(?:\.(\d*))?([a-z]+)$`)

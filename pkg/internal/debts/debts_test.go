@@ -85,3 +85,20 @@ func TestAFailedWriteIsMadeAgain(t *testing.T) {
 		t.Errorf("the record is %s, want it empty", s.text)
 	}
 }
+
+// FuzzDebts wants whatever one leader has read to reach the next.
+func FuzzDebts(f *testing.F) {
+	f.Add(stored)
+	f.Fuzz(func(t *testing.T, text string) {
+		s := &store{text: text, now: epoch}
+		book := s.book()
+		want := append(slices.Clone(book.Read(t.Context(), snap)), owed)
+		book.Keep(t.Context(), want)
+		same := func(a, b model.Debt) bool {
+			return a.Backend == b.Backend && a.Off == b.Off && a.Unanswered.Equal(b.Unanswered)
+		}
+		if got := s.book().Read(t.Context(), snap); !slices.EqualFunc(got, want, same) {
+			t.Fatalf("stored %v, and read %v", want, got)
+		}
+	})
+}

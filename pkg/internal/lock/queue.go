@@ -4,6 +4,7 @@ package lock
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/url"
 	"regexp"
 	"slices"
@@ -52,10 +53,22 @@ type id struct {
 
 func decode(name string, lease model.Lease) (queue, error) {
 	var q queue
-	if lease.Queue != "" && json.Unmarshal([]byte(lease.Queue), &q) != nil {
+	if lease.Queue != "" && (json.Unmarshal([]byte(lease.Queue), &q) != nil || !q.sound()) {
 		return q, fmt.Errorf("lease %s holds no queue that can be read: delete it", name)
 	}
 	return q, nil
+}
+
+// sound reports tickets that rise from 1, so that the next is nobody else's, and is not the 0 of a free lock.
+func (q *queue) sound() bool {
+	last := 0
+	for _, e := range q.Entries {
+		if e.Ticket <= last {
+			return false
+		}
+		last = e.Ticket
+	}
+	return last <= q.Issued && q.Issued < math.MaxInt/2
 }
 
 func (q *queue) encode(over model.Lease) model.Lease {
