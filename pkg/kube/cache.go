@@ -35,6 +35,9 @@ type Cache struct {
 	converter     podConverter
 	counts        bool
 	deploymentAPI deployment.API
+	// setPages and deploymentPages have one entry for each namespace.
+	setPages        []*pager[*appsv1.StatefulSet, *appsv1.StatefulSetList]
+	deploymentPages []*pager[*appsv1.Deployment, *appsv1.DeploymentList]
 
 	mu          sync.RWMutex
 	feeds       []*feed
@@ -61,9 +64,9 @@ func NewCache(opts CacheOptions) *Cache {
 		if opts.Deployments {
 			c.watchDeployments(namespace)
 		}
-		(&mirror[*appsv1.StatefulSet, *appsv1.StatefulSetList, *model.StatefulSet]{
+		c.setPages = append(c.setPages, (&mirror[*appsv1.StatefulSet, *appsv1.StatefulSetList, *model.StatefulSet]{
 			cache: c, api: api.AppsV1().StatefulSets(namespace), namespace: namespace, convert: StatefulSet, table: c.sets,
-		}).start("statefulsets")
+		}).start("statefulsets"))
 		// Only a StatefulSet's pods have this label, so no other pod is ever sent.
 		(&mirror[*corev1.Pod, *corev1.PodList, *model.Pod]{
 			cache: c, api: api.CoreV1().Pods(namespace), namespace: namespace, selector: model.LabelPodName, convert: c.converter.convert, table: c.pods,

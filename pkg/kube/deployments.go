@@ -32,9 +32,9 @@ func (t ownedTable[V]) clear(namespace string)               { t.Clear(namespace
 
 func (c *Cache) watchDeployments(namespace string) {
 	api, convert := c.client.API, c.deploymentAPI.Converter
-	(&mirror[*appsv1.Deployment, *appsv1.DeploymentList, *deployment.Deployment]{
+	c.deploymentPages = append(c.deploymentPages, (&mirror[*appsv1.Deployment, *appsv1.DeploymentList, *deployment.Deployment]{
 		cache: c, api: api.AppsV1().Deployments(namespace), namespace: namespace, convert: convert.Deployment, table: ownedTable[deployment.Deployment]{c.deployments.Deployments},
-	}).start("deployments")
+	}).start("deployments"))
 	(&mirror[*appsv1.ReplicaSet, *appsv1.ReplicaSetList, *deployment.ReplicaSet]{
 		cache: c, api: api.AppsV1().ReplicaSets(namespace), namespace: namespace, convert: convert.ReplicaSet, table: ownedTable[deployment.ReplicaSet]{c.deployments.ReplicaSets},
 	}).start("replicasets")
@@ -44,15 +44,16 @@ func (c *Cache) watchDeployments(namespace string) {
 }
 
 // listDeployments reads Deployments live, and joins them with their watched ReplicaSets.
-func (c *Cache) listDeployments(ctx context.Context, namespace, selector string) ([]*model.StatefulSet, error) {
-	found, err := c.deploymentAPI.List(ctx, namespace, selector)
+func (c *Cache) listDeployments(ctx context.Context, pages *pager[*appsv1.Deployment, *appsv1.DeploymentList], selector string) ([]*model.StatefulSet, error) {
+	var found []*deployment.Deployment
+	_, err := pages.each(ctx, selector, livePage, func(item *appsv1.Deployment) { found = append(found, c.deploymentAPI.Deployment(item)) })
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	sets := make([]*model.StatefulSet, len(found))
 	for i, d := range found {
 		sets[i] = c.deployments.Join(d)
 	}
-	return sets, err
+	return sets, c.client.Explain("list deployments", err)
 }
 
 // PodsOf lists the pods of a set that has a Workload.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,30 +17,25 @@ import (
 func (c *Cache) ListSets(ctx context.Context, group string) ([]*model.StatefulSet, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	options := metav1.ListOptions{LabelSelector: labels.Set{model.LabelGroup: group}.String()}
+	selector := labels.Set{model.LabelGroup: group}.String()
 	found := make([][]*model.StatefulSet, 2*len(c.namespaces))
 	var lists errgroup.Group
 	for i, namespace := range c.namespaces {
 		if c.counts {
 			lists.Go(func() (err error) {
-				found[len(c.namespaces)+i], err = c.listDeployments(ctx, namespace, options.LabelSelector)
+				found[len(c.namespaces)+i], err = c.listDeployments(ctx, c.deploymentPages[i], selector)
 				return err
 			})
 		}
 		lists.Go(func() error {
-			list, err := c.client.API.AppsV1().StatefulSets(namespace).List(ctx, options)
-			if err != nil {
-				return c.client.Explain("list statefulsets"+in(namespace), err)
-			}
-			for j := range list.Items {
-				item := &list.Items[j]
+			_, err := c.setPages[i].each(ctx, selector, livePage, func(item *appsv1.StatefulSet) {
 				set := c.Set(keyOf(item))
 				if set == nil || set.ResourceVersion != item.ResourceVersion {
 					set = StatefulSet(item)
 				}
 				found[i] = append(found[i], set)
-			}
-			return nil
+			})
+			return c.client.Explain("list statefulsets"+in(namespace), err)
 		})
 	}
 	err := lists.Wait()

@@ -2,11 +2,9 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -16,12 +14,10 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// pageSize bounds the whole objects in memory at once, and so the peak at start-up.
-const pageSize = 100
-
 type apiObject interface {
 	runtime.Object
 	metav1.Object
+	Size() int
 }
 
 type listWatcher[L runtime.Object] interface {
@@ -50,6 +46,7 @@ type mirror[O apiObject, L runtime.Object, V any] struct {
 	cache               *Cache
 	feed                *feed
 	api                 listWatcher[L]
+	pages               pager[O, L]
 	namespace, selector string
 	convert             func(O) V
 	table               table[V]
@@ -64,10 +61,11 @@ type converted[V any] struct {
 
 func (c *converted[V]) DeepCopyObject() runtime.Object { return c }
 
-// start registers the mirror with its cache. resource is its plural name.
-func (m *mirror[O, L, V]) start(resource string) {
-	m.feed = &feed{what: resource + in(m.namespace), run: m.run}
+// start registers the mirror with its cache, and returns the way to list the same objects live. resource is its plural name.
+func (m *mirror[O, L, V]) start(resource string) *pager[O, L] {
+	m.feed, m.pages.api = &feed{what: resource + in(m.namespace), run: m.run}, m.api
 	m.cache.feeds = append(m.cache.feeds, m.feed)
+	return &m.pages
 }
 
 func (m *mirror[O, L, V]) run(ctx context.Context) {
@@ -82,29 +80,15 @@ func (m *mirror[O, L, V]) IsWatchListSemanticsUnSupported() bool { return true }
 
 func (m *mirror[O, L, V]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	all := &metav1.List{}
-	// With any resourceVersion, the API server's cache would ignore the limit.
-	options := metav1.ListOptions{LabelSelector: m.selector, Limit: pageSize}
-	for {
-		pageCtx, cancel := context.WithTimeout(ctx, requestTimeout)
-		page, err := m.api.List(pageCtx, options)
-		cancel()
-		if err != nil {
-			m.cache.note(m.feed, m.cache.client.Explain("list "+m.feed.what, err))
-			return nil, err
-		}
-		listMeta, errMeta := meta.ListAccessor(page)
-		errItems := meta.EachListItem(page, func(object runtime.Object) error {
-			item := object.(O)
-			all.Items = append(all.Items, runtime.RawExtension{Object: &converted[V]{key: keyOf(item), value: m.convert(item)}})
-			return nil
-		})
-		if err := errors.Join(errMeta, errItems); err != nil {
-			return nil, err
-		}
-		if all.ResourceVersion, options.Continue = listMeta.GetResourceVersion(), listMeta.GetContinue(); options.Continue == "" {
-			return all, nil
-		}
+	version, err := m.pages.each(ctx, m.selector, watchedPage, func(item O) {
+		all.Items = append(all.Items, runtime.RawExtension{Object: &converted[V]{key: keyOf(item), value: m.convert(item)}})
+	})
+	if err != nil {
+		m.cache.note(m.feed, m.cache.client.Explain("list "+m.feed.what, err))
+		return nil, err
 	}
+	all.ResourceVersion = version
+	return all, nil
 }
 
 // watch follows each good list, so only its success shows that the mirror is up to date.
@@ -121,6 +105,7 @@ func (m *mirror[O, L, V]) Add(object any) error { return m.Update(object) }
 
 func (m *mirror[O, L, V]) Update(object any) error {
 	item := object.(O)
+	m.pages.note(item)
 	value := m.convert(item)
 	m.cache.change(func() []string { return m.table.put(keyOf(item), value) })
 	return nil

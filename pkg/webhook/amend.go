@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -80,7 +81,7 @@ func readWrite[T any](request *admissionv1.AdmissionRequest) (old, next *T, err 
 // difference returns a JSON patch, or nil. Both sides went through our types, so fields of a newer Kubernetes are in neither, and survive.
 func difference[T any](before []byte, after *T) ([]byte, error) {
 	to, err := json.Marshal(after)
-	if err != nil {
+	if err != nil || bytes.Equal(before, to) {
 		return nil, err
 	}
 	operations, err := jsonpatch.CreatePatch(before, to)

@@ -28,13 +28,19 @@ type reviewer struct {
 }
 
 func (h reviewer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), timeLimit(r))
+	defer cancel()
+	release, err := largeReviews.enter(ctx, w, r, h.maxSize)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	defer release()
 	review, code, err := h.read(w, r)
 	if err != nil {
 		http.Error(w, err.Error(), code)
 		return
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), timeLimit(r))
-	defer cancel()
 	response, err := h.decide(ctx, review.Request)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
