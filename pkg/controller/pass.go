@@ -54,9 +54,10 @@ type Group struct {
 
 // NewGroup returns a Group that has seen nothing yet.
 func NewGroup(name string, world World, servers Servers) *Group {
+	storage := world.Observer.NewStorage(world.Storage)
 	return &Group{
-		name: name, world: world, servers: servers, share: newShare(name, world), storage: world.Observer.NewStorage(world.Storage),
-		debts: debts.New(world.Debts, name, time.Now), trials: trial.New(world.TryDelete, time.Now), past: lingering{},
+		name: name, world: world, servers: servers, share: newShare(name, world), storage: storage,
+		debts: debts.New(world.Debts, name, storage.Now), trials: trial.New(world.TryDelete, storage.Now), past: lingering{},
 	}
 }
 
@@ -96,7 +97,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 	}
 	cached := g.world.Observer.Cached(cfg, g.name)
 	if change := decide(cached); ledger.Pending(cached, change) && !g.world.DryRun {
-		if _, result.Err = g.world.Ledger.Store(ctx, cached, change.Confirm, decide); result.Err == nil {
+		if _, result.Err = g.world.Ledger.Store(ctx, cached, change, decide); result.Err == nil {
 			result.Acted = ledger.Pending(result.Plan.Snapshot, result.Plan.Change)
 			g.debts.Keep(ctx, result.Plan.Debts)
 			_, result.Err = action.Run(ctx, g.actions(&result))

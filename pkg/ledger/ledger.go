@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/action"
@@ -23,6 +22,14 @@ const (
 type Observer interface {
 	Live(ctx context.Context, cached *model.Snapshot, pods []model.Key) (*model.Snapshot, error)
 }
+
+// thriftyObserver can also take the ledger from its cache, and read the rest live.
+type thriftyObserver interface {
+	LiveButLedger(ctx context.Context, cached *model.Snapshot, pods []model.Key) (*model.Snapshot, error)
+}
+
+// reader makes the snapshot that a decision is made from again.
+type reader func(ctx context.Context, cached *model.Snapshot, pods []model.Key) (*model.Snapshot, error)
 
 // Writer is the API server.
 type Writer interface {
@@ -56,19 +63,6 @@ func Pending(snap *model.Snapshot, change model.Change) bool {
 	return len(change.Restarts)+len(change.Switches)+len(change.Volumes)+len(change.Writes) > 0 || differs(snap.Ledger, change.Ledger)
 }
 
-func differs(before, after model.Ledger) bool {
-	if len(before.Holds) != len(after.Holds) || len(before.Notes) != len(after.Notes) || len(before.Turns) != len(after.Turns) {
-		return true
-	}
-	if reflect.DeepEqual(before, after) {
-		return false
-	}
-	// Values may differ where their stored forms do not, as an empty list and none do.
-	a, errBefore := Record(before, "")
-	b, errAfter := Record(after, "")
-	return a != b || errBefore != nil || errAfter != nil
-}
-
 // Outcome is how far a Commit got.
 type Outcome struct {
 	// Stored means that the last decision stands: it is in the ledger, or changed nothing there.
@@ -79,7 +73,7 @@ type Outcome struct {
 // Commit decides again from a live read of the ledger, the sets and the pods to confirm, stores that, and deletes its pods.
 // decide may be called several times; only the last call counts, and only if the outcome is Stored.
 func (l *Ledger) Commit(ctx context.Context, cached *model.Snapshot, confirm []model.Key, decide func(live *model.Snapshot) model.Change) (Outcome, error) {
-	change, err := l.Store(ctx, cached, confirm, decide)
+	change, err := l.storeLive(ctx, cached, confirm, decide)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -88,41 +82,54 @@ func (l *Ledger) Commit(ctx context.Context, cached *model.Snapshot, confirm []m
 	return outcome, err
 }
 
-// Store is Commit without the deletes. It returns the change that stands.
-func (l *Ledger) Store(ctx context.Context, cached *model.Snapshot, confirm []model.Key, decide func(live *model.Snapshot) model.Change) (change model.Change, err error) {
+// Store is Commit without the deletes, for a change that was planned from the cache. It returns the change that stands.
+// One that writes the ledger need not read it first: a swap that succeeds proves that the cached one was current all along.
+func (l *Ledger) Store(ctx context.Context, cached *model.Snapshot, planned model.Change, decide func(live *model.Snapshot) model.Change) (model.Change, error) {
+	if thrifty, ok := l.opts.Observer.(thriftyObserver); ok && cached.LedgerVersion != "" && differs(cached.Ledger, planned.Ledger) {
+		change, swapped, err := l.store(ctx, thrifty.LiveButLedger, cached, planned.Confirm, decide)
+		//guard:swap-proves-the-ledger=true
+		if swapped || err != nil && !errors.Is(err, model.ErrConflict) {
+			return change, err
+		}
+	}
+	return l.storeLive(ctx, cached, planned.Confirm, decide)
+}
+
+func (l *Ledger) storeLive(ctx context.Context, cached *model.Snapshot, confirm []model.Key, decide func(*model.Snapshot) model.Change) (change model.Change, err error) {
 	for range attempts {
-		if change, err = l.store(ctx, cached, confirm, decide); !errors.Is(err, model.ErrConflict) {
+		if change, _, err = l.store(ctx, l.opts.Observer.Live, cached, confirm, decide); !errors.Is(err, model.ErrConflict) {
 			break
 		}
 	}
 	return change, err
 }
 
-func (l *Ledger) store(ctx context.Context, cached *model.Snapshot, confirm []model.Key, decide func(*model.Snapshot) model.Change) (model.Change, error) {
+func (l *Ledger) store(ctx context.Context, read reader, cached *model.Snapshot, confirm []model.Key, decide func(*model.Snapshot) model.Change) (_ model.Change, swapped bool, _ error) {
 	began := l.opts.Now()
-	live, err := l.opts.Observer.Live(ctx, cached, confirm)
+	live, err := read(ctx, cached, confirm)
 	if err != nil {
-		return model.Change{}, err
+		return model.Change{}, false, err
 	}
 	change := decide(live)
 	if !live.Unknown.None() {
-		return model.Change{}, errors.New(live.Unknown.Text)
+		return model.Change{}, false, errors.New(live.Unknown.Text)
 	}
 	//guard:read-life
 	if l.opts.Now().Sub(began) > readLife {
-		return model.Change{}, fmt.Errorf("reading group %s took more than %s, too long to act on", live.Group, readLife)
+		return model.Change{}, false, fmt.Errorf("reading group %s took more than %s, too long to act on", live.Group, readLife)
 	}
 	if !differs(live.Ledger, change.Ledger) {
-		return change, nil
+		return change, false, nil
 	}
 	record, err := Record(change.Ledger, live.LedgerVersion)
 	if err != nil {
-		return model.Change{}, fmt.Errorf("encode the ledger of group %s: %w", live.Group, err)
+		return model.Change{}, false, fmt.Errorf("encode the ledger of group %s: %w", live.Group, err)
 	}
 	if len(record.Data)+len(record.Verdicts) > maxSize {
-		return model.Change{}, fmt.Errorf("the ledger of group %s would pass its limit of %d KiB; split the group", live.Group, maxSize>>10)
+		return model.Change{}, false, fmt.Errorf("the ledger of group %s would pass its limit of %d KiB; split the group", live.Group, maxSize>>10)
 	}
-	return change, l.opts.Writer.WriteLedger(ctx, live.Group, record)
+	err = l.opts.Writer.WriteLedger(ctx, live.Group, record)
+	return change, err == nil, err
 }
 
 // Deletes returns the deletes of a stored change, a chain for each set. They note in deleted the pods that were still there.

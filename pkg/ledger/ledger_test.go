@@ -11,6 +11,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/observe"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
 
@@ -96,5 +97,47 @@ func TestCommit(t *testing.T) {
 				t.Errorf("deleted %v, want %v", a.Deleted, tc.deleted)
 			}
 		})
+	}
+}
+
+// lagging has a cache that still shows an earlier ledger, and counts the live reads of that.
+type lagging struct {
+	*picture.Fleet
+	cached model.Record
+	reads  int
+}
+
+func (l *lagging) Ledger(string) model.Record { return l.cached }
+
+func (l *lagging) ReadLedger(ctx context.Context, group string) (model.Record, error) {
+	l.reads++
+	return l.Fleet.ReadLedger(ctx, group)
+}
+
+func TestACachedLedgerCountsOnlyOnceItHasBeenSwapped(t *testing.T) {
+	unchanged := func(snap *model.Snapshot) model.Change { return model.Change{Ledger: snap.Ledger} }
+	for _, tc := range []struct {
+		name   string
+		lags   bool
+		decide func(*model.Snapshot) model.Change
+		reads  int
+		held   string
+	}{
+		{name: "it is current", decide: next, held: "a-worker-1"},
+		{name: "it lacks an eviction", lags: true, decide: next, reads: 1, held: "b-worker-0"},
+		{name: "it lacks an eviction, and nothing is to be written", lags: true, decide: unchanged, reads: 1, held: "b-worker-0"},
+	} {
+		f := &lagging{Fleet: picture.Draw("a:/oo b:/oo")}
+		f.Store(model.Ledger{})
+		cached := f.Snapshot()
+		if f.cached = f.Record; tc.lags {
+			eviction, _ := plan.Evictions(cached, []plan.Eviction{{Pod: picture.Key("b-worker-0")}})
+			f.Store(eviction.Ledger)
+		}
+		observer := observe.New(observe.Options{Cache: f, API: f, Now: f.Clock})
+		change, err := ledger.New(ledger.Options{Observer: observer, Writer: f, Now: f.Clock}).Store(t.Context(), cached, next(cached), tc.decide)
+		if holds := change.Ledger.Holds; err != nil || f.reads != tc.reads || len(holds) != 1 || holds[0].Pod.Name != tc.held {
+			t.Errorf("%s: got the holds %v after %d reads, %v; want one on %s after %d", tc.name, holds, f.reads, err, tc.held, tc.reads)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -40,13 +41,34 @@ func usesNewField(v reflect.Value) bool {
 			}
 		}
 	case reflect.Struct:
-		for field, value := range v.Fields() {
-			if field.IsExported() && (field.Tag.Get("format") != "" && !empty(value) || usesNewField(value)) {
+		for _, field := range exported(v.Type()) {
+			if value := v.Field(field.index); field.tagged && !empty(value) || usesNewField(value) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+type field struct {
+	index  int
+	tagged bool
+}
+
+// fields remembers each type's, since looking them up takes longer than encoding the ledger does.
+var fields sync.Map
+
+func exported(of reflect.Type) (found []field) {
+	if known, ok := fields.Load(of); ok {
+		return known.([]field)
+	}
+	for f := range of.Fields() {
+		if f.IsExported() {
+			found = append(found, field{index: f.Index[0], tagged: f.Tag.Get("format") != ""})
+		}
+	}
+	fields.Store(of, found)
+	return found
 }
 
 func empty(v reflect.Value) bool {

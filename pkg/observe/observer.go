@@ -108,6 +108,15 @@ func (o *Observer) Live(ctx context.Context, cached *model.Snapshot, pods []mode
 	if err != nil {
 		return nil, err
 	}
+	return o.live(ctx, record, cached, pods)
+}
+
+// LiveButLedger is Live with the cached ledger. Nothing may rest on it until that ledger has been swapped for another.
+func (o *Observer) LiveButLedger(ctx context.Context, cached *model.Snapshot, pods []model.Key) (*model.Snapshot, error) {
+	return o.live(ctx, o.opts.Cache.Ledger(cached.Group), cached, pods)
+}
+
+func (o *Observer) live(ctx context.Context, record model.Record, cached *model.Snapshot, pods []model.Key) (*model.Snapshot, error) {
 	in := source{cache: o.opts.Cache, record: record, ledgers: &o.ledgers, admitted: &o.admitted, live: map[model.Key]*model.Pod{}}
 	reads := []func() error{func() (err error) {
 		in.sets, err = o.opts.API.ListSets(ctx, cached.Group)

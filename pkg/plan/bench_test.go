@@ -27,9 +27,10 @@ func BenchmarkSnapshotAndPlan(b *testing.B) {
 			r.Put("c000-worker-98", 'U')
 			// make bench runs each benchmark once, which is too few for this one.
 			const passes = 200
+			observer := r.Observer(r)
 			for b.Loop() {
 				for range passes {
-					snap := r.Snapshot()
+					snap := observer.Cached(r.Config, picture.Group)
 					p := plan.Next(snap, r.seen)
 					if r.seen = p.Seen; ledger.Pending(snap, p.Change) || p.Reason.Code != model.CodeMaxUnavailable {
 						b.Fatalf("the plan is not waiting for the pod: %s", p.Reason)
