@@ -2,8 +2,8 @@
 
 FOR ?= 1m
 
-simulate: ## Run random schedules of faults against the rule for a minute, or FOR=30m
-	cd development/simulation && go test -count=1 -timeout=0 -run='^TestSchedules$$' -simulate=$(FOR)
+simulate: ## Run random schedules of faults against the rule for a minute, or FOR=30m, or SCHEDULES=1000000
+	cd development/simulation && go test -count=1 -timeout=0 -run='^TestSchedules$$' $(if $(SCHEDULES),-schedules=$(SCHEDULES),-simulate=$(FOR))
 
 simulate-deployments: ## The same for Deployments and their ReplicaSets
 	go test -count=1 -timeout=0 -v ./pkg/internal/deployment/simulation -simulate=$(FOR)
@@ -13,7 +13,7 @@ mutants: ## Remove each guard in turn, or those that match GUARD=regexp, and see
 
 # Left alone, Go spends up to a minute on shortening each large input that it keeps.
 fuzz: ## Fuzz each parser for a minute, or FOR=10m
-	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z]*' pkg | while IFS=': ' read -r file _ name; do \
+	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z]*' cmd pkg | while IFS=': ' read -r file _ name; do \
 		echo "$$name"; \
 		go test "./$${file%/*}" -run='^$$' -fuzz="^$$name\$$" -fuzztime=$(FOR) -fuzzminimizetime=20x || exit 1; \
 	done

@@ -95,6 +95,13 @@ var actions = []action{
 	}},
 	{name: "reload", says: "config change NUMBER reaches REPLICA, and the other TIME later", weight: 2, takes: aReplica | aTime, variants: 8, do: (*world).reload},
 
+	{name: "expedite", says: "somebody expedites cluster CLUSTER for TIME, and keeps its queries if NUMBER is 1", weight: 1, takes: aSet | aTime, variants: 2, do: (*world).expedite},
+	{name: "approve", says: "somebody approves the manual stage, if there is one", weight: 1, do: func(w *world, _ step) { w.approve() }},
+	{name: "adopt", says: "the config begins to adopt the cluster outside the group, if there is one", do: (*world).startAdopting},
+	{name: "edit-configmap", says: "the ConfigMap of cluster CLUSTER changes, if it is watched", takes: aSet, do: (*world).editConfigMap},
+	{name: "lose-configmap", says: "the ConfigMap of cluster CLUSTER is gone for TIME, or unreadable if NUMBER is 1", takes: aSet | aTime, variants: 2, do: (*world).loseConfigMap},
+	{name: "deny-deletes", says: "admission denies the deletes of cluster CLUSTER for TIME", takes: aSet | aTime, do: (*world).denyDeletes},
+
 	// Evictions.
 	{name: "drain", says: "a drain asks REPLICA to evict POD, until it may", weight: 3, takes: aSlot | aReplica, do: evicts(func(d *drain, _ step) { d.until = never })},
 	{name: "evict", says: "a client asks REPLICA to evict POD, and gives up after TIME", weight: 3, takes: aSlot | aReplica | aTime, do: evicts(func(*drain, step) {})},
@@ -126,6 +133,8 @@ var actions = []action{
 	}},
 	{name: "delete-node", says: "the node of POD is deleted", weight: 1, takes: aSlot, do: func(w *world, s step) { w.loseNode(w.podOf(s), never) }},
 	{name: "node-down", says: "the node of POD is down for TIME", takes: aSlot | aTime, do: func(w *world, s step) { w.loseNode(w.podOf(s), s.For.duration()) }},
+	{name: "cordon", says: "the node of POD is cordoned for TIME, and the pod deleted", takes: aSlot | aTime, do: (*world).cordon},
+	{name: "leave-claim", says: "POD is deleted, and leaves its ephemeral claim, which is a person's if NUMBER is 1", takes: aSlot, variants: 2, do: (*world).leaveScratch},
 	{name: "fail-storage", says: "the next CALL will lose its reply", calls: storageCalls, do: traps(fails, true)},
 	{name: "crash-storage", says: "the replica that makes the next CALL will then crash, for TIME", takes: aTime, calls: storageCalls, do: traps(crashes, true)},
 	{name: "freeze-storage", says: "the replica about to make the next CALL will freeze for TIME", takes: aTime, calls: storageCalls, do: traps(freezes, false)},

@@ -16,7 +16,7 @@ func (w *world) failSidecar(s step) {
 
 func (w *world) deactivateWorker(s step) {
 	if p := w.podOf(s); p.serving() && !p.set.coordinator && w.now >= p.inactiveUntil {
-		p.inactiveFrom, p.inactiveUntil = w.now, w.outage(s)
+		p.inactiveFrom, p.inactiveUntil, p.set.cluster.mixed = w.now, w.outage(s), true
 	}
 }
 

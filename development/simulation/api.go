@@ -124,7 +124,7 @@ func (t *task) ListSets(context.Context, string) (sets []*model.StatefulSet, err
 	if fromCache {
 		sets = t.Sets()
 	}
-	return sets, err
+	return slices.DeleteFunc(sets, func(set *model.StatefulSet) bool { return set.Group() == "" }), err
 }
 
 func (t *task) GetPod(_ context.Context, key model.Key) (found *model.Pod, err error) {
@@ -169,12 +169,16 @@ func (t *task) WriteLedger(_ context.Context, _ string, record model.Record) err
 }
 
 func (t *task) DeletePod(_ context.Context, key model.Key, uid string) (done bool, err error) {
-	w := t.world
+	w, decided := t.world, t.began.at
 	if p := w.podNamed(key); p.alive() && p.uid == uid && !t.dead {
 		w.judge.sendsDelete(t, p)
 	}
 	err = t.request(deletePod, func() error {
 		p := w.podNamed(key)
+		if w.denies(p, decided) {
+			p.denied = p.uid == uid
+			return errDenied
+		}
 		//guard:uid-precondition=true
 		same := p != nil && p.uid == uid
 		if done = p != nil && same; !done {

@@ -40,6 +40,9 @@ func (w *world) stopFaults() {
 				slot.claim.nodeGone = 0
 				w.place(slot.pod)
 			}
+			if slot := &s.slots[i]; slot.scratch != nil && slot.scratch.byHand {
+				w.dropScratch(s, slot)
+			}
 		}
 		w.edit(s, func(spec *spec) {
 			spec.template.crashes, spec.template.failsProbe, spec.paused, spec.after = false, false, false, nil
@@ -52,6 +55,11 @@ func (w *world) stopFaults() {
 	}
 	w.budgets = slices.DeleteFunc(w.budgets, func(b budget) bool { return b.minAvailable > 0 })
 	w.publishBudgets()
+	w.Rules.After = false
+	w.startAdopting(step{})
+	for wait := time.Minute; wait < patience && w.Rules.Stages; wait += 5 * time.Minute {
+		w.after(wait, w.approve)
+	}
 	for _, r := range w.replicas {
 		if r.lag = [kinds]time.Duration{}; r.rules != w.Rules {
 			r.load(w.Rules)
@@ -104,14 +112,14 @@ func (w *world) unfinished() string {
 		return "a pass has not returned"
 	}
 	for _, s := range w.sets {
-		if s.exists != present || s.spec != s.desired || s.size < s.wanted {
+		if s.exists != present || s.outside || s.spec != s.desired || s.size < s.wanted {
 			return "a set is absent, or not as its owner wants it: " + s.name
 		}
 		for ordinal := s.start; s.has(ordinal); ordinal++ {
 			if c := s.slots[ordinal].claim; c != nil && c.capacity < s.wanted {
 				return "a claim of " + s.name + " has not grown"
 			}
-			if p := s.slots[ordinal].pod; !p.serving() || p.template != s.template || p.labelled {
+			if p := s.slots[ordinal].pod; !p.serving() || p.template != s.template || p.content != s.cluster.configMap.content || p.labelled {
 				return "a pod of " + s.name + " is down, outdated or labelled"
 			}
 		}

@@ -11,6 +11,7 @@ type entries struct {
 	Turns   []clusterEntry
 	Stalls  []clusterEntry
 	Notes   []struct{}
+	Configs map[string]struct{}
 	Resize  struct{ Set string }
 	Release struct{ Pod string }
 }
@@ -18,9 +19,9 @@ type entries struct {
 type holdEntry struct{ Pod, UID, Cause, At string }
 
 type clusterEntry struct {
-	Cluster, Step string
-	Backends      []string
-	Restarted     bool
+	Cluster, Step, Cause string
+	Backends             []string
+	Restarted            bool
 }
 
 func parseEntries(data string) entries {

@@ -44,13 +44,18 @@ var schedules = rapid.Custom(func(t *rapid.T) schedule {
 		s.Rules.Checks, s.Rules.Undo = rarely(t), rarely(t)
 	}
 	if s.Fleet.Volumes = rarely(t); s.Fleet.Volumes {
-		s.Fleet.Offline, s.Fleet.Releases = pick(t, false, true), pick(t, false, true)
+		s.Fleet.Offline, s.Fleet.Releases, s.Fleet.Cordons = pick(t, false, true), pick(t, false, true), pick(t, false, true)
 		s.Steps = rapid.SliceOfN(volumeStep, 1, 5).Draw(t, "volumes")
 	}
 	// Three lists, since rapid keeps each short. One source of work comes first, so that faults have something to hit.
 	s.Steps = append(s.Steps, workStep.Draw(t, "work"))
 	for range 3 {
 		s.Steps = append(s.Steps, rapid.SliceOfN(anyStep, 0, 12).Draw(t, "steps")...)
+	}
+	for _, f := range features {
+		if f.fits(s) && below(t, 8) == 7 {
+			s = f.add(t, s)
+		}
 	}
 	if s.Rules.Gateway && rarely(t) {
 		return share(t, s)
@@ -60,7 +65,7 @@ var schedules = rapid.Custom(func(t *rapid.T) schedule {
 
 var (
 	workStep   = stepsOf([]string{"label", "drain", "reconfigure", "upgrade", "upgrade-all", "upgrade-all", "break", "break-probe", "break-all"})
-	volumeStep = stepsOf([]string{"resize", "resize", "resize", "delete-node", "node-down", "fail-storage", "crash-storage", "freeze-storage"})
+	volumeStep = stepsOf([]string{"resize", "resize", "resize", "delete-node", "node-down", "cordon", "fail-storage", "crash-storage", "freeze-storage"})
 	anyStep    = stepsOf(weighted())
 )
 

@@ -12,6 +12,7 @@ func share(t *rapid.T, s schedule) schedule {
 	s.Fleet.SecondGroup, s.Fleet.SecondSite = shape != 0, shape != 1
 	// With one cluster in each, the groups need each other most.
 	s.Fleet.Clusters = pick(t, 1, 1, 1, 2)
+	s.Fleet.Outsider, s.Rules.After = false, s.Fleet.SecondSite && rarely(t)
 	var names []string
 	for _, a := range sharingActions {
 		names = append(names, a.name)

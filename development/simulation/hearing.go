@@ -35,7 +35,7 @@ func (j *judge) allows(g *grant) *fault {
 	}
 	labelled := p.labelled || p.unlabelled > s.began.tick
 	switch {
-	case p.template == spec.template && !labelled && !j.needsNewPod(s, p):
+	case p.template == spec.template && !labelled && !j.needsNewPod(s, p) && p.set.cluster.configMap.content == 0:
 		return breach("needless", "%s is restarted, though up to date, not labelled, and with its claim in order", p)
 	case spec.paused || s.rules.Paused:
 		return breach("paused", "%s is restarted while paused", p)
@@ -208,7 +208,7 @@ func (h hearing) hasRoles(c *cluster, up func(*set, int) bool) bool {
 func (h hearing) need() int {
 	clusters := 0
 	for _, c := range h.clusters {
-		if workers, coordinators := h.replicas(c); workers+coordinators > 0 {
+		if workers, coordinators := h.replicas(c); coordinators > 0 || workers > 0 && h.specs[c.coordinator.index].outside {
 			clusters++
 		}
 	}
@@ -222,6 +222,9 @@ func (h hearing) enoughClusters(p *pod) *fault {
 		other := s.slots[ordinal].pod
 		return h.longUp(other, h.decided) && !h.entries.holds(other) && (other == p || h.open(other) == nil) && other.since.tick < h.began.tick
 	})
+	if head := h.specs[own.coordinator.index]; head.replicas == 0 && !head.outside {
+		return nil
+	}
 	if turn := entryOf(h.entries.Turns, own); !serves || turn != nil && (len(turn.Backends) > 0 || h.useless(own)) {
 		return nil
 	}
@@ -261,6 +264,9 @@ func (h hearing) withinBudgets(p *pod, unlimited bool) *fault {
 			if b.selects(s) {
 				others, _ := h.count(s, p)
 				total, down = total+h.specs[s.index].replicas, down+others
+				if h.specs[s.index].outside {
+					return nil // It is then counted from the cache alone.
+				}
 			}
 		}
 		room := 1

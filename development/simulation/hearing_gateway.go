@@ -40,7 +40,7 @@ func (h hearing) inUse(c *cluster) *fault {
 		return breach("routed", "the coordinator of %s goes while it is routed", c)
 	}
 	head := c.head()
-	forced := h.Rules.Proceed && h.now-c.turnBegan.at >= idleTimeout-h.skew()
+	forced := (h.Rules.Proceed || c.mayCut) && h.now-c.turnBegan.at >= idleTimeout-h.skew()
 	if head == nil || head.since.tick > h.pods || forced {
 		return nil
 	}

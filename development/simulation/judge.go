@@ -45,6 +45,11 @@ type history struct {
 	restarted bool
 	// failed means that it has failed a check at some time, and aborted that somebody has called a release of it bad.
 	failed, aborted bool
+	// These say that somebody has at some time expedited it, agreed to lose its queries for that, and approved a release.
+	expedited, mayCut, approved bool
+	// mixed means that it has had a new pod or an inactive worker, as when versions differ. heads has the UID of each coordinator that it has had.
+	mixed bool
+	heads []string
 	// lateRun is the pass that last switched its backend late.
 	lateRun *sight
 }
@@ -113,7 +118,13 @@ func (j *judge) stored(s *sight, next entries) {
 	j.eachPod(func(p *pod) {
 		if i := slices.IndexFunc(holds, func(h holdEntry) bool { return h.UID == p.uid }); i >= 0 && p.alive() {
 			grants = append(grants, &grant{pod: p, cause: holds[i].Cause, sight: s, given: j.moment()})
+			if holds[i].Cause == "rollout" {
+				j.setsOut(s, p.set.cluster)
+			}
 			j.trouble(p.set.cluster)
+		}
+		if p.denied && !next.holds(p) {
+			p.grant, p.denied = nil, false
 		}
 	})
 	j.entries.Stalls = next.Stalls
@@ -212,11 +223,15 @@ func (j *judge) overdue(g *grant) bool {
 
 func (j *judge) beginsTurn(s *sight, c *cluster, turn *clusterEntry) {
 	j.reached["turn"]++
+	if turn.Cause == "rollout" {
+		j.setsOut(s, c)
+	}
 	// Its clocks run from the decision, however long the write took.
 	j.trouble(c)
 	c.troubled, c.turnBegan, c.restarted = min(c.troubled, s.decided), moment{tick: j.moment().tick, at: s.decided}, false
 	if turn.Restarted && c.failed {
 		j.reached["turn for a bad release"]++
+		c.restarted = true
 		return // It only leaves, which is judged at the switch.
 	}
 	h := hearing{judge: j, sight: s}
@@ -225,7 +240,11 @@ func (j *judge) beginsTurn(s *sight, c *cluster, turn *clusterEntry) {
 	if h.sidecars() {
 		return // A repair's turn needs no room.
 	}
-	no := h.otherSets(c, func(other *set) bool { return other.cluster != c })
+	bySet := turn.Cause == "eviction" && s.rules.BySet
+	no := h.otherSets(c, func(other *set) bool { return other.cluster != c && !bySet && !j.besides(s, other.cluster) })
+	if slices.ContainsFunc(j.clusters, func(other *cluster) bool { return j.besides(s, other) && !h.stalled(other) }) {
+		j.reached["turn beside another"]++
+	}
 	if no == nil && len(turn.Backends) > 0 && c.active && c.switched.at < s.decided-readingLife {
 		no = h.spare(c)
 	}
@@ -252,7 +271,9 @@ func (j *judge) switches(t *task, c *cluster) actor {
 		return daemon
 	}
 	h := hearing{judge: j, sight: t.sight}
-	if !h.neighbourRouted() && !slices.ContainsFunc(j.clusters, func(peer *cluster) bool { return peer != c && h.routed(peer) && (h.standsIn(peer) || h.useless(c)) }) {
+	if !h.neighbourRouted() && !slices.ContainsFunc(j.clusters, func(peer *cluster) bool {
+		return peer != c && h.routed(peer) && (h.standsIn(peer) || h.useless(c) || h.stranger(peer))
+	}) {
 		j.fail("last-routed", "cluster %s leaves the gateway as the last one that is routed and works", c)
 	}
 	return daemon

@@ -1,5 +1,7 @@
 package simulation
 
+import "cmp"
+
 // orphans judges the deletion of a set. Whatever is being handed to a set just then is collected with it.
 func (j *judge) orphans(s *set) {
 	j.trouble(s.cluster)
@@ -18,7 +20,13 @@ func (j *judge) orphans(s *set) {
 
 // releases judges the deletion of a claim.
 func (j *judge) releases(t *task, s *set, slot *slot) {
-	if gone := slot.claim.nodeGone; !j.Fleet.Releases || gone == 0 || j.now < gone+releaseAfter {
+	c := slot.claim
+	gone := c.nodeGone
+	if j.Fleet.Cordons && c.cordoned > 0 && (gone > 0 || c.uncordoned >= t.began.at) {
+		gone = min(c.cordoned, cmp.Or(gone, never))
+		j.reached["release under a cordon"]++
+	}
+	if !j.Fleet.Releases || gone == 0 || j.now < gone+releaseAfter {
 		j.fail("claim-lost", "a claim of %s is deleted, though its set has not agreed, or its node has not been gone for long", s)
 	}
 	// Nothing can fence a delete that was held up until its release had been called off.

@@ -53,11 +53,13 @@ type spec struct {
 	template        template
 	start, replicas int
 	// The rest stands for annotations, where set. wanted is a size for the claims.
-	wanted         int64
-	limit          int
-	after          *set
-	paused         bool
-	ruling, undone string
+	wanted                             int64
+	limit                              int
+	after                              *set
+	paused                             bool
+	ruling, undone, expedite, approved string
+	// outside means that it lacks the group's label.
+	outside bool
 }
 
 func (s spec) has(ordinal int) bool { return ordinal >= s.start && ordinal < s.start+s.replicas }
@@ -104,7 +106,8 @@ type slot struct {
 	// taken is the grant under which we took it down, until it has been up again.
 	taken *grant
 
-	claim *claim
+	scratch *scratch
+	claim   *claim
 	// claimMended is when its claim last stopped needing a new pod. released is when we deleted its claim, until it is Ready.
 	claimMended tick
 	released    time.Duration
@@ -132,6 +135,9 @@ type pod struct {
 	// refused is when its eviction was first refused; zero for never.
 	refused time.Duration
 	grant   *grant
+	// denied means that admission has refused the delete under that grant. content is that of the ConfigMap that it read.
+	denied  bool
+	content int
 }
 
 func (p *pod) String() string { return p.name + "#" + p.uid }
@@ -171,6 +177,7 @@ func (w *world) build() {
 func (w *world) addSet(c *cluster, role string, replicas int) *set {
 	s := &set{name: c.name + "-" + role, index: len(w.sets), cluster: c, coordinator: role == "coordinator"}
 	s.replicas, s.status = replicas, status{ready: replicas, pods: replicas}
+	s.outside = w.Fleet.Outsider && len(w.clusters) == w.Fleet.Clusters
 	s.desired, s.uid, s.size, s.adopted = s.spec, s.name, 1, true
 	w.sets, c.sets = append(w.sets, s), append(c.sets, s)
 	for ordinal := range replicas {
@@ -187,10 +194,14 @@ func (w *world) newPod(s *set, ordinal int) *pod {
 	p := &pod{
 		set: s, ordinal: ordinal, name: s.name + "-" + strconv.Itoa(ordinal), template: s.template, since: w.moment(),
 		uid: strconv.Itoa(w.uids), ip: fmt.Sprintf("10.0.%d.%d", w.uids/256, w.uids%256), owner: s.uid, created: w.now,
+		content: s.cluster.configMap.content,
 	}
-	s.slots[ordinal].pod = p
+	s.slots[ordinal].pod, s.cluster.mixed = p, w.now > 0
+	if s.coordinator {
+		s.cluster.heads = append(s.cluster.heads, p.uid)
+	}
 	w.provide(p)
-	p.unschedulable = w.hasClaims(s) && w.stranded(p.slot())
+	p.unschedulable = w.blocked(p)
 	return p
 }
 
@@ -313,6 +324,9 @@ func (w *world) remove(p *pod) {
 	w.logf("%s is gone", p)
 	if w.judge.stopsServing(p); p.ready {
 		p.slot().unready = w.moment().tick
+	}
+	if slot := p.slot(); slot.scratch != nil && slot.scratch.owner == p.uid {
+		slot.scratch = nil
 	}
 	if p.slot().pod = nil; p.set.coordinator {
 		p.set.cluster.queries = nil

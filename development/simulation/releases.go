@@ -29,6 +29,7 @@ type releases struct {
 var excusesSpread = []string{
 	"reconfigure", "upgrade", "upgrade-all", "upgrade-everywhere", "break", "break-probe", "break-all", "revert", "scale", "shift", "pause", "after", "budget", "reload",
 	"abort", "resize", "delete-node", "node-down", "unready", "sidecar-fails", "shuts-down", "take-out", "put-back",
+	"expedite", "edit-configmap", "lose-configmap", "cordon", "leave-claim", "adopt", "deny-deletes",
 }
 
 // fields has all of a template but its image in one.
@@ -57,7 +58,7 @@ func (w *world) breakAll(s step) {
 			}
 		})
 	}
-	w.watching = w.Rules.Trino && w.stepsTaken == 1
+	w.watching = w.Rules.Trino && w.stepsTaken == 1 && !w.Fleet.Outsider
 }
 
 // spreads judges a pod that is restarted for a rollout.
@@ -72,10 +73,10 @@ func (j *judge) spreads(p *pod) {
 	}
 }
 
-// finding is what a check sees on a cluster: the flaw of any pod that serves.
+// finding is what a check sees on a cluster: the flaw of any new pod that serves. What failed before does not count.
 func (w *world) finding(c *cluster, topic model.Topic) (found model.Finding) {
 	w.eachPod(func(p *pod) {
-		if p.set.cluster == c && p.serving() && p.template.fails == topic {
+		if p.set.cluster == c && p.serving() && p.template.fails == topic && p.template == p.set.template {
 			found.Bad, c.failed = "a pod has "+p.template.String(), true
 		}
 	})
@@ -102,25 +103,34 @@ type verdictEntry struct {
 	Bad                     struct{ Mended bool }
 }
 
-// rule does what abort and promote do, to each cluster whose verdict they pick.
-func (w *world) rule(order model.Order, picks func(*cluster, verdictEntry) bool) {
+func (w *world) eachVerdict(visit func(*cluster, verdictEntry)) {
 	var stored struct{ Verdicts []verdictEntry }
 	if err := json.Unmarshal([]byte(latest(w.ledgers).Verdicts), &stored); err != nil {
 		return // There are none yet.
 	}
 	for _, c := range w.clusters {
 		for _, v := range stored.Verdicts {
-			if v.Cluster == namespace+"/"+c.name && picks(c, v) {
-				w.logf("somebody rules %s on release %s of %s", order, strconv.Quote(v.Release), c)
-				if order == model.OrderAbort {
-					c.failed, c.aborted = true, true
-				}
-				w.edit(c.coordinator, func(spec *spec) {
-					spec.ruling = model.Ruling{Order: order, Release: v.Release, At: epoch.Add(w.now)}.String()
-				})
+			if v.Cluster == namespace+"/"+c.name {
+				visit(c, v)
 			}
 		}
 	}
+}
+
+// rule does what abort and promote do, to each cluster whose verdict they pick.
+func (w *world) rule(order model.Order, picks func(*cluster, verdictEntry) bool) {
+	w.eachVerdict(func(c *cluster, v verdictEntry) {
+		if !picks(c, v) {
+			return
+		}
+		w.logf("somebody rules %s on release %s of %s", order, strconv.Quote(v.Release), c)
+		if order == model.OrderAbort {
+			c.failed, c.aborted = true, true
+		}
+		w.edit(c.coordinator, func(spec *spec) {
+			spec.ruling = model.Ruling{Order: order, Release: v.Release, At: epoch.Add(w.now)}.String()
+		})
+	})
 }
 
 // promoteByHand ends the holds that the manual leaves to a person: after an abort, an undo or a revert of one cluster alone.

@@ -19,6 +19,7 @@ var badReleases = rapid.Custom(func(t *rapid.T) schedule {
 		Rules: rules{Trino: true, Gateway: below(t, 8) > 0, Limit: pick(t, 1, 2), MinAvailable: 1, Checks: pick(t, true, true, false), Undo: pick(t, false, true)},
 		Steps: []step{{Do: "break-all", N: below(t, 9), Wait: pick[seconds](t, 0, 30)}},
 	}
+	s.Rules.Together = s.Rules.Gateway && rarely(t)
 	s.Steps = append(s.Steps, rapid.SliceOfN(noExcuse, 0, 12).Draw(t, "steps")...)
 	s.Steps = append(s.Steps, step{Do: "elect", Wait: 1200})
 	return s

@@ -83,9 +83,11 @@ func (r *replica) lead(leads bool) {
 	if r.term = nil; leads {
 		t := r.newTask("replica")
 		r.term = &term{task: t, servers: &servers{task: t}, due: r.world.now, quiet: interval}
-		r.term.group = controller.NewGroup(group, controller.World{
-			Config: func() *config.Config { return r.config }, Observer: t.observer, Ledger: t.ledger, Storage: t, Sharing: t.sharing(),
-		}, r.term.servers)
+		reach := controller.World{Config: func() *config.Config { return r.config }, Observer: t.observer, Ledger: t.ledger, Storage: t, Sharing: t.sharing()}
+		if r.world.Rules.Trials {
+			reach.TryDelete = t.tryDelete
+		}
+		r.term.group = controller.NewGroup(group, reach, r.term.servers)
 	}
 }
 
@@ -126,6 +128,7 @@ func (r *replica) pass() {
 	term.task.run(func() {
 		result := term.group.Pass(context.Background())
 		term.tell(result)
+		w.reached.pass(result)
 		term.running, term.plan = false, result.Plan
 		switch wake := result.Plan.Wake; {
 		case result.Err != nil:

@@ -52,6 +52,11 @@ type fleet struct {
 	Volumes  bool `json:"volumes,omitzero"`
 	Offline  bool `json:"offline,omitzero"`
 	Releases bool `json:"releases,omitzero"`
+	// Cordons widens Releases to cordoned nodes. Ephemeral gives each worker a generic ephemeral volume.
+	Cordons   bool `json:"cordons,omitzero"`
+	Ephemeral bool `json:"ephemeral,omitzero"`
+	// Outsider leaves the last cluster out of the group until it is adopted.
+	Outsider bool `json:"outsider,omitzero"`
 	// SecondGroup and SecondSite each put one more such fleet behind the gateway: at this site, and at another.
 	SecondGroup bool `json:"secondGroup,omitzero"`
 	SecondSite  bool `json:"secondSite,omitzero"`
@@ -74,6 +79,16 @@ type rules struct {
 	// Checks adds the rehearsal and the canary to the probe, and Undo is onBadRelease.
 	Checks bool `json:"checks,omitzero"`
 	Undo   bool `json:"undo,omitzero"`
+	// Windows opens them at the times of `closed`. Stages puts cluster a first, and has b wait for approval.
+	Windows bool `json:"windows,omitzero"`
+	Stages  bool `json:"stages,omitzero"`
+	// After has the second site roll after the first, and Together is a maxClustersOut of 2.
+	After    bool `json:"after,omitzero"`
+	Together bool `json:"together,omitzero"`
+	// ConfigMaps watches one for each cluster, Trials tries deletes by dry runs, and Adopts takes in every set.
+	ConfigMaps bool `json:"configMaps,omitzero"`
+	Trials     bool `json:"trials,omitzero"`
+	Adopts     bool `json:"adopts,omitzero"`
 }
 
 func (r rules) config() *config.Config {
@@ -91,6 +106,13 @@ func (r rules) config() *config.Config {
 	}
 	if r.Undo {
 		group.OnBadRelease = config.UndoBadRelease
+	}
+	r.pace(group)
+	if r.ConfigMaps {
+		group.ConfigMaps = config.WatchConfigMaps
+	}
+	if r.Adopts {
+		cfg.Adopt = adoptAll
 	}
 	if !r.Trino {
 		return cfg

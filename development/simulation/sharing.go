@@ -61,7 +61,7 @@ func newUniverse(s schedule, reached counts, trace *strings.Builder) *universe {
 		u.worlds = append(u.worlds, &world{universe: u, member: member{index: i, site: site}, schedule: s, reached: reached, trace: trace})
 	}
 	for _, w := range u.worlds {
-		w.judge.world = w
+		w.judge.world, w.Rules.After = w, s.Rules.After && w.site == west
 		w.build()
 	}
 	for _, w := range u.worlds {
@@ -146,6 +146,9 @@ func (w *world) otherSites(*config.Config) []model.Site {
 		w.heard = w.now
 	}
 	site := model.Site{Name: other.site}
+	if w.Rules.After {
+		site.Heard, site.Upstreams = epoch.Add(w.heard), map[string]model.Upstream{group: other.upstream()}
+	}
 	if w.now < w.cutOff || w.now-w.heard >= lease {
 		site.Unknown = model.Because(model.CodeSiteUnknown, "site %s is unknown", site.Name)
 		if w.reached["pass with a lost site"]++; w.polls <= w.now {

@@ -47,6 +47,9 @@ func (s *sight) list(w *world) {
 		if s.specs[i], s.counted[i] = set.spec, set.counted; w.judge.entries.Resize.Set != "" && w.judge.entries.resizes(set) {
 			s.counted[i] = 0
 		}
+		if set.outside {
+			s.specs[i].replicas = 0
+		}
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 
 var (
 	duration = flag.Duration("simulate", 0, "run new schedules for this long, in place of the seeded batch")
+	count    = flag.Int64("schedules", 0, "run at least this many new schedules, in place of the seeded batch")
 	trace    = flag.Bool("show", false, "tell the stories of kept schedules that pass, too")
 )
 
@@ -77,15 +78,18 @@ func explore(t *testing.T, schedules *rapid.Generator[schedule], reached counts)
 // exploreOnEveryCore goes on past a fault, since a long run is for finding the rare ones.
 func exploreOnEveryCore(t *testing.T, reached counts, end time.Time) {
 	var cores sync.WaitGroup
+	var played atomic.Int64
 	var faults atomic.Int32
 	each := make([]counts, runtime.GOMAXPROCS(0))
 	for i := range each {
 		each[i] = counts{}
 		cores.Go(func() {
-			for time.Now().Before(end) && faults.Load() < maxFaults {
+			for (time.Now().Before(end) || played.Load() < *count) && faults.Load() < maxFaults {
+				before := each[i]["schedule"]
 				if !t.Run("batch", func(t *testing.T) { explore(t, rapid.OneOf(schedules, schedules, schedules, badReleases), each[i]) }) {
 					faults.Add(1)
 				}
+				played.Add(int64(each[i]["schedule"] - before))
 			}
 		})
 	}
@@ -99,7 +103,7 @@ func exploreOnEveryCore(t *testing.T, reached counts, end time.Time) {
 
 func TestSchedules(t *testing.T) {
 	reached, began := counts{}, time.Now()
-	if *duration == 0 {
+	if *duration == 0 && *count == 0 {
 		explore(t, schedules, reached)
 	} else {
 		must(t, flag.Set("rapid.seed", "0"))
@@ -112,10 +116,15 @@ func TestSchedules(t *testing.T) {
 		fmt.Printf("%10d  %s\n", reached[name], name)
 	}
 	fmt.Printf("%d schedules in %s, and no fault\n", reached["schedule"], time.Since(began).Round(time.Second))
+	if never := reached.unreached(); len(never) > 0 {
+		t.Errorf("these were never reached:\n%s", strings.Join(never, "\n"))
+	} else {
+		fmt.Println("every gate and every kind of action was reached")
+	}
 	for _, name := range []string{
 		"hold for rollout", "hold for label", "hold for repair", "hold for eviction", "eviction refused", "turn", "rejoin", "stall", "conflict",
 		"hold finished by a later pass", "delete of a pod that had gone", "late switch", "lock changes hands", "pass with a lost site",
-		"hold for resize", "volume step: grow", "volume step: orphan", "volume step: create", "volume step: release",
+		"hold for resize", anAction + "volume grow", anAction + "volume orphan", anAction + "volume create", anAction + "volume release",
 		"call fails", "call lingers", "call crashes", "call stalls", "call freezes",
 	} {
 		if reached[name]*200 < reached["schedule"] {

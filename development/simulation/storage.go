@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 )
@@ -31,16 +32,24 @@ type claim struct {
 	awaits, nodeGone time.Duration
 	// nodeBack is until when its node exists, and cannot run a pod.
 	nodeBack time.Duration
+	// cordoned is when its node was first cordoned, and uncordoned when that last ends.
+	cordoned, uncordoned time.Duration
 }
 
 func (w *world) hasClaims(s *set) bool { return w.Fleet.Volumes && !s.coordinator }
 
-func (w *world) stranded(slot *slot) bool {
-	return slot.claim == nil || slot.claim.nodeGone > 0 || w.now < slot.claim.nodeBack
+// blocked reports a pod that its claims keep from being scheduled.
+func (w *world) blocked(p *pod) bool {
+	if own := p.slot().scratch; w.hasScratch(p.set) && (own == nil || own.owner != p.uid) {
+		return true
+	}
+	c := p.slot().claim
+	return w.hasClaims(p.set) && (c == nil || c.nodeGone > 0 || w.now < max(c.nodeBack, c.uncordoned))
 }
 
 // provide is the StatefulSet controller making a pod's claim.
 func (w *world) provide(p *pod) {
+	w.provideScratch(p)
 	if slot := p.slot(); w.hasClaims(p.set) && slot.claim == nil {
 		w.uids++
 		slot.claim = &claim{uid: "claim" + strconv.Itoa(w.uids), owner: p.set.uid, request: p.set.size, capacity: p.set.size}
@@ -50,7 +59,7 @@ func (w *world) provide(p *pod) {
 
 // place is the scheduler.
 func (w *world) place(p *pod) {
-	if p.alive() && p.unschedulable && !w.stranded(p.slot()) {
+	if p.alive() && p.unschedulable && !w.blocked(p) {
 		p.unschedulable = false
 		w.startPod(p)
 	}
@@ -90,6 +99,18 @@ func (w *world) loseNode(p *pod, d time.Duration) {
 		w.after(d, func() { w.place(slot.pod) })
 	}
 	w.remove(p)
+}
+
+// cordon closes a worker's node for a while, and has somebody delete the pod.
+func (w *world) cordon(s step) {
+	p := w.podOf(s)
+	if p == nil || p.slot().claim == nil {
+		return
+	}
+	c, slot := p.slot().claim, p.slot()
+	c.cordoned, c.uncordoned = cmp.Or(c.cordoned, w.now), max(c.uncordoned, w.outage(s))
+	w.after(s.For.duration(), func() { w.place(slot.pod) })
+	w.terminate(p)
 }
 
 // own hands a set's pods and claims to an owner, or to none.

@@ -43,6 +43,9 @@ func (t *task) ListClaims(ctx context.Context, _, selector string) ([]*model.Cla
 }
 
 func (t *task) GetClaim(_ context.Context, key model.Key) (*model.Claim, error) {
+	if _, slot := t.world.scratchSlot(key.Name); slot != nil {
+		return slot.scratch.object(key), nil
+	}
 	_, slot := t.world.claimSlot(key.Name)
 	c := slot.claim
 	if c == nil {
@@ -62,7 +65,7 @@ func (t *task) GetClaim(_ context.Context, key model.Key) (*model.Claim, error) 
 }
 
 func (t *task) ClaimUsers(_ context.Context, key model.Key) ([]model.ClaimUser, error) {
-	if _, slot := t.world.claimSlot(key.Name); slot.pod != nil {
+	if _, slot := t.world.claimSlot(strings.TrimSuffix(key.Name, "-"+ephemeralVolume)); slot.pod != nil {
 		return []model.ClaimUser{{Name: slot.pod.name, Scheduled: !slot.pod.unschedulable}}, nil
 	}
 	return nil, nil
@@ -71,7 +74,7 @@ func (t *task) ClaimUsers(_ context.Context, key model.Key) ([]model.ClaimUser, 
 func (t *task) GetTie(_ context.Context, volume string) (*model.Tie, error) {
 	tie := &model.Tie{Place: "its node"}
 	if _, slot := t.world.claimSlot(volume); slot.claim == nil || slot.claim.nodeGone == 0 {
-		tie.Nodes = []model.Host{{Name: tie.Place}}
+		tie.Nodes = []model.Host{{Name: tie.Place, Unschedulable: slot.claim != nil && t.world.now < slot.claim.uncordoned}}
 	}
 	return tie, nil
 }
@@ -104,9 +107,6 @@ func (t *task) WriteVolume(_ context.Context, step model.VolumeStep) (done bool,
 		} else {
 			done = w.writeSet(step)
 		}
-		if done {
-			w.reached["volume step: "+string(step.Action)]++
-		}
 		return nil
 	})
 	return done, err
@@ -130,6 +130,9 @@ func (w *world) writeSet(step model.VolumeStep) bool {
 }
 
 func (w *world) writeClaim(t *task, step model.VolumeStep) bool {
+	if step.Action == model.VolumeClear {
+		return w.clearScratch(step)
+	}
 	s, slot := w.claimSlot(step.Target.Name)
 	c := slot.claim
 	switch {

@@ -38,6 +38,10 @@ type cluster struct {
 	switched moment
 	by       actor
 
+	configMap configMap
+	// deniesUntil is until when admission refuses to delete its pods.
+	deniesUntil time.Duration
+
 	history
 }
 
@@ -223,7 +227,6 @@ func (s *servers) answer(q model.Question, at time.Time) func(*model.Report) {
 	var found model.Finding
 	answers, works := false, false
 	for _, c := range w.clusters {
-		asked := c.coordinator.slots[0].pod
 		if head := c.head(); head != nil && head.uid == q.UID && w.now >= w.trinoDown {
 			answers, load = true, w.load(c)
 			if nodes, works = w.workers(head); !works {
@@ -234,7 +237,7 @@ func (s *servers) answer(q model.Question, at time.Time) func(*model.Report) {
 			}
 			found = w.finding(c, q.Topic)
 		}
-		c.failed = c.failed || q.Topic == model.TopicProbe && asked != nil && asked.uid == q.UID && !works
+		c.failed = c.failed || q.Topic == model.TopicProbe && !works && slices.Contains(c.heads, q.UID)
 	}
 	return func(r *model.Report) {
 		switch q.Topic {
@@ -269,6 +272,7 @@ func (s *servers) Switch(_ context.Context, _ *config.Gateway, change model.Swit
 		}
 		if c.active != change.Active {
 			w.logf("%s switches backend %s", t, c)
+			w.reached[anAction+string(kind)]++
 			w.setActive(c, change.Active, w.judge.switches(t, c))
 		}
 		return nil

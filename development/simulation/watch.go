@@ -106,10 +106,19 @@ func (w *world) publishSet(s *set) {
 		w.revisions = map[string]template{}
 	}
 	w.revisions[s.template.String()] = s.template
-	for key, value := range map[string]string{model.AnnotationVerdict: s.ruling, model.AnnotationUndone: s.undone} {
-		if value != "" {
-			object.Annotations[key] = value
+	for _, pair := range [][2]string{
+		{model.AnnotationVerdict, s.ruling}, {model.AnnotationUndone, s.undone}, {model.AnnotationExpedite, s.expedite}, {model.AnnotationApproved, s.approved},
+	} {
+		if pair[1] != "" {
+			object.Annotations[pair[0]] = pair[1]
 		}
+	}
+	if s.outside {
+		object.Labels = s.labels()
+		delete(object.Labels, model.LabelGroup)
+	}
+	if w.Rules.ConfigMaps {
+		object.Template.ConfigMaps = []model.ConfigMapUse{{Name: s.cluster.name}}
 	}
 	if s.limit > 0 {
 		object.Annotations[model.AnnotationMaxUnavailable] = strconv.Itoa(s.limit)
@@ -126,8 +135,11 @@ func (w *world) publishSet(s *set) {
 			object.Annotations[model.AnnotationVolumeSizes] = claimTemplate + "=" + strconv.FormatInt(s.wanted, 10)
 		}
 		if w.Fleet.Releases {
-			object.Annotations[model.AnnotationReleaseVolumes] = string(model.ReleaseNodeGone)
+			object.Annotations[model.AnnotationReleaseVolumes] = either(w.Fleet.Cordons, string(model.ReleaseCordoned), string(model.ReleaseNodeGone))
 		}
+	}
+	if w.hasScratch(s) {
+		object.Volumes = append(object.Volumes, model.VolumeTemplate{Name: ephemeralVolume, Ephemeral: true})
 	}
 	if all[s.index] = object; s.exists == absent {
 		all[s.index] = nil

@@ -102,6 +102,7 @@ func (w *world) evict(t *task, d *drain) {
 		return
 	}
 	w.logf("%s admits the eviction of %s", t, p)
+	w.reached[anAction+"admit an eviction"]++
 	free := w.judge.needsNoHold(t, p)
 	if d.turnedDown {
 		return

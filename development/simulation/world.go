@@ -56,9 +56,6 @@ type world struct {
 // fault is a broken promise. Its kind names the promise.
 type fault struct{ kind, text string }
 
-// counts says how often each interesting thing has happened.
-type counts map[string]int
-
 // run plays a schedule to its end, or to its first fault.
 func run(s schedule, reached counts, trace *strings.Builder) *fault {
 	w := newUniverse(s, reached, trace).worlds[0]

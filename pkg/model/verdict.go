@@ -3,7 +3,7 @@ package model
 import (
 	"crypto/sha256"
 	"fmt"
-	"slices"
+	"sort"
 	"strings"
 	"time"
 )
@@ -113,6 +113,8 @@ type Verdict struct {
 	// Restarted means that a pod has been restarted for it; Waved, that its first wave has passed the checks.
 	Restarted bool `json:"restarted,omitempty"`
 	Waved     bool `json:"waved,omitempty"`
+	// FailedBefore means that the cluster failed the probe before its workers began to get the release.
+	FailedBefore bool `json:"failedBefore,omitempty"`
 	// Sample names the release before which queries were sampled, and Before is how they had fared then.
 	Sample string `json:"sample,omitempty"`
 	Before Tally  `json:"before,omitzero"`
@@ -173,7 +175,7 @@ func (v *Verdict) Waived() bool { return v != nil && v.Accepted == v.Release }
 
 // Verdict returns the verdict on a cluster's latest release, or nil. It follows a new release once that has settled.
 func (l *Ledger) Verdict(cluster Key) *Verdict {
-	if i, ok := slices.BinarySearchFunc(l.Verdicts, cluster, func(v Verdict, key Key) int { return v.Cluster.Compare(key) }); ok {
+	if i, ok := sort.Find(len(l.Verdicts), func(i int) int { return cluster.Compare(l.Verdicts[i].Cluster) }); ok {
 		return &l.Verdicts[i]
 	}
 	return nil

@@ -42,7 +42,10 @@ func (p *planner) judge(c *Cluster) {
 			p.enter(v, model.VerdictPending)
 		}
 	case !p.checked(c) || !c.reached():
-		if t == nil && !c.unsure && p.finished(c) {
+		// A pod that is being evicted is not due, yet it is still to get the release.
+		//guard:held-pod-is-unjudged
+		evicting := !p.inFlight(c, func(*model.Hold) bool { return true }).None()
+		if t == nil && !c.unsure && !evicting && p.finished(c) {
 			p.passed(c)
 		}
 	case v.State == model.VerdictCanary:
@@ -56,6 +59,9 @@ func (p *planner) judge(c *Cluster) {
 		if t.Step == model.StepVerify && p.inTurn(c) {
 			p.check(c, p.trino.Verify(p.fleet, c.Cluster), probeGraceInTurn)
 		}
+	// New workers may fail for want of a coordinator of their version, which gets its turn first.
+	//guard:coordinator-before-verdict
+	case coordinatorRolls(c):
 	case p.finished(c), v.Restarted && c.unrolled() && p.inFlight(c, renews).None():
 		v.Restarted = true
 		p.check(c, p.trino.Probe(c.Cluster, p.began(c)), probeGraceInService)
@@ -67,12 +73,12 @@ func (p *planner) checked(c *Cluster) bool {
 	return c.verdict != nil && p.snap.Contacts(c.Cluster) && !c.verdict.Waived()
 }
 
-// tainted reports pods that still run an earlier release which has not proved good. A check now would blame their fix.
+// tainted reports pods that still run an earlier release which fails, or has not proved good. A check now would blame their fix.
 func (c *Cluster) tainted() bool {
 	v := c.verdict
 	return slices.ContainsFunc(c.Sets, func(s *Set) bool {
 		return slices.ContainsFunc(s.due, func(pod *model.Pod) bool {
-			return pod.Revision != v.Good[s.Name].Revision || v.Bad.Stands() && pod.Revision == s.Revision
+			return v.FailedBefore || pod.Revision != v.Good[s.Name].Revision || v.Bad.Stands() && pod.Revision == s.Revision
 		})
 	})
 }
@@ -201,6 +207,23 @@ func (p *planner) sample(c *Cluster) model.Reason {
 		return model.Because(model.CodeTurn, "taking a sample of the queries of cluster %s", c.Name)
 	}
 	v.Before = found.Value.Tally
+	return model.Reason{}
+}
+
+// baseline runs the probe before workers restart in service. If it fails already, their first wave cannot be judged by it.
+func (p *planner) baseline(c *Cluster) model.Reason {
+	v := c.verdict
+	starts := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.rolls() && s.gate.None() })
+	if !starts || !p.checked(c) || !v.Open() || v.Restarted || coordinatorRolls(c) || c.tainted() || !p.trino.Serves(c.Cluster) {
+		return model.Reason{}
+	}
+	no := p.trino.Probe(c.Cluster, p.timers.Since(stretch(timer.Baseline, v)))
+	//guard:failed-before
+	if no.Code == model.CodeProbeFailed {
+		v.FailedBefore = true
+	} else if !no.None() {
+		return model.Because(model.CodeTurn, "running the probe on cluster %s before its workers restart", c.Name)
+	}
 	return model.Reason{}
 }
 

@@ -12,6 +12,11 @@ import (
 // trackConfigs stores what the snapshot has seen of each set's ConfigMaps, and sees to their copies.
 func (p *planner) trackConfigs() {
 	p.ledger.Configs = nil
+	// A set that is being re-created has no template for a moment, and its pods have still read what they read.
+	resized := p.ledger.Resize.Set
+	if record, ok := p.snap.Ledger.Configs[resized]; ok {
+		p.ledger.Configs = map[model.Key]model.ConfigRecord{resized: record}
+	}
 	for _, c := range p.Clusters {
 		if !slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Configs != nil }) {
 			continue

@@ -68,6 +68,7 @@ func (p *planner) contain(c *Cluster) {
 		if no := p.heldBy(c, other); !no.None() {
 			holds = true
 			p.warnOfScaling(other, c)
+			p.undoStray(other, c)
 		}
 	}
 	switch {
@@ -130,6 +131,15 @@ func (p *planner) warnOfScaling(c, bad *Cluster) {
 			p.warn(s.Set, model.Because(model.CodeBadTemplate, "cluster %s is held by the bad release of cluster %s, but a pod that a scale-up or an eviction makes there gets the new template", c.Name, bad.Name))
 			return
 		}
+	}
+}
+
+// undoStray refuses a held release that has reached its cluster all the same, as by a label, and has stalled it. Left so,
+// the cluster could neither finish nor stand in for the one that is being undone.
+func (p *planner) undoStray(c, bad *Cluster) {
+	//guard:stray-release-is-undone
+	if p.snap.RulesOf(c.Key).OnBadRelease == config.UndoBadRelease && p.phase(c).is(setAside) && c.reached() && !c.superseded {
+		p.refuse(c, bad.verdict.Bad.Check, "some of its pods got the release that cluster "+bad.Name+" refused, and it has stalled")
 	}
 }
 

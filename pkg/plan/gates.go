@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"iter"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -74,6 +75,14 @@ var gates = []gate{
 	{name: "can finish", check: (*planner).cannotFinish, stops: rollouts, passes: underWay | begun | setAside},
 }
 
+// Gates reports, by name, which gates have stopped something in this plan.
+func (p *Plan) Gates() iter.Seq2[string, bool] {
+	return func(yield func(name string, shut bool) bool) {
+		for i := 0; i < len(gates) && yield(gates[i].name, p.shut&(1<<i) != 0); i++ {
+		}
+	}
+}
+
 // shut is the first gate that stops a set, and why. The zero value is none.
 type shut struct {
 	model.Reason
@@ -89,6 +98,7 @@ func (p *planner) firstShut(w work, s *Set, pods []*model.Pod) shut {
 	for i := range gates {
 		if g := &gates[i]; g.stops&w != 0 && !phase.is(g.passes) {
 			if no := g.check(p, s, pods); !no.None() {
+				p.shut |= 1 << i
 				return shut{Reason: no, inTurn: g.inTurn}
 			}
 		}

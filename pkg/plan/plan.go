@@ -32,6 +32,8 @@ type Plan struct {
 
 	// atRest is the fleet once all that is under way has ended.
 	atRest *safety.Fleet
+	// shut has a bit for each row of gates.
+	shut uint64
 }
 
 // Cluster is where one cluster stands.

@@ -129,7 +129,7 @@ func (p *planner) roll(c *Cluster) bool {
 	if !c.unsettled.None() {
 		return !p.restless(c) || busy
 	}
-	if no := p.sample(c); !no.None() {
+	if no := p.sample(c).Or(p.baseline(c)); !no.None() {
 		c.Reason = no
 		return true
 	}

@@ -77,6 +77,10 @@ func advance(c *model.Configs, set *model.Set, used map[string]*model.ConfigMap,
 			c.Missing = c.Missing.Or(model.Because(model.CodeConfigMapMissing, "no pod of %s would start: ConfigMap %s does not exist", set.Name, use.Name))
 		}
 	}
+	// What the pods read of a ConfigMap that has never been seen is unknown, so its return would count as a change.
+	if c.Now == nil && !c.Missing.None() {
+		return
+	}
 	if c.Now == nil {
 		c.First = digests.ID()
 	} else if !maps.Equal(digests, c.Now) {

@@ -11,6 +11,7 @@ const (
 	NoProgress                     // the same pods are down, or a turn is at the same step
 
 	// Releases.
+	Baseline     // its workers are about to restart in service
 	Sampling     // a cluster is about to begin its release
 	Checking     // its release is being checked
 	ProbeFailing // its probe fails
