@@ -18,7 +18,7 @@ GO_TEST = go test -count=1 -vet=off -ldflags=-w
 # Not `go run`, which calls Ctrl-C a failure.
 DEMO = go build -o bin/development/demo ./development/demo && exec bin/development/demo
 
-.PHONY: help build test test-race apidiff lint demo dev bench chaos
+.PHONY: help build test test-race apidiff lint demo dev bench chaos chaos-trino
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sort | awk -F':.*## ' '{printf "  make %-17s %s\n", $$1, $$2}'
@@ -48,7 +48,12 @@ dev: ## Leave a fleet and the daemon running, to try with kubectl
 bench: ## Run every benchmark, or those that match BENCH=regexp
 	$(call with,kubernetes) go test -p=1 -run='^$$' -bench='$(BENCH)' -timeout=60m ./...
 
+CHAOS_TEST = $(call with,kubernetes) go test -tags=chaos -count=1 -v -timeout=0 ./development/chaos -length=$(CHAOS) $(if $(SEED),-seed=$(SEED))
+
 chaos: ## Roll, label and drain amid faults, for CHAOS=10m; SEED=n repeats the choices
-	$(call with,kubernetes) go test -tags=chaos -count=1 -v -timeout=0 ./development/chaos -length=$(CHAOS) $(if $(SEED),-seed=$(SEED))
+	$(CHAOS_TEST) -run='^TestChaos$$'
+
+chaos-trino: ## The same on real Trino under load, with bad releases and a gateway that restarts
+	$(CHAOS_TEST) -run='^TestChaosOnTrino$$'
 
 include $(wildcard development/make/*.mk)

@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -56,38 +57,15 @@ type action struct {
 }
 
 func TestChaos(t *testing.T) {
-	if *seed == 0 {
-		*seed = rand.Uint64()
-	}
-	t.Logf("SEED=%d", *seed)
-	s := newStorm(t)
-	actions := []action{
-		{"rollouts", 3, s.changeImage}, {"labels", 5, s.label}, {"drains", 3, s.drain}, {"lags", 5, s.lag},
-		{"kills", 4, s.kill}, {"freezes", 1, s.freeze}, {"API server restarts", 1, s.restartAPIServer},
-	}
-	// Dealing from a deck gives even a short run every kind of fault.
-	var deck []action
-	done := map[string]int{}
-	for end := time.Now().Add(*length); time.Now().Before(end); deck = deck[1:] {
-		if len(deck) == 0 {
-			deck = s.shuffle(actions)
-		}
-		s.thaw(time.Now())
-		deck[0].do()
-		done[deck[0].name]++
-		time.Sleep(s.upTo(5 * time.Second))
-		if s.asked.check(t, s.env.Recorder.History()); t.Failed() {
-			return
-		}
-	}
-
+	s := newStorm(t, 4)
+	s.env.Create(fleet.Clusters(clusters, workers, s.env.OnOwnNodes, fleet.Delays(500*time.Millisecond, 500*time.Millisecond))...)
+	s.startReplicas(fmt.Sprintf("settle: 1s\ndefaults: {maxUnavailable: %d}", maxUnavailable))
+	done := s.rage(5*time.Second, func() { s.asked.check(t, s.env.Recorder.History()) },
+		action{"rollouts", 3, s.changeImage}, action{"labels", 5, s.label}, action{"drains", 3, s.drain}, action{"lags", 5, s.lag},
+		action{"kills", 4, func() { s.kill(pick(s, s.replicas)) }}, action{"freezes", 1, func() { s.freeze(pick(s, s.replicas)) }},
+		action{"API server restarts", 1, s.restartAPIServer},
+	)
 	calm := time.Now()
-	s.thaw(calm.Add(time.Hour))
-	for _, r := range s.replicas {
-		for _, resource := range watched {
-			r.proxy.Lag(resource, 0)
-		}
-	}
 	s.converge()
 	history := s.env.History()
 	s.asked.check(t, history)
@@ -98,24 +76,58 @@ func TestChaos(t *testing.T) {
 		len(history.Deletions), *length, done, s.drains.finished, history.MostSetsDown(), history.MostPodsDown(), time.Since(calm).Round(time.Second))
 }
 
-func newStorm(t *testing.T) *storm {
+func newStorm(t *testing.T, nodes int) *storm {
+	if *seed == 0 {
+		*seed = rand.Uint64()
+	}
+	t.Logf("SEED=%d", *seed)
 	// Without its watch cache a restarted API server resumes a watch where it broke, so the recorder misses nothing.
 	env := harness.NewIsolated(t, controlplane.Options{APIServerFlags: []string{"--watch-cache=false"}})
 	// The hold of an eviction whose answer was lost takes two minutes to lapse.
 	env.Timeout = 6 * time.Minute
 	s := &storm{env: env, random: rand.New(rand.NewPCG(*seed, 0)), asked: newDemands()}
-	s.drains = &drainer{env: env, asked: s.asked, nodes: []string{env.AddNode("1"), env.AddNode("2"), env.AddNode("3"), env.AddNode("4")}}
+	s.drains = &drainer{env: env, asked: s.asked}
+	for i := range nodes {
+		s.drains.nodes = append(s.drains.nodes, env.AddNode(strconv.Itoa(i+1)))
+	}
 	t.Cleanup(s.drains.running.Wait)
-	env.Create(fleet.Clusters(clusters, workers, env.OnOwnNodes, fleet.Delays(500*time.Millisecond, 500*time.Millisecond))...)
+	return s
+}
 
-	s.replicas = []*replica{{proxy: env.Proxy()}, {proxy: env.Proxy()}}
-	hooks := env.InstallWebhooks(fmt.Sprintf("settle: 1s\ndefaults: {maxUnavailable: %d}", maxUnavailable))
+func (s *storm) startReplicas(config string) {
+	s.replicas = []*replica{{proxy: s.env.Proxy()}, {proxy: s.env.Proxy()}}
+	hooks := s.env.InstallWebhooks(config)
 	for _, r := range s.replicas {
 		r.Daemon = hooks.NewDaemon(daemon.Options{API: r.proxy.Config})
 		r.Run()
 		hooks.Route(r.Daemon)
 	}
-	return s
+}
+
+// rage deals faults for the run's length, with up to pause and then a check after each. It returns how many of each kind.
+func (s *storm) rage(pause time.Duration, check func(), actions ...action) map[string]int {
+	// Dealing from a deck gives even a short run every kind of fault.
+	var deck []action
+	done := map[string]int{}
+	for end := time.Now().Add(*length); time.Now().Before(end); deck = deck[1:] {
+		if len(deck) == 0 {
+			deck = s.shuffle(actions)
+		}
+		s.thaw(time.Now())
+		deck[0].do()
+		done[deck[0].name]++
+		time.Sleep(s.upTo(pause))
+		if check(); s.env.T.Failed() {
+			s.env.T.FailNow()
+		}
+	}
+	s.thaw(time.Now().Add(time.Hour))
+	for _, r := range s.replicas {
+		for _, resource := range watched {
+			r.proxy.Lag(resource, 0)
+		}
+	}
+	return done
 }
 
 func (s *storm) shuffle(actions []action) (deck []action) {
@@ -139,12 +151,17 @@ func (s *storm) changeImage() {
 	for _, set := range fleet.Clusters(clusters, workers) {
 		if s.random.IntN(3) > 0 {
 			s.asked.image(set.Name, image)
-			s.env.Eventually(func() error {
-				s.thaw(time.Now()) // The write passes through a webhook, which may be frozen.
-				return s.env.Fleet.Change(s.env.Ctx, set.Name, fleet.Image(image))
-			})
+			s.change(set.Name, fleet.Image(image))
 		}
 	}
+}
+
+// change insists, since the write passes through a webhook, which may be frozen.
+func (s *storm) change(set string, opts ...fleet.Option) {
+	s.env.Eventually(func() error {
+		s.thaw(time.Now())
+		return s.env.Fleet.Change(s.env.Ctx, set, opts...)
+	})
 }
 
 func (s *storm) label() {
@@ -162,16 +179,14 @@ func (s *storm) lag() {
 	pick(s, s.replicas).proxy.Lag(pick(s, watched), pick(s, []time.Duration{0, 0, 300 * time.Millisecond, time.Second, 4 * time.Second}))
 }
 
-func (s *storm) kill() {
-	r := pick(s, s.replicas)
+func (s *storm) kill(r *replica) {
 	r.Kill()
 	r.thawAt = time.Time{}
 	r.Run()
 }
 
 // freeze may outlast the lease, so that a replica wakes believing that it still leads.
-func (s *storm) freeze() {
-	r := pick(s, s.replicas)
+func (s *storm) freeze(r *replica) {
 	r.thawAt = time.Now().Add(5*time.Second + s.upTo(20*time.Second))
 	r.Freeze()
 }

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -68,7 +69,10 @@ type Gateway struct {
 	dir, url, password string
 	database           database
 	client             *http.Client
-	closers            []func()
+	// launch makes the command of server, and of each successor.
+	launch  func() *exec.Cmd
+	server  *process.Process
+	closers []func()
 }
 
 //go:embed config.yaml
@@ -118,17 +122,29 @@ func (g *Gateway) start(ctx context.Context) error {
 	if err := g.writeConfig(address); err != nil {
 		return err
 	}
-	cmd := jvm.Command(home, jars, "-Xms128m", "-Xmx384m", "-Djava.io.tmpdir="+g.dir, "io.trino.gateway.ha.HaGatewayLauncher", "config.yaml")
-	cmd.Dir = g.dir
-	server, err := process.StartLogged(cmd, g.logFile())
-	if err != nil {
+	g.launch = func() *exec.Cmd {
+		cmd := jvm.Command(home, jars, "-Xms128m", "-Xmx384m", "-Djava.io.tmpdir="+g.dir, "io.trino.gateway.ha.HaGatewayLauncher", "config.yaml")
+		cmd.Dir = g.dir
+		return cmd
+	}
+	return g.run(ctx)
+}
+
+func (g *Gateway) run(ctx context.Context) (err error) {
+	if g.server, err = process.StartLogged(g.launch(), g.logFile()); err != nil {
 		return err
 	}
-	g.closers = append(g.closers, server.Kill)
-	if err := server.WaitUntil(ctx, func() bool { return g.call(ctx, http.MethodGet, "/gateway/backend/all", nil, nil) == nil }); err != nil {
+	g.closers = append(g.closers, g.server.Kill)
+	if err := g.server.WaitUntil(ctx, func() bool { return g.call(ctx, http.MethodGet, "/gateway/backend/all", nil, nil) == nil }); err != nil {
 		return fmt.Errorf("%w\n%s", err, g.Log())
 	}
 	return nil
+}
+
+// Restart kills the gateway, starts it again at its address, and returns once the API answers.
+func (g *Gateway) Restart(ctx context.Context) error {
+	g.server.Kill()
+	return g.run(ctx)
 }
 
 func (g *Gateway) connect(address string) error {

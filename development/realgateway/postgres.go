@@ -3,6 +3,7 @@ package realgateway
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/development/process"
 	"github.com/trino-rollout/trino-rollout/development/tools"
@@ -23,6 +25,8 @@ const (
 // database is a throwaway PostgreSQL on a loopback port.
 type database struct {
 	address, password, version string
+	program, dir               string
+	server                     *process.Process
 }
 
 func (g *Gateway) startDatabase(ctx context.Context) error {
@@ -40,7 +44,6 @@ func (g *Gateway) startDatabase(ctx context.Context) error {
 	}
 	g.closers = append(g.closers, remove)
 	g.database.password = rand.Text()
-	// The gateway connects anew for each of its statements, and SCRAM is slow on purpose.
 	// The gateway connects anew for each call, and SCRAM would take most of its time.
 	setup := unprivileged(dir, initdb, "--pgdata=data", "--username="+databaseUser, "--auth=md5", "--pwfile=password",
 		"--no-sync", "--no-locale", "--encoding=UTF8")
@@ -66,13 +69,28 @@ func (g *Gateway) startDatabase(ctx context.Context) error {
 	if g.database.address, err = process.FreeAddress(); err != nil {
 		return err
 	}
+	g.database.program, g.database.dir = postgres, dir
+	return g.runDatabase(ctx)
+}
+
+// RestartDatabase stops PostgreSQL for a while, and returns once it takes connections again.
+func (g *Gateway) RestartDatabase(ctx context.Context, pause time.Duration) error {
+	if err := errors.Join(g.database.server.Signal(syscall.SIGINT), g.database.server.Wait()); err != nil {
+		return err
+	}
+	time.Sleep(pause)
+	return g.runDatabase(ctx)
+}
+
+func (g *Gateway) runDatabase(ctx context.Context) error {
 	host, port, _ := net.SplitHostPort(g.database.address)
-	logFile := filepath.Join(g.dir, "postgresql.log")
-	server, err := process.StartLogged(unprivileged(dir, postgres, "-D", "data", "-h", host, "-p", port, "-k", "",
+	logFile := filepath.Join(g.dir, "postgresql-"+rand.Text()+".log")
+	server, err := process.StartLogged(unprivileged(g.database.dir, g.database.program, "-D", "data", "-h", host, "-p", port, "-k", "",
 		"-c", "fsync=off", "-c", "shared_buffers=16MB", "-c", "dynamic_shared_memory_type=mmap"), logFile)
 	if err != nil {
 		return err
 	}
+	g.database.server = server
 	g.closers = append(g.closers, func() {
 		// Unlike SIGKILL, this has it free its shared memory.
 		_ = server.Signal(syscall.SIGQUIT)

@@ -51,9 +51,15 @@ type Tally struct {
 	// PassedBy counts by client and kind of work, as in "JDBC short".
 	PassedBy map[string]int
 	Failures []string
-	// FirstFailure and LastFailure are when those queries ended.
-	FirstFailure, LastFailure time.Time
+	// Failed has when each of those ran.
+	Failed []Span
 }
+
+// Span is a stretch of time.
+type Span struct{ From, To time.Time }
+
+// Overlaps reports a moment that is in both.
+func (s Span) Overlaps(other Span) bool { return s.From.Before(other.To) && other.From.Before(s.To) }
 
 // Ended counts the queries that have passed or failed.
 func (t Tally) Ended() int { return t.Passed + len(t.Failures) }
@@ -101,8 +107,9 @@ func (s *Site) StartLoad(ctx context.Context, works ...Work) *Load {
 		for _, work := range works {
 			load.users.Go(func() {
 				for running.Err() == nil {
+					began := time.Now()
 					if err := Do(ctx, client, s.Gateway.URL(), work); ctx.Err() == nil {
-						load.count(client.Name+" "+work.Name, err)
+						load.count(client.Name+" "+work.Name, Span{began, time.Now()}, err)
 					}
 					time.Sleep(thinkTime + work.Rest)
 				}
@@ -112,7 +119,7 @@ func (s *Site) StartLoad(ctx context.Context, works ...Work) *Load {
 	return load
 }
 
-func (l *Load) count(user string, err error) {
+func (l *Load) count(user string, ran Span, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err == nil {
@@ -120,10 +127,8 @@ func (l *Load) count(user string, err error) {
 		l.tally.PassedBy[user]++
 		return
 	}
-	if l.tally.LastFailure = time.Now(); l.tally.FirstFailure.IsZero() {
-		l.tally.FirstFailure = l.tally.LastFailure
-	}
-	l.tally.Failures = append(l.tally.Failures, fmt.Sprintf("%s %s: %.600s", l.tally.LastFailure.UTC().Format(time.TimeOnly), user, err))
+	l.tally.Failed = append(l.tally.Failed, ran)
+	l.tally.Failures = append(l.tally.Failures, fmt.Sprintf("%s %s: %.600s", ran.To.UTC().Format(time.TimeOnly), user, err))
 }
 
 // Tally returns the count so far.
@@ -131,7 +136,7 @@ func (l *Load) Tally() Tally {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	tally := l.tally
-	tally.PassedBy, tally.Failures = maps.Clone(tally.PassedBy), slices.Clone(tally.Failures)
+	tally.PassedBy, tally.Failures, tally.Failed = maps.Clone(tally.PassedBy), slices.Clone(tally.Failures), slices.Clone(tally.Failed)
 	return tally
 }
 

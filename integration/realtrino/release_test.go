@@ -85,7 +85,7 @@ func TestABadReleaseReachesOneClusterAndIsUndone(t *testing.T) {
 		wantCheck := model.CheckRehearsal
 		if fault == realtrino.LittleMemory {
 			wantCheck = model.CheckCanary
-			t.Logf("%s: out of the gateway %s after the first failed query", fault, out.Sub(tally.FirstFailure).Round(100*time.Millisecond))
+			t.Logf("%s: out of the gateway %s after the first failed query", fault, out.Sub(tally.Failed[0].To).Round(100*time.Millisecond))
 			tally.Failures = slices.DeleteFunc(tally.Failures, func(f string) bool { return strings.Contains(f, "memory limit") })
 		}
 		if last.Check != wantCheck || len(tally.Failures) > 0 {
