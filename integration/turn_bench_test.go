@@ -1,6 +1,10 @@
 package integration
 
 import (
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -43,4 +47,40 @@ func BenchmarkTurnDrainedWaves(b *testing.B) {
 			b.Errorf("one wave took %s and one by one %s: %.1f times sooner, want %d", inOneWave, oneByOne, gain, target)
 		}
 	}
+}
+
+// BenchmarkTurnTimeOut measures what the daemon adds to the time that a cluster is out of the gateway, which is all
+// but idleFor, its pods' restarts and its coordinator's counting of the workers. The target is 1 s.
+func BenchmarkTurnTimeOut(b *testing.B) {
+	const idleFor, counting = 2 * time.Second, 500 * time.Millisecond
+	clusters := []string{"a", "b", "c"}
+	s := site.New(harness.New(b), site.Options{CountDelay: counting})
+	s.CreateServing(fleet.Clusters(clusters, 2, fleet.Delays(time.Second, time.Second))...)
+	var switched sync.Map
+	s.Gateway.SetFault(func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+		switched.Store(strings.TrimPrefix(r.URL.Path, "/gateway/backend/"), time.Now())
+		api.ServeHTTP(w, r)
+	})
+	at := func(call string) time.Time { found, _ := switched.Load(call); return found.(time.Time) }
+	s.StartDaemon(s.Config(site.Settings{IdleFor: idleFor}))
+	var worst time.Duration
+	for b.Loop() {
+		s.ResetHistory()
+		s.ChangeAll(fleet.Image("trino:" + strconv.FormatInt(time.Now().Unix(), 10)))
+		s.WaitDone()
+		for _, cluster := range clusters {
+			left, back := at("deactivate/"+cluster), at("activate/"+cluster)
+			added := back.Sub(left) - idleFor - counting
+			for _, deletion := range s.History().Deletions {
+				if deletion.Cluster == cluster {
+					added -= deletion.Back.Sub(deletion.At)
+					b.Logf("%s: from %s to %s", deletion.Pod, deletion.At.Sub(left).Round(time.Millisecond), deletion.Back.Sub(left).Round(time.Millisecond))
+				}
+			}
+			b.Logf("%s: back after %s, of which the daemon added %s", cluster, back.Sub(left).Round(time.Millisecond), added.Round(time.Millisecond))
+			worst = max(worst, added)
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(worst.Seconds(), "s-added")
 }

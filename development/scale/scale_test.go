@@ -1,15 +1,12 @@
 //go:build linux
 
-// Package scale measures the daemon beside a fleet of 5,000 pods. It reads the daemon's use of memory and CPU from /proc.
+// Package scale measures the daemon beside large fleets. It reads the daemon's use of memory and CPU from /proc.
 package scale
 
 import (
 	"flag"
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -22,14 +19,10 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/harness"
 )
 
-var (
-	clusters = flag.Int("clusters", 50, "how many clusters of 100 pods the fleet has")
-	idleTime = flag.Duration("idle", time.Minute, "how long the idle daemon is watched")
-)
+var clusters = flag.Int("clusters", 50, "how many clusters of 100 pods the fleet has")
 
 const (
 	workers     = 99
-	clockTicks  = 100 // A second, in /proc.
 	rolledCount = 12
 	starts      = 5
 )
@@ -49,14 +42,20 @@ func addClusters(env *harness.Env, prefix string, opts ...fleet.Option) {
 		for i := first; i < min(first+10, *clusters); i++ {
 			sets = append(sets, fleet.Cluster(fmt.Sprintf("%s-%02d", prefix, i), workers, append(opts, bulky, fleet.Delays(0, 0))...)...)
 		}
-		env.Must(env.Fleet.Create(env.Ctx, sets...))
-		env.WaitFor("the pods to be Ready", func() bool {
-			return !slices.ContainsFunc(sets, func(set *appsv1.StatefulSet) bool { return env.Set(set.Name).Status.ReadyReplicas < *set.Spec.Replicas })
-		})
+		create(env, sets)
 	}
 }
 
-// BenchmarkFleet has one group of 100 sets and 5,000 pods, and a daemon with default flags and config.
+// create waits by the sets' status alone, since listing their pods time after time would slow the control plane.
+func create(env *harness.Env, sets []*appsv1.StatefulSet) {
+	env.Must(env.Fleet.Create(env.Ctx, sets...))
+	env.WaitFor("the pods to be Ready", func() bool {
+		return !slices.ContainsFunc(sets, func(set *appsv1.StatefulSet) bool { return env.Set(set.Name).Status.ReadyReplicas < *set.Spec.Replicas })
+	})
+}
+
+// BenchmarkFleet has one group of 100 sets and 5,000 pods, and a daemon with default flags and config. The targets while
+// idle are 55 peak-MiB, 1 %core and 0 writes.
 func BenchmarkFleet(b *testing.B) {
 	env := harness.NewIsolated(b, controlplane.Options{})
 	env.Timeout = 10 * time.Minute
@@ -65,58 +64,16 @@ func BenchmarkFleet(b *testing.B) {
 	env.Create(fleet.Clusters(small, rolledCount/len(small)-1, bulky, fleet.Delays(time.Second, time.Second))...)
 	b.Logf("a pod is %d bytes in protobuf", env.Pod("big-00-worker-0").Size())
 
-	// measure runs one part, with its own report of failures.
-	measure := func(name string, part func(env *harness.Env) map[string]float64) {
-		b.Run(name, func(b *testing.B) {
-			own := *env
-			own.T = b
-			for b.Loop() {
-				for unit, value := range part(&own) {
-					b.ReportMetric(value, unit)
-				}
-			}
-			b.ReportMetric(0, "ns/op")
-		})
-	}
-	measure("idle", idle)
-	measure("rollout", func(env *harness.Env) map[string]float64 { return rollout(env, small) })
-	measure("idle with as many unrelated pods", func(env *harness.Env) map[string]float64 {
+	measure(b, env, "idle", func(env *harness.Env) figures { return idle(env, nil, starts) })
+	measure(b, env, "rollout", func(env *harness.Env) figures { return rollout(env, small) })
+	measure(b, env, "idle with as many unrelated pods", func(env *harness.Env) figures {
 		addClusters(env, "unrelated", fleet.Label(fleet.GroupLabel, ""))
-		return idle(env)
+		return idle(env, nil, starts)
 	})
 }
 
-// idle has the targets 90 peak-MiB, 1 %core and 0 writes.
-func idle(env *harness.Env) map[string]float64 {
-	// A peak depends on when the collector happens to run, so the highest of several counts.
-	var peaks []float64
-	for range starts - 1 {
-		d := settled(env)
-		peaks = append(peaks, peakMiB(env, d))
-		d.Stop()
-	}
-	d := settled(env)
-	defer d.Stop()
-	requests, cpu := len(env.Requests()), cpuTime(env, d)
-	time.Sleep(*idleTime)
-	peaks = append(peaks, peakMiB(env, d))
-	env.T.Logf("peaks in MiB: %.1f", peaks)
-	return map[string]float64{
-		"%core":    100 * float64(cpuTime(env, d)-cpu) / float64(*idleTime),
-		"peak-MiB": slices.Max(peaks),
-		"writes":   count(env.Requests()[requests:], func(r controlplane.Request) bool { return r.Writes() && r.Resource != "leases" }),
-	}
-}
-
-// settled starts a daemon, and gives it time to take the lease and publish its first status.
-func settled(env *harness.Env) *harness.Daemon {
-	d := env.StartDaemon("")
-	time.Sleep(15 * time.Second)
-	return d
-}
-
-// rollout has the targets 1.05 time/limit and 8 requests/restart.
-func rollout(env *harness.Env, names []string) map[string]float64 {
+// rollout has the targets 1.02 time/limit and 5 requests/restart.
+func rollout(env *harness.Env, names []string) figures {
 	d := env.StartDaemon("")
 	defer d.Stop()
 	env.ResetHistory()
@@ -130,40 +87,22 @@ func rollout(env *harness.Env, names []string) map[string]float64 {
 	env.WaitRestarted(pods...)
 	env.WantEachRestartedOnce(rolledCount)
 	env.WantMostDown(1)
-	restarting := count(env.Requests()[before:], func(r controlplane.Request) bool {
-		return r.Resource != "leases" && r.Resource != "events" && !strings.HasPrefix(r.Name, "trino-rollout-status")
-	})
-	return map[string]float64{"time/limit": env.History().OverLimit(), "requests/restart": restarting / rolledCount, "peak-MiB": peakMiB(env, d)}
-}
-
-func count(requests []controlplane.Request, counts func(controlplane.Request) bool) (n float64) {
-	for _, request := range requests {
-		if counts(request) {
-			n++
+	// What lies between two deletes is the cost of a restart. The rest begins or ends the rollout, or a cluster's part in it.
+	var all float64
+	between := []float64{0}
+	for _, r := range env.Requests()[before:] {
+		if r.Resource == "leases" || r.Resource == "events" || strings.HasPrefix(r.Name, "trino-rollout-status") {
+			continue
+		}
+		all++
+		if between[len(between)-1]++; r.Verb == "delete" {
+			between = append(between, 0)
 		}
 	}
-	return n
-}
-
-func proc(env *harness.Env, d *harness.Daemon, file string) string {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", d.PID(), file))
-	env.Must(err)
-	return string(text)
-}
-
-// peakMiB is the most resident memory since the start of the process, its mapped binary included.
-func peakMiB(env *harness.Env, d *harness.Daemon) float64 {
-	kib, err := strconv.ParseFloat(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(proc(env, d, "status"))[1], 64)
-	env.Must(err)
-	return kib / 1024
-}
-
-func cpuTime(env *harness.Env, d *harness.Daemon) time.Duration {
-	ticks := 0
-	for _, field := range strings.Fields(proc(env, d, "stat"))[13:15] { // utime and stime
-		n, err := strconv.Atoi(field)
-		env.Must(err)
-		ticks += n
+	env.T.Logf("requests up to each delete, and after the last: %v", between)
+	slices.Sort(between)
+	return figures{
+		"time/limit": env.History().OverLimit(), "peak-MiB": peakMiB(env, d),
+		"requests/restart": between[len(between)/2], "all-requests/restart": all / rolledCount,
 	}
-	return time.Duration(ticks) * time.Second / clockTicks
 }
