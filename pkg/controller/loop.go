@@ -109,12 +109,12 @@ func (l *Loop) Run(ctx context.Context) {
 	l.keep(ctx, nil)
 }
 
-// keep leaves exactly these groups running.
+// keep leaves exactly these groups running, which are sorted.
 func (l *Loop) keep(ctx context.Context, groups []string) {
 	var ended []*runner
 	l.mu.Lock()
 	for name, r := range l.running {
-		if !slices.Contains(groups, name) {
+		if _, wanted := slices.BinarySearch(groups, name); !wanted {
 			ended = append(ended, r)
 			delete(l.running, name)
 		}

@@ -138,24 +138,22 @@ func (in *source) cover(snap *model.Snapshot) {
 	if len(budgets) == 0 {
 		return
 	}
-	slices.SortFunc(budgets, func(a, b *model.Budget) int { return a.Compare(b.Key) })
-	var others []*model.Set
-	for _, other := range in.others {
-		if other.Replicas <= maxSlots {
-			set := &model.Set{StatefulSet: other}
-			in.fill(&model.Snapshot{Now: snap.Now}, set)
-			others = append(others, set)
+	inside := newIndex(snap.Sets)
+	var covering []*model.Coverage
+	for _, budget := range budgets {
+		var members []model.Member
+		total := 0
+		inside.each(budget, func(member model.Member, count int) { members, total = append(members, member), total+count })
+		if len(members) > 0 {
+			covering = append(covering, &model.Coverage{Budget: budget, Members: members, Total: total})
 		}
 	}
-	inside, outside := newIndex(snap.Sets), newIndex(others)
-	for _, budget := range budgets {
-		coverage := &model.Coverage{Budget: budget}
-		inside.each(budget, func(member model.Member, count int) {
-			coverage.Members, coverage.Total = append(coverage.Members, member), coverage.Total+count
+	slices.SortFunc(covering, func(a, b *model.Coverage) int { return a.Compare(b.Key) })
+	outside := newIndex(in.neighbours(snap, covering))
+	for _, coverage := range covering {
+		budget := coverage.Budget
+		for _, member := range coverage.Members {
 			member.Set.Budgets = append(member.Set.Budgets, coverage)
-		})
-		if len(coverage.Members) == 0 {
-			continue
 		}
 		first, own := coverage.Members[0].Set, coverage.Total
 		outside.each(budget, func(member model.Member, count int) {
@@ -177,6 +175,50 @@ func (in *source) cover(snap *model.Snapshot) {
 	for _, set := range snap.Sets {
 		warnOverlap(snap, set)
 	}
+}
+
+// neighbours seats the sets outside the group that one of its budgets might select. Beside many groups, few are.
+func (in *source) neighbours(snap *model.Snapshot, covering []*model.Coverage) (found []*model.Set) {
+	if len(in.others) == 0 || len(covering) == 0 {
+		return nil
+	}
+	needs := map[string][][]label{}
+	for _, coverage := range covering {
+		needs[coverage.Namespace] = append(needs[coverage.Namespace], needed(coverage.Budget))
+	}
+	for _, other := range in.others {
+		if len(needs[other.Namespace]) == 0 || other.Replicas > maxSlots {
+			continue
+		}
+		pods := in.podsOfAnyKind(other)
+		lacks := func(want label) bool { return !labelled(other, pods, want) }
+		if slices.ContainsFunc(needs[other.Namespace], func(all []label) bool { return !slices.ContainsFunc(all, lacks) }) {
+			set := &model.Set{StatefulSet: other}
+			in.fill(&model.Snapshot{Now: snap.Now}, set)
+			found = append(found, set)
+		}
+	}
+	return found
+}
+
+// needed lists labels that every pod has which a budget selects, without those that a pod has by its name.
+func needed(budget *model.Budget) (all []label) {
+	requirements, _ := budget.Selector.Requirements()
+	for _, r := range requirements {
+		if r.Operator() == selection.Equals && r.Key() != model.LabelPodName && r.Key() != model.LabelPodIndex {
+			all = append(all, label{budget.Namespace, r.Key(), r.ValuesUnsorted()[0]})
+		}
+	}
+	return all
+}
+
+func labelled(set *model.StatefulSet, pods []*model.Pod, want label) bool {
+	var last *model.Shared
+	return set.Template.Labels[want.key] == want.value || slices.ContainsFunc(pods, func(pod *model.Pod) bool {
+		same := pod.Shared == last
+		last = pod.Shared
+		return !same && pod.Labels[want.key] == want.value
+	})
 }
 
 func warnOverlap(snap *model.Snapshot, set *model.Set) {

@@ -76,8 +76,9 @@ func (o *Observer) Groups() []string {
 	}
 	slices.Sort(groups)
 	groups = slices.Compact(groups)
+	withSets := groups
 	for _, group := range o.opts.Cache.LedgerGroups() {
-		if slices.Contains(groups, group) {
+		if _, found := slices.BinarySearch(withSets, group); found {
 			continue
 		}
 		if state, err := o.ledgers.Decode(o.opts.Cache.Ledger(group)); err != nil || state.Busy() {
@@ -91,13 +92,13 @@ func (o *Observer) Groups() []string {
 // Cached makes a snapshot without any API call.
 func (o *Observer) Cached(cfg *config.Config, group string) *model.Snapshot {
 	in := source{cache: o.opts.Cache, record: o.opts.Cache.Ledger(group), ledgers: &o.ledgers, admitted: &o.admitted}
-	for _, set := range o.sets() {
-		if set.Group() == group {
+	in.others = slices.DeleteFunc(o.sets(), func(set *model.StatefulSet) bool {
+		own := set.Group() == group
+		if own {
 			in.sets = append(in.sets, set)
-		} else {
-			in.others = append(in.others, set)
 		}
-	}
+		return own
+	})
 	return in.snapshot(cfg, group, o.opts.Now())
 }
 

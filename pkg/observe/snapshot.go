@@ -147,6 +147,13 @@ func (in *source) pods(set model.Key) []*model.Pod {
 	return pods
 }
 
+func (in *source) podsOfAnyKind(set *model.StatefulSet) []*model.Pod {
+	if set.Workload == nil {
+		return in.pods(set.Key)
+	}
+	return in.podsOf(set)
+}
+
 // fill puts a set's pods into its slots.
 func (in *source) fill(snap *model.Snapshot, set *model.Set) {
 	if set.Workload == nil {

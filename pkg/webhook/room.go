@@ -11,7 +11,7 @@ import (
 const (
 	// smallReview is what never waits. Every eviction's review is far smaller.
 	smallReview = 128 << 10
-	roomBytes   = 5 << 20
+	roomBytes   = 3 << 20
 )
 
 // room bounds the bytes of the large reviews that are answered at once, since each takes several times its size.
