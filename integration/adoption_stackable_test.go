@@ -36,7 +36,7 @@ type stackableOwner struct {
 
 func stackableSets(clusters ...string) (sets []*appsv1.StatefulSet) {
 	for _, cluster := range clusters {
-		for _, set := range fleet.Cluster(cluster, 2, fleet.Label(fleet.GroupLabel, ""),
+		for _, set := range fleet.Cluster(cluster, 2, fleet.Label(fleet.GroupLabel, ""), fleet.Grace(3600),
 			fleet.Label("app.kubernetes.io/managed-by", "trino.stackable.tech_trinocluster"),
 			fleet.Label("app.kubernetes.io/role-group", "default"), fleet.Label("restarter.stackable.tech/enabled", "true")) {
 			set.Name += "-default"

@@ -28,8 +28,14 @@ func (a *admitted) restore(sets []*model.Set) {
 		a.written, a.seen = map[string]string{}, map[string]bool{}
 	}
 	for _, set := range sets {
-		if i := slices.IndexFunc(set.Slots, func(pod *model.Pod) bool { return pod != nil && pod.Revision == set.Revision }); i >= 0 && set.Judged() {
-			eachContainer(set, set.Slots[i].Shared, func(actual, written string) { a.written[actual], a.seen[written] = written, true })
+		// At the end of a Deployment's rollout, an old pod that is stopping or long gone passes for one of the new template.
+		current := func(pod *model.Pod) bool { return pod != nil && !pod.Terminating && pod.Revision == set.Revision }
+		if i := slices.IndexFunc(set.Slots, current); i >= 0 && set.Judged() {
+			eachContainer(set, set.Slots[i].Shared, func(actual, written string) {
+				if set.Workload == nil || a.written[actual] == "" {
+					a.written[actual], a.seen[written] = written, true
+				}
+			})
 		}
 	}
 	for _, set := range sets {

@@ -58,7 +58,12 @@ func (c *instance) Stop(context.Context)     { c.Close() }
 
 type runtime struct{ *Site }
 
-func (s runtime) Start(_ context.Context, pod *corev1.Pod) (kubelet.Container, error) {
+func (s runtime) Start(ctx context.Context, pod *corev1.Pod) (kubelet.Container, error) {
+	if others := s.opts.Others; others != nil {
+		if container, err := others.Start(ctx, pod); container != nil || err != nil {
+			return container, err
+		}
+	}
 	if pod.Labels[fleet.RoleLabel] != fleet.Coordinator {
 		return nil, nil
 	}

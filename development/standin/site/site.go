@@ -27,6 +27,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/development/kubelet"
 	"github.com/trino-rollout/trino-rollout/development/standin/coordinator"
 	"github.com/trino-rollout/trino-rollout/development/standin/gateway"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
@@ -41,6 +42,8 @@ type Options struct {
 	NoGateway bool
 	// CountDelay is how long a coordinator takes to count a Ready worker; zero means 500ms.
 	CountDelay time.Duration
+	// Others, if set, is asked first whether it runs a pod.
+	Others kubelet.Runtime
 }
 
 // Site is a namespace whose coordinator pods answer as Trino does.
