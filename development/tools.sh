@@ -12,9 +12,10 @@ suitable() { true; }
 
 case "${1:-}" in
 kubernetes)
-	version=1.34.3
+	version=${KUBERNETES_VERSION:-1.34.3}
 	programs="etcd kube-apiserver kube-controller-manager kube-scheduler kubectl"
 	packages="kubernetes-server=$version kubernetes-client=$version etcd=3.4.16"
+	suitable() { [ -z "${KUBERNETES_VERSION:-}" ]; }
 	;;
 trino) version=434 programs=trino-server packages="trino-server=$version" ;;
 java)

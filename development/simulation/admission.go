@@ -28,5 +28,6 @@ func (t *task) tryDelete(_ context.Context, key model.Key, _ string) error {
 	if t.world.denies(t.world.podNamed(key), t.world.now) {
 		return errDenied
 	}
+	t.replica.wake()
 	return nil
 }

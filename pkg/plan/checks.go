@@ -214,7 +214,7 @@ func (p *planner) sample(c *Cluster) model.Reason {
 func (p *planner) baseline(c *Cluster) model.Reason {
 	v := c.verdict
 	starts := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.rolls() && s.gate.None() })
-	if !starts || !p.checked(c) || !v.Open() || v.Restarted || coordinatorRolls(c) || c.tainted() || !p.trino.Serves(c.Cluster) {
+	if !starts || !p.checked(c) || !v.Open() || c.reached() || coordinatorRolls(c) || c.tainted() || !p.trino.Serves(c.Cluster) {
 		return model.Reason{}
 	}
 	no := p.trino.Probe(c.Cluster, p.timers.Since(stretch(timer.Baseline, v)))

@@ -220,5 +220,6 @@ func (p *planner) restarting(c *Cluster) bool {
 	if !p.checked(c) || !c.verdict.Open() || !c.verdict.Restarted || p.phase(c).is(setAside|pausedMidTurn) {
 		return false
 	}
-	return p.committed(c) && p.inTurn(c) || !p.inFlight(c, renews).None()
+	// While old pods keep its check from beginning, it may be between two waves.
+	return p.committed(c) && p.inTurn(c) || !p.inFlight(c, renews).None() || c.tainted() && c.pausedSet() == nil
 }

@@ -72,6 +72,7 @@ func (p *planner) follow(c *Cluster, old *model.Verdict) *model.Verdict {
 			v.Sample, v.Before = old.Sample, old.Before
 		}
 	}
+	v.Good = withNewcomers(c, v.Good)
 	v.Changes = changes(c, v, old)
 	switch {
 	//guard:known-bad-release
@@ -104,19 +105,38 @@ func (p *planner) firstVerdict(c *Cluster) *model.Verdict {
 	}
 	v.Good = maps.Clone(v.Sets)
 	for _, s := range c.Sets {
-		for _, pod := range s.Slots {
-			if s.Outdated(pod) {
-				good := model.SetRelease{Revision: pod.Revision, Config: s.Config}
-				if !s.ToRestart[pod.UID] {
-					good.Restart = s.Newest().Restart
-				}
-				v.Good[s.Name] = good
-				break
-			}
+		if good, ok := s.running(); ok {
+			v.Good[s.Name] = good
 		}
 	}
 	v.Changes = changes(c, v, nil)
 	return v
+}
+
+// running returns the release of the set's outdated pods, if it has any.
+func (s *Set) running() (model.SetRelease, bool) {
+	i := slices.IndexFunc(s.Slots, s.Outdated)
+	if i < 0 {
+		return model.SetRelease{}, false
+	}
+	release := model.SetRelease{Revision: s.Slots[i].Revision, Config: s.Config}
+	if !s.ToRestart[s.Slots[i].UID] {
+		release.Restart = s.Newest().Restart
+	}
+	return release, true
+}
+
+// withNewcomers adds what the sets run that have joined the cluster since. An undo would otherwise leave them behind.
+func withNewcomers(c *Cluster, known map[string]model.SetRelease) map[string]model.SetRelease {
+	all := map[string]model.SetRelease{}
+	for _, s := range c.Sets {
+		//guard:newcomers-are-undone
+		if good, ok := s.running(); ok {
+			all[s.Name] = good
+		}
+	}
+	maps.Copy(all, known)
+	return all
 }
 
 // newer reports that the set has something that a release lacked. A restart's annotation that has gone is nothing new.
