@@ -21,7 +21,7 @@ func TestNoGoodReleaseIsRefused(t *testing.T) {
 			t.Parallel()
 			s := site.New(harness.New(t), site.Options{})
 			s.CreateClusters(1, "a", "b")
-			d := s.StartDaemon(s.Config(site.Settings{Trino: "rehearse: {}, canary: {for: 4s}"}))
+			d := s.StartDaemon(s.Config(site.Settings{Trino: "rehearse: {}, canary: {for: 8s}"}))
 			users := releaseLoad(s, []string{"a", "b"}, releaseBroken, releaseDropped, releaseDropped, releaseDropped, releaseLight, releaseOrders)
 			for run := range 5 {
 				users.drop(false)

@@ -244,7 +244,7 @@ func (h hearing) enoughClusters(p *pod) *fault {
 func (h hearing) spare(own *cluster) *fault {
 	available := 0
 	for _, c := range h.clusters {
-		if c != own && h.whole(c, nil) && h.routed(c) {
+		if c != own && (h.whole(c, nil) || c.sidecarUntil > 0 && h.sidecars()) && h.routed(c) {
 			available++
 		}
 	}

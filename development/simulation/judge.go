@@ -131,7 +131,7 @@ func (j *judge) stored(s *sight, next entries) {
 	for _, c := range j.clusters {
 		if entryOf(next.Stalls, c) != nil && entryOf(before.Stalls, c) == nil {
 			j.reached["stall"]++
-			refused := c.failed && entryOf(next.Stalls, c).Step == "verify"
+			refused := j.refused(c) && entryOf(next.Stalls, c).Step == "verify"
 			if !refused && (c.troubled == 0 || j.now-c.troubled < idleTimeout-j.skew()) {
 				j.fail("early-stall", "cluster %s is set aside before any deadline can have passed", c)
 			}
@@ -229,7 +229,7 @@ func (j *judge) beginsTurn(s *sight, c *cluster, turn *clusterEntry) {
 	// Its clocks run from the decision, however long the write took.
 	j.trouble(c)
 	c.troubled, c.turnBegan, c.restarted = min(c.troubled, s.decided), moment{tick: j.moment().tick, at: s.decided}, false
-	if turn.Restarted && c.failed {
+	if turn.Restarted && j.refused(c) {
 		j.reached["turn for a bad release"]++
 		c.restarted = true
 		return // It only leaves, which is judged at the switch.

@@ -172,7 +172,8 @@ func (p *planner) retryProbe(c *Cluster) {
 		return
 	}
 	switch {
-	case t == nil && p.trino.Probe(c.Cluster, p.began(c)).None():
+	// Half a release may never have all its workers counted.
+	case (t == nil || c.unrolled()) && p.trino.Probe(c.Cluster, p.began(c)).None():
 	case t != nil && t.Step == model.StepVerify && p.trino.Verify(p.fleet, c.Cluster).None():
 	default:
 		return
@@ -214,17 +215,15 @@ func (p *planner) sample(c *Cluster) model.Reason {
 func (p *planner) baseline(c *Cluster) model.Reason {
 	v := c.verdict
 	starts := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.rolls() && s.gate.None() })
-	if !starts || !p.checked(c) || !v.Open() || c.reached() || coordinatorRolls(c) || c.tainted() || !p.trino.Serves(c.Cluster) {
+	if !starts || !p.checked(c) || !v.Open() || c.reached() || coordinatorRolls(c) || !v.FailedBefore && c.tainted() {
 		return model.Reason{}
 	}
-	no := p.trino.Probe(c.Cluster, p.timers.Since(stretch(timer.Baseline, v)))
-	//guard:failed-before
-	if no.Code == model.CodeProbeFailed {
-		v.FailedBefore = true
-	} else if !no.None() {
-		return model.Because(model.CodeTurn, "running the probe on cluster %s before its workers restart", c.Name)
+	passed, waiting := p.trino.Passes(c.Cluster, p.timers.Since(stretch(timer.Baseline, v)))
+	if waiting.None() {
+		//guard:failed-before
+		v.FailedBefore = !passed
 	}
-	return model.Reason{}
+	return waiting
 }
 
 func (c *Cluster) workerless() bool {

@@ -134,12 +134,13 @@ func (p *planner) warnOfScaling(c, bad *Cluster) {
 	}
 }
 
-// undoStray refuses a held release that has reached its cluster all the same, as by a label, and has stalled it. Left so,
+// undoStray refuses a held release that has reached its cluster all the same, as by a label, and broken it. Left so,
 // the cluster could neither finish nor stand in for the one that is being undone.
 func (p *planner) undoStray(c, bad *Cluster) {
+	undoes := p.snap.RulesOf(c.Key).OnBadRelease == config.UndoBadRelease
 	//guard:stray-release-is-undone
-	if p.snap.RulesOf(c.Key).OnBadRelease == config.UndoBadRelease && p.phase(c).is(setAside) && c.reached() && !c.superseded {
-		p.refuse(c, bad.verdict.Bad.Check, "some of its pods got the release that cluster "+bad.Name+" refused, and it has stalled")
+	if undoes && c.reached() && !c.superseded && !p.committed(c) && p.needsItsRelease(c) {
+		p.refuse(c, bad.verdict.Bad.Check, "it is out of order since some of its pods got the release that cluster "+bad.Name+" refused")
 	}
 }
 
@@ -174,8 +175,13 @@ func (p *planner) beingJudged(s *Set, _ []*model.Pod) model.Reason {
 	together := p.together(c)
 	// A turn that has waited for a long query, or began for something else, finds that another cluster has gone ahead.
 	for _, key := range p.ledger.Rolling {
+		other := p.cluster(key)
+		if other == nil || other == c || phase.is(mending) || together {
+			continue
+		}
+		// Without a turn, the queue says as much, unless the other has lost its place there.
 		//guard:one-turn-restarts
-		if other := p.cluster(key); phase.is(hasTurn) && !phase.is(mending) && !together && other != nil && other != c && p.restarting(other) {
+		if (phase.is(hasTurn) || p.current == nil && other.tainted()) && p.restarting(other) {
 			return awaitsVerdict(other)
 		}
 	}

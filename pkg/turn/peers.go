@@ -67,18 +67,18 @@ func (p *Planner) standsIn(peer, own *model.Cluster, underWay bool) (works bool,
 		return true, model.Reason{}
 	}
 	since := p.timers.Since(timer.TurnWanted.Of(own.String()))
-	passed, waiting := p.probed(peer, since)
+	passed, waiting := p.Passes(peer, since)
 	//guard:peer-passes-probe=true
 	if passed || !waiting.None() {
 		return passed, waiting
 	}
 	// Where both fail, nothing is lost, and the turn may bring what the probe needs.
-	passed, waiting = p.probed(own, since)
+	passed, waiting = p.Passes(own, since)
 	return !passed && waiting.None(), waiting
 }
 
-// probed reports whether every coordinator of a cluster has passed the probe at or after since.
-func (p *Planner) probed(cluster *model.Cluster, since time.Time) (passed bool, waiting model.Reason) {
+// Passes reports whether every coordinator of a cluster has passed the probe at or after since.
+func (p *Planner) Passes(cluster *model.Cluster, since time.Time) (passed bool, waiting model.Reason) {
 	passed = true
 	for _, c := range coordinators(cluster) {
 		switch probe := p.askCoordinator(c, model.TopicProbe, reprobe, since).Probe; {
@@ -96,7 +96,7 @@ func (p *Planner) probed(cluster *model.Cluster, since time.Time) (passed bool, 
 
 // runsAlone probes a cluster without workers, since its coordinator may be set to run queries itself.
 func (p *Planner) runsAlone(cluster *model.Cluster) (passed bool, waiting model.Reason) {
-	return p.probed(cluster, p.timers.Since(timer.Workerless.Of(cluster.String())))
+	return p.Passes(cluster, p.timers.Since(timer.Workerless.Of(cluster.String())))
 }
 
 func hasWorkerSets(cluster *model.Cluster) bool { return cluster.Sets[0].Role == model.Worker }
@@ -118,7 +118,7 @@ func (p *Planner) useless(cluster *model.Cluster) bool {
 // failsAlone leaves out a probe that fails everywhere, which may itself be what is wrong.
 func (p *Planner) failsAlone(cluster *model.Cluster) bool {
 	since := p.timers.Since(timer.TurnWanted.Of(cluster.String()))
-	if passed, waiting := p.probed(cluster, since); passed || !waiting.None() {
+	if passed, waiting := p.Passes(cluster, since); passed || !waiting.None() {
 		return false
 	}
 	return slices.ContainsFunc(p.snap.Clusters, func(peer *model.Cluster) bool {
@@ -126,7 +126,7 @@ func (p *Planner) failsAlone(cluster *model.Cluster) bool {
 		if peer == cluster || r == nil || r.active == 0 {
 			return false
 		}
-		passed, _ := p.probed(peer, since)
+		passed, _ := p.Passes(peer, since)
 		return passed
 	})
 }
