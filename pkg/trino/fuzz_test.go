@@ -36,7 +36,9 @@ func FuzzCutter(f *testing.F) {
 		for whole, err := before.Token(); err == nil; whole, err = before.Token() {
 			kept, err := after.Token()
 			_, wasText := whole.(string)
-			if short, isText := kept.(string); err != nil || kept != whole && !(wasText && isText && wasCut(short)) {
+			short, isText := kept.(string)
+			shortened := wasText && isText && wasCut(short)
+			if err != nil || kept != whole && !shortened {
 				t.Fatalf("%q became %q, %v", whole, kept, err)
 			}
 		}
