@@ -44,6 +44,8 @@ func newBench(t *testing.T, fleet, settings string) *bench {
 		t.Fatal(err)
 	}
 	b.Now = time.Now()
+	// An API server would number each write of the record after the ledger's that it tells of.
+	b.record.ResourceVersion = strings.Repeat("1", 200)
 	return b
 }
 
@@ -141,7 +143,15 @@ func (b *bench) hears(name string, events ...config.Event) (notices []Notice) {
 			b.t.Fatal(err)
 		}
 	}
-	if !slices.EqualFunc(notices, events, func(n Notice, event config.Event) bool { return n.Event == event }) {
+	var got []config.Event
+	for _, notice := range notices {
+		got = append(got, notice.Event)
+	}
+	if len(b.leaders) > 1 {
+		// What one sends can overtake what the other does.
+		got, events = slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(events))
+	}
+	if !slices.Equal(got, events) {
 		b.t.Fatalf("%s got %q, want %q", name, bodies, events)
 	}
 	return notices
@@ -291,10 +301,23 @@ func TestNamesStayTextInSlack(t *testing.T) {
 }
 
 func TestASightingOlderThanTheRecordIsNoNews(t *testing.T) {
-	for version, want := range map[string]bool{"9": false, "11": true} {
+	for version, want := range map[string]bool{"": false, "9": false, "11": true} {
 		r := record{Groups: map[string]told{"trino": {Ledger: "10"}}}
 		if got := r.news(sighting{group: "trino", ledger: version, now: time.Now(), rolling: []model.Key{picture.Key("a")}}); len(got) > 0 != want {
 			t.Errorf("version %s of the ledger gave %d notices", version, len(got))
+		}
+	}
+}
+
+func TestARecordRestoredElsewhereStillGivesNews(t *testing.T) {
+	for version, want := range map[string]int{"7": 1, "9001": 0} {
+		r, err := decode(model.Record{ResourceVersion: version, Data: `{"version":1,"groups":{"trino":{"ledger":"9000"}}}`})
+		if err != nil {
+			t.Fatal(err)
+		}
+		a := []model.Key{picture.Key("a")}
+		if got := r.news(sighting{group: "trino", ledger: "8", now: time.Now(), rolling: a, pending: a}); len(got) != want {
+			t.Errorf("version %s of the record gave %d notices", version, len(got))
 		}
 	}
 }

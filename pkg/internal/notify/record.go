@@ -49,7 +49,20 @@ func decode(stored model.Record) (*record, error) {
 	if r.Outbox == nil {
 		r.Outbox = map[string][]Notice{}
 	}
+	for group, t := range r.Groups {
+		// A backup that is restored into another Kubernetes cluster names versions that are yet to come.
+		if older(stored.ResourceVersion, t.Ledger) {
+			t.Ledger = ""
+			r.Groups[group] = t
+		}
+	}
 	return r, nil
+}
+
+// older compares versions of ConfigMaps. The empty one is from before there was any.
+func older(version, than string) bool {
+	order, err := resourceversion.CompareResourceVersion(version, than)
+	return err == nil && order < 0 || version == "" && than != ""
 }
 
 func (r *record) encode() string {
@@ -64,7 +77,7 @@ func (r *record) news(s sighting) (notices []*Notice) {
 	t := r.Groups[s.group]
 	// A leader that was frozen, or one whose cache lags, sees what has been told long ago.
 	//guard:notify-no-old-news
-	if order, err := resourceversion.CompareResourceVersion(s.ledger, t.Ledger); err == nil && order < 0 {
+	if older(s.ledger, t.Ledger) {
 		return nil
 	}
 	if t.Started.IsZero() && len(s.rolling) > 0 {
