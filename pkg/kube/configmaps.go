@@ -72,8 +72,8 @@ func (t *configMapTable) watch(namespace string) {
 		cache: t.cache, api: t.cache.client.API.CoreV1().ConfigMaps(namespace), namespace: namespace,
 		selector: labelManagedBy + "!=" + model.Name, convert: objects.Convert, table: t,
 	}
-	m.feed = &feed{what: "the configmaps of sets" + in(namespace), run: m.run}
-	t.feeds[namespace], t.unstarted = m.feed, append(t.unstarted, m.feed)
+	f := m.open("the configmaps of sets")
+	t.feeds[namespace], t.unstarted = f, append(t.unstarted, f)
 	select {
 	case t.asked <- struct{}{}:
 	default:

@@ -63,9 +63,14 @@ func (c *converted[V]) DeepCopyObject() runtime.Object { return c }
 
 // start registers the mirror with its cache, and returns the way to list the same objects live. resource is its plural name.
 func (m *mirror[O, L, V]) start(resource string) *pager[O, L] {
-	m.feed, m.pages.api = &feed{what: resource + in(m.namespace), run: m.run}, m.api
-	m.cache.feeds = append(m.cache.feeds, m.feed)
+	m.cache.feeds = append(m.cache.feeds, m.open(resource))
 	return &m.pages
+}
+
+// open makes the mirror ready to be run through its feed.
+func (m *mirror[O, L, V]) open(resource string) *feed {
+	m.feed, m.pages.api = &feed{what: resource + in(m.namespace), run: m.run}, m.api
+	return m.feed
 }
 
 func (m *mirror[O, L, V]) run(ctx context.Context) {
