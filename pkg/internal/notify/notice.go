@@ -64,18 +64,15 @@ func see(p *plan.Plan) sighting {
 		if rolling {
 			s.rolling = append(s.rolling, c.Key)
 		}
-		unproven := promotion.Unproven(&snap.Ledger, c.Cluster) != ""
-		if rolling || unproven {
+		if rolling || promotion.Unproven(&snap.Ledger, c.Cluster) != "" {
 			s.pending = append(s.pending, c.Key)
 		}
-		if unproven && promotion.Unapproved(snap, c.Cluster) {
-			stage := snap.Rules.StageOf(c.Namespace, c.Name)
-			stages[stage] = append(stages[stage], c)
-		}
+		stage := snap.Rules.StageOf(c.Namespace, c.Name)
+		stages[stage] = append(stages[stage], c)
 		s.seeTrouble(snap, c)
 	}
 	for stage, clusters := range stages {
-		s.seeApproval(stage, clusters)
+		s.seeApproval(snap, stage, clusters)
 	}
 	return s
 }
@@ -98,13 +95,22 @@ func (s *sighting) seeTrouble(snap *model.Snapshot, c *plan.Cluster) {
 }
 
 // seeApproval asks once for a stage's releases, when approval is all that they lack.
-func (s *sighting) seeApproval(stage int, clusters []*plan.Cluster) {
+func (s *sighting) seeApproval(snap *model.Snapshot, stage int, clusters []*plan.Cluster) {
 	slices.SortFunc(clusters, func(a, b *plan.Cluster) int { return a.Compare(b.Key) })
 	var keys []model.Key
-	releases, codes := sha256.New(), map[model.Code]bool{}
+	codes := map[model.Code]bool{}
+	for _, c := range clusters {
+		if promotion.Unapproved(snap, c.Cluster) && slices.Contains(s.pending, c.Key) {
+			keys, codes[c.Reason.Code] = append(keys, c.Key), true
+		}
+	}
+	if len(keys) == 0 {
+		return
+	}
+	// An approval reaches the clusters one by one, so those that have it still count in what is told once.
+	releases := sha256.New()
 	for _, c := range clusters {
 		_, _ = fmt.Fprintln(releases, c.Key, c.ReleaseID())
-		keys, codes[c.Reason.Code] = append(keys, c.Key), true
 	}
 	key := fmt.Sprintf("approval %x", releases.Sum(nil)[:8])
 	if s.standing[key] = nil; codes[model.CodeApproval] && !codes[model.CodeSettling] {

@@ -199,6 +199,18 @@ func TestEachEventIsToldOnceThoughTheLeaderChangesAfterEach(t *testing.T) {
 	then(config.EventStarted)
 }
 
+func TestAStageThatIsHalfApprovedDoesNotAskAgain(t *testing.T) {
+	b := newBench(t, "a:/o b:/o", "stages: [{clusters: [a, b], approve: manual}]")
+	r, _ := decode(model.Record{})
+	if got := r.news(see(plan.Next(b.Snapshot(), nil))); len(got) != 1 || got[0].Event != config.EventApproval {
+		t.Fatalf("got %+v", got)
+	}
+	b.Set("b-worker").Annotations[model.AnnotationApproved] = b.Snapshot().Cluster(picture.Key("b")).ReleaseID()
+	if got := r.news(see(plan.Next(b.Snapshot(), nil))); len(got) > 0 {
+		t.Errorf("then got %+v", got[0])
+	}
+}
+
 func TestABadReleaseIsToldOnce(t *testing.T) {
 	b := newBench(t, "a:/N", "")
 	r, _ := decode(model.Record{})
