@@ -72,6 +72,8 @@ func TestReleaseThatFailsItsCanaryLeavesAndOutlastsItsLeader(t *testing.T) {
 	d.Stop()
 	d = s.StartDaemon(config)
 	statusReaches(s.Env, d, model.CodeBadRelease, "EXCEEDED_LOCAL_MEMORY_LIMIT")
+	// A new leader first lets b settle again.
+	d.WaitLog("code=held")
 	statusSays(s.Env, "status", "cluster b is held, since")
 	statusStart(s.Env, "promote", "b").exits(1, "promote that cluster instead")
 	s.WantStill("a-worker-0", "a-coordinator-0")
