@@ -52,10 +52,11 @@ func BenchmarkTurnDrainedWaves(b *testing.B) {
 // BenchmarkTurnTimeOut measures what the daemon adds to the time that a cluster is out of the gateway, which is all
 // but idleFor, its pods' restarts and its coordinator's counting of the workers. The target is 1 s.
 func BenchmarkTurnTimeOut(b *testing.B) {
-	const idleFor, counting = 2 * time.Second, 500 * time.Millisecond
+	// A coordinator counts from its start, so only what that takes beyond getting Ready is extra.
+	const idleFor, starting, counting = 2 * time.Second, time.Second, 500 * time.Millisecond
 	clusters := []string{"a", "b", "c"}
-	s := site.New(harness.New(b), site.Options{CountDelay: counting})
-	s.CreateServing(fleet.Clusters(clusters, 2, fleet.Delays(time.Second, time.Second))...)
+	s := site.New(harness.New(b), site.Options{CountDelay: starting + counting})
+	s.CreateServing(fleet.Clusters(clusters, 2, fleet.Delays(starting, starting))...)
 	var switched sync.Map
 	s.Gateway.SetFault(func(w http.ResponseWriter, r *http.Request, api http.Handler) {
 		switched.Store(strings.TrimPrefix(r.URL.Path, "/gateway/backend/"), time.Now())
@@ -74,7 +75,6 @@ func BenchmarkTurnTimeOut(b *testing.B) {
 			for _, deletion := range s.History().Deletions {
 				if deletion.Cluster == cluster {
 					added -= deletion.Back.Sub(deletion.At)
-					b.Logf("%s: from %s to %s", deletion.Pod, deletion.At.Sub(left).Round(time.Millisecond), deletion.Back.Sub(left).Round(time.Millisecond))
 				}
 			}
 			b.Logf("%s: back after %s, of which the daemon added %s", cluster, back.Sub(left).Round(time.Millisecond), added.Round(time.Millisecond))
