@@ -254,3 +254,12 @@ func TestImagesAreComparedPastWhatAdmissionDoes(t *testing.T) {
 		}
 	}
 }
+
+// A daemon's first verdict is on what it finds running, and may come just after such a restart.
+func TestARestartOntoTheSameReleaseGetsNoVerdict(t *testing.T) {
+	w := draw(t, "a:/L")
+	w.run(0)
+	w.run(time.Minute, "a-worker-0")
+	w.run(time.Minute)
+	w.shows("12:00:00Z a labelled pods 60s done restart 60s")
+}

@@ -26,13 +26,18 @@ func judge(rollouts []Rollout, v model.Verdict) {
 	switch r := about(v.Release, v.Since); {
 	case v.State == model.VerdictGood && r != nil && v.Accepted == v.Release:
 		r.Result, r.Note = Good, "promoted"
-	case v.State == model.VerdictGood && r != nil && !r.open():
+	case v.State == model.VerdictGood && r != nil && !r.open() && r.broughtRelease():
 		r.Result, r.Note = Good, clip(notes(v), maxNote)
 	case v.State == model.VerdictUndone:
 		if r = about("", v.Since); r != nil && r.Result == Done {
 			r.Result = Undone
 		}
 	}
+}
+
+// broughtRelease is false for pods that somebody asked to restart, and that came back as they were.
+func (r *Rollout) broughtRelease() bool {
+	return len(r.Changed) > 0 || r.Cause != model.CauseLabel && r.Cause != model.CauseEviction
 }
 
 func notes(v model.Verdict) string {
