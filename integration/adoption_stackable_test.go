@@ -87,7 +87,8 @@ func (o stackableOwner) keepApplying() (stop func()) {
 	var running sync.WaitGroup
 	running.Go(func() {
 		for ; ctx.Err() == nil; time.Sleep(time.Second) {
-			if err := o.apply(); err != nil && ctx.Err() == nil {
+			// The request is made in the test's context, whose end may reach it before it reaches ctx.
+			if err := o.apply(); err != nil && o.env.Ctx.Err() == nil {
 				o.env.T.Errorf("the owner's apply failed: %v", err)
 			}
 		}

@@ -42,8 +42,8 @@ func TestReleaseThatFailsItsRehearsalIsUndoneAndFailsNoQuery(t *testing.T) {
 	if image := s.Deployment("a-worker").Spec.Template.Spec.Containers[0].Image; image != "trino:nocatalog" {
 		t.Errorf("the undo wrote %s into the Deployment", image)
 	}
-	statusStart(s.Env, "wait").exits(3, "back on its last good release", "CATALOG_NOT_FOUND")
 	t.Log(statusSays(s.Env, "status", "release undone", "cluster b is held"))
+	statusStart(s.Env, "wait").exits(3, "back on its last good release", "CATALOG_NOT_FOUND")
 	t.Log(statusSays(s.Env, "plan", "cluster b is held"))
 	s.WaitEvent("BadRelease", "CATALOG_NOT_FOUND")
 	s.WantSwitches("deactivate a", "activate a")
