@@ -62,16 +62,16 @@ func wantSmall(t *testing.T, do func()) {
 	}
 }
 
-// The answers are small enough to arrive within a request's timeout under the race detector. make test-slow has 150 MiB.
 func TestAHugeAnswerTakesLittleMemory(t *testing.T) {
 	const entry = `[{"queryId":"q","state":"RUNNING","session":{"user":"ann"},`
 	t.Run("a query's text", func(t *testing.T) {
+		// All of it is read, within a request's timeout and under the race detector. make test-slow has 150 MiB.
 		c := padded(t, "/v1/query", entry+`"query":"`, `x\"`, 15, `"}]`)
 		wantSmall(t, func() { wantQueries(t, c, model.Queries{Unfinished: 1}) })
 	})
 	for name, parts := range map[string][3]string{"an array": {`"a":[`, "1,", "1]}]"}, "a number": {`"a":`, "1", "}]"}, "spaces": {`"a":1}`, " ", "]"}} {
 		t.Run(name, func(t *testing.T) {
-			c := padded(t, "/v1/query", entry+parts[0], parts[1], 15, parts[2])
+			c := padded(t, "/v1/query", entry+parts[0], parts[1], 150, parts[2])
 			wantSmall(t, func() {
 				_, err := c.Queries(t.Context())
 				wantError(t, err, "one part of the answer is larger than 1 MiB")
