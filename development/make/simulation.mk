@@ -2,8 +2,8 @@
 
 FOR ?= 1m
 
-simulate: ## Run random schedules of faults against the rule for a minute, or FOR=30m, or SCHEDULES=1000000
-	cd development/simulation && go test -count=1 -timeout=0 -run='^TestSchedules$$' $(if $(SCHEDULES),-schedules=$(SCHEDULES),-simulate=$(FOR))
+simulate: ## Run random schedules of faults against the rule for a minute, or FOR=30m, or SCHEDULES=1000000 FROM=0
+	cd development/simulation && go test -count=1 -timeout=0 -v -run='^TestSchedules$$' $(if $(SCHEDULES),-schedules=$(SCHEDULES),-simulate=$(FOR)) $(if $(FROM),-from=$(FROM))
 
 simulate-deployments: ## The same for Deployments and their ReplicaSets
 	go test -count=1 -timeout=0 -v ./pkg/internal/deployment/simulation -simulate=$(FOR)

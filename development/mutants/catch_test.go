@@ -92,7 +92,7 @@ func (b *bench) catch(t *testing.T, guard string, marked, named []string) string
 	if len(named) > 0 {
 		t.Fatalf("no test of %s fails without this guard, short of a panic", strings.Join(named, ", "))
 	}
-	output := b.run(t, simulation, guard, "-test.run=TestSchedules", "-rapid.checks=20000", "-rapid.shrinktime=10s")
+	output := b.run(t, simulation, guard, "-test.run=TestSchedules", "-schedules=20000", "-from=0", "-faults=1")
 	kinds := matches(faultKind, output)
 	if kinds == "" {
 		t.Fatalf("nothing notices that this guard is gone:\n%s", output)

@@ -1,9 +1,7 @@
 package simulation
 
 import (
-	"flag"
 	"slices"
-	"strconv"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -29,11 +27,7 @@ var noExcuse = stepsOf(slices.DeleteFunc(weighted(), func(name string) bool { re
 
 func TestNoBadReleaseReachesASecondCluster(t *testing.T) {
 	// Each plays twenty minutes, so there are fewer of them.
-	checks := flag.Lookup("rapid.checks").Value.String()
-	must(t, flag.Set("rapid.checks", strconv.Itoa(batch/4)))
-	t.Cleanup(func() { must(t, flag.Set("rapid.checks", checks)) })
-	reached := counts{}
-	explore(t, badReleases, reached)
+	reached := search{of: badReleases, count: batch / 4, maxFaults: 1}.play(t)
 	for _, name := range []string{"bad release", "undo", "turn for a bad release"} {
 		if t.Logf("%q: %d of %d", name, reached[name], reached["schedule"]); !t.Failed() && reached[name]*20 < reached["schedule"] {
 			t.Errorf("%q was reached too seldom for the run to prove much", name)

@@ -5,15 +5,12 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,24 +18,18 @@ import (
 )
 
 var (
-	duration = flag.Duration("simulate", 0, "run new schedules for this long, in place of the seeded batch")
-	count    = flag.Int64("schedules", 0, "run at least this many new schedules, in place of the seeded batch")
+	duration = flag.Duration("simulate", 0, "search for this long, in place of the fixed batch")
+	count    = flag.Int("schedules", 0, "search this many schedules, in place of the fixed batch")
+	from     = flag.Int("from", int(rand.Int32()), "the number of a search's first schedule")
+	faults   = flag.Int("faults", 20, "end a search after this many faults")
 	trace    = flag.Bool("show", false, "tell the stories of kept schedules that pass, too")
 )
 
-const (
-	batch     = 400
-	maxFaults = 20
-)
+const batch = 400
 
 func TestMain(m *testing.M) {
 	// A run keeps next to nothing, so the collector would otherwise start every few schedules.
 	debug.SetGCPercent(1600)
-	for name, value := range map[string]string{"rapid.checks": strconv.Itoa(batch), "rapid.nofailfile": "true", "rapid.seed": "1"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
 	os.Exit(m.Run())
 }
 
@@ -49,66 +40,13 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// report plays a schedule that has failed again, to be read.
-func report(s schedule) string {
-	return fmt.Sprintf("%s\nTo keep it as a test, save this in testdata:\n\n%s", story(s), s)
-}
-
-func explore(t *testing.T, schedules *rapid.Generator[schedule], reached counts) {
-	var last *schedule
-	defer func() {
-		if last != nil {
-			t.Log("\n" + report(*last))
-		}
-	}()
-	rapid.Check(t, func(t *rapid.T) {
-		s := schedules.Draw(t, "schedule")
-		// What is played after a fault only shrinks it.
-		if last == nil {
-			reached["schedule"]++
-		}
-		if fault := run(s, reached, nil); fault != nil {
-			last = &s
-			// rapid shrinks only towards failures with the same message.
-			t.Fatalf("fault of kind %s", fault.kind)
-		}
-	})
-}
-
-// exploreOnEveryCore goes on past a fault, since a long run is for finding the rare ones.
-func exploreOnEveryCore(t *testing.T, reached counts, end time.Time) {
-	var cores sync.WaitGroup
-	var played atomic.Int64
-	var faults atomic.Int32
-	each := make([]counts, runtime.GOMAXPROCS(0))
-	for i := range each {
-		each[i] = counts{}
-		cores.Go(func() {
-			for (time.Now().Before(end) || played.Load() < *count) && faults.Load() < maxFaults {
-				before := each[i]["schedule"]
-				if !t.Run("batch", func(t *testing.T) { explore(t, rapid.OneOf(schedules, schedules, schedules, badReleases), each[i]) }) {
-					faults.Add(1)
-				}
-				played.Add(int64(each[i]["schedule"] - before))
-			}
-		})
-	}
-	cores.Wait()
-	for _, own := range each {
-		for name, n := range own {
-			reached[name] += n
-		}
-	}
-}
-
 func TestSchedules(t *testing.T) {
-	reached, began := counts{}, time.Now()
-	if *duration == 0 && *count == 0 {
-		explore(t, schedules, reached)
-	} else {
-		must(t, flag.Set("rapid.seed", "0"))
-		exploreOnEveryCore(t, reached, began.Add(*duration))
+	began, chosen := time.Now(), search{of: schedules, count: batch, maxFaults: 1}
+	if *duration > 0 || *count > 0 {
+		chosen = search{of: rapid.OneOf(schedules, schedules, schedules, badReleases), first: *from, count: *count, end: began.Add(*duration), maxFaults: int32(*faults)}
+		fmt.Printf("from schedule %d\n", *from)
 	}
+	reached := chosen.play(t)
 	if t.Failed() {
 		t.Fatalf("%d schedules in %s, with the faults above", reached["schedule"], time.Since(began).Round(time.Second))
 	}

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -30,10 +31,23 @@ func TestAStoryTellsTheFleetTheStepsAndWhatTheDaemonDid(t *testing.T) {
 	)
 }
 
-func TestAStoryEndsWithTheBrokenPromise(t *testing.T) {
+// allowRogue adds a step that breaks a promise.
+func allowRogue(t *testing.T) {
 	own := actions
 	t.Cleanup(func() { actions = own })
 	actions = append([]action{{name: "rogue", says: "POD is deleted in the daemon's name", do: func(w *world, s step) { w.judge.disrupt(w.podOf(s)) }}}, own...)
+}
+
+func TestAFaultIsToldWithoutTheStepsThatItDoesNotNeed(t *testing.T) {
+	allowRogue(t)
+	long := schedule{Fleet: fleet{Clusters: 1, Workers: 2}, Rules: rules{Limit: 1}, Steps: []step{{Do: "vanish", Pod: 1, Wait: 5}, {Do: "rogue", Wait: 3}, {Do: "label"}}}
+	if got := shorten(long, "no-hold").Steps; !slices.Equal(got, []step{{Do: "rogue"}}) {
+		t.Errorf("got the steps %+v", got)
+	}
+}
+
+func TestAStoryEndsWithTheBrokenPromise(t *testing.T) {
+	allowRogue(t)
 	wantInOrder(t, story(schedule{Fleet: fleet{Clusters: 1, Workers: 2}, Rules: rules{Limit: 1}, Steps: []step{{Do: "vanish", Pod: 1}, {Do: "rogue"}}}),
 		"> a-worker-1 vanishes", "> a-worker-0 is deleted in the daemon's name", "at this moment, in cluster a a-worker-1 is",
 		`This breaks the promise "no-hold": a-worker-0#`,
