@@ -11,6 +11,11 @@ own_buildah() { flock dist/buildah.lock buildah --root "$PWD/dist/buildah" --run
 
 case "$step" in
 chart)
+	# This step comes first, and the builds take minutes.
+	if [ -n "${REGISTRY:-}" ] && ! command -v buildah >/dev/null; then
+		echo "install buildah, which builds the image, or leave REGISTRY out" >&2
+		exit 1
+	fi
 	rm -rf bin/chart
 	mkdir -p bin/chart
 	cp -R charts/trino-rollout LICENSE bin/chart/
