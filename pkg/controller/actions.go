@@ -23,8 +23,8 @@ func (g *Group) deletes(result *Result) []action.Action {
 	actions := g.world.Ledger.Deletes(result.Plan.Change, &result.Deleted)
 	for i, plain := range actions {
 		actions[i].Do = func(ctx context.Context) error {
-			err := plain.Do(ctx)
-			g.trials.Deleted(ctx, result.Plan.Restarts[i], err)
+			restart, err := result.Plan.Restarts[i], plain.Do(ctx)
+			g.trials.Deleted(ctx, restart, result.Plan.Ledger.Hold(restart.Set.Pod(restart.Pod.Ordinal)), err)
 			return err
 		}
 	}

@@ -6,6 +6,6 @@ import "time"
 type Trial struct {
 	At  time.Time
 	Err string
-	// Refused means that this was the answer to a real delete, and not to a dry run.
-	Refused bool
+	// Refused is set in the answer to a real delete, and not to a dry run. It is the time of that delete's hold.
+	Refused time.Time
 }

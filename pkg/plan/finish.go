@@ -93,7 +93,8 @@ func (p *planner) undeletable(s *Set, pods []*model.Pod) model.Reason {
 // ever. A frozen replica may still send that delete, but it would meet the same refusal.
 func (p *planner) withdrawn(hold model.Hold) bool {
 	trial := p.snap.Readings.Trials[hold.UID]
-	if !trial.Refused || trial.At.Before(hold.At) || hold.Cause == model.CauseRepair || holdstate.Of(&hold, p.snap.Held[hold.Pod]) != holdstate.Unsent {
+	// A refusal that was heard late says nothing about a later hold on the same pod.
+	if trial.Refused.IsZero() || !trial.Refused.Equal(hold.At) || hold.Cause == model.CauseRepair || holdstate.Of(&hold, p.snap.Held[hold.Pod]) != holdstate.Unsent {
 		return false
 	}
 	set, _ := p.snap.Slot(hold.Pod)

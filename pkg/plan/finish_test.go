@@ -95,7 +95,7 @@ func TestAClusterGoesBackWhenItsDeleteIsRefused(t *testing.T) {
 		t.Fatalf("restarts %v, want the coordinator", p.Restarts)
 	}
 	s.Store(p.Ledger)
-	denied["a-coordinator-0"] = model.Trial{At: s.Now, Err: "denied by policy", Refused: true}
+	denied["a-coordinator-0"] = model.Trial{At: s.Now, Err: "denied by policy", Refused: s.Now}
 	s.waits(model.CodeNotRouted, "")
 	s.backend("a").Routed = true
 	s.waits(model.CodeDeleteRefused, "denied by policy")

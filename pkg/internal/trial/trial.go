@@ -53,7 +53,7 @@ func (t *Trials) Ask(ctx context.Context, pods []model.Restart) (next time.Time)
 		// One failure is reason enough to wait, and an API server that hangs would hold up the pass for each pod.
 		if !t.now().Before(due) && failure == nil {
 			due, failure = t.now(), t.try(ctx, restart.Key(), uid)
-			t.note(uid, failure, false, again)
+			t.note(uid, failure, time.Time{}, again)
 		}
 		if !due.IsZero() && (next.IsZero() || due.Before(next)) {
 			next = due
@@ -68,7 +68,7 @@ func (t *Trials) Ask(ctx context.Context, pods []model.Restart) (next time.Time)
 	return next
 }
 
-func (t *Trials) note(uid string, err error, refused bool, stands time.Duration) {
+func (t *Trials) note(uid string, err error, refused time.Time, stands time.Duration) {
 	answer := model.Trial{At: t.now(), Refused: refused}
 	if err != nil {
 		answer.Err = err.Error()
@@ -76,8 +76,8 @@ func (t *Trials) note(uid string, err error, refused bool, stands time.Duration)
 	t.answers[uid], t.due[uid] = answer, t.now().Add(stands)
 }
 
-// Deleted hears the result of a real delete, and notes a refusal.
-func (t *Trials) Deleted(ctx context.Context, restart model.Restart, err error) {
+// Deleted hears the result of a real delete under a hold, and notes a refusal.
+func (t *Trials) Deleted(ctx context.Context, restart model.Restart, hold *model.Hold, err error) {
 	if t.try == nil || !refusal(err) {
 		return
 	}
@@ -85,7 +85,7 @@ func (t *Trials) Deleted(ctx context.Context, restart model.Restart, err error) 
 	if t.try(ctx, restart.Key(), restart.Pod.UID) == nil {
 		stands = blindPause
 	}
-	t.note(restart.Pod.UID, err, true, stands)
+	t.note(restart.Pod.UID, err, hold.At, stands)
 }
 
 // refusal reports a delete that certainly did not happen, and will not unless something changes.

@@ -51,8 +51,8 @@ func TestARefusalIsAskedAgainEveryFiveSeconds(t *testing.T) {
 
 func TestARefusalThatDryRunsMissStandsForLong(t *testing.T) {
 	s := serve(nil)
-	s.Deleted(t.Context(), pod, denied)
-	if got := s.after(t, 14*time.Minute); !got.Refused {
+	s.Deleted(t.Context(), pod, &model.Hold{At: s.now}, denied)
+	if got := s.after(t, 14*time.Minute); got.Refused.IsZero() {
 		t.Errorf("%+v, want the refusal", got)
 	}
 	if got := s.after(t, time.Minute); got.Err != "" {
@@ -63,7 +63,7 @@ func TestARefusalThatDryRunsMissStandsForLong(t *testing.T) {
 func TestADeleteThatMayHaveHappenedIsNoRefusal(t *testing.T) {
 	s := serve(nil)
 	for _, err := range []error{nil, context.DeadlineExceeded, apierrors.NewInternalError(errors.New("etcd")), apierrors.NewTimeoutError("slow", 1)} {
-		if s.Deleted(t.Context(), pod, err); len(s.Answers()) > 0 {
+		if s.Deleted(t.Context(), pod, &model.Hold{At: s.now}, err); len(s.Answers()) > 0 {
 			t.Errorf("%v counts as a refusal", err)
 		}
 	}
