@@ -263,3 +263,16 @@ func TestARestartOntoTheSameReleaseGetsNoVerdict(t *testing.T) {
 	w.run(time.Minute)
 	w.shows("12:00:00Z a labelled pods 60s done restart 60s")
 }
+
+func TestOnlyWhatBroughtAReleaseIsCalledGood(t *testing.T) {
+	good := model.Verdict{Release: "r", State: model.VerdictGood}
+	for _, cause := range []model.Cause{model.CauseRollout, model.CauseRepair, model.CauseResize, model.CauseLabel, model.CauseEviction} {
+		for _, changed := range [][]string{nil, {"template"}} {
+			rollouts := []Rollout{{Release: "r", Cause: cause, Changed: changed, Restarted: true, Result: Done, Ended: time.Unix(1, 0)}}
+			judge(rollouts, good)
+			if got, want := rollouts[0].Result == Good, cause == model.CauseRollout || changed != nil; got != want {
+				t.Errorf("a restart for %s that changed %v is %s", cause, changed, rollouts[0].Result)
+			}
+		}
+	}
+}

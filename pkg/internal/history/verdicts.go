@@ -35,9 +35,9 @@ func judge(rollouts []Rollout, v model.Verdict) {
 	}
 }
 
-// broughtRelease is false for pods that somebody asked to restart, and that came back as they were.
+// broughtRelease is false for pods that were restarted for another reason, and came back as they were.
 func (r *Rollout) broughtRelease() bool {
-	return len(r.Changed) > 0 || r.Cause != model.CauseLabel && r.Cause != model.CauseEviction
+	return len(r.Changed) > 0 || r.Cause == model.CauseRollout
 }
 
 func notes(v model.Verdict) string {
