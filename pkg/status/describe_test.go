@@ -1,6 +1,7 @@
 package status
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -47,6 +48,20 @@ func TestAStallIsTheStateUntilItsFixIsOnItsWay(t *testing.T) {
 		p = plan.Next(f.Snapshot(), p.Seen)
 		if got := describeCluster(p, p.Clusters[0], Cluster{}); (got.State == Stalled) != tc.stalled {
 			t.Errorf("%s: the cluster is %s: %s", name, got.State, got.Reason.Text)
+		}
+	}
+}
+
+func TestAnUndoUnderWayLeadsWithItsBadRelease(t *testing.T) {
+	for code, want := range map[model.Code]string{
+		model.CodeJudging:    "cluster a is going back to its last good release, since r2 was bad: no catalog (its own reason)",
+		model.CodeStalled:    "its own reason",
+		model.CodeUndoFailed: "its own reason",
+	} {
+		c := Cluster{Name: "a", State: Stalled, Reason: Reason{Reason: model.Because(code, "its own reason")}, Verdict: Verdict{Undoing: true, Refused: "r2", Why: "no catalog"}}
+		c.Reason.advise()
+		if lead := (Group{State: Stalled, Clusters: []Cluster{c}}).Lead(); lead.Sentence() != want || strings.HasPrefix(lead.Next, "Nothing") {
+			t.Errorf("%s: it leads with %q, and advises %q", code, lead.Sentence(), lead.Next)
 		}
 	}
 }

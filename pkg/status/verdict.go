@@ -47,6 +47,15 @@ func (c Cluster) failed() bool {
 	return c.Reason.Code != model.CodeSettling && (c.Verdict.State == model.VerdictBad || c.Verdict.Undoing)
 }
 
+// whyStalled names the bad release where the cluster's own reason is only a step of its undo, which asks nothing of anybody.
+func (c Cluster) whyStalled() Reason {
+	if v, code := c.Verdict, c.Reason.Code; v.Undoing && stateOf(code) == Rolling && code != model.CodeStalled {
+		undoing := model.Because(model.CodeUndone, "cluster %s is going back to its last good release, since %s was bad: %s", c.Name, v.Refused, v.Why)
+		return Reason{Reason: undoing.With("%s", c.Reason.Text), Since: c.Reason.Since, Next: Advice(model.CodeUndone)}
+	}
+	return c.Reason
+}
+
 // flags lists what is special about a verdict.
 func (v Verdict) flags() []string {
 	switch {

@@ -56,7 +56,7 @@ func (g Group) Inactive() string {
 // Lead is the reason to show first: a stall, if there is one, since the group cannot finish before it is mended.
 func (g Group) Lead() Reason {
 	if i := slices.IndexFunc(g.Clusters, func(c Cluster) bool { return c.State == Stalled }); i >= 0 && g.State == Stalled && g.Reason.Code != model.CodeHalted {
-		return g.Clusters[i].Reason
+		return g.Clusters[i].whyStalled()
 	}
 	return g.Reason
 }
