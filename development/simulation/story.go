@@ -88,6 +88,16 @@ func (w *world) tellFleet() {
 		}
 		w.logf("at this moment, in cluster %s %s%s", c, either(len(pods) == 0, "every pod is up", strings.Join(pods, ", ")), when(!c.active, "; it is out of the gateway"))
 	}
+	for _, r := range w.replicas {
+		if r.term == nil || r.term.plan == nil {
+			continue
+		}
+		for _, c := range r.term.plan.Clusters {
+			if !c.Reason.None() {
+				w.logf("replica %d says of cluster %s: %s [%s]", r.index, c.Name, c.Reason, c.Reason.Code)
+			}
+		}
+	}
 }
 
 func either(holds bool, yes, no string) string {

@@ -152,6 +152,8 @@ type Refusal struct {
 	Undo     time.Time `json:"undo,omitzero"`
 	Tried    time.Time `json:"tried,omitzero"`
 	Restored bool      `json:"restored,omitempty"`
+	// Stray means that no check of its own failed: a part of a release that another cluster refused has broken it.
+	Stray bool `json:"stray,omitempty"`
 	// Mended means that a later release has proved good. Only the Changes which that one dropped are still held.
 	Mended bool `json:"mended,omitempty"`
 }

@@ -33,6 +33,10 @@ func (p *planner) judge(c *Cluster) {
 		if v.Open() && v.Restarted && p.checked(c) && !p.phase(c).is(setAside) && !p.restless(c) {
 			c.checking = c.unsettled
 		}
+	case v.Refused() && p.pardoned(c):
+		note(v, v.Failed, "")
+		p.enter(v, model.VerdictPending)
+		v.Bad = model.Refusal{}
 	case v.Refused() && v.Release != v.Bad.Release && v.Failed == model.CheckProbe && undoing(c, v) && c.rolls() && c.tainted():
 		// A lagging cache hid a pod of the bad release, which would now keep its own undo from finishing.
 		note(v, model.CheckProbe, "")

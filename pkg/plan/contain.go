@@ -70,6 +70,10 @@ func (p *planner) contain(c *Cluster) {
 			p.warnOfScaling(other, c)
 			p.undoStray(other, c)
 		}
+		//guard:stray-keeps-its-cause
+		if strayed(other.verdict, v.Bad) {
+			holds = true
+		}
 	}
 	switch {
 	case v.Refused():
@@ -134,16 +138,6 @@ func (p *planner) warnOfScaling(c, bad *Cluster) {
 	}
 }
 
-// undoStray refuses a held release that has reached its cluster all the same, as by a label, and broken it. Left so,
-// the cluster could neither finish nor stand in for the one that is being undone.
-func (p *planner) undoStray(c, bad *Cluster) {
-	undoes := p.snap.RulesOf(c.Key).OnBadRelease == config.UndoBadRelease
-	//guard:stray-release-is-undone
-	if undoes && c.reached() && !c.superseded && !p.committed(c) && p.needsItsRelease(c) {
-		p.refuse(c, bad.verdict.Bad.Check, "it is out of order since some of its pods got the release that cluster "+bad.Name+" refused")
-	}
-}
-
 // committed reports a turn that has restarted a pod for its release, and so must finish.
 func (p *planner) committed(c *Cluster) bool {
 	return p.phase(c).is(midRestart) && c.verdict != nil && c.verdict.Restarted
@@ -181,7 +175,7 @@ func (p *planner) beingJudged(s *Set, _ []*model.Pod) model.Reason {
 		}
 		// Without a turn, the queue says as much, unless the other has lost its place there.
 		//guard:one-turn-restarts
-		if (phase.is(hasTurn) || p.current == nil && other.tainted()) && p.restarting(other) {
+		if (phase.is(hasTurn) || p.current == nil && other.tainted()) && p.restarting(other, c) {
 			return awaitsVerdict(other)
 		}
 	}
@@ -221,11 +215,14 @@ func awaitsVerdict(c *Cluster) model.Reason {
 	return model.Because(model.CodeAwaitsVerdict, "waiting for the verdict on the release of cluster %s", c.Name)
 }
 
-// restarting reports a cluster that is getting a release which has yet to be checked.
-func (p *planner) restarting(c *Cluster) bool {
+// restarting reports a cluster that is getting a release which has yet to be checked, so that next must wait.
+func (p *planner) restarting(c, next *Cluster) bool {
 	if !p.checked(c) || !c.verdict.Open() || !c.verdict.Restarted || p.phase(c).is(setAside|pausedMidTurn) {
 		return false
 	}
-	// While old pods keep its check from beginning, it may be between two waves.
-	return p.committed(c) && p.inTurn(c) || !p.inFlight(c, renews).None() || c.tainted() && c.pausedSet() == nil
+	if p.committed(c) && p.inTurn(c) || !p.inFlight(c, renews).None() {
+		return true
+	}
+	// While old pods keep its check from beginning, it may be between two waves. It may also be waiting for next to serve.
+	return c.tainted() && c.pausedSet() == nil && !p.halfGiven(next)
 }

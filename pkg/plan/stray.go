@@ -1,0 +1,40 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// A StatefulSet makes every new pod from its newest template. This file is about the clusters that get a part of a release that way.
+
+// halfGiven reports a cluster that is out of order with a part of its release, as a repair or a label can leave it.
+func (p *planner) halfGiven(c *Cluster) bool {
+	return c.verdict != nil && c.reached() && p.needsItsRelease(c)
+}
+
+// undoStray refuses a held release that has reached its cluster all the same, as by a label, and broken it. Left so,
+// the cluster could neither finish nor stand in for the one that is being undone.
+func (p *planner) undoStray(c, bad *Cluster) {
+	undoes := p.snap.RulesOf(c.Key).OnBadRelease == config.UndoBadRelease
+	//guard:stray-release-is-undone
+	if undoes && p.halfGiven(c) && !c.superseded && !p.committed(c) {
+		p.refuse(c, bad.verdict.Bad.Check, "it is out of order since some of its pods got the release that cluster "+bad.Name+" refused")
+		c.verdict.Bad.Stray = true
+	}
+}
+
+// strayed reports a release that is refused only for a change which it shares with bad.
+func strayed(v *model.Verdict, bad model.Refusal) bool {
+	return v.Refused() && v.Bad.Stray && !bad.Stray && slices.ContainsFunc(bad.Changes, func(change string) bool { return slices.Contains(v.Bad.Changes, change) })
+}
+
+// pardoned reports a release that was refused only for another cluster's, which no longer speaks against it.
+func (p *planner) pardoned(c *Cluster) bool {
+	v := c.verdict
+	if !v.Bad.Stray || v.Failed == model.CheckAbort || v.Bad.Release != c.ReleaseID() {
+		return false
+	}
+	return !slices.ContainsFunc(p.ledger.Verdicts, func(other model.Verdict) bool { return other.Bad.Stands() && !other.Bad.Stray || strayed(v, other.Bad) })
+}

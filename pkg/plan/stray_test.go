@@ -1,0 +1,45 @@
+package plan_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// strayed has a's release refused, and b's for a worker of it that broke b. No undo can be written.
+func strayed(t *testing.T) *court {
+	c := drawCourt(t, "a:o/o b:o/oo c:N/N")
+	c.Config.Defaults.OnBadRelease, c.locked = config.UndoBadRelease, true
+	c.failsProbe("a0, aC")
+	c.Put("b-worker-1", 'N')
+	c.uncounted["b-worker-1"] = true
+	for range 2 {
+		c.next()
+		c.pass(time.Minute)
+	}
+	if c.finds("b", model.VerdictBad); !c.verdict("b").Bad.Stray {
+		t.Fatalf("b is refused for %+v", c.verdict("b").Bad)
+	}
+	clear(c.faults)
+	clear(c.uncounted)
+	return c
+}
+
+func TestAStrayReleaseGoesOnOnceItsCauseIsPromoted(t *testing.T) {
+	c := strayed(t)
+	c.rule("a", model.OrderAccept)
+	c.finish("b0, bC")
+	c.finds("b", model.VerdictGood)
+}
+
+func TestAStrayReleaseStaysRefusedWhenItsCauseFleesFromIt(t *testing.T) {
+	c := strayed(t)
+	c.sync("fixed", "a")
+	c.finish("a0, aC")
+	c.pass(time.Hour)
+	c.restarts("")
+	c.finds("a", model.VerdictGood)
+	c.finds("b", model.VerdictBad)
+}
