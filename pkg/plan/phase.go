@@ -29,7 +29,7 @@ const (
 	overdue
 	// pausedMidTurn: a pause has left it half restarted, so a failed check says nothing about its release.
 	pausedMidTurn
-	// losingWorkers: its coordinator does not count the workers that came back on a new version.
+	// losingWorkers: its coordinator does not count the workers that came back on a new version, or it is otherwise urgent.
 	losingWorkers
 	// admitted: its present release has got past the stages and `after`, and set out.
 	admitted

@@ -50,7 +50,7 @@ type Cluster struct {
 	unsettled model.Reason
 	// exposed means that a turn cannot take it out of the gateway altogether.
 	exposed bool
-	// urgent means that it is losing workers to a version mismatch.
+	// urgent means that it is losing workers to a version mismatch, or is broken by a release that it got by accident.
 	urgent bool
 	// stage is its index among the group's stages.
 	stage int

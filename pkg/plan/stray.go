@@ -14,6 +14,14 @@ func (p *planner) halfGiven(c *Cluster) bool {
 	return c.verdict != nil && c.reached() && p.needsItsRelease(c)
 }
 
+// runsUnproven reports outdated pods of a release that a newer one replaced before it had a verdict.
+func (c *Cluster) runsUnproven() bool {
+	return c.verdict.Open() && slices.ContainsFunc(c.Sets, func(s *Set) bool {
+		good, known := c.verdict.Good[s.Name]
+		return known && slices.ContainsFunc(s.due, func(pod *model.Pod) bool { return pod.Revision != good.Revision })
+	})
+}
+
 // undoStray refuses a held release that has reached its cluster all the same, as by a label, and broken it. Left so,
 // the cluster could neither finish nor stand in for the one that is being undone.
 func (p *planner) undoStray(c, bad *Cluster) {

@@ -101,9 +101,9 @@ func (p *Planner) runsAlone(cluster *model.Cluster) (passed bool, waiting model.
 
 func hasWorkerSets(cluster *model.Cluster) bool { return cluster.Sets[0].Role == model.Worker }
 
-// useless reports a cluster that has long had no worker, or that alone fails the probe. It has nothing to lose by
+// Useless reports a cluster that has long had no worker, or that alone fails the probe. It has nothing to lose by
 // leaving, and its peers, which cannot rely on it, may be waiting for its fix.
-func (p *Planner) useless(cluster *model.Cluster) bool {
+func (p *Planner) Useless(cluster *model.Cluster) bool {
 	if r := p.roster(cluster, loosely, time.Time{}); r == nil || r.active > 0 {
 		return r != nil && p.failsAlone(cluster)
 	}

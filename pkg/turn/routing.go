@@ -66,14 +66,14 @@ func (p *Planner) leavable(cluster *model.Cluster) (names []string, exposed bool
 
 // unprotect keeps minAvailableClusters from protecting a useless cluster against its own fix.
 func (p *Planner) unprotect(fleet *safety.Fleet, cluster *model.Cluster) {
-	if !fleet.Spare(cluster, true).None() && p.useless(cluster) {
+	if !fleet.Spare(cluster, true).None() && p.Useless(cluster) {
 		fleet.Unroute(cluster)
 	}
 }
 
 // spare says why the other clusters are too few to do without this one.
 func (p *Planner) spare(routed *safety.Fleet, cluster *model.Cluster) model.Reason {
-	if no := routed.Spare(cluster, true); !no.None() && !p.useless(cluster) {
+	if no := routed.Spare(cluster, true); !no.None() && !p.Useless(cluster) {
 		return no
 	}
 	return model.Reason{}
@@ -84,7 +84,7 @@ func (p *Planner) lastRouted(routed *safety.Fleet, cluster *model.Cluster, names
 	for _, name := range names {
 		backend := p.backends[name]
 		covered := slices.ContainsFunc(p.peers(cluster, backend), func(peer model.Backend) bool {
-			return peer.Routed && (p.owners[peer.Name] == nil || routed.Available(p.owners[peer.Name]) || p.useless(cluster))
+			return peer.Routed && (p.owners[peer.Name] == nil || routed.Available(p.owners[peer.Name]) || p.Useless(cluster))
 		})
 		//guard:last-routed
 		if !covered && !p.leavesLast() {
