@@ -38,11 +38,11 @@ func strayed(v *model.Verdict, bad model.Refusal) bool {
 	return v.Refused() && v.Bad.Stray && !bad.Stray && slices.ContainsFunc(bad.Changes, func(change string) bool { return slices.Contains(v.Bad.Changes, change) })
 }
 
-// pardoned reports a release that was refused only for another cluster's, which no longer speaks against it.
+// pardoned reports a release that was refused only for another cluster's, once the group has no other kind of refusal left.
 func (p *planner) pardoned(c *Cluster) bool {
-	v := c.verdict
-	if !v.Bad.Stray || v.Failed == model.CheckAbort || v.Bad.Release != c.ReleaseID() {
-		return false
+	stands := func(c *Cluster) bool {
+		v := c.verdict
+		return v != nil && !v.Bad.None() && (!v.Refused() || !v.Bad.Stray || v.Failed == model.CheckAbort || v.Bad.Release != c.ReleaseID())
 	}
-	return !slices.ContainsFunc(p.ledger.Verdicts, func(other model.Verdict) bool { return other.Bad.Stands() && !other.Bad.Stray || strayed(v, other.Bad) })
+	return c.verdict.Bad.Stray && !slices.ContainsFunc(p.Clusters, stands)
 }
