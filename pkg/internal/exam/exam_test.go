@@ -100,6 +100,9 @@ func shop() *fake {
 func TestRehearsal(t *testing.T) {
 	lacks := map[string]string{"shop.": "CATALOG_NOT_FOUND"}
 	refused := errors.New("connection refused")
+	denies := func() *fake {
+		return &fake{history: shop().history, refuses: map[string]string{"": "PERMISSION_DENIED"}}
+	}
 	for name, tc := range map[string]struct {
 		before, after *fake
 		peers         []*fake
@@ -116,6 +119,8 @@ func TestRehearsal(t *testing.T) {
 		"its queue is full":             {shop(), &fake{refuses: map[string]string{"": "QUERY_QUEUE_FULL"}}, []*fake{{}}, "unknown: a validation was turned away"},
 		"a new leader borrows a sample": {nil, &fake{refuses: lacks}, []*fake{shop()}, "bad: query q30"},
 		"an idle cluster borrows one":   {&fake{}, &fake{}, []*fake{shop()}, "good: 2 queries are still valid; the sample is from a peer"},
+		"the daemon may read nothing":   {denies(), denies(), []*fake{denies()}, "unknown: the daemon's user may validate none"},
+		"the same, and no peer":         {denies(), denies(), nil, "blind: no query could be validated before the restart: the daemon's user"},
 		"nobody has one":                {nil, &fake{}, []*fake{{}}, "blind: neither it nor a routed peer"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -3,6 +3,7 @@ package exam
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"sync/atomic"
@@ -28,6 +29,8 @@ const (
 
 // rehearsed is the types of query that can be validated again. DDL is not: what it made exists now.
 var rehearsed = []string{"SELECT", "DESCRIBE", "INSERT", "UPDATE", "DELETE", "MERGE"}
+
+var errDenied = errors.New("the daemon's user may validate none of the users' queries; let it read what they read, or set rehearse.asOwner")
 
 // firstSchema finds the CATALOG.SCHEMA. of the first table that a text names in full.
 var firstSchema = regexp.MustCompile(`[\w"]+\.[\w"]+\.`)
@@ -65,9 +68,13 @@ func take(ctx context.Context, from Coordinator, settings *config.Rehearse) (sam
 	limited, cancel := context.WithTimeout(ctx, sampleTime)
 	defer cancel()
 	valid, errs := make([]bool, len(picked)), make([]error, len(picked))
+	var denied atomic.Bool
 	each(picked, func(i int, q trino.Query) bool {
 		name, err := validate(limited, from, settings, q)
 		valid[i], errs[i] = name == "" && err == nil, err
+		if name == "PERMISSION_DENIED" {
+			denied.Store(true)
+		}
 		return limited.Err() == nil
 	})
 	for i, q := range picked {
@@ -75,7 +82,10 @@ func take(ctx context.Context, from Coordinator, settings *config.Rehearse) (sam
 			taken.valid = append(taken.valid, q)
 		}
 	}
-	if len(taken.valid) == 0 {
+	//guard:denied-is-not-idle
+	if len(taken.valid) == 0 && denied.Load() && !settings.AsOwner {
+		taken.problem = errDenied
+	} else if len(taken.valid) == 0 {
 		taken.problem = cmp.Or(errs...)
 	}
 	return taken, seen.tally(), ctx.Err()
