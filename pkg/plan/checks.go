@@ -69,7 +69,7 @@ func (p *planner) judge(c *Cluster) {
 		}
 	// New workers may fail for want of a coordinator of their version, which gets its turn first.
 	//guard:coordinator-before-verdict
-	case coordinatorRolls(c):
+	case coordinatorOutdated(c.Cluster):
 	case p.finished(c), v.Restarted && c.unrolled() && p.inFlight(c, renews).None():
 		v.Restarted = true
 		p.check(c, p.trino.Probe(c.Cluster, p.began(c)), probeGraceInService)
