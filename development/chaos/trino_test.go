@@ -25,6 +25,9 @@ type realStorm struct {
 	// releases is every sync so far but the reverted ones. outages has, by cause, when no query could get through.
 	releases []fleet.Option
 	outages  map[string][]realtrino.Span
+	// causes counts the first explained of the failed queries.
+	causes    map[string]int
+	explained int
 }
 
 func TestChaosOnTrino(t *testing.T) {
@@ -35,7 +38,7 @@ func TestChaosOnTrino(t *testing.T) {
 	defer load.Stop()
 	s.env.WaitFor("every user to have had a result", func() bool { return len(load.Tally().PassedBy) == 6 })
 
-	done := s.rage(50*time.Second, func() {},
+	done := s.rage(50*time.Second, func() { s.explain(load.Tally()) },
 		s.told("good releases", 1, func() { s.push(realtrino.Mended()) }), s.told("bad releases", 1, func() { s.push(realtrino.NoFunction.Release()) }),
 		s.told("reverts", 1, s.revert), s.told("drains", 2, s.drain), s.told("scalings", 4, s.scale),
 		s.told("kills", 3, func() { s.kill(s.leader()) }), s.told("freezes", 2, func() { s.freeze(s.leader()) }),
@@ -49,19 +52,21 @@ func TestChaosOnTrino(t *testing.T) {
 	s.env.Eventually(s.site.Routed)
 
 	tally, history := load.Stop(), s.env.History()
+	s.explain(tally)
+	t.Logf("verdicts: %d good, %d bad, %d undone", s.verdicts("good"), s.verdicts("bad"), s.verdicts("undone"))
 	t.Logf("%d restarts in %s amid %v; %d drains finished; converged %s after the last fault; queries: %s, by cause %v",
-		len(history.Deletions), *length, done, s.drains.finished, time.Since(calm).Round(time.Second), tally, s.explain(tally))
+		len(history.Deletions), *length, done, s.drains.finished, time.Since(calm).Round(time.Second), tally, s.causes)
 	if history.MostCoordinatorsDown() > 1 {
 		t.Error("both coordinators were down together")
 	}
 }
 
 func newRealStorm(t *testing.T) *realStorm {
-	s := &realStorm{storm: newStorm(t, 3), outages: map[string][]realtrino.Span{}}
+	s := &realStorm{storm: newStorm(t, 3), outages: map[string][]realtrino.Span{}, causes: map[string]int{}}
 	env := s.env
 	env.Timeout, env.Params.Deployments = 15*time.Minute, true
 	var err error
-	s.site, err = realtrino.New(env.Ctx, realtrino.Options{Namespace: env.Namespace, Clusters: []realtrino.Cluster{{Name: "a", Workers: 1}, {Name: "b", Workers: 1}}})
+	s.site, err = realtrino.New(env.Ctx, realtrino.Options{Namespace: env.Namespace, Impersonation: true, Clusters: []realtrino.Cluster{{Name: "a", Workers: 1}, {Name: "b", Workers: 1}}})
 	env.Must(err)
 	t.Cleanup(s.site.Close)
 	env.Attach(s.site)
@@ -71,7 +76,7 @@ func newRealStorm(t *testing.T) *realStorm {
 		}
 	})...)
 	s.releases = []fleet.Option{release("", realtrino.Mended())}
-	s.startReplicas(s.site.DaemonConfig() + "    rehearse: {}\n    canary: {for: 20s}\n  onBadRelease: undo\n")
+	s.startReplicas(s.site.JudgingConfig())
 	env.Must(s.site.WarmUp(env.Ctx))
 	env.Eventually(s.site.Routed)
 	env.ResetHistory()
@@ -133,19 +138,24 @@ func (s *realStorm) leader() *replica {
 	return pick(s.storm, s.replicas)
 }
 
-// explain counts the failed queries by the outage that they ran in, and fails the test on any other.
-func (s *realStorm) explain(tally realtrino.Tally) map[string]int {
-	causes := map[string]int{}
-	for i, ran := range tally.Failed {
-		cause := "unexplained"
+func (s *realStorm) verdicts(state string) (n int) {
+	for _, r := range s.replicas {
+		n += len(r.Lines("msg=verdict", "state="+state))
+	}
+	return n
+}
+
+// explain counts the newly failed queries by the outage that they ran in, and fails the test on any other.
+func (s *realStorm) explain(tally realtrino.Tally) {
+	for ; s.explained < len(tally.Failed); s.explained++ {
+		ran, cause := tally.Failed[s.explained], "unexplained"
 		for name, spans := range s.outages {
 			if slices.ContainsFunc(spans, ran.Overlaps) {
 				cause = name
 			}
 		}
-		if causes[cause]++; cause == "unexplained" {
-			s.env.T.Errorf("a query from %s failed: %s", ran.From.UTC().Format(time.TimeOnly), tally.Failures[i])
+		if s.causes[cause]++; cause == "unexplained" {
+			s.env.T.Errorf("a query from %s failed: %s", ran.From.UTC().Format(time.TimeOnly), tally.Failures[s.explained])
 		}
 	}
-	return causes
 }

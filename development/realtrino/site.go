@@ -41,8 +41,9 @@ type Options struct {
 	Secure bool
 	// Gateway chooses the gateway's monitor. The site fills in its certificate.
 	Gateway realgateway.Options
-	// Shop adds the catalog shop, and rules by which the daemon may impersonate anybody. It does not go with Secure,
-	// and every pod runs Oldest, since Maven has no PostgreSQL connector for Current.
+	// Impersonation has rules by which the daemon may rehearse as anybody. It does not go with Secure.
+	Impersonation bool
+	// Shop adds the catalog shop, and Impersonation. Every pod then runs Oldest, since Maven has no PostgreSQL connector for Current.
 	Shop bool
 	// Customize, if set, changes what a pod's node starts with.
 	Customize func(pod *corev1.Pod, setup *Setup)
@@ -68,7 +69,7 @@ type Site struct {
 // New prepares a site. Attach it to a kubelet and create its Sets to start Trino.
 func New(ctx context.Context, opts Options) (*Site, error) {
 	if opts.Shop {
-		opts.From, opts.To = Oldest, Oldest
+		opts.From, opts.To, opts.Impersonation = Oldest, Oldest, true
 	}
 	opts.From, opts.To = cmp.Or(opts.From, Current), cmp.Or(opts.To, Current)
 	s := &Site{opts: opts, services: map[string]*service{}}
@@ -234,9 +235,9 @@ func (s *Site) Start(_ context.Context, pod *corev1.Pod) (kubelet.Container, err
 	setup := spec.setup(s.dir)
 	if s.opts.Shop {
 		setup.Files[shopCatalog] = s.shopProperties(shopDatabase)
-		if spec.coordinator {
-			setup.Files[accessControl] = fileAccess(s.dir, shopRules)
-		}
+	}
+	if s.opts.Impersonation && spec.coordinator {
+		setup.Files[accessControl] = fileAccess(s.dir, shopRules)
 	}
 	s.spoil(&setup, FaultOf(pod), spec.coordinator)
 	if s.opts.Customize != nil {
