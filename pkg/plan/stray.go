@@ -11,7 +11,7 @@ import (
 
 // halfGiven reports a cluster that is out of order with a part of its release, as a repair or a label can leave it.
 func (p *planner) halfGiven(c *Cluster) bool {
-	return c.verdict != nil && c.reached() && p.needsItsRelease(c)
+	return c.verdict != nil && (c.reached() || c.runsUnproven()) && p.needsItsRelease(c)
 }
 
 // runsUnproven reports outdated pods of a release that a newer one replaced before it had a verdict.
