@@ -110,6 +110,11 @@ func (p *planner) podsDown(c *Cluster) bool {
 	return false
 }
 
+// lacksRole reports a cluster without one worker or coordinator up, which `tolerateUnavailable` can hide.
+func (p *planner) lacksRole(c *Cluster) bool {
+	return slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Replicas > 0 && p.fleet.Up(c.Cluster, s.Role) == 0 })
+}
+
 // downForLong reports a cluster that is set aside for its pods. That may be its own trouble, and is no verdict.
 func (p *planner) downForLong(c *Cluster) bool {
 	stall := p.ledger.Stall(c.Key)
@@ -160,8 +165,10 @@ func (p *planner) check(c *Cluster, no model.Reason, grace time.Duration) {
 			blamed = p.timers.Reached(since.Add(min(grace, p.snap.Config.RepairAfter)))
 		}
 	}
+	// Pods that are down may be the cluster's own trouble, and one that has just come up needs a moment to be counted.
+	whole := !p.podsDown(c) && !p.lacksRole(c) && p.timers.Lasted(stretch(timer.Whole, v), min(grace, rules.ProgressDeadline/2))
 	//guard:failed-probe-is-bad
-	if blamed || overdue && !p.podsDown(c) {
+	if blamed || overdue && whole {
 		_, cause, _ := strings.Cut(no.Text, "the probe fails")
 		if no.Code == model.CodeProbeFailed {
 			p.refuse(c, model.CheckProbe, "the probe fails"+cause)

@@ -175,7 +175,7 @@ func (p *planner) beingJudged(s *Set, _ []*model.Pod) model.Reason {
 		}
 		// Without a turn, the queue says as much, unless the other has lost its place there.
 		//guard:one-turn-restarts
-		if (phase.is(hasTurn) || p.current == nil && other.tainted()) && p.restarting(other, c) {
+		if (phase.is(hasTurn) || p.current == nil && (other.tainted() || p.phase(other).is(overdue))) && p.restarting(other, c) {
 			return awaitsVerdict(other)
 		}
 	}
@@ -208,7 +208,10 @@ func (p *planner) beingJudgedMeanwhile(s *Set, pods []*model.Pod) model.Reason {
 
 // needsItsRelease reports a cluster that is out of order, as one is whose workers have come back on a newer version.
 func (p *planner) needsItsRelease(c *Cluster) bool {
-	return p.phase(c).is(setAside|midRestart) || p.snap.Contacts(c.Cluster) && !p.trino.Uncounted(c.Cluster).None()
+	if p.phase(c).is(setAside | midRestart) {
+		return true
+	}
+	return p.snap.Contacts(c.Cluster) && (!p.trino.Uncounted(c.Cluster).None() || c.touched() && p.trino.Useless(c.Cluster))
 }
 
 func awaitsVerdict(c *Cluster) model.Reason {

@@ -11,8 +11,11 @@ import (
 
 // halfGiven reports a cluster that is out of order with a part of its release, as a repair or a label can leave it.
 func (p *planner) halfGiven(c *Cluster) bool {
-	return c.verdict != nil && (c.reached() || c.runsUnproven()) && p.needsItsRelease(c)
+	return c.touched() && p.needsItsRelease(c)
 }
+
+// touched reports pods that run something which has not proved good.
+func (c *Cluster) touched() bool { return c.verdict.Open() && c.reached() || c.runsUnproven() }
 
 // runsUnproven reports outdated pods of a release that a newer one replaced before it had a verdict.
 func (c *Cluster) runsUnproven() bool {

@@ -15,6 +15,7 @@ const (
 	Sampling     // a cluster is about to begin its release
 	Checking     // its release is being checked
 	ProbeFailing // its probe fails
+	Whole        // its pods are up while a check does not pass
 	Rehearsing   // its rehearsal has been asked for
 	CanaryOver   // its canary's time is up
 
