@@ -45,7 +45,7 @@ func strayed(v *model.Verdict, bad model.Refusal) bool {
 func (p *planner) pardoned(c *Cluster) bool {
 	stands := func(c *Cluster) bool {
 		v := c.verdict
-		return v != nil && !v.Bad.None() && (!v.Refused() || !v.Bad.Stray || v.Failed == model.CheckAbort || v.Bad.Release != c.ReleaseID())
+		return v != nil && !v.Bad.None() && (!v.Refused() || !v.Bad.Stray || v.Bad.Release != c.ReleaseID())
 	}
 	return c.verdict.Bad.Stray && !slices.ContainsFunc(p.Clusters, stands)
 }

@@ -43,3 +43,11 @@ func TestAStrayReleaseStaysRefusedWhenItsCauseFleesFromIt(t *testing.T) {
 	c.finds("a", model.VerdictGood)
 	c.finds("b", model.VerdictBad)
 }
+
+func TestAStrayReleaseThatSomebodyAbortsIsNotPardoned(t *testing.T) {
+	c := strayed(t)
+	c.rule("b", model.OrderAbort)
+	c.rule("a", model.OrderAccept)
+	c.restarts("")
+	c.finds("b", model.VerdictBad)
+}

@@ -201,6 +201,7 @@ func (p *planner) obey(c *Cluster) {
 			// A probe that passes again no longer lifts it.
 			v.Failed = model.CheckAbort
 		}
+		v.Bad.Stray = false
 		if ruling.Order == model.OrderUndo {
 			v.Bad.Undo, v.Bad.Tried, v.Bad.Restored = p.snap.Now, time.Time{}, false
 		}
