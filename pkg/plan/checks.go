@@ -52,8 +52,10 @@ func (p *planner) judge(c *Cluster) {
 	case !p.checked(c) || !c.reached():
 		// A pod that is being evicted is not due, yet it is still to get the release.
 		//guard:held-pod-is-unjudged
-		evicting := !p.inFlight(c, func(*model.Hold) bool { return true }).None()
-		if t == nil && !c.unsure && !evicting && p.finished(c) {
+		evicting := !p.inFlight(c, anyHold).None()
+		// Nor is the last of its kind, while it is down and tolerated.
+		missed := p.checked(c) && c.outdated() && p.lacksRole(c)
+		if t == nil && !c.unsure && !evicting && !missed && p.finished(c) {
 			p.passed(c)
 		}
 	case v.State == model.VerdictCanary:
@@ -72,8 +74,26 @@ func (p *planner) judge(c *Cluster) {
 	case coordinatorOutdated(c.Cluster):
 	case p.finished(c), v.Restarted && c.unrolled() && p.inFlight(c, renews).None():
 		v.Restarted = true
-		p.check(c, p.trino.Probe(c.Cluster, p.began(c)), probeGraceInService)
+		p.check(c, p.probeInService(c), probeGraceInService)
 	}
+}
+
+// probeInService passes only with every pod back: the one that is away may be the only one with the release.
+func (p *planner) probeInService(c *Cluster) model.Reason {
+	//guard:probe-needs-every-pod
+	if away := p.away(c); !away.None() {
+		return p.trino.Probe(c.Cluster, p.began(c)).Or(away)
+	}
+	return p.trino.Probe(c.Cluster, p.timers.Since(stretch(timer.Whole, c.verdict)))
+}
+
+// away names a pod of the cluster that is restarting or down, and not tolerated.
+func (p *planner) away(c *Cluster) model.Reason {
+	no := p.inFlight(c, anyHold)
+	for _, s := range c.Sets {
+		no = no.Or(p.fleet.Blocker(s.Set, model.CodePodDown, "the release is checked with every pod up"))
+	}
+	return no
 }
 
 // checked reports a cluster whose release has checks to pass.
@@ -90,6 +110,8 @@ func (c *Cluster) tainted() bool {
 		})
 	})
 }
+
+func anyHold(*model.Hold) bool { return true }
 
 func renews(hold *model.Hold) bool { return hold.Rollout || hold.Cause == model.CauseRepair }
 
@@ -158,7 +180,7 @@ func (p *planner) check(c *Cluster, no model.Reason, grace time.Duration) {
 		return
 	}
 	blamed := false
-	if no.Code == model.CodeProbeFailed && !p.isolates(c.Key) {
+	if no.Code == model.CodeProbeFailed && !p.isolates(c.Key) && !p.lacksRole(c) {
 		since := p.timers.Since(stretch(timer.ProbeFailing, v))
 		//guard:probe-fails-alone=true
 		if p.trino.FailsAlone(c.Cluster, since) {
@@ -166,7 +188,7 @@ func (p *planner) check(c *Cluster, no model.Reason, grace time.Duration) {
 		}
 	}
 	// Pods that are down may be the cluster's own trouble, and one that has just come up needs a moment to be counted.
-	whole := !p.podsDown(c) && !p.lacksRole(c) && p.timers.Lasted(stretch(timer.Whole, v), min(grace, rules.ProgressDeadline/2))
+	whole := p.away(c).None() && !p.lacksRole(c) && p.timers.Lasted(stretch(timer.Whole, v), min(grace, rules.ProgressDeadline/2))
 	//guard:failed-probe-is-bad
 	if blamed || overdue && whole {
 		_, cause, _ := strings.Cut(no.Text, "the probe fails")

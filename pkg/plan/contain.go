@@ -226,6 +226,15 @@ func (p *planner) restarting(c, next *Cluster) bool {
 	if p.committed(c) && p.inTurn(c) || !p.inFlight(c, renews).None() {
 		return true
 	}
-	// While old pods keep its check from beginning, it may be between two waves. It may also be waiting for next to serve.
-	return c.tainted() && c.pausedSet() == nil && !p.halfGiven(next)
+	// Between two waves it may be waiting for a person, or for next to serve.
+	if c.pausedSet() != nil || p.halfGiven(next) {
+		return false
+	}
+	// A turn that came for something else does not overtake it.
+	//guard:no-release-by-the-way
+	if t := p.ledger.Turn(next.Key); t != nil && t.Cause != model.CauseRollout && c.rolls() {
+		return true
+	}
+	// Nor does any, while old pods keep its check from beginning.
+	return c.tainted()
 }

@@ -49,7 +49,7 @@ func (p *planner) trackStages() {
 func (p *planner) soakStage(c *Cluster, since time.Time) (time.Time, model.Reason) {
 	// A pod that is evicted during the soak is no fault, but the soak begins only once every pod has come up.
 	//guard:stage-soak-needs-health
-	if p.unhealthy(c) || since.IsZero() && !p.inFlight(c, func(*model.Hold) bool { return true }).None() {
+	if p.unhealthy(c) || since.IsZero() && !p.inFlight(c, anyHold).None() {
 		return time.Time{}, model.Because(model.CodeSoak, "the soak of stage %d starts once cluster %s is healthy", c.stage+1, c.Name)
 	}
 	if since.IsZero() {

@@ -55,7 +55,7 @@ func (p *planner) summarise() {
 
 // unfinished covers the sets that nobody is acting on.
 func (p *planner) unfinished(s *Set) model.Reason {
-	no := p.inFlightOf(s, func(*model.Hold) bool { return true }).Or(p.fleet.Blocker(s.Set, model.CodePodDown, "the daemon is not restarting it"))
+	no := p.inFlightOf(s, anyHold).Or(p.fleet.Blocker(s.Set, model.CodePodDown, "the daemon is not restarting it"))
 	switch {
 	case !no.None():
 		return no

@@ -223,6 +223,28 @@ func TestWorkersAreProbedAfterTheirLastWaveToo(t *testing.T) {
 	c.waits(model.CodeProbeFailed, "no catalog")
 }
 
+func TestAFirstWaveIsNotPassedWhileItsWorkerIsAway(t *testing.T) {
+	c := drawCourt(t, "a:N/ooo b:N/NN")
+	c.restarts("a-worker-2")
+	c.faults["a probe"] = "no catalog"
+	c.Put("a-worker-2", 'N')
+	c.restarts("")
+	c.Put("a-worker-2", 'X')
+	clear(c.faults)
+	c.waits(model.CodePodDown, "the release is checked with every pod up")
+	c.faults["a probe"] = "no catalog"
+	c.Put("a-worker-2", 'N')
+	c.waits(model.CodeProbeFailed, "no catalog")
+}
+
+func TestATurnForALabelTakesNoReleaseThatAnotherClusterHasBegun(t *testing.T) {
+	c := drawCourt(t, "a:N/oo b:N/oo")
+	c.restarts("a-worker-1")
+	c.Put("b-coordinator-0", 'L')
+	c.Put("a-worker-1", 'N')
+	c.finish("bC, a0, b1, b0")
+}
+
 func TestARestartIsARelease(t *testing.T) {
 	r := draw(t, "a:N/NN b:N/NN c:N/NN")
 	r.Config.Defaults.Soak = time.Hour
