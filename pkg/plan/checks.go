@@ -53,9 +53,7 @@ func (p *planner) judge(c *Cluster) {
 		// A pod that is being evicted is not due, yet it is still to get the release.
 		//guard:held-pod-is-unjudged
 		evicting := !p.inFlight(c, anyHold).None()
-		// Nor is the last of its kind, while it is down and tolerated.
-		missed := p.checked(c) && c.outdated() && p.lacksRole(c)
-		if t == nil && !c.unsure && !evicting && !missed && p.finished(c) {
+		if t == nil && !c.unsure && !evicting && !p.missed(c) && p.finished(c) {
 			p.passed(c)
 		}
 	case v.State == model.VerdictCanary:
@@ -72,7 +70,7 @@ func (p *planner) judge(c *Cluster) {
 	// New workers may fail for want of a coordinator of their version, which gets its turn first.
 	//guard:coordinator-before-verdict
 	case coordinatorOutdated(c.Cluster):
-	case p.finished(c), v.Restarted && c.unrolled() && p.inFlight(c, renews).None():
+	case p.finished(c) && !p.missed(c), v.Restarted && c.unrolled() && p.inFlight(c, renews).None():
 		v.Restarted = true
 		p.check(c, p.probeInService(c), probeGraceInService)
 	}
@@ -131,6 +129,9 @@ func (p *planner) podsDown(c *Cluster) bool {
 	}
 	return false
 }
+
+// missed reports a cluster that looks finished only because its last old worker or coordinator is down and tolerated.
+func (p *planner) missed(c *Cluster) bool { return p.checked(c) && c.outdated() && p.lacksRole(c) }
 
 // lacksRole reports a cluster without one worker or coordinator up, which `tolerateUnavailable` can hide.
 func (p *planner) lacksRole(c *Cluster) bool {

@@ -65,6 +65,10 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 		// No room is kept for a turn that may wait for hours.
 		return no
 	}
+	// A repair takes its cluster out with no room asked for, so the pod must still be broken.
+	if no.None() && cause == model.CauseRepair && !p.fresh(jobs[0].key()) {
+		return model.Because(model.CodeTurn, "confirming that pod %s is still broken", jobs[0].pod.Name)
+	}
 	if no.None() {
 		p.ledger.Turns, p.ledger.Last = append(p.ledger.Turns, t), cause
 		if queued.None() {

@@ -242,7 +242,12 @@ func TestATurnForALabelTakesNoReleaseThatAnotherClusterHasBegun(t *testing.T) {
 	c.restarts("a-worker-1")
 	c.Put("b-coordinator-0", 'L')
 	c.Put("a-worker-1", 'N')
-	c.finish("bC, a0, b1, b0")
+	c.restarts("b-coordinator-0")
+	c.faults["b probe"] = "still warming up"
+	c.Put("b-coordinator-0", 'N')
+	c.waits(model.CodeProbeFailed, "still warming up")
+	clear(c.faults)
+	c.finish("a0, b1, b0")
 }
 
 func TestARestartIsARelease(t *testing.T) {
