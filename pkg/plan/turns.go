@@ -132,7 +132,9 @@ func (p *planner) advance(t *model.Turn) bool {
 	// A rollout that is held would only keep the turn from what it came for.
 	p.setGates(c)
 	held := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.gate.does(endsRollout) })
-	if !held && (coordinatorRolls(c) || c.rolls() && (stalled || t.Step == model.StepVerify)) {
+	// A repair's turn began on easier terms, and would go straight back as a rollout's.
+	repairing := p.turnIsForRepair(c) && slices.ContainsFunc(c.Sets, func(s *Set) bool { return len(s.repairs) > 0 })
+	if !held && !repairing && (coordinatorRolls(c) || c.rolls() && (stalled || t.Step == model.StepVerify)) {
 		t.Cause = model.CauseRollout
 	}
 	jobs, work := p.turnWork(c, t)
