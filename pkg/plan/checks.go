@@ -70,6 +70,8 @@ func (p *planner) judge(c *Cluster) {
 	// New workers may fail for want of a coordinator of their version, which gets its turn first.
 	//guard:coordinator-before-verdict
 	case coordinatorOutdated(c.Cluster):
+	case v.Restarted && c.unrolled() && p.away(c).None() && !slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Role == model.Worker && s.reached() }):
+		v.Restarted = false // Its first wave has been scaled away, so the next is the first.
 	case p.finished(c) && !p.missed(c), v.Restarted && c.unrolled() && p.inFlight(c, renews).None():
 		v.Restarted = true
 		p.check(c, p.probeInService(c), probeGraceInService)

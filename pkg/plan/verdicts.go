@@ -156,8 +156,12 @@ func (c *Cluster) unrolled() bool {
 
 // reached reports that the release runs on a pod of the cluster, however that came about.
 func (c *Cluster) reached() bool {
-	v := c.verdict
-	return v.Restarted || slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.moved && (s.newer(v.Good) || v.Bad.Stands() && s.newer(v.Bad.Sets)) })
+	return c.verdict.Restarted || slices.ContainsFunc(c.Sets, (*Set).reached)
+}
+
+func (s *Set) reached() bool {
+	v := s.cluster.verdict
+	return s.moved && (s.newer(v.Good) || v.Bad.Stands() && s.newer(v.Bad.Sets))
 }
 
 // restartsFor notes that a pod is being restarted for the cluster's release.
