@@ -112,11 +112,10 @@ func TestVolumesUncordoningInTimeSavesTheClaim(t *testing.T) {
 	env.ThroughTimers(4*time.Second, func() error { return env.Kept(claims) })
 }
 
-func TestVolumesOfNotReadyNodesAreKept(t *testing.T) {
-	env := volumesEnv(t)
-	// Its hostname label is not its name, as on several clouds: looking it up by name would find it gone.
+// volumesKeptOnNotReadyNode strands two pods on a node whose hostname label has this prefix, and returns the node.
+func volumesKeptOnNotReadyNode(env *harness.Volumes, prefix string) (string, harness.Identities) {
 	node := env.AddNode("first")
-	volumesKubectl(env, "label", "--overwrite", "node", node, corev1.LabelHostname+"=host-of-"+node)
+	volumesKubectl(env, "label", "--overwrite", "node", node, corev1.LabelHostname+"="+prefix+node)
 	env.Create(fleet.Set("a", fleet.Worker, 2, env.Template("data", storage.Local), env.OnOwnNodes, fleet.Annotation(volumesRelease, "cordoned")))
 	claims := env.Claims()
 	env.StartDaemon(harness.Quick + "volumes: {releaseAfter: 1s, maintenanceTaints: [node.kubernetes.io/not-ready]}\n")
@@ -126,9 +125,20 @@ func TestVolumesOfNotReadyNodesAreKept(t *testing.T) {
 	env.DeletePod("a-worker-0")
 	env.DeletePod("a-worker-1")
 	volumesWantKeptPastRelease(env, claims, "pod a-worker-1 is Pending", "cannot take it now")
+	return node, claims
+}
+
+func TestVolumesOfNotReadyNodesAreKept(t *testing.T) {
+	env := volumesEnv(t)
+	node, claims := volumesKeptOnNotReadyNode(env, "")
 	volumesKubectl(env, "taint", "node", node, corev1.TaintNodeNotReady+"-")
 	env.WaitRolledOut()
 	env.Must(env.Kept(claims))
+}
+
+// Several clouds label nodes so, and a lookup by name would find the node gone. The scheduler of 1.30 never places such a pod again.
+func TestVolumesOfANodeWhoseHostnameIsNotItsNameAreKept(t *testing.T) {
+	volumesKeptOnNotReadyNode(volumesEnv(t), "host-of-")
 }
 
 func TestVolumesAreReleasedOnePodAtATime(t *testing.T) {

@@ -184,7 +184,12 @@ func (d *Driver) expand(ctx context.Context, claim *corev1.PersistentVolumeClaim
 		}
 		condition(corev1.PersistentVolumeClaimFileSystemResizePending, corev1.PersistentVolumeClaimNodeResizePending, "waiting for the node")
 	default:
-		status.Capacity, status.Conditions, status.AllocatedResourceStatuses = status.AllocatedResources, nil, nil
+		// Before Kubernetes 1.32 a claim keeps no allocated size.
+		volume, err := d.client.CoreV1().PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		status.Capacity, status.Conditions, status.AllocatedResourceStatuses = volume.Spec.Capacity, nil, nil
 	}
 	_, err := d.client.CoreV1().PersistentVolumeClaims(d.namespace).UpdateStatus(ctx, claim, metav1.UpdateOptions{})
 	return err
