@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -50,4 +51,23 @@ func TestAStrayReleaseThatSomebodyAbortsIsNotPardoned(t *testing.T) {
 	c.rule("a", model.OrderAccept)
 	c.restarts("")
 	c.finds("b", model.VerdictBad)
+}
+
+func TestNewWorkersAreNotBlamedBesideTheirOldCoordinator(t *testing.T) {
+	c := drawCourt(t, "a:o/NN b:N/N")
+	c.Store(model.Ledger{Rolling: []model.Key{picture.Key("a")}})
+	c.annotate("a-coordinator", model.AnnotationPaused, "true")
+	c.faults["a probe"] = "no active worker"
+	for range 3 {
+		c.restarts("")
+		c.pass(time.Minute)
+	}
+	c.finds("a", model.VerdictPending)
+}
+
+func TestAReleaseIsNotGoodWhileItsOnlyPodIsBeingEvicted(t *testing.T) {
+	r := draw(t, "a:N/o")
+	r.Store(model.Ledger{Holds: []model.Hold{{Pod: picture.Key("a-worker-0"), UID: r.Pod("a-worker-0").UID, Cause: model.CauseEviction, At: r.Now}}})
+	r.restarts("")
+	r.finds("a", model.VerdictPending)
 }
