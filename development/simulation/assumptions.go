@@ -26,3 +26,4 @@ package simulation
 //   - When the faults stop, people mend bad templates, lift pauses, `after` and budgets that have no room, scale
 //     coordinators up again, bring back nodes whose volumes must be kept, and put back a late deactivation that was
 //     warned of. Whoever put a cluster back in mid-turn deletes its held pod, if that delete was lost.
+//   - A later stage's cluster that fails the probe on a release which went out unchecked is expedited.

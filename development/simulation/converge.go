@@ -87,6 +87,10 @@ func (w *world) finishByHand() {
 		if c := p.set.cluster; w.judge.open(p) != nil && c.active && c.by == somebody && c.switched.tick > c.turnBegan.tick {
 			w.terminate(p)
 		}
+		// Only a person can tell that a release which passed for good is why the probe fails.
+		if w.unchecked && w.Rules.Stages && p.template.failsProbe {
+			w.expedite(step{Set: p.set.index, N: 1, For: seconds(patience / time.Second)})
+		}
 	})
 }
 

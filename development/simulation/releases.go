@@ -19,6 +19,8 @@ type releases struct {
 	revisions map[string]template
 	// watching means that one bad release has been synced to every cluster, and that no owner has done anything since.
 	watching bool
+	// unchecked means that the config has at some time had no `trino:`, so that a bad release may have passed for good.
+	unchecked bool
 	// first is the cluster that the daemon gave it to.
 	first      *cluster
 	stepsTaken int

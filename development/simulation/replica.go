@@ -71,6 +71,7 @@ func (r *replica) present() bool   { return r.world.now >= r.away }
 
 func (r *replica) load(rules rules) {
 	r.rules, r.config = rules, rules.config()
+	r.world.unchecked = r.world.unchecked || !rules.Trino
 	r.wake()
 }
 
