@@ -54,7 +54,7 @@ func TestAStrayReleaseThatSomebodyAbortsIsNotPardoned(t *testing.T) {
 }
 
 func TestNewWorkersAreNotBlamedBesideTheirOldCoordinator(t *testing.T) {
-	c := drawCourt(t, "a:o/NN b:N/N")
+	c := drawCourt(t, "a:o/oN b:N/N")
 	c.Store(model.Ledger{Rolling: []model.Key{picture.Key("a")}})
 	c.annotate("a-coordinator", model.AnnotationPaused, "true")
 	c.faults["a probe"] = "no active worker"
