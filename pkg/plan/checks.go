@@ -34,13 +34,11 @@ func (p *planner) judge(c *Cluster) {
 			c.checking = c.unsettled
 		}
 	case v.Refused() && p.pardoned(c):
-		note(v, v.Failed, "")
-		p.enter(v, model.VerdictPending)
+		p.reopen(v)
 		v.Bad = model.Refusal{}
 	case v.Refused() && v.Release != v.Bad.Release && v.Failed == model.CheckProbe && undoing(c, v) && c.rolls() && c.tainted():
 		// A lagging cache hid a pod of the bad release, which would now keep its own undo from finishing.
-		note(v, model.CheckProbe, "")
-		p.enter(v, model.VerdictPending)
+		p.reopen(v)
 	case v.Refused():
 		p.retryProbe(c)
 	case !v.Open():
@@ -220,8 +218,7 @@ func (p *planner) retryProbe(c *Cluster) {
 	}
 	// A rehearsal that could not be run was put down to the probe too.
 	if no := p.rehearse(c); no.None() && v.Failed == model.CheckProbe {
-		note(v, model.CheckProbe, "")
-		if p.enter(v, model.VerdictPending); v.Bad.Release == v.Release {
+		if p.reopen(v); v.Bad.Release == v.Release {
 			v.Bad = model.Refusal{}
 		}
 	}

@@ -178,6 +178,12 @@ func (p *planner) enter(v *model.Verdict, state model.VerdictState) {
 	v.State, v.Since, v.Until, v.Failed = state, p.snap.Now, time.Time{}, ""
 }
 
+// reopen has a refused release judged again, without the finding that refused it.
+func (p *planner) reopen(v *model.Verdict) {
+	note(v, v.Failed, "")
+	p.enter(v, model.VerdictPending)
+}
+
 func note(v *model.Verdict, check model.Check, text string) {
 	notes := map[model.Check]string{}
 	maps.Copy(notes, v.Notes)

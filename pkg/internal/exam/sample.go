@@ -82,11 +82,12 @@ func take(ctx context.Context, from Coordinator, settings *config.Rehearse) (sam
 			taken.valid = append(taken.valid, q)
 		}
 	}
-	//guard:denied-is-not-idle
-	if len(taken.valid) == 0 && denied.Load() && !settings.AsOwner {
-		taken.problem = errDenied
-	} else if len(taken.valid) == 0 {
+	if len(taken.valid) == 0 {
 		taken.problem = cmp.Or(errs...)
+		//guard:denied-is-not-idle
+		if denied.Load() && !settings.AsOwner {
+			taken.problem = errDenied
+		}
 	}
 	return taken, seen.tally(), ctx.Err()
 }
