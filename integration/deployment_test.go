@@ -140,7 +140,7 @@ func TestDeploymentSurvivesACrashAtEachWrite(t *testing.T) {
 	gate.Hold(func(_, path string) bool { return strings.HasPrefix(path, "/apis/apps/") })
 	env.Change("a-worker", fleet.Image(fleet.NewImage))
 	// Each write arrives after its sender has died, and its successor has started.
-	for _, want := range []string{"POST replicasets", "PATCH replicasets", "PATCH replicasets", "PATCH deployments"} {
+	for _, want := range []string{"POST replicasets", "PATCH replicasets", "PATCH replicasets", "PATCH replicasets", "PATCH deployments"} {
 		write := gate.WaitHeld()
 		method, resource, _ := strings.Cut(want, " ")
 		for write.Method != method || !strings.Contains(write.Path, resource) {

@@ -28,8 +28,12 @@ var errOutdated = errors.New("it has changed")
 func (a API) Write(ctx context.Context, write model.SetWrite) (bool, error) {
 	var err, history error
 	switch target := write.Target; write.Action {
-	case ActionPause, ActionResume:
-		err = a.patch(ctx, target.Key, pause(write.ResourceVersion, write.Action == ActionPause))
+	case ActionPause:
+		err = a.patch(ctx, target.Key, pause(write.ResourceVersion, true))
+	case ActionResume:
+		if err = a.fenceMarks(ctx, write.Set.StatefulSet); err == nil {
+			err = a.patch(ctx, target.Key, pause(write.ResourceVersion, false))
+		}
 	case ActionPrune:
 		conditions := &metav1.Preconditions{UID: new(types.UID(target.UID)), ResourceVersion: &write.ResourceVersion}
 		err = a.Client.AppsV1().ReplicaSets(target.Key.Namespace).Delete(ctx, target.Key.Name, metav1.DeleteOptions{Preconditions: conditions})
@@ -57,6 +61,7 @@ type mergePatch struct {
 
 func pause(resourceVersion string, paused bool) (patch mergePatch) {
 	patch.Metadata.ResourceVersion, patch.Spec.Paused = resourceVersion, &paused
+	patch.Metadata.Labels = map[string]*string{labelFence: nil}
 	if patch.Metadata.Annotations = map[string]*string{model.AnnotationHeld: nil}; paused {
 		patch.Metadata.Annotations[model.AnnotationHeld] = new("true")
 	}
@@ -75,14 +80,13 @@ func (a API) patch(ctx context.Context, key model.Key, patch mergePatch) error {
 // Out of its group it is nobody's to resume, so the write that takes it out does that too.
 func (a API) Edit(ctx context.Context, set *model.StatefulSet, resourceVersion string, labels, annotations map[string]*string) error {
 	var patch mergePatch
-	patch.Metadata.Annotations = map[string]*string{}
+	patch.Metadata.Labels, patch.Metadata.Annotations = map[string]*string{}, map[string]*string{}
 	if group, changes := labels[model.LabelGroup]; changes && group == nil && set.Workload.(*workload).Held {
 		patch = pause(resourceVersion, false)
 	}
-	patch.Metadata.ResourceVersion, patch.Metadata.Labels = resourceVersion, labels
-	for key, value := range annotations {
-		patch.Metadata.Annotations[key] = value
-	}
+	patch.Metadata.ResourceVersion = resourceVersion
+	maps.Copy(patch.Metadata.Labels, labels)
+	maps.Copy(patch.Metadata.Annotations, annotations)
 	return a.patch(ctx, set.Key, patch)
 }
 
@@ -94,6 +98,7 @@ type withTemplate struct {
 		Replicas int                   `json:"replicas"`
 		Selector *metav1.LabelSelector `json:"selector"`
 		Template rawTemplate           `json:"template"`
+		Paused   bool                  `json:"paused,omitempty"`
 	} `json:"spec"`
 }
 
@@ -126,16 +131,23 @@ func (a API) get(ctx context.Context, object model.Object) (found withTemplate, 
 
 // copyTemplate goes on if the old template cannot be kept, and notes that failure in history.
 func (a API) copyTemplate(ctx context.Context, write model.SetWrite, history *error) error {
-	source, revision, err := a.get(ctx, write.Source)
+	// The target comes first: either a fence lands after this read and fails the patch, or the next read shows why it was put up.
+	live, old, err := a.get(ctx, write.Target)
 	if err != nil {
 		return err
 	}
-	live, old, err := a.get(ctx, write.Target)
+	source, revision, err := a.get(ctx, write.Source)
 	if err != nil {
 		return err
 	}
 	if revision != write.Revision || live.Metadata.Generation != write.Generation {
 		return errOutdated
+	}
+	//guard:deployment-fence-resumes
+	if write.Source.Kind != model.KindDeployment {
+		if err := a.fenceResumes(ctx, write.Set.StatefulSet, live); err != nil {
+			return err
+		}
 	}
 	template := source.Spec.Template
 	meta, unmarked := &template.Metadata, live.Spec.Template.Metadata.Annotations[annotationUnmarked]

@@ -10,6 +10,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
 )
@@ -19,6 +21,9 @@ var errRequest = errors.New("the request failed")
 // call makes one request of the daemon's. The world goes on before it, and a write may be lost, or arrive at any later time.
 func (w *world) call(write bool, effect func()) error {
 	if w.calm {
+		if w.between != nil {
+			w.between()
+		}
 		effect()
 		return nil
 	}
@@ -95,6 +100,8 @@ func (w *world) serve(r *http.Request, body []byte) (answer any, code int) {
 		return nil, http.StatusNotFound
 	case r.Method == http.MethodGet:
 		return replicaSet, http.StatusOK
+	case r.Header.Get("Content-Type") == string(types.MergePatchType):
+		return nil, s.labelReplicaSet(replicaSet, body)
 	case r.Method == http.MethodPatch:
 		return nil, s.patchReplicaSet(replicaSet, body)
 	}
@@ -109,7 +116,7 @@ func (w *world) serve(r *http.Request, body []byte) (answer any, code int) {
 }
 
 func (s *set) patchDeployment(manager string, body []byte) int {
-	var patch appsv1.Deployment
+	patch := appsv1.Deployment{Spec: appsv1.DeploymentSpec{Paused: s.deployment.Spec.Paused}}
 	if must(json.Unmarshal(body, &patch)); patch.ResourceVersion != s.deployment.ResourceVersion {
 		return http.StatusConflict
 	}
@@ -123,6 +130,18 @@ func (s *set) patchDeployment(manager string, body []byte) int {
 	})
 	if !patch.Spec.Paused {
 		s.reached["resume"]++
+	}
+	return http.StatusOK
+}
+
+func (s *set) labelReplicaSet(old *appsv1.ReplicaSet, body []byte) int {
+	var patch appsv1.ReplicaSet
+	if must(json.Unmarshal(body, &patch)); patch.ResourceVersion != old.ResourceVersion {
+		return http.StatusConflict
+	}
+	// A patch that changes nothing makes no new version.
+	if merged := labels.Merge(old.Labels, patch.Labels); !labels.Equals(merged, old.Labels) {
+		s.changeReplicaSet(old, func(r *appsv1.ReplicaSet) { r.Labels = merged })
 	}
 	return http.StatusOK
 }

@@ -56,6 +56,8 @@ type world struct {
 	depth int
 	// calm means that the faults have stopped.
 	calm bool
+	// between runs before each request of a calm world, if it is set.
+	between func()
 
 	reached map[string]int
 	story   []func() string
@@ -184,7 +186,7 @@ func (w *world) converge() {
 	w.fail("stuck", "%s, long after the last fault; the daemon says: %s", w.unfinished(), w.daemons[0].reason)
 }
 
-func play(seed uint64, reached map[string]int) *world {
+func newWorld(seed uint64, reached map[string]int) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), config: config.Default(), reached: reached}
 	w.limit, w.noHistory, w.scales = pick(w, 1, 1, 2), w.one(4), w.one(2)
 	w.config.Settle, w.config.RepairAfter = time.Second, 15*time.Second
@@ -202,6 +204,11 @@ func play(seed uint64, reached map[string]int) *world {
 		w.daemons = append(w.daemons, &replica{world: w})
 		w.daemons[len(w.daemons)-1].start()
 	}
+	return w
+}
+
+func play(seed uint64, reached map[string]int) *world {
+	w := newWorld(seed, reached)
 	w.daemons[0].pass()
 	for i := 0; i < steps && w.fault == ""; i++ {
 		w.step()
