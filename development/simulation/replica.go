@@ -47,8 +47,9 @@ type term struct {
 	// quiet grows while nothing happens, which skips the passes that would find nothing.
 	quiet time.Duration
 	last  time.Duration
-	burst int
-	plan  *plan.Plan
+	// burst counts the passes of this instant, and idle those in a row that did nothing.
+	burst, idle int
+	plan        *plan.Plan
 	// said is the last of its reasons in the story.
 	said string
 }
@@ -113,7 +114,7 @@ func (r *replica) pass() {
 	} else if term.burst > maxBurst/10 && r.other().term != nil {
 		// Two leaders that see different things undo each other's bookkeeping. That costs only writes, until one finds out.
 		w.elect(r)
-	} else if term.burst > maxBurst/10 && !r.fresh() {
+	} else if (term.burst > maxBurst/10 || term.burst > 2 && term.idle > 2) && !r.fresh() {
 		// A plan from a lagging cache forgets the live plan's timers, and asks again at once. Requests take time.
 		w.reached["burst of passes under lag"]++
 		term.due = w.now + interval
@@ -131,6 +132,9 @@ func (r *replica) pass() {
 		term.tell(result)
 		w.reached.pass(result)
 		term.running, term.plan = false, result.Plan
+		if term.idle++; result.Acted {
+			term.idle = 0
+		}
 		switch wake := result.Plan.Wake; {
 		case result.Err != nil:
 			term.due = w.now + time.Second

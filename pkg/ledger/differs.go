@@ -3,28 +3,62 @@ package ledger
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// differs reports whether two ledgers would be stored differently. Every pass asks, so the usual cases encode nothing.
-func differs(before, after model.Ledger) bool {
-	sameHold := func(a, b model.Hold) bool { return a.UID == b.UID }
-	sameStep := func(a, b model.Turn) bool { return a.Step == b.Step }
-	if len(before.Notes) != len(after.Notes) || !slices.EqualFunc(before.Holds, after.Holds, sameHold) || !slices.EqualFunc(before.Turns, after.Turns, sameStep) {
-		return true
-	}
-	if !slices.EqualFunc(before.Verdicts, after.Verdicts, func(a, b model.Verdict) bool { return storedAlike(&a, &b) }) {
-		return true
-	}
-	before.Verdicts, after.Verdicts = nil, nil
-	return !storedAlike(&before, &after)
+// differs reports whether a ledger needs storing. Every pass asks, and reflection would take a tenth of it.
+// TestEveryFieldMakesADifference keeps these lists whole.
+func differs(a, b model.Ledger) bool {
+	return a.Last != b.Last || a.Reserved != b.Reserved || a.Templates != b.Templates || !slices.Equal(a.Rolling, b.Rolling) ||
+		a.Soak.Cluster != b.Soak.Cluster || !a.Soak.Since.Equal(b.Soak.Since) ||
+		!slices.EqualFunc(a.Holds, b.Holds, sameHold) || !slices.EqualFunc(a.Notes, b.Notes, sameNote) ||
+		!slices.EqualFunc(a.Turns, b.Turns, sameTurn) || !slices.EqualFunc(a.Stalls, b.Stalls, storedAlike) ||
+		!maps.EqualFunc(a.Scales, b.Scales, sameScale) || !maps.EqualFunc(a.StageSoaks, b.StageSoaks, time.Time.Equal) ||
+		!maps.Equal(a.Admitted, b.Admitted) || !maps.Equal(a.Proofs, b.Proofs) || !maps.EqualFunc(a.Configs, b.Configs, sameConfigs) ||
+		!slices.EqualFunc(a.Verdicts, b.Verdicts, sameVerdict) ||
+		a.Resize.Set != b.Resize.Set || a.Resize.Set != model.Key{} && !storedAlike(a.Resize, b.Resize) ||
+		a.Release.Pod != b.Release.Pod || a.Release.Pod != model.Key{} && !storedAlike(a.Release, b.Release)
 }
 
-// storedAlike allows for values that differ where their JSON does not, as an empty list and none do.
-func storedAlike[T any](a, b *T) bool {
+func sameHold(a, b model.Hold) bool {
+	return a.Pod == b.Pod && a.UID == b.UID && a.Cause == b.Cause && a.At.Equal(b.At) && a.Rollout == b.Rollout && a.Excused == b.Excused && a.Set == b.Set
+}
+
+func sameNote(a, b model.Note) bool {
+	return a.Pod == b.Pod && a.UID == b.UID && a.First.Equal(b.First) && a.Last.Equal(b.Last) && a.Why == b.Why
+}
+
+func sameTurn(a, b model.Turn) bool {
+	return a.Cluster == b.Cluster && a.Cause == b.Cause && a.Step == b.Step && a.Since.Equal(b.Since) && a.Cleared.Equal(b.Cleared) &&
+		slices.Equal(a.Backends, b.Backends) && slices.Equal(a.Ours, b.Ours) && a.Coordinators == b.Coordinators &&
+		a.Exposed == b.Exposed && a.Restarted == b.Restarted && a.Forced == b.Forced && a.Parked == b.Parked
+}
+
+func sameScale(a, b model.Scale) bool {
+	return a.Start == b.Start && a.End == b.End && slices.Equal(a.Added, b.Added)
+}
+
+func sameConfigs(a, b model.ConfigRecord) bool {
+	samePast := func(a, b model.PastConfig) bool { return maps.Equal(a.Digests, b.Digests) && a.UpTo.Equal(b.UpTo) }
+	return (a.Now == nil) == (b.Now == nil) && maps.Equal(a.Now, b.Now) && a.First == b.First && slices.EqualFunc(a.Earlier, b.Earlier, samePast) &&
+		maps.Equal(a.Good, b.Good) && maps.Equal(a.Before, b.Before) && maps.Equal(a.Pinned, b.Pinned) && a.PinnedAfter.Equal(b.PinnedAfter)
+}
+
+func sameVerdict(a, b model.Verdict) bool {
+	return a.Cluster == b.Cluster && a.Release == b.Release && a.State == b.State && a.Since.Equal(b.Since) && a.Until.Equal(b.Until) &&
+		a.Restarted == b.Restarted && a.Waved == b.Waved && a.FailedBefore == b.FailedBefore && a.Sample == b.Sample && a.Before == b.Before &&
+		a.Failed == b.Failed && a.Ruled.Equal(b.Ruled) && a.Accepted == b.Accepted && slices.Equal(a.Changes, b.Changes) &&
+		maps.Equal(a.Sets, b.Sets) && maps.Equal(a.Good, b.Good) && maps.Equal(a.Notes, b.Notes) &&
+		a.Bad.None() == b.Bad.None() && (a.Bad.None() || storedAlike(a.Bad, b.Bad))
+}
+
+// storedAlike is for what a ledger seldom has. It allows for values that differ where their JSON does not, as an empty list and none do.
+func storedAlike[T any](a, b T) bool {
 	if reflect.DeepEqual(a, b) {
 		return true
 	}

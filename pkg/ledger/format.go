@@ -58,14 +58,29 @@ type reading struct {
 
 // Decode is the package's Decode, with a memory.
 func (r *Reader) Decode(record model.Record) (model.Ledger, error) {
-	if last, ok := r.last.Load(record.Name); ok && record.ResourceVersion != "" && last.(*reading).data == record.Data && last.(*reading).verdicts == record.Verdicts {
-		return last.(*reading).ledger, nil
+	if record.ResourceVersion == "" {
+		return model.Ledger{}, nil
 	}
-	ledger, err := Decode(record)
-	if err == nil && record.ResourceVersion != "" {
-		r.last.Store(record.Name, &reading{data: record.Data, verdicts: record.Verdicts, ledger: ledger})
+	found, _ := r.last.Load(record.Name)
+	last, _ := found.(*reading)
+	known := last != nil && last.verdicts == record.Verdicts
+	if known && last.data == record.Data {
+		return last.ledger, nil
 	}
-	return ledger, err
+	next := &reading{data: record.Data, verdicts: record.Verdicts}
+	// The verdicts are most of the bytes, and most writes leave them alone.
+	if known {
+		record.Verdicts = ""
+	}
+	var err error
+	if next.ledger, err = Decode(record); err != nil {
+		return model.Ledger{}, err
+	}
+	if known {
+		next.ledger.Verdicts = last.ledger.Verdicts
+	}
+	r.last.Store(record.Name, next)
+	return next.ledger, nil
 }
 
 func decode(data string) (model.Ledger, error) {

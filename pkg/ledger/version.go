@@ -32,16 +32,13 @@ func usesNewField(v reflect.Value) bool {
 	case reflect.Pointer:
 		return !v.IsNil() && usesNewField(v.Elem())
 	case reflect.Slice, reflect.Map:
-		if kind := v.Type().Elem().Kind(); kind != reflect.Struct && kind != reflect.Pointer {
-			return false
-		}
 		for _, item := range v.Seq2() {
 			if usesNewField(item) {
 				return true
 			}
 		}
 	case reflect.Struct:
-		for _, field := range exported(v.Type()) {
+		for _, field := range leadsToTag(v.Type()) {
 			if value := v.Field(field.index); field.tagged && !empty(value) || usesNewField(value) {
 				return true
 			}
@@ -58,17 +55,27 @@ type field struct {
 // fields remembers each type's, since looking them up takes longer than encoding the ledger does.
 var fields sync.Map
 
-func exported(of reflect.Type) (found []field) {
+// leadsToTag lists the fields that are tagged, or have one somewhere within.
+func leadsToTag(of reflect.Type) (found []field) {
 	if known, ok := fields.Load(of); ok {
 		return known.([]field)
 	}
 	for f := range of.Fields() {
-		if f.IsExported() {
+		if hasTag(f, nil) {
 			found = append(found, field{index: f.Index[0], tagged: f.Tag.Get("format") != ""})
 		}
 	}
 	fields.Store(of, found)
 	return found
+}
+
+func hasTag(f reflect.StructField, within []reflect.Type) bool {
+	of := f.Type
+	for slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map}, of.Kind()) {
+		of = of.Elem()
+	}
+	return f.Tag.Get("format") != "" || of.Kind() == reflect.Struct && !slices.Contains(within, of) &&
+		slices.ContainsFunc(reflect.VisibleFields(of), func(inner reflect.StructField) bool { return hasTag(inner, append(within, of)) })
 }
 
 func empty(v reflect.Value) bool {

@@ -2,7 +2,6 @@
 package model
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -55,7 +54,10 @@ func (k Key) String() string { return k.Namespace + "/" + k.Name }
 
 // Compare orders by name first, since that is the order that clusters roll in.
 func (k Key) Compare(other Key) int {
-	return cmp.Or(cmp.Compare(k.Name, other.Name), cmp.Compare(k.Namespace, other.Namespace))
+	if k.Name != other.Name {
+		return strings.Compare(k.Name, other.Name)
+	}
+	return strings.Compare(k.Namespace, other.Namespace)
 }
 
 // MarshalText writes namespace/name.

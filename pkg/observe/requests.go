@@ -21,14 +21,13 @@ func carries(in map[string]string, request config.RequestKey) bool {
 // findRequests finds the pods that ask to be deleted.
 func findRequests(snap *model.Snapshot, set *model.Set) {
 	var requests []config.RequestKey
-	var handles []unique.Handle[config.RequestKey]
 	for _, request := range slices.Concat(builtInRequests, snap.Config.RequestKeys) {
 		// Every new pod would ask again, for ever.
 		if carries(set.Template.Labels, request) || carries(set.Template.Annotations, request) {
 			warn(snap, set, model.Because(model.CodeRequestInTemplate, "the pod template of %s has %s=%s, which is ignored there: it belongs on single pods", set.Name, request.Key, request.Value))
 			continue
 		}
-		requests, handles = append(requests, request), append(handles, unique.Make(request))
+		requests = append(requests, request)
 	}
 	var last *model.Shared
 	labelled := false
@@ -40,7 +39,7 @@ func findRequests(snap *model.Snapshot, set *model.Set) {
 			last = pod.Shared
 			labelled = slices.ContainsFunc(requests, func(request config.RequestKey) bool { return carries(pod.Labels, request) })
 		}
-		if labelled || slices.ContainsFunc(pod.Annotations, func(h unique.Handle[config.RequestKey]) bool { return slices.Contains(handles, h) }) {
+		if labelled || slices.ContainsFunc(pod.Annotations, func(h unique.Handle[config.RequestKey]) bool { return slices.Contains(requests, h.Value()) }) {
 			set.Requested = append(set.Requested, pod.Ordinal)
 		}
 	}

@@ -123,7 +123,10 @@ func (p *Planner) askCoordinator(c coordinator, topic model.Topic, every time.Du
 	if c.pod == nil || c.pod.IP == "" {
 		return model.Report{}
 	}
-	q := p.question(c, topic)
+	q := model.Question{Topic: topic, UID: c.pod.UID}
+	if _, asked := p.asked[subject{topic, q.UID}]; !asked {
+		q = p.question(c, topic)
+	}
 	q.Every, q.NotBefore = every, notBefore
 	p.ask(q)
 	return p.snap.Readings.Coordinators[c.pod.UID]

@@ -124,7 +124,10 @@ func Aim(set *model.Set, wanted model.Digests) {
 	for i, entry := range c.Earlier {
 		ids[i] = entry.Digests.ID()
 	}
-	id := wanted.ID()
+	id := ids[-1]
+	if !maps.Equal(wanted, c.Now) {
+		id = wanted.ID()
+	}
 	for _, pod := range Pods(set) {
 		has, copies := pod.Labels[model.LabelConfig]
 		if !copies {
