@@ -217,7 +217,9 @@ func (w *world) retemplate(c *cluster, change func(*set, *template)) {
 	for _, s := range c.sets {
 		old := s.desired.template
 		w.edit(s, func(spec *spec) { change(s, &spec.template) })
-		s.previous = old
+		if s.previous = old; s.desired.template != old {
+			s.undid = nil
+		}
 	}
 }
 

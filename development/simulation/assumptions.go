@@ -27,3 +27,4 @@ package simulation
 //     coordinators up again, bring back nodes whose volumes must be kept, and put back a late deactivation that was
 //     warned of. Whoever put a cluster back in mid-turn deletes its held pod, if that delete was lost.
 //   - A later stage's cluster that fails the probe on a release which went out unchecked is expedited.
+//   - Where an undo puts back templates that were never checked, and they do not work, the owner syncs again and promotes that.

@@ -45,8 +45,7 @@ func (w *world) stopFaults() {
 			}
 		}
 		w.edit(s, func(spec *spec) {
-			spec.template.crashes, spec.template.failsProbe, spec.paused, spec.after = false, false, false, nil
-			spec.template.fails = ""
+			spec.template, spec.paused, spec.after = spec.template.mended(), false, nil
 			// A cluster without workers stands in for no other.
 			if s.coordinator || w.Rules.Trino {
 				spec.replicas = max(spec.replicas, 1)
@@ -70,6 +69,7 @@ func (w *world) stopFaults() {
 	}
 	w.after(patience/2, w.finishByHand)
 	for _, wait := range []time.Duration{patience / 4, patience / 2} {
+		w.after(wait-time.Minute, w.syncAgain)
 		w.after(wait, w.promoteByHand)
 	}
 	w.wakeAll()

@@ -48,6 +48,8 @@ func (t template) String() string {
 	return name
 }
 
+func (t template) mended() template { return template{image: t.image, config: t.config} }
+
 // spec is what a set's owner has asked for.
 type spec struct {
 	template        template
@@ -72,6 +74,8 @@ type status struct {
 
 type set struct {
 	spec
+	// undid is the template that an undo replaced, until the owner writes another.
+	undid *template
 	name        string
 	index       int
 	cluster     *cluster
@@ -223,6 +227,7 @@ func (w *world) apply(s *set, next spec) {
 	if s.spec = next; next == old {
 		return
 	}
+	s.cluster.unproven = s.cluster.unproven || old.outside || next.replicas == 0
 	if s.template != old.template || s.start != old.start || s.replicas != old.replicas {
 		s.generation++
 	}

@@ -98,6 +98,7 @@ func (t *task) WriteSet(_ context.Context, write model.SetWrite) (done bool, err
 		if done = s.exists == present && s.uid == write.Target.UID && int64(s.generation) == write.Generation; done {
 			w.logf("%s puts the template %s back into %s", t, write.Revision, s.name)
 			w.reached["undo"]++
+			s.undid = new(s.template)
 			w.edit(s, func(spec *spec) { spec.template, spec.undone = w.revisions[write.Revision], write.Mark })
 		}
 		return nil
@@ -145,4 +146,22 @@ func (w *world) promoteByHand() {
 	w.rule(model.OrderAccept, func(c *cluster, v verdictEntry) bool {
 		return v.State == "undone" || v.Bad.Mended || v.State == "bad" && c.aborted
 	})
+}
+
+// syncAgain gives a cluster its owner's templates, where an undo has put back ones that were never checked and do not work.
+func (w *world) syncAgain() {
+	for _, c := range w.clusters {
+		broken := func(s *set) bool {
+			return s.template != s.template.mended() || s.template.image != c.coordinator.template.image
+		}
+		if !w.unchecked && !c.unproven || !slices.ContainsFunc(c.sets, broken) {
+			continue
+		}
+		for _, s := range c.sets {
+			if s.undid != nil {
+				c.aborted = true
+				w.edit(s, func(spec *spec) { spec.template = s.undid.mended() })
+			}
+		}
+	}
 }

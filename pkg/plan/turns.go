@@ -141,9 +141,14 @@ func (p *planner) advance(t *model.Turn) bool {
 	eviction, evicting := p.eviction(c)
 	work.Pending, work.Stalled = work.Pending || evicting, stalled
 
+	verifying := t.Step == model.StepVerify
 	outcome := p.trino.Advance(p.fleet, t, p.proof(c, work))
 	if outcome.Done {
 		return true
+	}
+	if verifying && t.Step != model.StepVerify && work.Pending && !c.superseded {
+		// Its check is off. Two half-restarted clusters would otherwise stop each other by turns.
+		c.checking = model.Reason{}
 	}
 	if !p.phase(c).is(setAside|overdue) && p.current == nil {
 		p.current = c

@@ -66,7 +66,10 @@ func (p *planner) follow(c *Cluster, old *model.Verdict) *model.Verdict {
 	v := p.newVerdict(c)
 	v.Good, v.Bad, v.Ruled, v.Accepted = old.Sets, old.Bad, old.Ruled, old.Accepted
 	if old.State != model.VerdictGood {
-		v.Good = old.Good
+		// A first release that was aborted has none before it, and is still all that the sets can go back to together.
+		if len(old.Good) > 0 {
+			v.Good = old.Good
+		}
 		if old.Restarted || old.Bad.Stands() {
 			// Its queries no longer show how it fared on a good release.
 			v.Sample, v.Before = old.Sample, old.Before

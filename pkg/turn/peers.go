@@ -138,7 +138,7 @@ func (p *Planner) forRepair(fleet *safety.Fleet, cause model.Cause) *safety.Flee
 		return fleet
 	}
 	return fleet.Suppose(func(set *model.Set, down safety.Down) bool {
-		if pod := set.At(down.Ordinal); down.Held || pod == nil || pod.Terminating || !p.snap.Contacts(set.Cluster) {
+		if pod := set.At(down.Ordinal); down.Held || pod == nil || pod.Ready || pod.Terminating || !p.snap.Contacts(set.Cluster) {
 			return false
 		}
 		r := p.roster(set.Cluster, loosely, time.Time{})
