@@ -218,6 +218,7 @@ func (w *world) retemplate(c *cluster, change func(*set, *template)) {
 		old := s.desired.template
 		w.edit(s, func(spec *spec) { change(s, &spec.template) })
 		if s.previous = old; s.desired.template != old {
+			c.insisted = c.insisted || s.undid != nil && *s.undid == s.desired.template
 			s.undid = nil
 		}
 	}

@@ -45,6 +45,8 @@ type history struct {
 	restarted bool
 	// failed means that it has failed a check at some time, and aborted that somebody has called a release of it bad.
 	failed, aborted bool
+	// insisted means that its owner has written a template again which an undo took away.
+	insisted bool
 	// unproven means that it has been outside the group, or without a role, so that a release may have passed unchecked.
 	unproven bool
 	// These say that somebody has at some time expedited it, agreed to lose its queries for that, and approved a release.

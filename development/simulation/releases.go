@@ -144,7 +144,7 @@ func (w *world) rule(order model.Order, picks func(*cluster, verdictEntry) bool)
 // promoteByHand ends the holds that the manual leaves to a person: after an abort, an undo or a revert of one cluster alone.
 func (w *world) promoteByHand() {
 	w.rule(model.OrderAccept, func(c *cluster, v verdictEntry) bool {
-		return v.State == "undone" || v.Bad.Mended || v.State == "bad" && c.aborted
+		return v.State == "undone" || v.Bad.Mended || v.State == "bad" && (c.aborted || c.insisted)
 	})
 }
 
@@ -159,7 +159,7 @@ func (w *world) syncAgain() {
 		}
 		for _, s := range c.sets {
 			if s.undid != nil {
-				c.aborted = true
+				c.insisted = true
 				w.edit(s, func(spec *spec) { spec.template = s.undid.mended() })
 			}
 		}

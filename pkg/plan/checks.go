@@ -56,7 +56,7 @@ func (p *planner) judge(c *Cluster) {
 		}
 	case v.State == model.VerdictCanary:
 		p.canary(c)
-	case c.tainted():
+	case c.tainted() || c.taintedByHeld():
 	case v.Waved && c.unrolled():
 		if t == nil {
 			p.watch(c, p.began(c))
@@ -68,8 +68,15 @@ func (p *planner) judge(c *Cluster) {
 	// New workers may fail for want of a coordinator of their version, which gets its turn first.
 	//guard:coordinator-before-verdict
 	case coordinatorOutdated(c.Cluster):
-	case v.Restarted && c.unrolled() && p.away(c).None() && !slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Role == model.Worker && s.reached() }):
-		v.Restarted = false // Its first wave has been scaled away, so the next is the first.
+	case v.Restarted && c.unrolled() && p.away(c).None() && !c.reachedWorkers():
+		// Its first wave has been scaled away, so the next is the first. A lagging cache shows the same.
+		for _, s := range c.Sets {
+			//guard:wave-is-really-gone
+			if len(s.due) > 0 && !p.fresh(s.Pod(s.due[0].Ordinal)) {
+				c.checking = judging(c)
+			}
+		}
+		v.Restarted = !c.checking.None()
 	case p.finished(c) && !p.missed(c), v.Restarted && c.unrolled() && p.inFlight(c, renews).None():
 		v.Restarted = true
 		p.check(c, p.probeInService(c), probeGraceInService)
@@ -85,11 +92,15 @@ func (p *planner) probeInService(c *Cluster) model.Reason {
 	return p.trino.Probe(c.Cluster, p.timers.Since(stretch(timer.Whole, c.verdict)))
 }
 
-// away names a pod of the cluster that is restarting or down, and not tolerated.
+// away names a pod of the cluster that is restarting, down and not tolerated, or too new to be sent work.
 func (p *planner) away(c *Cluster) model.Reason {
 	no := p.inFlight(c, anyHold)
 	for _, s := range c.Sets {
 		no = no.Or(p.fleet.Blocker(s.Set, model.CodePodDown, "the release is checked with every pod up"))
+	}
+	//guard:probe-needs-counted-workers
+	if no.None() && p.ledger.Turn(c.Key) == nil {
+		return p.trino.Registering(c.Cluster)
 	}
 	return no
 }
@@ -101,12 +112,20 @@ func (p *planner) checked(c *Cluster) bool {
 
 // tainted reports pods that still run an earlier release which fails, or has not proved good. A check now would blame their fix.
 func (c *Cluster) tainted() bool {
-	v := c.verdict
+	return slices.ContainsFunc(c.Sets, func(s *Set) bool { return slices.ContainsFunc(s.due, s.taints) })
+}
+
+// taintedByHeld also counts the pods that are down by the rule and still at work, as after an eviction that came to nothing.
+func (c *Cluster) taintedByHeld() bool {
 	return slices.ContainsFunc(c.Sets, func(s *Set) bool {
-		return slices.ContainsFunc(s.due, func(pod *model.Pod) bool {
-			return v.FailedBefore || pod.Revision != v.Good[s.Name].Revision || v.Bad.Stands() && pod.Revision == s.Revision
-		})
+		return s.Old > len(s.due) && slices.ContainsFunc(s.Slots, func(pod *model.Pod) bool { return s.Outdated(pod) && pod.Ready && !pod.Terminating && s.taints(pod) })
 	})
+}
+
+// taints is for an outdated pod.
+func (s *Set) taints(pod *model.Pod) bool {
+	v := s.cluster.verdict
+	return v.FailedBefore || pod.Revision != v.Good[s.Name].Revision || v.Bad.Stands() && pod.Revision == s.Revision
 }
 
 func anyHold(*model.Hold) bool { return true }
@@ -252,8 +271,11 @@ func (p *planner) sample(c *Cluster) model.Reason {
 func (p *planner) baseline(c *Cluster) model.Reason {
 	v := c.verdict
 	starts := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.rolls() && s.gate.None() })
-	if !starts || !p.checked(c) || !v.Open() || c.reached() || coordinatorRolls(c) || !v.FailedBefore && c.tainted() {
+	if !starts || !p.checked(c) || !v.Open() || v.Restarted || c.reachedWorkers() || coordinatorRolls(c) || !v.FailedBefore && c.tainted() {
 		return model.Reason{}
+	}
+	if c.reached() && slices.ContainsFunc(v.Changes, isImage) {
+		return model.Reason{} // A coordinator of a new version sends the old workers nothing.
 	}
 	passed, waiting := p.trino.Passes(c.Cluster, p.timers.Since(stretch(timer.Baseline, v)))
 	if waiting.None() {

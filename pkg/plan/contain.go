@@ -152,7 +152,7 @@ func (p *planner) badRelease(s *Set, _ []*model.Pod) model.Reason {
 	}
 	for _, bad := range p.watched {
 		// The fix may need a peer to stand in, and one that is broken can be mended only by its own release.
-		rescue := p.phase(bad).is(mending) && !undoing(bad, bad.verdict) && p.needsItsRelease(c)
+		rescue := p.phase(bad).is(mending) && (!undoing(bad, bad.verdict) || c.verdict.Open() && onGoodTemplates(c, c.verdict)) && p.needsItsRelease(c)
 		if no := p.heldBy(bad, c); !no.None() && !p.committed(c) && !rescue {
 			return no
 		}
@@ -193,7 +193,10 @@ func (p *planner) beingJudged(s *Set, _ []*model.Pod) model.Reason {
 			return awaitsVerdict(other)
 		case phase.is(expedited) || p.isolates(other.Key) || p.downForLong(other) || p.needsItsRelease(c):
 		case v.Bad.Stands() && (v.Open() || other.superseded) && !slices.ContainsFunc(other.Sets, func(s *Set) bool { return s.Paused }):
-			return model.Because(model.CodeAwaitsVerdict, "waiting for cluster %s to recover from its bad release", other.Name)
+			// The other may be waiting for this one to work.
+			if !p.snap.Contacts(c.Cluster) || !p.trino.Useless(c.Cluster) {
+				return model.Because(model.CodeAwaitsVerdict, "waiting for cluster %s to recover from its bad release", other.Name)
+			}
 		}
 	}
 	return model.Reason{}
@@ -235,6 +238,6 @@ func (p *planner) restarting(c, next *Cluster) bool {
 	if t := p.ledger.Turn(next.Key); t != nil && t.Cause != model.CauseRollout && c.rolls() {
 		return true
 	}
-	// Nor does any, while old pods keep its check from beginning.
-	return c.tainted()
+	// Nor does any, while old pods or a turn keep its check from beginning.
+	return c.tainted() || !c.verdict.Waved && p.holdsQueue(c)
 }

@@ -30,7 +30,7 @@ func (c *Cluster) runsUnproven() bool {
 func (p *planner) undoStray(c, bad *Cluster) {
 	undoes := p.snap.RulesOf(c.Key).OnBadRelease == config.UndoBadRelease
 	//guard:stray-release-is-undone
-	if undoes && p.halfGiven(c) && !c.superseded && !p.committed(c) {
+	if undoes && p.halfGiven(c) && !c.superseded && !p.committed(c) && !onGoodTemplates(c, c.verdict) {
 		p.refuse(c, bad.verdict.Bad.Check, "it is out of order since some of its pods got the release that cluster "+bad.Name+" refused")
 		c.verdict.Bad.Stray = true
 	}

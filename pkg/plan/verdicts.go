@@ -162,6 +162,10 @@ func (c *Cluster) reached() bool {
 	return c.verdict.Restarted || slices.ContainsFunc(c.Sets, (*Set).reached)
 }
 
+func (c *Cluster) reachedWorkers() bool {
+	return slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Role == model.Worker && s.reached() })
+}
+
 func (s *Set) reached() bool {
 	v := s.cluster.verdict
 	return s.moved && (s.newer(v.Good) || v.Bad.Stands() && s.newer(v.Bad.Sets))

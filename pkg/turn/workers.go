@@ -1,6 +1,7 @@
 package turn
 
 import (
+	"slices"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
@@ -22,6 +23,25 @@ func (p *Planner) Counts(cluster *model.Cluster, pod *model.Pod) bool {
 		}
 	}
 	return true
+}
+
+// Registering names an up-to-date worker that its coordinator does not count, and still may.
+func (p *Planner) Registering(cluster *model.Cluster) model.Reason {
+	r := p.roster(cluster, loosely, time.Time{})
+	if r == nil {
+		if waiting := p.noRoster(cluster, time.Time{}); waiting.Code == model.CodeTurn {
+			return waiting
+		}
+		return model.Reason{}
+	}
+	var no model.Reason
+	for set, pod := range workerPods(cluster) {
+		if !set.Outdated(pod) && slices.Contains(r.uncounted, pod) && !p.Overdue(pod) && no.None() {
+			p.roster(cluster, closely, time.Time{})
+			no = model.Because(model.CodeNotCounted, "waiting for the coordinator of cluster %s to count worker %s", cluster.Name, pod.Name)
+		}
+	}
+	return no
 }
 
 // Overdue reports that a new worker has had all the time that being counted takes.
