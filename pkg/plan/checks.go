@@ -100,7 +100,7 @@ func (p *planner) away(c *Cluster) model.Reason {
 	}
 	//guard:probe-needs-counted-workers
 	if no.None() && p.ledger.Turn(c.Key) == nil {
-		return p.trino.Registering(c.Cluster)
+		return p.trino.Registering(c.Cluster, false)
 	}
 	return no
 }
@@ -276,6 +276,11 @@ func (p *planner) baseline(c *Cluster) model.Reason {
 	}
 	if c.reached() && slices.ContainsFunc(v.Changes, isImage) {
 		return model.Reason{} // A coordinator of a new version sends the old workers nothing.
+	}
+	// A coordinator that has just come up fails for want of workers.
+	//guard:baseline-needs-counted-workers
+	if no := p.trino.Registering(c.Cluster, true); !no.None() {
+		return no
 	}
 	passed, waiting := p.trino.Passes(c.Cluster, p.timers.Since(stretch(timer.Baseline, v)))
 	if waiting.None() {

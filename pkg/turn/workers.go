@@ -25,8 +25,8 @@ func (p *Planner) Counts(cluster *model.Cluster, pod *model.Pod) bool {
 	return true
 }
 
-// Registering names an up-to-date worker that its coordinator does not count, and still may.
-func (p *Planner) Registering(cluster *model.Cluster) model.Reason {
+// Registering names a worker that its coordinator does not count, and still may. It looks at the outdated ones, or the others.
+func (p *Planner) Registering(cluster *model.Cluster, outdated bool) model.Reason {
 	r := p.roster(cluster, loosely, time.Time{})
 	if r == nil {
 		if waiting := p.noRoster(cluster, time.Time{}); waiting.Code == model.CodeTurn {
@@ -36,7 +36,7 @@ func (p *Planner) Registering(cluster *model.Cluster) model.Reason {
 	}
 	var no model.Reason
 	for set, pod := range workerPods(cluster) {
-		if !set.Outdated(pod) && slices.Contains(r.uncounted, pod) && !p.Overdue(pod) && no.None() {
+		if set.Outdated(pod) == outdated && slices.Contains(r.uncounted, pod) && !p.Overdue(pod) && no.None() {
 			p.roster(cluster, closely, time.Time{})
 			no = model.Because(model.CodeNotCounted, "waiting for the coordinator of cluster %s to count worker %s", cluster.Name, pod.Name)
 		}
