@@ -75,7 +75,7 @@ type status struct {
 type set struct {
 	spec
 	// undid is the template that an undo replaced, until the owner writes another.
-	undid *template
+	undid       *template
 	name        string
 	index       int
 	cluster     *cluster
