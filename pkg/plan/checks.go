@@ -36,8 +36,7 @@ func (p *planner) judge(c *Cluster) {
 	case v.Refused() && p.pardoned(c):
 		p.reopen(v)
 		v.Bad = model.Refusal{}
-	case v.Refused() && v.Release != v.Bad.Release && v.Failed == model.CheckProbe && undoing(c, v) && c.rolls() && c.tainted():
-		// A lagging cache hid a pod of the bad release, which would now keep its own undo from finishing.
+	case v.Refused() && p.probeSeesOthers(c):
 		p.reopen(v)
 	case v.Refused():
 		p.retryProbe(c)
@@ -220,6 +219,19 @@ func (p *planner) check(c *Cluster, no model.Reason, grace time.Duration) {
 		return
 	}
 	c.checking = no
+}
+
+// probeSeesOthers reports a refusal that the probe can never take back, since pods of another bad release fail it too.
+func (p *planner) probeSeesOthers(c *Cluster) bool {
+	v := c.verdict
+	if v.Failed != model.CheckProbe || !c.rolls() || !c.tainted() {
+		return false
+	}
+	if v.Release != v.Bad.Release {
+		return undoing(c, v) // A lagging cache hid a pod of the release that is being undone.
+	}
+	// The owner has come back to it from a later one. The cluster is out, and has nothing to lose.
+	return v.Since.After(v.Bad.Since) && v.Bad.Undo.IsZero() && c.reached() && p.phase(c).is(hasTurn)
 }
 
 // retryProbe takes back a refusal by the probe once that passes: what it lacked may have been outside the cluster.
