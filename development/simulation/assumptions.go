@@ -20,6 +20,7 @@ package simulation
 //
 //   - The replicas' clocks are within 20 s of each other, and do not jump. minReadySeconds and repairAfter are judged by
 //     whichever favours the daemon.
+//   - A coordinator that has been unready for repairAfter, and does not answer, has no queries.
 //   - minAvailableClusters does not protect a cluster that is unavailable or has no active worker.
 //   - Stalls are taken from the ledger. The judge checks that none comes early and that all end, not which revisions they spare.
 //   - Passes without a pause are accepted between two leaders, and while a cache lags.
@@ -28,3 +29,4 @@ package simulation
 //     warned of. Whoever put a cluster back in mid-turn deletes its held pod, if that delete was lost.
 //   - A later stage's cluster that fails the probe on a release which went out unchecked is expedited.
 //   - Where an undo puts back templates that were never checked, and they do not work, the owner syncs again and promotes that.
+//   - An owner who writes a template again that an undo took away, and means it, promotes it.

@@ -41,7 +41,7 @@ func (h hearing) inUse(c *cluster) *fault {
 	}
 	head := c.head()
 	forced := (h.Rules.Proceed || c.mayCut) && h.now-c.turnBegan.at >= idleTimeout-h.skew()
-	if head == nil || head.since.tick > h.pods || forced {
+	if head == nil || head.since.tick > h.pods || forced || h.wasBroken(h.sight, head) && !h.answered() {
 		return nil
 	}
 	for _, q := range c.queries {

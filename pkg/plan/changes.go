@@ -92,7 +92,7 @@ func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 		for _, change := range other.verdict.Changes {
 			same := func(mine string) bool { return model.FieldName(mine) == model.FieldName(change) }
 			//guard:stalled-change
-			if (unchecked || down && !isImage(change)) && slices.ContainsFunc(own.Changes, same) {
+			if (unchecked || down && !isImage(change)) && slices.ContainsFunc(own.Changes, same) && !p.brokenHalfWay(s.cluster) {
 				return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", s.cluster.Name, other.Name, model.FieldName(change))
 			}
 		}

@@ -99,7 +99,7 @@ func (p *planner) away(c *Cluster) model.Reason {
 	}
 	//guard:probe-needs-counted-workers
 	if no.None() && p.ledger.Turn(c.Key) == nil {
-		return p.trino.Registering(c.Cluster, false)
+		return p.trino.Registering(c.Cluster)
 	}
 	return no
 }
@@ -289,12 +289,7 @@ func (p *planner) baseline(c *Cluster) model.Reason {
 	if c.reached() && slices.ContainsFunc(v.Changes, isImage) {
 		return model.Reason{} // A coordinator of a new version sends the old workers nothing.
 	}
-	// A coordinator that has just come up fails for want of workers.
-	//guard:baseline-needs-counted-workers
-	if no := p.trino.Registering(c.Cluster, true); !no.None() {
-		return no
-	}
-	passed, waiting := p.trino.Passes(c.Cluster, p.timers.Since(stretch(timer.Baseline, v)))
+	passed, waiting := p.trino.PassedBefore(c.Cluster, v.Release)
 	if waiting.None() {
 		//guard:failed-before
 		v.FailedBefore = !passed

@@ -214,7 +214,12 @@ func (p *planner) needsItsRelease(c *Cluster) bool {
 	if p.phase(c).is(setAside | midRestart) {
 		return true
 	}
-	return p.snap.Contacts(c.Cluster) && (!p.trino.Uncounted(c.Cluster).None() || c.touched() && p.trino.Useless(c.Cluster))
+	return p.snap.Contacts(c.Cluster) && !p.trino.Uncounted(c.Cluster).None() || p.brokenHalfWay(c)
+}
+
+// brokenHalfWay reports a cluster that has part of its release and can run no query. The rest costs it nothing.
+func (p *planner) brokenHalfWay(c *Cluster) bool {
+	return p.snap.Contacts(c.Cluster) && c.touched() && p.trino.Useless(c.Cluster)
 }
 
 func awaitsVerdict(c *Cluster) model.Reason {

@@ -2,6 +2,7 @@ package turn
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
@@ -25,8 +26,26 @@ func (p *Planner) Counts(cluster *model.Cluster, pod *model.Pod) bool {
 	return true
 }
 
-// Registering names a worker that its coordinator does not count, and still may. It looks at the outdated ones, or the others.
-func (p *Planner) Registering(cluster *model.Cluster, outdated bool) model.Reason {
+// Registering names an up-to-date worker that its coordinator does not count, and still may.
+func (p *Planner) Registering(cluster *model.Cluster) model.Reason {
+	return p.registering(cluster, false)
+}
+
+// PassedBefore probes a cluster whose release has yet to begin. A failure counts only if the coordinator has had time to
+// count its workers, and has not got them back since.
+func (p *Planner) PassedBefore(cluster *model.Cluster, release string) (passed bool, waiting model.Reason) {
+	r := p.roster(cluster, loosely, time.Time{})
+	//guard:baseline-after-an-outage
+	works := r != nil && r.active > 0
+	passed, waiting = p.Passes(cluster, p.timers.Since(timer.Baseline.Of(cluster.String(), release, strconv.FormatBool(works))))
+	//guard:baseline-needs-counted-workers
+	if !passed && !works {
+		waiting = waiting.Or(p.registering(cluster, true))
+	}
+	return passed, waiting
+}
+
+func (p *Planner) registering(cluster *model.Cluster, outdated bool) model.Reason {
 	r := p.roster(cluster, loosely, time.Time{})
 	if r == nil {
 		if waiting := p.noRoster(cluster, time.Time{}); waiting.Code == model.CodeTurn {
