@@ -230,8 +230,8 @@ func (p *planner) probeSeesOthers(c *Cluster) bool {
 	if v.Release != v.Bad.Release {
 		return undoing(c, v) // A lagging cache hid a pod of the release that is being undone.
 	}
-	// The owner has come back to it from a later one. The cluster is out, and has nothing to lose.
-	return v.Since.After(v.Bad.Since) && v.Bad.Undo.IsZero() && c.reached() && p.phase(c).is(hasTurn)
+	// Either such a pod was hidden too, or the owner has come back from its release. Then only a cluster that is out has nothing to lose.
+	return v.Bad.Undo.IsZero() && c.hasUnproven() && (v.Since.Equal(v.Bad.Since) || c.reached() && p.phase(c).is(hasTurn))
 }
 
 // retryProbe takes back a refusal by the probe once that passes: what it lacked may have been outside the cluster.

@@ -108,7 +108,7 @@ func (p *planner) order() {
 			if uncounted := p.trino.Uncounted(c.Cluster); !uncounted.None() {
 				c.urgent = true
 				p.warn(c.Sets[0].Set, uncounted.With("this cluster goes next"))
-			} else if c.runsUnproven() && p.trino.Useless(c.Cluster) {
+			} else if c.verdict.Open() && c.hasUnproven() && p.trino.Useless(c.Cluster) {
 				c.urgent = true
 				p.warn(c.Sets[0].Set, model.Because(model.CodeProbeFailed, "cluster %s alone fails the probe, with pods of a release that was never checked", c.Name).With("this cluster goes next"))
 			}

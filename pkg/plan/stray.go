@@ -15,11 +15,11 @@ func (p *planner) halfGiven(c *Cluster) bool {
 }
 
 // touched reports pods that run something which has not proved good.
-func (c *Cluster) touched() bool { return c.verdict.Open() && c.reached() || c.runsUnproven() }
+func (c *Cluster) touched() bool { return c.verdict.Open() && (c.reached() || c.hasUnproven()) }
 
-// runsUnproven reports outdated pods of a release that a newer one replaced before it had a verdict.
-func (c *Cluster) runsUnproven() bool {
-	return c.verdict.Open() && slices.ContainsFunc(c.Sets, func(s *Set) bool {
+// hasUnproven reports outdated pods of a release that a newer one replaced before it had a verdict.
+func (c *Cluster) hasUnproven() bool {
+	return slices.ContainsFunc(c.Sets, func(s *Set) bool {
 		good, known := c.verdict.Good[s.Name]
 		return known && slices.ContainsFunc(s.due, func(pod *model.Pod) bool { return pod.Revision != good.Revision })
 	})

@@ -187,6 +187,22 @@ func TestAProbeThatFailsEverywhereOrPassesAgainIsNoBadRelease(t *testing.T) {
 	c.finds("a", model.VerdictGood)
 }
 
+func TestOnlyALiveReadShowsThatAFirstWaveWasScaledAway(t *testing.T) {
+	c := drawCourt(t, "a:N/ooo b:N/ooo")
+	c.restarts("a-worker-2")
+	c.Put("a-worker-2", 'N')
+	c.faults["a probe"] = "no catalog"
+	c.waits(model.CodeProbeFailed, "no catalog")
+	c.Put("a-worker-2", 'o')
+	snap := c.Snapshot()
+	snap.Readings, snap.Fresh = c.read(), map[model.Key]bool{}
+	if p := plan.Next(snap, c.seen); !p.Ledger.Verdict(snap.Clusters[0].Key).Restarted {
+		t.Errorf("the first wave is forgotten on the cache's word: %s", p.Reason)
+	}
+	clear(c.faults)
+	c.restarts("a-worker-2")
+}
+
 func TestABadChangeToWorkersAloneStopsAtItsFirstWave(t *testing.T) {
 	c := drawCourt(t, "a:N/ooo b:N/ooo")
 	c.Set("a-coordinator").Template.Images = nil

@@ -10,6 +10,9 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
+// skew is how far the API server's clock may be ahead of ours.
+const skew = 20 * time.Second
+
 // Cache is the watched ConfigMaps.
 type Cache interface {
 	// ConfigMapsOf returns those that a set uses and that exist, by name, and the set's copies; or why it cannot.
@@ -65,8 +68,8 @@ func advance(c *model.Configs, set *model.Set, used map[string]*model.ConfigMap,
 			digests[use.Name] = c.Now[use.Name]
 		case found != nil:
 			digests[use.Name] = found.Digest
-			// This covers a pod that the cache does not show yet. A time to come would have pods restart until then.
-			if found.Digest != c.Now[use.Name] && found.Written.Before(now) {
+			// This covers a pod that the cache does not show yet. A time far ahead would have pods restart until then.
+			if found.Digest != c.Now[use.Name] && found.Written.Before(now.Add(skew)) {
 				upTo = later(upTo, found.Written)
 			}
 		case use.Optional:
