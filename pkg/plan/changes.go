@@ -86,13 +86,17 @@ func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 		if other == nil || other == s.cluster || !own.Open() || !other.verdict.Open() || !other.verdict.Restarted || p.isolates(key) {
 			continue
 		}
+		// A delete that is still to be sent may be waiting for this cluster to work again.
+		if slices.ContainsFunc(other.Sets, p.awaitsDelete) && p.downForLong(other) && p.brokenHalfWay(s.cluster) {
+			continue
+		}
 		// Where pods are down, stalledImage knows better which images to blame.
 		down := p.downForLong(other)
 		unchecked := !down && p.checked(other) && !other.verdict.Waved && p.phase(other).is(setAside|overdue)
 		for _, change := range other.verdict.Changes {
 			same := func(mine string) bool { return model.FieldName(mine) == model.FieldName(change) }
 			//guard:stalled-change
-			if (unchecked || down && !isImage(change)) && slices.ContainsFunc(own.Changes, same) && !p.brokenHalfWay(s.cluster) {
+			if (unchecked || down && !isImage(change)) && slices.ContainsFunc(own.Changes, same) {
 				return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", s.cluster.Name, other.Name, model.FieldName(change))
 			}
 		}

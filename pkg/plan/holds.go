@@ -8,6 +8,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/internal/holdstate"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/safety"
 	"github.com/trino-rollout/trino-rollout/pkg/turn"
 )
 
@@ -84,6 +85,10 @@ func coordinatorOutdated(cluster *model.Cluster) bool {
 // unsent reports a pod that the loop has held and that is still there.
 func (p *planner) unsent(set *model.Set, ordinal int) bool {
 	return holdstate.At(p.ledger, set, ordinal) == holdstate.Unsent
+}
+
+func (p *planner) awaitsDelete(s *Set) bool {
+	return slices.ContainsFunc(p.fleet.Down(s.Set), func(down safety.Down) bool { return p.unsent(s.Set, down.Ordinal) })
 }
 
 // lost reports an unsent delete that has had the time to show in the cache.
