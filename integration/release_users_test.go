@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -26,16 +27,18 @@ type releaseUsers struct {
 	mu           sync.Mutex
 	sent, failed map[string]int
 	dropped      bool
+	// got counts the queries by cluster and text.
+	got map[[2]string]int
 }
 
 // releaseLoad has a user for each text. On the stand-ins, image trino:nocatalog lacks the catalog shop, and
 // trino:nomemory cannot run the heavy query, though it validates it.
 func releaseLoad(s *site.Site, clusters []string, texts ...string) *releaseUsers {
-	u := &releaseUsers{sent: map[string]int{}, failed: map[string]int{}}
+	u := &releaseUsers{sent: map[string]int{}, failed: map[string]int{}, got: map[[2]string]int{}}
 	for _, cluster := range clusters {
 		s.Script(cluster, func(script *coordinator.Script) {
 			version := script.Version
-			script.Refuse = func(q coordinator.Query) string { return u.refusal(version, q.Text) }
+			script.Refuse = func(q coordinator.Query) string { return u.refusal(cluster, version, q.Text) }
 		})
 	}
 	s.WaitRouted(clusters...)
@@ -44,7 +47,8 @@ func releaseLoad(s *site.Site, clusters []string, texts ...string) *releaseUsers
 	s.T.Cleanup(func() { stop(); running.Wait() })
 	for i, text := range texts {
 		running.Go(func() {
-			for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+			// The stand-in gateway takes the clusters in turn, so users who kept in step would each reach only one.
+			for ; ctx.Err() == nil; time.Sleep(time.Duration(90+7*i) * time.Millisecond) {
 				ok := releaseQuery(ctx, s.Gateway.URL(), "user"+string(rune('a'+i)), text)
 				u.mu.Lock()
 				if u.sent[text]++; !ok && ctx.Err() == nil {
@@ -55,12 +59,20 @@ func releaseLoad(s *site.Site, clusters []string, texts ...string) *releaseUsers
 		})
 	}
 	s.WaitFor("users' first queries", func() bool { sent, _ := u.count(texts[len(texts)-1]); return sent >= 20 })
+	for _, cluster := range clusters {
+		s.WaitFor("every user's queries on cluster "+cluster, func() bool {
+			u.mu.Lock()
+			defer u.mu.Unlock()
+			return !slices.ContainsFunc(texts, func(text string) bool { return u.got[[2]string{cluster, text}] < 3 })
+		})
+	}
 	return u
 }
 
-func (u *releaseUsers) refusal(version, text string) string {
+func (u *releaseUsers) refusal(cluster, version, text string) string {
 	u.mu.Lock()
 	defer u.mu.Unlock()
+	u.got[[2]string{cluster, text}]++
 	switch {
 	case strings.HasSuffix(text, releaseBroken):
 		return "SYNTAX_ERROR"
