@@ -41,7 +41,15 @@ func (h hearing) standsIn(c *cluster) bool {
 	if workers == 0 && h.contacts(c) && c.staffed < h.decided-probeLife {
 		return false
 	}
-	return h.whole(c, nil) || c.sidecarUntil > 0 && h.sidecars()
+	return h.whole(c, nil) || h.sidecars() && (c.sidecarUntil > 0 || h.atWork(c))
+}
+
+// atWork reports a cluster that runs queries, if only on a pod that is Ready for less than minReadySeconds.
+func (h hearing) atWork(c *cluster) bool {
+	return h.hasRoles(c, func(s *set, ordinal int) bool {
+		p := s.slots[ordinal].pod
+		return p.serving() && h.announced(p) && h.now >= p.inactiveUntil
+	})
 }
 
 // answered reports that Trino could be asked throughout the time in which a reading counts.
