@@ -77,7 +77,11 @@ func (j *judge) spreads(p *pod) {
 
 // refused reports a cluster whose release may have been called bad: by a check, or for having a part of another's.
 func (j *judge) refused(c *cluster) bool {
-	return c.failed || j.Rules.Undo && c.mixed && slices.ContainsFunc(j.clusters, func(other *cluster) bool { return other.failed })
+	return c.failed || j.Rules.Undo && c.mixed && slices.ContainsFunc(j.clusters, func(other *cluster) bool {
+		// A release is refused, too, for not being verified by the deadline.
+		stall := entryOf(j.entries.Stalls, other)
+		return other.failed || other != c && stall != nil && stall.Step == "verify"
+	})
 }
 
 // finding is what a check sees on a cluster: the flaw of any new pod that serves. What failed before does not count.
