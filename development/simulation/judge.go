@@ -45,6 +45,8 @@ type history struct {
 	restarted bool
 	// failed means that it has failed a check at some time, and aborted that somebody has called a release of it bad.
 	failed, aborted bool
+	// unverified means that it has at some time been set aside at its turn's checks, which refuses its release too.
+	unverified bool
 	// insisted means that its owner has written a template again which an undo took away.
 	insisted bool
 	// unproven means that it has been outside the group, or without a role, so that a release may have passed unchecked.
@@ -135,11 +137,14 @@ func (j *judge) stored(s *sight, next entries) {
 	for _, c := range j.clusters {
 		if entryOf(next.Stalls, c) != nil && entryOf(before.Stalls, c) == nil {
 			j.reached["stall"]++
-			refused := j.refused(c) && entryOf(next.Stalls, c).Step == "verify"
-			if !refused && (c.troubled == 0 || j.now-c.troubled < idleTimeout-j.skew()) {
+			verifying := entryOf(next.Stalls, c).Step == "verify"
+			c.unverified = c.unverified || verifying
+			if refused := verifying && j.refused(c); !refused && (c.troubled == 0 || j.now-c.troubled < idleTimeout-j.skew()) {
 				j.fail("early-stall", "cluster %s is set aside before any deadline can have passed", c)
 			}
 		}
+	}
+	for _, c := range j.clusters {
 		if turn := entryOf(next.Turns, c); turn != nil && entryOf(before.Turns, c) == nil {
 			j.beginsTurn(s, c, turn)
 		}

@@ -70,6 +70,8 @@ func (j *judge) spreads(p *pod) {
 	case j.first == nil:
 		j.first = c
 		j.reached["bad release"]++
+	case c.head() != nil && c.head().template == c.coordinator.template && c.head().template.image != p.template.image:
+		// Kubernetes has given its coordinator the release, and no worker of the old version gets work.
 	case j.first != c:
 		j.fail("spread", "%s is restarted for the bad release that cluster %s already has", p, j.first)
 	}
@@ -78,9 +80,7 @@ func (j *judge) spreads(p *pod) {
 // refused reports a cluster whose release may have been called bad: by a check, or for having a part of another's.
 func (j *judge) refused(c *cluster) bool {
 	return c.failed || j.Rules.Undo && c.mixed && slices.ContainsFunc(j.clusters, func(other *cluster) bool {
-		// A release is refused, too, for not being verified by the deadline.
-		stall := entryOf(j.entries.Stalls, other)
-		return other.failed || other != c && stall != nil && stall.Step == "verify"
+		return other.failed || other != c && other.unverified
 	})
 }
 
