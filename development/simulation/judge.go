@@ -49,6 +49,8 @@ type history struct {
 	unverified bool
 	// insisted means that its owner has written a template again which an undo took away.
 	insisted bool
+	// blurred means that Kubernetes gave a worker the fix for a release that went out unchecked, so the probe cannot tell the two apart.
+	blurred bool
 	// unproven means that it has been outside the group, or without a role, so that a release may have passed unchecked.
 	unproven bool
 	// These say that somebody has at some time expedited it, agreed to lose its queries for that, and approved a release.

@@ -252,6 +252,7 @@ func (w *world) reconcile(s *set) {
 			w.terminate(p)
 			return
 		} else if p == nil && s.has(ordinal) && !blocked {
+			w.blur(s, &s.slots[ordinal])
 			w.startPod(w.newPod(s, ordinal))
 		}
 		p := s.slots[ordinal].pod

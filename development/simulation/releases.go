@@ -148,7 +148,17 @@ func (w *world) rule(order model.Order, picks func(*cluster, verdictEntry) bool)
 // promoteByHand ends the holds that the manual leaves to a person: after an abort, an undo or a revert of one cluster alone.
 func (w *world) promoteByHand() {
 	w.rule(model.OrderAccept, func(c *cluster, v verdictEntry) bool {
-		return v.State == "undone" || v.Bad.Mended || v.State == "bad" && (c.aborted || c.insisted)
+		return v.State == "undone" || v.Bad.Mended || v.State == "bad" && (c.aborted || c.insisted || c.blurred)
+	})
+}
+
+// blur is told of a slot that is about to get a pod.
+func (w *world) blur(s *set, into *slot) {
+	if !w.unchecked || s.coordinator || s.template.failsProbe || into.taken != nil {
+		return
+	}
+	w.eachPod(func(p *pod) {
+		s.cluster.blurred = s.cluster.blurred || p.set.cluster == s.cluster && p.template.failsProbe
 	})
 }
 
