@@ -63,6 +63,18 @@ func (w *world) breakAll(s step) {
 	w.watching = w.Rules.Trino && w.stepsTaken == 1 && !w.Fleet.Outsider
 }
 
+// stranded reports a pod that can do no work, since Kubernetes has put all of the other role on a newer version.
+func (w *world) stranded(p *pod) bool {
+	newer, same := false, false
+	w.eachPod(func(other *pod) {
+		if other.set.cluster == p.set.cluster && other.set.coordinator != p.set.coordinator {
+			differs := other.template.image != p.template.image
+			newer, same = newer || differs, same || !differs
+		}
+	})
+	return newer && !same
+}
+
 // spreads judges a pod that is restarted for a rollout.
 func (j *judge) spreads(p *pod) {
 	switch c := p.set.cluster; {
@@ -70,8 +82,7 @@ func (j *judge) spreads(p *pod) {
 	case j.first == nil:
 		j.first = c
 		j.reached["bad release"]++
-	case c.head() != nil && c.head().template == c.coordinator.template && c.head().template.image != p.template.image:
-		// Kubernetes has given its coordinator the release, and no worker of the old version gets work.
+	case j.stranded(p):
 	case j.first != c:
 		j.fail("spread", "%s is restarted for the bad release that cluster %s already has", p, j.first)
 	}
