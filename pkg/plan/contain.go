@@ -194,7 +194,7 @@ func (p *planner) beingJudged(s *Set, _ []*model.Pod) model.Reason {
 		case phase.is(expedited) || p.isolates(other.Key) || p.downForLong(other) || p.needsItsRelease(c):
 		case v.Bad.Stands() && (v.Open() || other.superseded) && !slices.ContainsFunc(other.Sets, func(s *Set) bool { return s.Paused }):
 			// The other may be waiting for this one to work.
-			if !p.snap.Contacts(c.Cluster) || !p.trino.Useless(c.Cluster) {
+			if !p.useless(c) {
 				return model.Because(model.CodeAwaitsVerdict, "waiting for cluster %s to recover from its bad release", other.Name)
 			}
 		}
@@ -214,12 +214,20 @@ func (p *planner) needsItsRelease(c *Cluster) bool {
 	if p.phase(c).is(setAside | midRestart) {
 		return true
 	}
-	return p.snap.Contacts(c.Cluster) && !p.trino.Uncounted(c.Cluster).None() || p.brokenHalfWay(c)
+	return p.mismatched(c) || p.brokenHalfWay(c)
+}
+
+func (p *planner) mismatched(c *Cluster) bool {
+	return p.snap.Contacts(c.Cluster) && !p.trino.Uncounted(c.Cluster).None()
 }
 
 // brokenHalfWay reports a cluster that has part of its release and can run no query. The rest costs it nothing.
 func (p *planner) brokenHalfWay(c *Cluster) bool {
-	return p.snap.Contacts(c.Cluster) && c.touched() && p.trino.Useless(c.Cluster)
+	return c.touched() && p.useless(c)
+}
+
+func (p *planner) useless(c *Cluster) bool {
+	return p.snap.Contacts(c.Cluster) && p.trino.Useless(c.Cluster)
 }
 
 func awaitsVerdict(c *Cluster) model.Reason {
@@ -235,7 +243,7 @@ func (p *planner) restarting(c, next *Cluster) bool {
 		return true
 	}
 	// Between two waves it may be waiting for a person, or for next to serve.
-	if c.pausedSet() != nil || p.halfGiven(next) {
+	if c.pausedSet() != nil || p.halfGiven(next) || p.mismatched(next) && p.useless(next) {
 		return false
 	}
 	// A turn that came for something else does not overtake it.
