@@ -261,15 +261,18 @@ func (s *servers) Switch(_ context.Context, _ *config.Gateway, change model.Swit
 	if change.Active {
 		kind = activateOne
 	}
+	// A deactivation that is held up cannot tell when it took effect, or whether it did, so the backend counts as ours either way.
+	claim := func() {
+		if !c.active && !change.Active && t.delayed && c.by == somebody {
+			c.by, c.lateRun = lateDaemon, t.sight
+		}
+	}
 	err := t.request(kind, func() error {
 		if w.now < max(w.gatewayDown, w.gatewayRefuses) {
 			t.failed = true
 			return errRequest
 		}
-		// A late deactivation cannot tell whether it has changed anything, so the backend counts as ours either way.
-		if !c.active && !change.Active && t.delayed && c.by == somebody {
-			c.by, c.lateRun = lateDaemon, t.sight
-		}
+		claim()
 		if c.active != change.Active {
 			w.logf("%s switches backend %s", t, c)
 			w.reached[anAction+string(kind)]++
@@ -277,6 +280,9 @@ func (s *servers) Switch(_ context.Context, _ *config.Gateway, change model.Swit
 		}
 		return nil
 	})
+	if err == nil {
+		claim()
+	}
 	key := subject{topic: model.TopicBackends}
 	s.readings.Gateway = model.Reading[[]model.Backend]{}
 	delete(s.askings, key)
