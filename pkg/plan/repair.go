@@ -71,6 +71,11 @@ func (p *planner) turnIsForRepair(c *Cluster) bool {
 	return t != nil && t.Cause == model.CauseRepair && !t.Restarted
 }
 
+// awaitsRepair counts a repair whose delete was lost too.
+func (p *planner) awaitsRepair(s *Set) bool {
+	return len(s.repairs) > 0 || slices.ContainsFunc(p.unsentJobs(s), func(j job) bool { return j.cause == model.CauseRepair })
+}
+
 // askRepair does not wait for a hold whose delete was lost, since that may be waiting for this very pod to be up.
 func (p *planner) askRepair(j job) model.Reason {
 	no := p.fleet.AskRepair(j.request(safety.Serving))

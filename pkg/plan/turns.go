@@ -133,7 +133,7 @@ func (p *planner) advance(t *model.Turn) bool {
 	p.setGates(c)
 	held := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.gate.does(endsRollout) })
 	// A repair's turn began on easier terms, and would go straight back as a rollout's.
-	repairing := p.turnIsForRepair(c) && slices.ContainsFunc(c.Sets, func(s *Set) bool { return len(s.repairs) > 0 })
+	repairing := p.turnIsForRepair(c) && slices.ContainsFunc(c.Sets, p.awaitsRepair)
 	if !held && !repairing && (coordinatorRolls(c) || c.rolls() && (stalled || t.Step == model.StepVerify)) {
 		t.Cause = model.CauseRollout
 	}
