@@ -236,8 +236,8 @@ func (s *servers) answer(q model.Question, at time.Time) func(*model.Report) {
 				c.staffed = w.now
 			}
 			found = w.finding(c, q.Topic)
-		} else if p := c.coordinator.slots[0].pod; head == nil && p != nil && p.uid == q.UID && q.Topic == model.TopicProbe {
-			c.unfit = w.now // It is unready, and runs no query for anybody.
+		} else if head == nil && q.Topic == model.TopicProbe && slices.Contains(c.heads, q.UID) {
+			c.unfit = w.now // Its coordinator is unready or gone, so it runs no query for anybody.
 		}
 		c.failed = c.failed || q.Topic == model.TopicProbe && !works && slices.Contains(c.heads, q.UID)
 	}
