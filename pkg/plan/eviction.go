@@ -4,13 +4,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/safety"
 	"github.com/trino-rollout/trino-rollout/pkg/turn"
 )
-
-// skew is how far ahead another replica's clock may be for its timestamps to be believed.
-const skew = 20 * time.Second
 
 // Eviction is a request to evict a pod.
 type Eviction struct {
@@ -158,7 +156,7 @@ func holdUnready(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet
 
 func recent(snap *model.Snapshot, at time.Time, life time.Duration) bool {
 	age := snap.Now.Sub(at)
-	return age > -skew && age < life
+	return age > -timer.Skew && age < life
 }
 
 // heldAlready admits the retries of an eviction for a while, without renewing its hold.

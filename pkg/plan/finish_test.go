@@ -53,7 +53,7 @@ func (s *site) admit(denied map[string]model.Trial) {
 		readings.Trials = map[string]model.Trial{}
 		if s.plan != nil {
 			for _, tried := range s.plan.Trials {
-				readings.Trials[tried.Pod.UID] = model.Trial{At: s.Now}
+				readings.Trials[tried.Pod.UID] = model.Trial{}
 			}
 		}
 		for name, trial := range denied {
@@ -95,7 +95,7 @@ func TestAClusterGoesBackWhenItsDeleteIsRefused(t *testing.T) {
 		t.Fatalf("restarts %v, want the coordinator", p.Restarts)
 	}
 	s.Store(p.Ledger)
-	denied["a-coordinator-0"] = model.Trial{At: s.Now, Err: "denied by policy", Refused: s.Now}
+	denied["a-coordinator-0"] = model.Trial{Err: "denied by policy", Refused: s.Now}
 	s.waits(model.CodeNotRouted, "")
 	s.backend("a").Routed = true
 	s.waits(model.CodeDeleteRefused, "denied by policy")

@@ -83,7 +83,7 @@ func alive(snap *model.Snapshot, set *model.Set, note *model.Note, pod *model.Po
 func (p *planner) callerLead(pod *model.Pod) time.Duration {
 	for _, note := range p.ledger.Notes {
 		if note.UID == pod.UID {
-			return min(max(note.Last.Sub(p.timers.Since(noteWritten(note))), 0), skew)
+			return min(max(note.Last.Sub(p.timers.Since(noteWritten(note))), 0), timer.Skew)
 		}
 	}
 	return 0

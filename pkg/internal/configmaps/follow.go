@@ -7,11 +7,9 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
-
-// skew is how far the API server's clock may be ahead of ours.
-const skew = 20 * time.Second
 
 // Cache is the watched ConfigMaps.
 type Cache interface {
@@ -69,7 +67,7 @@ func advance(c *model.Configs, set *model.Set, used map[string]*model.ConfigMap,
 		case found != nil:
 			digests[use.Name] = found.Digest
 			// This covers a pod that the cache does not show yet. A time far ahead would have pods restart until then.
-			if found.Digest != c.Now[use.Name] && found.Written.Before(now.Add(skew)) {
+			if found.Digest != c.Now[use.Name] && found.Written.Before(now.Add(timer.Skew)) {
 				upTo = later(upTo, found.Written)
 			}
 		case use.Optional:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -18,7 +19,6 @@ const (
 	writePause = time.Second
 	// maxWaiting bounds the sightings of a group that are kept while its history cannot be written.
 	maxWaiting = 1000
-	skew       = 20 * time.Second
 )
 
 // Store holds a history for each group.
@@ -134,7 +134,7 @@ func (r *Recorder) write(ctx context.Context, group string, sightings []sighting
 		// The latest sighting gets the benefit of the doubt, since the last leader's clock may have been ahead.
 		at := stamp(s.at)
 		if i == len(sightings)-1 {
-			at = at.Add(skew)
+			at = at.Add(timer.Skew)
 		}
 		if !slices.ContainsFunc(rollouts, func(r Rollout) bool { return r.after(at) }) {
 			rollouts = s.apply(rollouts)

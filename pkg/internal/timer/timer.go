@@ -8,6 +8,9 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
+// Skew is how far the clock of another replica, or of the API server, may be from ours.
+const Skew = 20 * time.Second
+
 // Key names one state of one subject. Kind.Of makes it.
 type Key struct{ text string }
 

@@ -69,7 +69,7 @@ func (t *Trials) Ask(ctx context.Context, pods []model.Restart) (next time.Time)
 }
 
 func (t *Trials) note(uid string, err error, refused time.Time, stands time.Duration) {
-	answer := model.Trial{At: t.now(), Refused: refused}
+	answer := model.Trial{Refused: refused}
 	if err != nil {
 		answer.Err = err.Error()
 	}

@@ -44,7 +44,7 @@ func TestARefusalIsAskedAgainEveryFiveSeconds(t *testing.T) {
 	if got := s.after(t, 4*time.Second); got.Err != denied.Error() || s.tries != 1 {
 		t.Errorf("%+v after %d tries, want the first refusal", got, s.tries)
 	}
-	if got := s.after(t, time.Second); got.Err != "" || got.At.IsZero() {
+	if got := s.after(t, time.Second); got.Err != "" || len(s.Answers()) != 1 {
 		t.Errorf("%+v, want a yes", got)
 	}
 }
