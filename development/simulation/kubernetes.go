@@ -234,6 +234,9 @@ func (w *world) apply(s *set, next spec) {
 	for ordinal := range s.slots {
 		if s.has(ordinal) != old.has(ordinal) {
 			s.slots[ordinal].added, s.slots[ordinal].taken, s.slots[ordinal].released = true, nil, 0
+			if old.outside {
+				w.judge.trouble(s.cluster) // Whoever adopts the set cannot tell that the slot is new.
+			}
 		}
 	}
 	w.logf("%s now has template %s and replicas %d, from ordinal %d", s, s.template, s.replicas, s.start)
