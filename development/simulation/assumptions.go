@@ -5,6 +5,7 @@ package simulation
 //
 //   - A pod that goes down counts once the pod cache has it, or once the set's live status does and no other pod of the
 //     set has turned Ready since. So a plain delete is unseen while the pod is still Ready.
+//   - A cluster that recovers is protected again once the pod cache has that, or the StatefulSet controller is at work.
 //   - A change to a set, a budget or the config counts from the next live list, cache update or pass. A live list is good for 10 s.
 //   - A query, or a backend that somebody else switches, counts after 20 s, or from the next wave if it came before the
 //     last one. For a coordinator's eviction it is 35 s plus the skew.

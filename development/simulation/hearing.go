@@ -220,7 +220,10 @@ func (h hearing) enoughClusters(p *pod) *fault {
 	// The rule does not bind a pod whose cluster is unavailable already.
 	serves := h.hasRoles(own, func(s *set, ordinal int) bool {
 		other := s.slots[ordinal].pod
-		return h.longUp(other, h.decided) && !h.entries.holds(other) && (other == p || h.open(other) == nil) && other.since.tick < h.began.tick
+		if !h.longUp(other, h.decided) || h.entries.holds(other) || other != p && h.open(other) != nil {
+			return false
+		}
+		return other.since.tick < h.began.tick && (other.since.tick <= h.pods || h.began.at >= h.controllerBack)
 	})
 	if head := h.specs[own.coordinator.index]; head.replicas == 0 && !head.outside {
 		return nil
