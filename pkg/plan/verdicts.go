@@ -75,7 +75,7 @@ func (p *planner) follow(c *Cluster, old *model.Verdict) *model.Verdict {
 			v.Sample, v.Before = old.Sample, old.Before
 		}
 	}
-	v.Good = withNewcomers(c, v.Good)
+	v.Good = withNewcomers(c, v.Good, old.Sets)
 	v.Changes = changes(c, v, old)
 	switch {
 	//guard:known-bad-release
@@ -130,9 +130,13 @@ func (s *Set) running() (model.SetRelease, bool) {
 }
 
 // withNewcomers adds what the sets run that have joined the cluster since. An undo would otherwise leave them behind.
-func withNewcomers(c *Cluster, known map[string]model.SetRelease) map[string]model.SetRelease {
+func withNewcomers(c *Cluster, known, before map[string]model.SetRelease) map[string]model.SetRelease {
 	all := map[string]model.SetRelease{}
 	for _, s := range c.Sets {
+		// Its old pods may all be restarting just now.
+		if last, ok := before[s.Name]; ok && s.newer(before) {
+			all[s.Name] = last
+		}
 		//guard:newcomers-are-undone
 		if good, ok := s.running(); ok {
 			all[s.Name] = good
