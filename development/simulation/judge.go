@@ -251,8 +251,9 @@ func (j *judge) beginsTurn(s *sight, c *cluster, turn *clusterEntry) {
 	if h.sidecars() {
 		return // A repair's turn needs no room.
 	}
-	bySet := turn.Cause == "eviction" && s.rules.BySet
-	no := h.otherSets(c, func(other *set) bool { return other.cluster != c && !bySet && !j.besides(s, other.cluster) })
+	// Neither of these waits for other sets in order to leave. Each pod is still judged when it goes.
+	alone := turn.Cause == "eviction" && s.rules.BySet || turn.Cause == "repair"
+	no := h.otherSets(c, func(other *set) bool { return other.cluster != c && !alone && !j.besides(s, other.cluster) })
 	if slices.ContainsFunc(j.clusters, func(other *cluster) bool { return j.besides(s, other) && !h.stalled(other) }) {
 		j.reached["turn beside another"]++
 	}
