@@ -110,6 +110,7 @@ func (p *planner) advanceTurns() {
 	for i := 0; i < len(p.ledger.Turns); i++ {
 		t := &p.ledger.Turns[i]
 		if p.advance(t) {
+			p.awaitCheck(p.cluster(t.Cluster))
 			p.ledger.Turns = slices.Delete(p.ledger.Turns, i, i+1)
 			i--
 		}

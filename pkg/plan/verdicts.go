@@ -275,6 +275,19 @@ func (p *planner) verdictReason(c *Cluster) (_ model.Reason, leads bool) {
 	return model.Reason{}, false
 }
 
+// awaitCheck covers the plan in which a turn ends unchecked. The check that the turn put off begins only with the next.
+func (p *planner) awaitCheck(c *Cluster) {
+	if c == nil || !p.checked(c) || !c.checking.None() || p.phase(c).is(setAside) {
+		return
+	}
+	//guard:check-follows-the-turn
+	if v := c.verdict; v.Open() && v.Restarted && (!v.Waved || !c.unrolled()) {
+		if c.checking = judging(c); !slices.Contains(p.watched, c) {
+			p.watched = append(p.watched, c)
+		}
+	}
+}
+
 func judging(c *Cluster) model.Reason {
 	return model.Because(model.CodeJudging, "checking the release of cluster %s", c.Name)
 }
