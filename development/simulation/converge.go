@@ -88,7 +88,7 @@ func (w *world) finishByHand() {
 			w.terminate(p)
 		}
 		// Only a person can tell that a release which passed for good is why the probe fails.
-		if w.unchecked && w.Rules.Stages && p.template.failsProbe {
+		if (w.unchecked || p.set.cluster.unproven) && w.Rules.Stages && p.template.failsProbe {
 			w.expedite(step{Set: p.set.index, N: 1, For: seconds(patience / time.Second)})
 		}
 	})
