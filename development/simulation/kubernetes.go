@@ -234,8 +234,8 @@ func (w *world) apply(s *set, next spec) {
 	for ordinal := range s.slots {
 		if s.has(ordinal) != old.has(ordinal) {
 			s.slots[ordinal].added, s.slots[ordinal].taken, s.slots[ordinal].released = true, nil, 0
-			if old.outside {
-				w.judge.trouble(s.cluster) // Whoever adopts the set cannot tell that the slot is new.
+			if w.Fleet.Outsider && s.cluster == w.clusters[len(w.clusters)-1] {
+				w.judge.trouble(s.cluster) // Whoever adopts the set may never have seen it smaller.
 			}
 		}
 	}
