@@ -30,5 +30,6 @@ package simulation
 //     warned of. Whoever put a cluster back in mid-turn deletes its held pod, if that delete was lost.
 //   - A later stage's cluster that fails the probe on a release which went out unchecked is expedited.
 //   - A fix for such a release is promoted if it was refused after Kubernetes had given it to a worker first.
+//   - So is a refused release that keeps such a fix from another cluster.
 //   - Where an undo puts back templates that were never checked, and they do not work, the owner syncs again and promotes that.
 //   - An owner who writes a template again that an undo took away, and means it, promotes it.

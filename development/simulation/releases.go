@@ -125,7 +125,10 @@ func (t *task) WriteSet(_ context.Context, write model.SetWrite) (done bool, err
 
 type verdictEntry struct {
 	Cluster, Release, State string
-	Bad                     struct{ Mended bool }
+	Bad                     struct {
+		Release string
+		Mended  bool
+	}
 }
 
 func (w *world) eachVerdict(visit func(*cluster, verdictEntry)) {
@@ -161,7 +164,11 @@ func (w *world) rule(order model.Order, picks func(*cluster, verdictEntry) bool)
 // promoteByHand ends the holds that the manual leaves to a person: after an abort, an undo or a revert of one cluster alone.
 func (w *world) promoteByHand() {
 	w.rule(model.OrderAccept, func(c *cluster, v verdictEntry) bool {
-		return v.State == "undone" || v.Bad.Mended || v.State == "bad" && (c.aborted || c.insisted || c.blurred)
+		holdsFix := false
+		w.eachPod(func(p *pod) {
+			holdsFix = holdsFix || w.unchecked && v.Bad.Release != "" && p.set.cluster != c && p.template.failsProbe
+		})
+		return holdsFix || v.State == "undone" || v.Bad.Mended || v.State == "bad" && (c.aborted || c.insisted || c.blurred)
 	})
 }
 
