@@ -186,6 +186,18 @@ func TestTheDaemonsDowntimeIsNotTheRollouts(t *testing.T) {
 	}
 }
 
+func TestALedgerThatLagsOpensNoRolloutAgain(t *testing.T) {
+	w := draw(t, "a:/o")
+	w.run(0)
+	w.Now = w.Now.Add(30 * time.Second)
+	w.up("a-worker-0")
+	stale := plan.Next(w.Snapshot(), nil)
+	w.run(0)
+	w.recorder.Passed(controller.Result{Plan: stale})
+	w.run(time.Second)
+	w.shows("12:00:00Z a trino:old -> trino:new 30s good restart 30s")
+}
+
 func TestWhatCouldNotBeWrittenIsWrittenLaterAndOnce(t *testing.T) {
 	for _, lost := range []bool{false, true} {
 		w := draw(t, "a:/o")

@@ -159,7 +159,7 @@ func (s sighting) apply(rollouts []Rollout) []Rollout {
 			// The turn goes on, and its step so far belongs to the release before.
 			i, c.since = -1, time.Time{}
 		}
-		if i < 0 && c.cause == "" {
+		if i < 0 && (c.cause == "" || slices.ContainsFunc(rollouts, c.partOf)) {
 			continue
 		}
 		if i < 0 {
@@ -171,6 +171,11 @@ func (s sighting) apply(rollouts []Rollout) []Rollout {
 		judge(rollouts, v)
 	}
 	return rollouts
+}
+
+// partOf reports a rollout that has ended since. A lagging ledger shows it once more.
+func (c seen) partOf(r Rollout) bool {
+	return r.Cluster == c.cluster && r.Release == c.release.id && !c.since.IsZero() && stamp(c.since).Before(r.Ended)
 }
 
 func (c seen) update(r *Rollout, now time.Time) {
