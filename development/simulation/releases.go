@@ -83,8 +83,8 @@ func (j *judge) spreads(p *pod) {
 		j.first = c
 		j.reached["bad release"]++
 	case j.stranded(p):
-	case j.first != c && c.mixed && c.unfit > 0 && c.unfit >= j.now-probeLife:
-		// What Kubernetes has given it of the release has broken it already.
+	case j.first != c && entryOf(j.entries.Stalls, j.first) != nil && c.mixed && c.unfit > 0 && c.unfit >= j.now-probeLife:
+		// What Kubernetes has given it of the release has broken it already, and the first cluster has stalled.
 	case j.first != c:
 		j.fail("spread", "%s is restarted for the bad release that cluster %s already has", p, j.first)
 	}
