@@ -40,6 +40,7 @@ type Cache struct {
 	deploymentPages []*pager[*appsv1.Deployment, *appsv1.DeploymentList]
 
 	mu          sync.RWMutex
+	version     uint64
 	feeds       []*feed
 	sets        byKey[model.StatefulSet]
 	pods        podTable
@@ -95,6 +96,7 @@ func (c *Cache) Run(ctx context.Context) {
 func (c *Cache) change(apply func() []string) {
 	c.mu.Lock()
 	groups := apply()
+	c.version++
 	c.mu.Unlock()
 	for _, group := range groups {
 		c.changed(group)
@@ -110,6 +112,13 @@ func (c *Cache) note(f *feed, err error) {
 		}
 		return everyGroup
 	})
+}
+
+// Version grows with every change to the sets or their pods, and with some others.
+func (c *Cache) Version() uint64 {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.version
 }
 
 // Synced reports that everything has been read once.

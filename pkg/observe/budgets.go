@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/directory"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -87,22 +88,20 @@ func (c *candidate) selected(selector labels.Selector, perPod bool) (int, map[in
 	return len(only), only
 }
 
-type label struct{ namespace, key, value string }
-
 // index finds the sets that a budget could select, so that budgets times sets is never walked.
 type index struct {
 	byNamespace map[string][]*candidate
-	byLabel     map[label][]*candidate
+	byLabel     map[directory.Label][]*candidate
 }
 
 func newIndex(sets []*model.Set) index {
-	x := index{byNamespace: map[string][]*candidate{}, byLabel: map[label][]*candidate{}}
+	x := index{byNamespace: map[string][]*candidate{}, byLabel: map[directory.Label][]*candidate{}}
 	for _, set := range sets {
 		c := newCandidate(set)
 		x.byNamespace[set.Namespace] = append(x.byNamespace[set.Namespace], c)
 		for _, variant := range c.variants {
 			for key, value := range variant {
-				at := label{set.Namespace, key, value}
+				at := directory.Label{Namespace: set.Namespace, Key: key, Value: value}
 				if list := x.byLabel[at]; len(list) == 0 || list[len(list)-1] != c {
 					x.byLabel[at] = append(list, c)
 				}
@@ -120,7 +119,7 @@ func (x index) each(budget *model.Budget, visit func(member model.Member, count 
 		if r.Key() == model.LabelPodName || r.Key() == model.LabelPodIndex {
 			perPod = true
 		} else if r.Operator() == selection.Equals {
-			if list := x.byLabel[label{budget.Namespace, r.Key(), r.ValuesUnsorted()[0]}]; len(list) < len(candidates) {
+			if list := x.byLabel[wanted(budget, r)]; len(list) < len(candidates) {
 				candidates = list
 			}
 		}
@@ -179,46 +178,36 @@ func (in *source) cover(snap *model.Snapshot) {
 
 // neighbours seats the sets outside the group that one of its budgets might select. Beside many groups, few are.
 func (in *source) neighbours(snap *model.Snapshot, covering []*model.Coverage) (found []*model.Set) {
-	if len(in.others) == 0 || len(covering) == 0 {
+	if !slices.ContainsFunc(in.watched.All, func(set *model.StatefulSet) bool { return !in.own(set) }) {
 		return nil
 	}
-	needs := map[string][][]label{}
+	seated := map[*model.StatefulSet]bool{}
 	for _, coverage := range covering {
-		needs[coverage.Namespace] = append(needs[coverage.Namespace], needed(coverage.Budget))
-	}
-	for _, other := range in.others {
-		if len(needs[other.Namespace]) == 0 || other.Replicas > maxSlots {
-			continue
-		}
-		pods := in.podsOfAnyKind(other)
-		lacks := func(want label) bool { return !labelled(other, pods, want) }
-		if slices.ContainsFunc(needs[other.Namespace], func(all []label) bool { return !slices.ContainsFunc(all, lacks) }) {
+		for _, other := range in.watched.MayHave(needed(coverage.Budget)) {
+			if seated[other] || other.Namespace != coverage.Namespace || other.Replicas > maxSlots || in.own(other) {
+				continue
+			}
 			set := &model.Set{StatefulSet: other}
 			in.fill(&model.Snapshot{Now: snap.Now}, set)
-			found = append(found, set)
+			found, seated[other] = append(found, set), true
 		}
 	}
 	return found
 }
 
 // needed lists labels that every pod has which a budget selects, without those that a pod has by its name.
-func needed(budget *model.Budget) (all []label) {
+func needed(budget *model.Budget) (all []directory.Label) {
 	requirements, _ := budget.Selector.Requirements()
 	for _, r := range requirements {
 		if r.Operator() == selection.Equals && r.Key() != model.LabelPodName && r.Key() != model.LabelPodIndex {
-			all = append(all, label{budget.Namespace, r.Key(), r.ValuesUnsorted()[0]})
+			all = append(all, wanted(budget, r))
 		}
 	}
 	return all
 }
 
-func labelled(set *model.StatefulSet, pods []*model.Pod, want label) bool {
-	var last *model.Shared
-	return set.Template.Labels[want.key] == want.value || slices.ContainsFunc(pods, func(pod *model.Pod) bool {
-		same := pod.Shared == last
-		last = pod.Shared
-		return !same && pod.Labels[want.key] == want.value
-	})
+func wanted(budget *model.Budget, equals labels.Requirement) directory.Label {
+	return directory.Label{Namespace: budget.Namespace, Key: equals.Key(), Value: equals.ValuesUnsorted()[0]}
 }
 
 func warnOverlap(snap *model.Snapshot, set *model.Set) {

@@ -21,7 +21,7 @@ func (in *source) findClaimed(snap *model.Snapshot) {
 	}
 	others := &model.Snapshot{}
 	var sets []*model.Set
-	for _, set := range in.others {
+	for _, set := range in.others() {
 		if gatewayOf(set.Group()) == own {
 			sets = append(sets, &model.Set{StatefulSet: set, Role: role(set)})
 		}

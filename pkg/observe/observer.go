@@ -3,6 +3,7 @@ package observe
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/directory"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -46,39 +48,49 @@ type Options struct {
 	Preview func(*model.StatefulSet) *model.StatefulSet
 }
 
-// Observer makes snapshots. From one to the next it remembers only what admission makes of images.
+// Observer makes snapshots. From one to the next it remembers only what admission makes of images, and the
+// directory of a cache that has not changed.
 type Observer struct {
 	opts     Options
 	ledgers  ledger.Reader
 	admitted admitted
+	keeper   directory.Keeper
 }
 
 // New returns an Observer.
 func New(opts Options) *Observer { return &Observer{opts: opts} }
 
-func (o *Observer) sets() []*model.StatefulSet {
+func (o *Observer) directory() *directory.Directory {
+	// A preview also changes with the config.
+	if cache, ok := o.opts.Cache.(directory.Versioned); ok && o.opts.Preview == nil {
+		return o.keeper.Of(cache, o.readDirectory)
+	}
+	return o.readDirectory()
+}
+
+func (o *Observer) readDirectory() *directory.Directory {
 	sets := o.opts.Cache.Sets()
 	if o.opts.Preview != nil {
 		for i, set := range sets {
 			sets[i] = o.opts.Preview(set)
 		}
 	}
-	return sets
+	return directory.New(sets, o.cachedPods)
+}
+
+func (o *Observer) cachedPods(set *model.StatefulSet) []*model.Pod {
+	if set.Workload == nil {
+		return o.opts.Cache.Pods(set.Key)
+	}
+	return o.opts.Cache.(WorkloadCache).PodsOf(set)
 }
 
 // Groups lists the groups that have a set, or something left to finish.
 func (o *Observer) Groups() []string {
-	var groups []string
-	for _, set := range o.sets() {
-		if group := set.Group(); group != "" {
-			groups = append(groups, group)
-		}
-	}
-	slices.Sort(groups)
-	groups = slices.Compact(groups)
-	withSets := groups
+	byGroup := o.directory().ByGroup
+	groups := slices.DeleteFunc(slices.Collect(maps.Keys(byGroup)), func(group string) bool { return group == "" })
 	for _, group := range o.opts.Cache.LedgerGroups() {
-		if _, found := slices.BinarySearch(withSets, group); found {
+		if len(byGroup[group]) > 0 {
 			continue
 		}
 		if state, err := o.ledgers.Decode(o.opts.Cache.Ledger(group)); err != nil || state.Busy() {
@@ -92,13 +104,8 @@ func (o *Observer) Groups() []string {
 // Cached makes a snapshot without any API call.
 func (o *Observer) Cached(cfg *config.Config, group string) *model.Snapshot {
 	in := source{cache: o.opts.Cache, record: o.opts.Cache.Ledger(group), ledgers: &o.ledgers, admitted: &o.admitted}
-	in.others = slices.DeleteFunc(o.sets(), func(set *model.StatefulSet) bool {
-		own := set.Group() == group
-		if own {
-			in.sets = append(in.sets, set)
-		}
-		return own
-	})
+	in.watched = o.directory()
+	in.sets, in.own = in.watched.ByGroup[group], func(set *model.StatefulSet) bool { return set.Group() == group }
 	return in.snapshot(cfg, group, o.opts.Now())
 }
 
@@ -154,9 +161,10 @@ func (o *Observer) live(ctx context.Context, record model.Record, cached *model.
 			return nil, model.ErrConflict
 		}
 	}
-	in.others = slices.DeleteFunc(o.sets(), func(set *model.StatefulSet) bool {
+	in.watched = o.directory()
+	in.own = func(set *model.StatefulSet) bool {
 		return member[set.Key] && slices.ContainsFunc(in.sets, func(own *model.StatefulSet) bool { return own.Key == set.Key && own.Kind() == set.Kind() })
-	})
+	}
 	snap := in.snapshot(cached.Config, cached.Group, o.opts.Now())
 	snap.Readings = cached.Readings
 	return snap, nil

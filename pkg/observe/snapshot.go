@@ -8,6 +8,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/directory"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/statefulset"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -25,8 +26,10 @@ type source struct {
 	record   model.Record
 	ledgers  *ledger.Reader
 	admitted *admitted
-	// sets are in the group; others are the rest, which matter only to budgets.
-	sets, others []*model.StatefulSet
+	// sets are in the group. watched has every cached set, and own tells those that sets stands for from the rest.
+	sets    []*model.StatefulSet
+	watched *directory.Directory
+	own     func(*model.StatefulSet) bool
 	// live has the pods that were read live, with nil for one that does not exist.
 	live map[model.Key]*model.Pod
 	// whole has the pods of the sets that were read live as a whole.
@@ -147,11 +150,9 @@ func (in *source) pods(set model.Key) []*model.Pod {
 	return pods
 }
 
-func (in *source) podsOfAnyKind(set *model.StatefulSet) []*model.Pod {
-	if set.Workload == nil {
-		return in.pods(set.Key)
-	}
-	return in.podsOf(set)
+// others lists the sets outside the group.
+func (in *source) others() []*model.StatefulSet {
+	return slices.DeleteFunc(slices.Clone(in.watched.All), in.own)
 }
 
 // fill puts a set's pods into its slots.

@@ -98,7 +98,7 @@ func (in *source) findHeldWithoutOrdinal(snap *model.Snapshot, hold model.Hold) 
 		return seat.Set.At(seat.Ordinal)
 	}
 	var set *model.StatefulSet
-	for _, other := range slices.Concat(in.others, in.sets) {
+	for _, other := range slices.Concat(in.others(), in.sets) {
 		if other.Workload != nil && other.Key == hold.Owner() {
 			set = other
 		}
