@@ -56,7 +56,7 @@ func (p *planner) judge(c *Cluster) {
 	case v.State == model.VerdictCanary:
 		p.canary(c)
 	case c.tainted() || c.taintedByHeld():
-	case v.Waved && c.unrolled():
+	case c.betweenChecks():
 		if t == nil {
 			p.watch(c, p.began(c))
 		}
@@ -108,6 +108,9 @@ func (p *planner) away(c *Cluster) model.Reason {
 func (p *planner) checked(c *Cluster) bool {
 	return c.verdict != nil && p.snap.Contacts(c.Cluster) && !c.verdict.Waived()
 }
+
+// betweenChecks reports a cluster whose first wave has passed, and whose last has yet to go.
+func (c *Cluster) betweenChecks() bool { return c.verdict.Waved && c.unrolled() }
 
 // tainted reports pods that still run an earlier release which fails, or has not proved good. A check now would blame their fix.
 func (c *Cluster) tainted() bool {
@@ -421,7 +424,7 @@ func (p *planner) proof(c *Cluster, work turn.Work) turn.Work {
 		work.Unproven, work.Waived = c.unsettled, v.Waived()
 	case v.Waived():
 		work.Waived = true
-	case v.State == model.VerdictPending && c.reached() && (!v.Waved || !c.unrolled()) && !c.tainted():
+	case v.State == model.VerdictPending && c.reached() && !c.betweenChecks() && !c.tainted():
 		work.Unproven = c.checking.Or(judging(c))
 	}
 	return work

@@ -194,7 +194,7 @@ func (p *planner) beingJudged(s *Set, _ []*model.Pod) model.Reason {
 		case phase.is(expedited) || p.isolates(other.Key) || p.downForLong(other) || p.needsItsRelease(c):
 		case v.Bad.Stands() && (v.Open() || other.superseded) && !slices.ContainsFunc(other.Sets, func(s *Set) bool { return s.Paused }):
 			// The other may be waiting for this one to work, or for its turn to pass a check that only the fix can.
-			if stuck := phase.is(inTurn) && c.verdict.Open() && c.hasUnproven(); !stuck && !p.useless(c) {
+			if stuck := phase.is(inTurn) && c.awaitsFix(); !stuck && !p.useless(c) {
 				return model.Because(model.CodeAwaitsVerdict, "waiting for cluster %s to recover from its bad release", other.Name)
 			}
 		}

@@ -69,7 +69,7 @@ func (p *planner) phase(c *Cluster) phase {
 	set(admitted, isAdmitted && release == c.ReleaseID())
 	// A turn that came for something else may find that its cluster has been given half of a release, or one that was never checked.
 	stuck := ph.is(inTurn) && ph.is(setAside) && c.rolls()
-	set(losingWorkers, c.urgent || stuck && (!p.trino.Uncounted(c.Cluster).None() || c.verdict.Open() && c.hasUnproven()))
+	set(losingWorkers, c.urgent || stuck && (p.mismatched(c) || c.awaitsFix()))
 	set(expedited, !c.ExpediteUntil.IsZero() && !p.timers.Reached(c.ExpediteUntil))
 	v := p.ledger.Verdict(c.Key)
 	set(mending, v.Open() && v.Bad.Stands())

@@ -83,7 +83,7 @@ func (p *planner) trackRollouts() {
 }
 
 func (p *planner) unhealthy(c *Cluster) bool {
-	return p.podsDown(c) || p.phase(c).is(setAside) || p.snap.Contacts(c.Cluster) && !p.trino.Uncounted(c.Cluster).None()
+	return p.podsDown(c) || p.phase(c).is(setAside) || p.mismatched(c)
 }
 
 // begin makes a cluster the one in progress.
@@ -108,7 +108,7 @@ func (p *planner) order() {
 			if uncounted := p.trino.Uncounted(c.Cluster); !uncounted.None() {
 				c.urgent = true
 				p.warn(c.Sets[0].Set, uncounted.With("this cluster goes next"))
-			} else if c.verdict.Open() && c.hasUnproven() && p.trino.Useless(c.Cluster) {
+			} else if c.awaitsFix() && p.useless(c) {
 				c.urgent = true
 				p.warn(c.Sets[0].Set, model.Because(model.CodeProbeFailed, "cluster %s alone fails the probe, with pods of a release that was never checked", c.Name).With("this cluster goes next"))
 			}

@@ -15,7 +15,10 @@ func (p *planner) halfGiven(c *Cluster) bool {
 }
 
 // touched reports pods that run something which has not proved good.
-func (c *Cluster) touched() bool { return c.verdict.Open() && (c.reached() || c.hasUnproven()) }
+func (c *Cluster) touched() bool { return c.verdict.Open() && c.reached() || c.awaitsFix() }
+
+// awaitsFix reports a cluster whose open release is to replace pods that were never checked.
+func (c *Cluster) awaitsFix() bool { return c.verdict.Open() && c.hasUnproven() }
 
 // hasUnproven reports outdated pods of a release that a newer one replaced before it had a verdict.
 func (c *Cluster) hasUnproven() bool {

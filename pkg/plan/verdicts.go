@@ -281,7 +281,7 @@ func (p *planner) awaitCheck(c *Cluster) {
 		return
 	}
 	//guard:check-follows-the-turn
-	if v := c.verdict; v.Open() && v.Restarted && (!v.Waved || !c.unrolled()) {
+	if v := c.verdict; v.Open() && v.Restarted && !c.betweenChecks() {
 		if c.checking = judging(c); !slices.Contains(p.watched, c) {
 			p.watched = append(p.watched, c)
 		}
