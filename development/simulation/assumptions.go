@@ -24,6 +24,10 @@ package simulation
 //   - A coordinator that has been unready for repairAfter, and does not answer, has no queries.
 //   - minAvailableClusters does not protect a cluster that is unavailable or has no active worker.
 //   - Stalls are taken from the ledger. The judge checks that none comes early and that all end, not which revisions they spare.
+//   - A slot that is added before a ledger has recorded its adopted set may be taken for down, and so stall its cluster.
+//   - A turn for a repair, or for an eviction by set, may begin while another set is down. Each pod is still judged as it goes.
+//   - A second cluster may be restarted for a bad release that Kubernetes has given it in part: a pod that can do no work
+//     on its old version, or any pod once the cluster fails the probe and the first has stalled.
 //   - Passes without a pause are accepted between two leaders, and while a cache lags.
 //   - When the faults stop, people mend bad templates, lift pauses, `after` and budgets that have no room, scale
 //     coordinators up again, bring back nodes whose volumes must be kept, and put back a late deactivation that was

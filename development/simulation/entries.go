@@ -12,6 +12,7 @@ type entries struct {
 	Stalls  []clusterEntry
 	Notes   []struct{}
 	Configs map[string]struct{}
+	Scales  map[string]struct{}
 	Resize  struct{ Set string }
 	Release struct{ Pod string }
 }

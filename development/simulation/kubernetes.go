@@ -234,7 +234,7 @@ func (w *world) apply(s *set, next spec) {
 	for ordinal := range s.slots {
 		if s.has(ordinal) != old.has(ordinal) {
 			s.slots[ordinal].added, s.slots[ordinal].taken, s.slots[ordinal].released = true, nil, 0
-			if w.Fleet.Outsider && s.cluster == w.clusters[len(w.clusters)-1] {
+			if _, sized := w.judge.entries.Scales[namespace+"/"+s.name]; !sized && w.Fleet.Outsider && s.cluster == w.clusters[len(w.clusters)-1] {
 				w.judge.trouble(s.cluster) // Whoever adopts the set may never have seen it smaller.
 			}
 		}

@@ -164,22 +164,22 @@ func (w *world) rule(order model.Order, picks func(*cluster, verdictEntry) bool)
 // promoteByHand ends the holds that the manual leaves to a person: after an abort, an undo or a revert of one cluster alone.
 func (w *world) promoteByHand() {
 	w.rule(model.OrderAccept, func(c *cluster, v verdictEntry) bool {
-		holdsFix := false
-		w.eachPod(func(p *pod) {
-			holdsFix = holdsFix || w.unchecked && v.Bad.Release != "" && p.set.cluster != c && p.template.failsProbe
-		})
+		holdsFix := w.unchecked && v.Bad.Release != "" && slices.ContainsFunc(w.clusters, func(other *cluster) bool { return other != c && w.hasFlawedPod(other) })
 		return holdsFix || v.State == "undone" || v.Bad.Mended || v.State == "bad" && (c.aborted || c.insisted || c.blurred)
 	})
 }
 
 // blur is told of a slot that is about to get a pod.
 func (w *world) blur(s *set, into *slot) {
-	if !w.unchecked || s.coordinator || s.template.failsProbe || into.taken != nil {
-		return
+	if w.unchecked && !s.coordinator && !s.template.failsProbe && into.taken == nil && w.hasFlawedPod(s.cluster) {
+		s.cluster.blurred = true
 	}
-	w.eachPod(func(p *pod) {
-		s.cluster.blurred = s.cluster.blurred || p.set.cluster == s.cluster && p.template.failsProbe
-	})
+}
+
+// hasFlawedPod reports a cluster with a pod that fails the probe.
+func (w *world) hasFlawedPod(c *cluster) (has bool) {
+	w.eachPod(func(p *pod) { has = has || p.set.cluster == c && p.template.failsProbe })
+	return has
 }
 
 // syncAgain gives a cluster its owner's templates, where an undo has put back ones that were never checked and do not work.
