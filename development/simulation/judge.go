@@ -240,7 +240,9 @@ func (j *judge) beginsTurn(s *sight, c *cluster, turn *clusterEntry) {
 	// Its clocks run from the decision, however long the write took.
 	j.trouble(c)
 	c.troubled, c.turnBegan, c.restarted = min(c.troubled, s.decided), moment{tick: j.moment().tick, at: s.decided}, false
-	if turn.Restarted && j.refused(c) {
+	// A rehearsal needs the gateway, and a release that goes unverified for the deadline is refused too.
+	unrehearsed := j.Rules.Checks && c.mixed && j.gatewayDown >= progressDeadline
+	if turn.Restarted && (j.refused(c) || unrehearsed) {
 		j.reached["turn for a bad release"]++
 		c.restarted = true
 		return // It only leaves, which is judged at the switch.

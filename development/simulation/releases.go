@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -191,11 +192,16 @@ func (w *world) syncAgain() {
 		if !w.unchecked && !c.unproven || !slices.ContainsFunc(c.sets, broken) {
 			continue
 		}
+		if !slices.ContainsFunc(c.sets, func(s *set) bool { return s.undid != nil }) {
+			continue
+		}
+		c.insisted = true
+		// One sync has one image, though its sets may have been undone from different releases.
+		image := cmp.Or(c.coordinator.undid, &c.coordinator.template).image
 		for _, s := range c.sets {
-			if s.undid != nil {
-				c.insisted = true
-				w.edit(s, func(spec *spec) { spec.template = s.undid.mended() })
-			}
+			next := cmp.Or(s.undid, &s.template).mended()
+			next.image = image
+			w.edit(s, func(spec *spec) { spec.template = next })
 		}
 	}
 }
