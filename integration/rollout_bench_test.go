@@ -9,7 +9,7 @@ import (
 )
 
 // BenchmarkRollout restarts 12 pods of 2 s each, one at a time, with the default flags and config. The target for
-// time/limit is 1.05.
+// time/limit is 1.02.
 func BenchmarkRollout(b *testing.B) {
 	env := harness.New(b)
 	env.Create(fleet.Clusters([]string{"a", "b", "c"}, 3, fleet.Delays(time.Second, time.Second))...)
