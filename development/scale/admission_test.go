@@ -28,13 +28,10 @@ func huge(set *appsv1.StatefulSet) {
 // BenchmarkLargeAdmissions creates 50 such sets at once, and then changes them at once, which sends the webhook each
 // twice over. They are in one group and have no pods. The target is 128 peak-MiB.
 func BenchmarkLargeAdmissions(b *testing.B) {
-	env := harness.NewIsolated(b, controlplane.Options{})
-	hooks := env.InstallWebhooks(harness.Quick)
-	round := 0
-	measure(b, env, "burst", func(env *harness.Env) figures {
-		d := hooks.StartDaemon()
-		defer d.Stop()
-		round++
+	for b.Loop() {
+		// A control plane for each round, or a repeat would have the earlier rounds' sets too.
+		env := harness.NewIsolated(b, controlplane.Options{})
+		d := env.InstallWebhooks(harness.Quick).StartDaemon()
 		var slowest time.Duration
 		for _, write := range []func(*appsv1.StatefulSet) error{
 			func(set *appsv1.StatefulSet) error { return env.Fleet.Create(env.Ctx, set) },
@@ -45,13 +42,15 @@ func BenchmarkLargeAdmissions(b *testing.B) {
 			var writes errgroup.Group
 			began := time.Now()
 			for i := range 50 {
-				writes.Go(func() error { return write(fleet.Set(fmt.Sprintf("c%d-%d", round, i), fleet.Worker, 0, huge)) })
+				writes.Go(func() error { return write(fleet.Set(fmt.Sprintf("c%d", i), fleet.Worker, 0, huge)) })
 			}
 			env.Must(writes.Wait())
 			slowest = max(slowest, time.Since(began))
 			// The loop then reads the same sets, which counts too.
 			time.Sleep(10 * time.Second)
 		}
-		return figures{"peak-MiB": peakMiB(env, d), "s-for-all": slowest.Seconds()}
-	})
+		b.ReportMetric(peakMiB(env, d), "peak-MiB")
+		b.ReportMetric(slowest.Seconds(), "s-for-all")
+	}
+	b.ReportMetric(0, "ns/op")
 }

@@ -18,6 +18,9 @@ const (
 	// firstPage is how many objects are asked for while nothing is known of their size.
 	firstPage = 10
 	maxPage   = 1000
+	// Outsize objects come in short pages, since the watch and the webhook hold copies of them at the same time.
+	outsize     = 1 << 20
+	outsizePage = 3
 )
 
 // pager lists one kind of object in pages of a bounded size, going by the largest that it has seen.
@@ -33,10 +36,14 @@ func (p *pager[O, L]) note(object O) {
 }
 
 func (p *pager[O, L]) limit(pageBytes int64) int64 {
-	if largest := p.largest.Load(); largest > 0 {
+	switch largest := p.largest.Load(); {
+	case largest == 0:
+		return firstPage
+	case largest > outsize:
+		return outsizePage
+	default:
 		return min(max(pageBytes/largest, firstPage/2), maxPage)
 	}
-	return firstPage
 }
 
 // each visits the objects as of one moment, and returns its resourceVersion.

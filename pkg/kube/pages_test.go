@@ -36,7 +36,7 @@ func TestALiveListTakesOneRequestUnlessItsObjectsAreLarge(t *testing.T) {
 	for _, tc := range []struct {
 		size, count int
 		want        []int
-	}{{8 << 10, 1000, []int{1000}}, {1200 << 10, 14, []int{6, 6, 2}}} {
+	}{{8 << 10, 1000, []int{1000}}, {900 << 10, 20, []int{9, 9, 2}}, {1200 << 10, 8, []int{3, 3, 2}}} {
 		api := &shelf{count: tc.count}
 		api.set.Spec.ServiceName = strings.Repeat("x", tc.size)
 		pages := &pager[*appsv1.StatefulSet, *appsv1.StatefulSetList]{api: api}
