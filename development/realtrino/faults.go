@@ -21,9 +21,10 @@ const (
 	StricterRule Fault = "PERMISSION_DENIED"
 	// LittleMemory is the one that validating a query does not show.
 	LittleMemory Fault = "EXCEEDED_LOCAL_MEMORY_LIMIT"
-	// NoTPCH is for the workers alone.
-	NoTPCH Fault = "NO_NODES_AVAILABLE"
 )
+
+// NoTPCH is for the workers alone. Current Trino then gives the same error as for NoCatalog.
+const NoTPCH Fault = "no-tpch"
 
 // Faults are those that pass the probe and fail one of ShopWorks. They need Options.Shop.
 var Faults = []Fault{NoCatalog, DeadDatabase, NoFunction, StricterRule, LittleMemory}

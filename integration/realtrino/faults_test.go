@@ -22,7 +22,8 @@ func ownWorker(_ *corev1.Pod, setup *realtrino.Setup) {
 func TestEachFaultFailsAUser(t *testing.T) {
 	s := newScene(t, realtrino.Options{Clusters: []realtrino.Cluster{{Name: "a"}}, Shop: true, Customize: ownWorker}, fleet.RollingUpdate)
 	failures := func() (all string) {
-		s.Must(s.site.WarmUp(s.Ctx))
+		// Trino does not wait for a coordinator to announce itself, as it does for a worker.
+		s.Eventually(func() error { return s.site.WarmUp(s.Ctx) })
 		for _, work := range realtrino.ShopWorks {
 			if err := realtrino.Do(s.Ctx, s.site.Python, s.site.ClusterURL("a"), work); err != nil {
 				all += fmt.Sprintf("%s: %v\n", work.Name, err)

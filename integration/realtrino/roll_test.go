@@ -100,7 +100,7 @@ func TestAMissingCatalogKeepsItsClusterOutUntilItIsMended(t *testing.T) {
 
 	s.ChangeAll(fleet.Only(fleet.Worker, realtrino.NoTPCH.Release()))
 
-	daemon.WaitLog("stays out", "NO_NODES_AVAILABLE")
+	daemon.WaitLog("stays out", "tpch", string(realtrino.NoCatalog))
 	s.waitQueries(leastQueries / 2)
 	s.WantOrder("a-worker-0")
 	s.wantSwitches("deactivate a")
