@@ -45,6 +45,9 @@ func (w *world) attempt(d *drain) {
 	}
 }
 
+// abandoned reports that the API server no longer waits for this answer. The webhook then notes nothing.
+func (t *task) abandoned() bool { return t.world.now-t.began.at >= webhookTimeout }
+
 // admit does what the webhook does: a no from the caches is final, and a yes counts once it is stored.
 func (t *task) admit(d *drain) {
 	w, ctx, key := t.world, context.Background(), keyOf(d.pod.name)
@@ -62,12 +65,12 @@ func (t *task) admit(d *drain) {
 		readings = t.hear(cached, requests)
 	}
 	if change := decide(cached); verdict.Reason.None() {
-		if outcome, _ := t.ledger.Commit(ctx, cached, change.Confirm, decide); !outcome.Stored {
+		if outcome, _ := t.ledger.Commit(ctx, cached, change.Confirm, decide); !outcome.Stored || t.abandoned() {
 			return
 		}
 	}
 	if verdict.Reason.None() {
-		if !t.dead && !d.dryRun && w.now-t.began.at < webhookTimeout {
+		if !t.dead && !d.dryRun && !t.abandoned() {
 			w.evict(t, d)
 		}
 		return
