@@ -70,7 +70,7 @@ func (t *task) admit(d *drain) {
 		}
 	}
 	if verdict.Reason.None() {
-		if !t.dead && !d.dryRun && !t.abandoned() {
+		if !t.dead && !d.dryRun {
 			w.evict(t, d)
 		}
 		return
