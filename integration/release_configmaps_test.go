@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -64,6 +65,8 @@ func TestAWatchedConfigMapIsARelease(t *testing.T) {
 	env.WantOrder("a-worker-0", "b-worker-0")
 
 	env.ResetHistory()
+	// Early in a second, so that a prompt replacement would bear the same time as the change.
+	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
 	writeCatalogs(env, "third")
 	statusStart(env, "wait").exits(0)
 	env.WantOrder("a-worker-0", "b-worker-0")

@@ -22,13 +22,25 @@ func watching(t *testing.T, fleet, settings string) *run {
 	return r
 }
 
+// editCatalogs changes the ConfigMap and lets its second end. Even with no settle, no pod may go before that.
+func (r *run) editCatalogs(content string) {
+	r.t.Helper()
+	r.ConfigMaps["catalogs"] = content
+	r.restarts("")
+	r.pass(time.Second - time.Millisecond)
+	r.restarts("")
+	r.pass(time.Millisecond)
+}
+
 func TestAChangedConfigMapRestartsThePodsThatUseItOnce(t *testing.T) {
 	r := watching(t, "a:N/NN b:N/NN c:N/N", "configMaps: watch, clusters: {c: {configMaps: ignore}}")
-	r.ConfigMaps["catalogs"] = "second"
+	r.editCatalogs("second")
 	r.restarts("a-worker-1")
 	r.Put("a-worker-1", 'N')
 	r.leaderChanges()
-	r.finish("a0, b1, b0")
+	r.finish("a0")
+	r.pass(time.Second)
+	r.finish("b1, b0")
 	r.waits("", "")
 }
 
@@ -48,11 +60,11 @@ func TestConfigMapsAreIgnoredUnlessWatched(t *testing.T) {
 
 func TestARevertedConfigMapRestartsOnlyThePodsThatReadTheOther(t *testing.T) {
 	r := watching(t, "a:/NNN b:/NN", "configMaps: watch")
-	r.ConfigMaps["catalogs"] = "second"
+	r.editCatalogs("second")
 	r.restarts("a-worker-2")
 	r.Put("a-worker-2", 'N')
 	r.pass(time.Minute)
-	r.ConfigMaps["catalogs"] = "first"
+	r.editCatalogs("first")
 	r.restarts("a-worker-2")
 	r.Put("a-worker-2", 'N')
 	r.waits("", "")
@@ -72,7 +84,7 @@ func TestAConfigMapAndATemplateInOneSyncCostOneRestart(t *testing.T) {
 
 func TestAPodThatCameAfterTheChangeIsLeftAlone(t *testing.T) {
 	r := watching(t, "a:/NNN", "configMaps: watch, paused: true")
-	r.ConfigMaps["catalogs"] = "second"
+	r.editCatalogs("second")
 	r.waits(model.CodePaused, "")
 	r.Put("a-worker-1", 'N')
 	r.Config.Defaults.Paused = false
@@ -106,12 +118,12 @@ func TestABadConfigMapStopsAtOneClusterUntilItIsReverted(t *testing.T) {
 	c.Mount("catalogs", "a-coordinator", "b-coordinator")
 	c.waits("", "")
 	c.pass(time.Minute)
-	c.ConfigMaps["catalogs"] = "second"
+	c.editCatalogs("second")
 	c.failsProbe("aC")
 	c.clusterWaits("b", model.CodeHeld, "cluster a")
 	c.clusterWaits("a", model.CodeUndoFailed, "no copy of an earlier ConfigMap")
 
-	c.ConfigMaps["catalogs"] = "first"
+	c.editCatalogs("first")
 	c.restarts("a-coordinator-0")
 	clear(c.faults)
 	c.Put("a-coordinator-0", 'N')

@@ -25,8 +25,12 @@ func (p *planner) unchangedSince(c *Cluster) time.Time {
 
 // settling makes one GitOps sync cost one restart, however its writes are spread out.
 func (p *planner) settling(c *Cluster) model.Reason {
-	key := templates(c)
-	settled := p.timers.Reached(p.unchangedSince(c).Add(p.snap.Config.Settle))
+	key, settle := templates(c), p.snap.Config.Settle
+	// A replacement that bore the time of the ConfigMap's change would count as old, and be restarted again.
+	if slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Configs != nil && len(s.Configs.Old) > 0 }) {
+		settle = max(settle, timer.Stamp)
+	}
+	settled := p.timers.Reached(p.unchangedSince(c).Add(settle))
 	for _, s := range c.Sets {
 		if !s.Judged() {
 			return model.Because(model.CodeSettling, "waiting in case more changes to cluster %s arrive", c.Name).With("Kubernetes has not caught up with the last change to %s", s.Name)
@@ -36,7 +40,7 @@ func (p *planner) settling(c *Cluster) model.Reason {
 	if settled || p.ledger.Templates == key && p.phase(c).is(inProgress) {
 		return model.Reason{}
 	}
-	return model.Because(model.CodeSettling, "waiting in case more changes to cluster %s arrive", c.Name).With("they must stay unchanged for %s", p.snap.Config.Settle)
+	return model.Because(model.CodeSettling, "waiting in case more changes to cluster %s arrive", c.Name).With("they must stay unchanged for %s", settle)
 }
 
 // restless reports a cluster whose templates keep changing.

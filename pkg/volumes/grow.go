@@ -145,9 +145,10 @@ func refusal(small []growth, expands map[string]bool) model.Reason {
 
 func (p *planner) follow(set *model.Set, small []growth) progress {
 	var restart []int
+	// An online resize awaits the node too, until the kubelet next looks at the pod.
+	patience := max(p.snap.Config.RepairAfter, timer.Stamp)
 	for _, g := range small {
-		// An online resize awaits the node too, until the kubelet next looks at the pod.
-		if g.AwaitsNode.IsZero() || g.Request < g.size || g.pod == nil || !p.timers.Lasted(timer.AwaitsNode.Of(g.UID, g.pod.UID), p.snap.Config.RepairAfter) {
+		if g.AwaitsNode.IsZero() || g.Request < g.size || g.pod == nil || !p.timers.Lasted(timer.AwaitsNode.Of(g.UID, g.pod.UID), patience) {
 			continue
 		}
 		if g.pod.Created.After(g.AwaitsNode) {

@@ -56,6 +56,8 @@ func TestOnlyWhatCanGrowIsAskedTo(t *testing.T) {
 func TestPodsRestartOnlyForAnOfflineResize(t *testing.T) {
 	awaits := func(w *world) { w.claim(0).AwaitsNode, w.claim(1).AwaitsNode = start, start }
 	check(t, requested, time.Minute, []example{{"the kubelet has its chance first", awaits, "", "waiting for the claims"}})
+	hasty := func(w *world) { awaits(w); w.Config.RepairAfter = time.Millisecond }
+	check(t, requested, time.Second/2, []example{{"not within the second, where the restart would not show", hasty, "", "waiting for the claims"}})
 	check(t, requested, 3*time.Minute, []example{
 		{"offline", awaits, "restart 1, restart 0", ""},
 		{"only once", func(w *world) { awaits(w); w.set.Slots[0].Created = start.Add(time.Second) }, "", "although pod a-0 was restarted for it"},

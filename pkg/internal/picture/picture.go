@@ -100,7 +100,7 @@ func (f *Fleet) Put(name string, letter rune) {
 		f.born++
 		pod := &model.Pod{
 			Name: name, UID: "uid" + strconv.Itoa(f.born), OwnerUID: set.UID, Ordinal: ordinal, Revision: "old",
-			IP: fmt.Sprintf("127.1.%d.%d", f.born/256, f.born%256), Since: f.Now.Add(-time.Hour), Ready: true, Created: f.Now,
+			IP: fmt.Sprintf("127.1.%d.%d", f.born/256, f.born%256), Since: f.Now.Add(-time.Hour), Ready: true, Created: f.Now.Truncate(time.Second),
 		}
 		if unicode.IsUpper(letter) {
 			pod.Revision = set.Revision

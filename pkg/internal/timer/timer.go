@@ -11,6 +11,9 @@ import (
 // Skew is how far the clock of another replica, or of the API server, may be from ours.
 const Skew = 20 * time.Second
 
+// Stamp is what the API cuts times to. Only a pod made this long after an event is sure to bear a later time.
+const Stamp = time.Second
+
 // Key names one state of one subject. Kind.Of makes it.
 type Key struct{ text string }
 
