@@ -81,7 +81,8 @@ func (t *task) admit(d *drain) {
 		d.pod.refused = t.began.at
 	}
 	if verdict.Note {
-		_, _ = t.ledger.Commit(ctx, cached, nil, func(live *model.Snapshot) model.Change { return plan.Notes(live, []model.Key{key}) })
+		refused := []plan.Eviction{verdict.Refused}
+		_, _ = t.ledger.Commit(ctx, cached, nil, func(live *model.Snapshot) model.Change { return plan.NoteRefusals(live, refused) })
 	}
 }
 

@@ -27,8 +27,9 @@ type Verdict struct {
 	// Held means that this request took a new hold. Overdue is the refusal that maxWait has overruled.
 	Held    bool
 	Overdue model.Reason
-	// Note asks for Notes to be called, away from the request.
-	Note bool
+	// Note asks for NoteRefusals to be called with Refused, away from the request.
+	Note    bool
+	Refused Eviction
 }
 
 // Evictions decides requests in order; each that is allowed counts against the next.
@@ -116,7 +117,7 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, trin
 			}
 		}
 	}
-	verdict.Reason = no
+	verdict.Reason, verdict.Refused = no, Eviction{Pod: request.Pod, UID: pod.UID}
 	verdict.Note = !no.None() && !request.DryRun && (note == nil || !recent(snap, note.Last, noteRefresh))
 	return verdict
 }
@@ -196,15 +197,29 @@ func untilDrained(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Flee
 	return no
 }
 
-// Notes writes or refreshes the waiting notes of pods whose evictions were refused.
+// Notes is NoteRefusals for whichever pods now bear these names.
 func Notes(snap *model.Snapshot, pods []model.Key) model.Change {
+	refused := make([]Eviction, len(pods))
+	for i, key := range pods {
+		refused[i].Pod = key
+	}
+	return NoteRefusals(snap, refused)
+}
+
+// NoteRefusals writes or refreshes the waiting notes of pods whose evictions were refused.
+func NoteRefusals(snap *model.Snapshot, refused []Eviction) model.Change {
 	ledger := snap.Ledger.Clone()
-	for _, key := range pods {
+	for _, request := range refused {
+		key := request.Pod
 		set, ordinal := snap.Slot(key)
 		if set == nil || set.At(ordinal) == nil || !snap.Unknown.None() {
 			continue
 		}
 		pod := set.At(ordinal)
+		// A late note would start a turn, and maxWait, for a successor that nobody has asked to evict.
+		if request.UID != "" && request.UID != pod.UID {
+			continue
+		}
 		if hold := ledger.Hold(set.Pod(ordinal)); pod.Terminating || hold != nil && hold.UID == pod.UID {
 			continue
 		}

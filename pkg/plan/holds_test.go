@@ -140,3 +140,21 @@ func TestAFullLedgerSlowsDownAndDropsNothing(t *testing.T) {
 		t.Fatalf("deleted, held and the reason are %s", got)
 	}
 }
+
+func TestALateNoteOfAnEvictionSparesTheSuccessor(t *testing.T) {
+	r := draw(t, "a:N/NN b:N/N")
+	r.hold(model.CauseRollout, "b-worker-0")
+	_, verdicts := plan.Evictions(r.Snapshot(), []plan.Eviction{{Pod: picture.Key("a-worker-0")}})
+	noted := func() int {
+		return len(plan.NoteRefusals(r.Snapshot(), []plan.Eviction{verdicts[0].Refused}).Ledger.Notes)
+	}
+	if !verdicts[0].Note || noted() != 1 {
+		t.Fatalf("the refusal is not noted: %+v", verdicts[0])
+	}
+	if r.Put("a-worker-0", 'N'); noted() != 0 {
+		t.Error("the successor has got the note")
+	}
+	if notes := plan.Notes(r.Snapshot(), []model.Key{picture.Key("a-worker-0")}).Ledger.Notes; len(notes) != 1 || notes[0].UID != r.Pod("a-worker-0").UID {
+		t.Errorf("by name alone, the notes are %+v", notes)
+	}
+}

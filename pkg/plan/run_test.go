@@ -108,7 +108,7 @@ func (r *run) evict(pod string) plan.Verdict {
 	snap.Readings = r.readings()
 	change, verdicts := plan.Evictions(snap, []plan.Eviction{{Pod: picture.Key(pod)}})
 	if r.Store(change.Ledger); verdicts[0].Note {
-		r.Store(plan.Notes(r.Snapshot(), []model.Key{picture.Key(pod)}).Ledger)
+		r.Store(plan.NoteRefusals(r.Snapshot(), []plan.Eviction{verdicts[0].Refused}).Ledger)
 	}
 	return verdicts[0]
 }

@@ -20,7 +20,7 @@ type gate struct {
 	world  controller.World
 	report *report
 	asks   *batches[*ask]
-	notes  *batches[model.Key]
+	notes  *batches[plan.Eviction]
 	// witnesses has a *witness for each group.
 	witnesses sync.Map
 }
@@ -57,7 +57,7 @@ func (g *gate) decide(ctx context.Context, group string, eviction plan.Eviction)
 	}
 	if verdict.Note {
 		// A note that is dropped is asked for again by the next retry.
-		g.notes.add(group, eviction.Pod)
+		g.notes.add(group, verdict.Refused)
 		g.report.waits(group, eviction.Pod, verdict)
 	}
 	return verdict
@@ -136,9 +136,9 @@ func (g *gate) commit(group string, asks []*ask) {
 	}
 }
 
-func (g *gate) writeNotes(group string, pods []model.Key) {
+func (g *gate) writeNotes(group string, refused []plan.Eviction) {
 	cached := g.cached(group)
-	decide := func(snap *model.Snapshot) model.Change { return plan.Notes(snap, pods) }
+	decide := func(snap *model.Snapshot) model.Change { return plan.NoteRefusals(snap, refused) }
 	if !ledger.Pending(cached, decide(cached)) {
 		return
 	}
