@@ -2,12 +2,14 @@ package realtrino
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/development/jvm"
 	"github.com/trino-rollout/trino-rollout/development/process"
@@ -39,8 +41,16 @@ func (s *Site) ensureArchive(ctx context.Context, in *installation) error {
 		}
 		login := &config.Trino{Credentials: config.Credentials{User: clientUser}, Scheme: "http", Probe: query}
 		login.Port, _ = strconv.Atoi(spec.port)
-		if err := (trino.Coordinator{Config: login, IP: spec.ip}).Probe(ctx); err != nil {
-			return fmt.Errorf("a query: %w", err)
+		// A lone coordinator is Ready before it has announced itself, and fails queries until then.
+		soon, cancel := context.WithTimeout(ctx, 2*time.Minute)
+		defer cancel()
+		var refusal error
+		answers := func() bool {
+			refusal = trino.Coordinator{Config: login, IP: spec.ip}.Probe(ctx)
+			return refusal == nil
+		}
+		if err := n.process.WaitUntil(soon, answers); err != nil {
+			return fmt.Errorf("a query: %w", errors.Join(err, refusal))
 		}
 		n.signalAndWait(ctx, syscall.SIGTERM)
 		if err := ctx.Err(); err != nil {
