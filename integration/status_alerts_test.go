@@ -126,11 +126,15 @@ func TestMixinAlertsFireAndClearAndItsQueriesFindSeries(t *testing.T) {
 	for _, panel := range board.Panels {
 		for _, target := range panel.Targets {
 			expr := strings.ReplaceAll(target.Expr, "$group", fleet.Group)
-			// Those that hide zeros have nothing to show just now.
-			found := mixinGet[struct{ Result []json.RawMessage }](p, "query?query="+url.QueryEscape(expr)).Result
-			if len(found) == 0 && !strings.HasSuffix(expr, "> 0") {
-				t.Errorf("%s finds nothing", expr)
-			}
+			// A rate shows only from its counter's second scrape on.
+			s.Eventually(func() error {
+				found := mixinGet[struct{ Result []json.RawMessage }](p, "query?query="+url.QueryEscape(expr)).Result
+				// Those that hide zeros have nothing to show just now.
+				if len(found) == 0 && !strings.HasSuffix(expr, "> 0") {
+					return fmt.Errorf("%s finds nothing", expr)
+				}
+				return nil
+			})
 		}
 	}
 	s.Must(d.WriteConfig(s.Config(site.Settings{Group: "progressDeadline: 12s", Top: "sites: {west: {kubeconfigFile: lost}}"})))
