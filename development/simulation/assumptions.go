@@ -37,4 +37,5 @@ package simulation
 //   - A fix for such a release is promoted if it was refused after Kubernetes had given it to a worker first.
 //   - So is a refused release that keeps such a fix from another cluster.
 //   - Where an undo puts back templates that were never checked, and they do not work, the owner syncs again and promotes that.
+//     So too where its write to one set lands after the owner has changed another, and leaves two versions.
 //   - An owner who writes a template again that an undo took away, and means it, promotes it.

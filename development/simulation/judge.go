@@ -53,6 +53,8 @@ type history struct {
 	blurred bool
 	// unproven means that it has been outside the group, or without a role, so that a release may have passed unchecked.
 	unproven bool
+	// crossed means that an undo was written to one set after its owner had changed another.
+	crossed bool
 	// These say that somebody has at some time expedited it, agreed to lose its queries for that, and approved a release.
 	expedited, mayCut, approved bool
 	// mixed means that it has had a new pod or an inactive worker, as when versions differ. heads has the UID of each coordinator that it has had.

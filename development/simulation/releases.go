@@ -117,6 +117,10 @@ func (t *task) WriteSet(_ context.Context, write model.SetWrite) (done bool, err
 			w.logf("%s puts the template %s back into %s", t, write.Revision, s.name)
 			w.reached["undo"]++
 			s.undid = new(s.template)
+			for _, read := range write.Set.Cluster.Sets {
+				other := w.setNamed(read.Name)
+				s.cluster.crossed = s.cluster.crossed || other.undid == nil && other.template.String() != read.Revision
+			}
 			w.edit(s, func(spec *spec) { spec.template, spec.undone = w.revisions[write.Revision], write.Mark })
 		}
 		return nil
@@ -183,13 +187,13 @@ func (w *world) hasFlawedPod(c *cluster) (has bool) {
 	return has
 }
 
-// syncAgain gives a cluster its owner's templates, where an undo has put back ones that were never checked and do not work.
+// syncAgain gives a cluster its owner's templates, where an undo has left ones that were never checked together and do not work.
 func (w *world) syncAgain() {
 	for _, c := range w.clusters {
 		broken := func(s *set) bool {
 			return s.template != s.template.mended() || s.template.image != c.coordinator.template.image
 		}
-		if !w.unchecked && !c.unproven || !slices.ContainsFunc(c.sets, broken) {
+		if !w.unchecked && !c.unproven && !c.crossed || !slices.ContainsFunc(c.sets, broken) {
 			continue
 		}
 		if !slices.ContainsFunc(c.sets, func(s *set) bool { return s.undid != nil }) {
