@@ -18,6 +18,8 @@ type Eviction struct {
 	DryRun bool
 }
 
+func (e Eviction) isForAnother(pod *model.Pod) bool { return e.UID != "" && e.UID != pod.UID }
+
 // Verdict is the answer to an Eviction.
 type Verdict struct {
 	// Reason is none where the eviction may go ahead.
@@ -81,7 +83,7 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, trin
 		return verdict // The slot only bears the name of a pod that has gone.
 	}
 	// With another pod's UID, the API server itself will turn the request down.
-	if pod == nil || pod.Terminating || request.UID != "" && request.UID != pod.UID {
+	if pod == nil || pod.Terminating || request.isForAnother(pod) {
 		return verdict
 	}
 	req := safety.Request{Set: set, Ordinal: ordinal, Eviction: true}
@@ -217,7 +219,7 @@ func NoteRefusals(snap *model.Snapshot, refused []Eviction) model.Change {
 		}
 		pod := set.At(ordinal)
 		// A late note would start a turn, and maxWait, for a successor that nobody has asked to evict.
-		if request.UID != "" && request.UID != pod.UID {
+		if request.isForAnother(pod) {
 			continue
 		}
 		if hold := ledger.Hold(set.Pod(ordinal)); pod.Terminating || hold != nil && hold.UID == pod.UID {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
@@ -137,9 +138,9 @@ func lastUp(c *model.Cluster) (last time.Time) {
 	return last
 }
 
-// ReadyBy is the latest moment at which a Ready pod can have come up. The API cuts times to whole seconds.
+// ReadyBy is the latest moment at which a Ready pod can have come up.
 func ReadyBy(set *model.Set, pod *model.Pod) time.Time {
-	return pod.Since.Add(set.MinReady + time.Second)
+	return pod.Since.Add(set.MinReady + timer.Stamp)
 }
 
 // apply brings a history up to a sighting.
