@@ -59,12 +59,29 @@ func aimUndone(snap *model.Snapshot, cluster *model.Cluster) {
 	if slices.ContainsFunc(cluster.Sets, newer) {
 		return
 	}
+	stillBad := func(set *model.Set) bool {
+		good, known := v.Good[set.Name]
+		return known && set.Revision != good.Revision
+	}
+	// Its ReplicaSet has gone, or its owner has written over the StatefulSet that we restored.
+	stuck := func(set *model.Set) bool {
+		return stillBad(set) && (set.Workload == nil && v.Bad.Restored || set.Workload != nil && set.Workload.Aim(v.Good[set.Name].Revision) == nil)
+	}
+	// A part of an undo would pass for a new release, and the rest of the bad one would be rolled out with it.
+	//guard:undo-is-whole
+	if slices.ContainsFunc(cluster.Sets, stuck) {
+		return
+	}
 	for _, set := range cluster.Sets {
-		if good := v.Good[set.Name].Revision; set.Workload != nil && good != set.Revision {
-			if aimed := set.Workload.Aim(good); aimed != nil {
-				set.StatefulSet, set.Undone = aimed, true
-			}
+		if set.Workload != nil && stillBad(set) {
+			set.StatefulSet, set.Undone = set.Workload.Aim(v.Good[set.Name].Revision), true
 		}
+	}
+	//guard:undo-templates-first
+	if slices.ContainsFunc(cluster.Sets, stillBad) {
+		return
+	}
+	for _, set := range cluster.Sets {
 		if kept := configmaps.Kept(set, v.Good[set.Name].Config); kept != nil {
 			configmaps.Aim(set, kept)
 			set.Undone = true
