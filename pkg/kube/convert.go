@@ -183,7 +183,7 @@ func (c *podConverter) share(in *corev1.Pod) *model.Shared {
 	if c.shared == nil || len(c.shared) >= 4096 {
 		c.shared = map[string]*model.Shared{}
 	}
-	shared.Fields = fields(in.Annotations, &in.Spec)
+	shared.Fields = fields(in.Annotations, objects.Unpinned(in))
 	c.shared[key] = shared
 	return shared
 }

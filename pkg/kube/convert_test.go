@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps/objects"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -70,5 +71,18 @@ func TestPodsThatAreAlikeShareTheirLabels(t *testing.T) {
 	}
 	if a, b, newer := pod("a-0", "r1"), pod("a-1", "r1"), pod("a-2", "r2"); a.Shared != b.Shared || a.Shared == newer.Shared || newer.Revision != "r2" {
 		t.Errorf("they have %p, %p and %p", a.Shared, b.Shared, newer.Shared)
+	}
+}
+
+func TestAPodsCopiesAreNoChangeToItsTemplate(t *testing.T) {
+	from := []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "env-0123456789ab"}}}}
+	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{EnvFrom: from}}}}
+	want := fields(nil, &pod.Spec)
+	err := objects.Pin(pod, &model.Set{StatefulSet: &model.StatefulSet{}}, model.Digests{"env-0123456789ab": "1"}, func(model.Key) (string, error) { return "1", nil })
+	if err != nil || slices.Equal(fields(nil, &pod.Spec), want) {
+		t.Fatalf("the pod uses no copy: %v", err)
+	}
+	if got := new(podConverter).share(pod).Fields; !slices.Equal(got, want) {
+		t.Errorf("the pod has the fields %v, and its template %v", got, want)
 	}
 }

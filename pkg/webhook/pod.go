@@ -2,7 +2,6 @@ package webhook
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps/objects"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
@@ -76,14 +74,5 @@ func (o PodOptions) pin(ctx context.Context, set *model.Set, pod *corev1.Pod) er
 	if err != nil || pinned == nil {
 		return err
 	}
-	for _, name := range configmaps.Originals(set, pinned) {
-		key := model.Key{Namespace: set.Namespace, Name: configmaps.CopyName(set, name, pinned[name])}
-		if digest, err := o.Client.ConfigMapDigest(ctx, key); err != nil {
-			return err
-		} else if digest != pinned[name] {
-			return fmt.Errorf("the copy %s of ConfigMap %s has been deleted", key.Name, name)
-		}
-	}
-	objects.Pin(pod, set, pinned)
-	return nil
+	return objects.Pin(pod, set, pinned, func(key model.Key) (string, error) { return o.Client.ConfigMapDigest(ctx, key) })
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,11 @@ func CopyName(set *model.Set, name, digest string) string {
 	sum := sha256.Sum256(fmt.Append(nil, set.UID, " ", name, " ", digest))
 	return fmt.Sprintf("%s-%x", strings.TrimRight(fmt.Sprintf("%.240s", name), ".-"), sum[:6])
 }
+
+var copyEnding = regexp.MustCompile(`-[0-9a-f]{12}$`)
+
+// OriginalName is the reverse of CopyName, for a name that it did not have to cut.
+func OriginalName(name string) string { return copyEnding.ReplaceAllString(name, "") }
 
 // Originals lists the ConfigMaps among some digests that need a copy.
 func Originals(set *model.Set, digests model.Digests) []string {

@@ -31,7 +31,16 @@ func TestEveryUseIsFoundAndPinned(t *testing.T) {
 	}
 	set := &model.Set{StatefulSet: &model.StatefulSet{UID: "set"}, IgnoredConfigMaps: []string{"rules"}}
 	pinned := model.Digests{"a": "1", "b": "", "c": "2", "rules": "3"}
-	Pin(&pod, set, pinned)
+	copies := map[string]string{configmaps.CopyName(set, "a", "1"): "1"}
+	digestOf := func(key model.Key) (string, error) { return copies[key.Name], nil }
+	before := Uses(&pod.Spec)
+	if err := Pin(&pod, set, pinned, digestOf); err == nil || !slices.Equal(Uses(&pod.Spec), before) || pod.Labels != nil {
+		t.Errorf("without the copy of c: got %v with %v, and error %v", Uses(&pod.Spec), pod.Labels, err)
+	}
+	copies[configmaps.CopyName(set, "c", "2")] = "2"
+	if err := Pin(&pod, set, pinned, digestOf); err != nil {
+		t.Fatal(err)
+	}
 	want := []model.ConfigMapUse{
 		{Name: configmaps.CopyName(set, "a", "1")}, {Name: configmaps.CopyName(set, "b", ""), Optional: true}, {Name: configmaps.CopyName(set, "c", "2")}, {Name: "rules"},
 	}

@@ -2,6 +2,7 @@ package objects
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,8 +46,20 @@ func writeCopy(ctx context.Context, api typedcorev1.ConfigMapInterface, write mo
 	return err == nil, err
 }
 
-// Pin has a new pod of the set use copies. An optional ConfigMap that did not exist gets the name of a copy that never will.
-func Pin(pod *corev1.Pod, set *model.Set, pinned model.Digests) {
+// Pin has a new pod of the set use copies, or leaves it alone if one has gone. digestOf reads a ConfigMap live.
+func Pin(pod *corev1.Pod, set *model.Set, pinned model.Digests, digestOf func(model.Key) (string, error)) error {
+	for _, name := range configmaps.Originals(set, pinned) {
+		key := model.Key{Namespace: set.Namespace, Name: configmaps.CopyName(set, name, pinned[name])}
+		digest, err := digestOf(key)
+		if err != nil {
+			return err
+		}
+		//guard:pin-needs-its-copies
+		if digest != pinned[name] {
+			return fmt.Errorf("the copy %s of ConfigMap %s has been deleted", key.Name, name)
+		}
+	}
+	// An optional ConfigMap that did not exist gets the name of a copy that never will.
 	eachUse(&pod.Spec, func(name *string, optional *bool) {
 		digest, known := pinned[*name]
 		if known && !slices.Contains(set.IgnoredConfigMaps, *name) && (digest != "" || optional != nil && *optional) {
@@ -54,4 +67,15 @@ func Pin(pod *corev1.Pod, set *model.Set, pinned model.Digests) {
 		}
 	})
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, model.LabelConfig, pinned.ID())
+	return nil
+}
+
+// Unpinned returns a pod's spec as it was before Pin.
+func Unpinned(pod *corev1.Pod) *corev1.PodSpec {
+	if pod.Labels[model.LabelConfig] == "" {
+		return &pod.Spec
+	}
+	spec := pod.Spec.DeepCopy()
+	eachUse(spec, func(name *string, _ *bool) { *name = configmaps.OriginalName(*name) })
+	return spec
 }
