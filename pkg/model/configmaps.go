@@ -17,12 +17,11 @@ const (
 	LabelCopy = "trino-rollout/copy"
 )
 
-// What can be wrong with a set's ConfigMaps. The last two are only warnings.
+// What can be wrong with a set's ConfigMaps. The last is only a warning.
 const (
 	CodeConfigMapsUnknown Code = "configmaps-unknown"
 	CodeConfigMapMissing  Code = "configmap-missing"
 	CodeConfigNotKept     Code = "config-not-kept"
-	CodeConfigNotUndone   Code = "config-not-undone"
 )
 
 // ConfigMap is the part of the API object that the daemon uses.

@@ -101,7 +101,6 @@ var table = map[model.Code]meaning{
 	model.CodeConfigMapMissing:  {Waiting, Long | GivesWay, "Create the ConfigMap, or take it out of the pod template."},
 	model.CodeStageUnused:       {Waiting, 0, "Correct the name in `stages`."},
 	model.CodeConfigNotKept:     {Waiting, 0, "Install with `configMaps: keep` and the webhooks on. The next release makes new copies."},
-	model.CodeConfigNotUndone:   {Waiting, 0, "Revert the named ConfigMap yourself."},
 
 	model.CodeResizing:       {Rolling, Brief, "Nothing. If it lasts, run `kubectl describe pvc` on the set's claims."},
 	model.CodeResizeRefused:  {Waiting, 0, "Mend what the message names, or ask for the old size again."},
