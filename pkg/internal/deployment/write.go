@@ -129,7 +129,7 @@ func (a API) get(ctx context.Context, object model.Object) (found withTemplate, 
 	return found, a.Template(bare(&typed)).Hash, nil
 }
 
-// copyTemplate goes on if the old template cannot be kept, and notes that failure in history.
+// copyTemplate goes on if it is not allowed to keep the old template, as by a quota, and notes that in history.
 func (a API) copyTemplate(ctx context.Context, write model.SetWrite, history *error) error {
 	// The target comes first: either a fence lands after this read and fails the patch, or the next read shows why it was put up.
 	live, old, err := a.get(ctx, write.Target)
@@ -158,7 +158,13 @@ func (a API) copyTemplate(ctx context.Context, write model.SetWrite, history *er
 		metav1.SetMetaDataLabel(meta, LabelRevision, revision)
 		metav1.SetMetaDataAnnotation(meta, annotationUnmarked, cmp.Or(unmarked, old))
 		if unmarked == "" && write.Source.Kind == model.KindDeployment && live.Spec.Replicas > 0 {
-			*history = a.keep(ctx, live, write.Set.StatefulSet, old)
+			err := a.keep(ctx, live, write.Set.StatefulSet, old)
+			// After the mark it is too late to try again.
+			//guard:deployment-keep-first
+			if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
+				return fmt.Errorf("keep the old template in an empty ReplicaSet: %w", err)
+			}
+			*history = err
 		}
 	}
 	type operation[V any] struct {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 var errRequest = errors.New("the request failed")
@@ -53,6 +54,11 @@ func (s *set) update(manager string, change func(*appsv1.Deployment)) {
 	if s.deployment = next; s.image() != image(old.Spec.Template.Spec) {
 		s.changed = s.version
 	}
+	if !next.Spec.Paused || next.Annotations[model.AnnotationHeld] != "" {
+		s.ownPause = 0
+	} else if s.ownPause == 0 {
+		s.ownPause = s.version
+	}
 	s.tell("%s makes %s %d of %s, paused: %t", manager, s.name, s.replicas(), s.image(), next.Spec.Paused)
 	s.balance()
 }
@@ -78,8 +84,13 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (w *world) serve(r *http.Request, body []byte) (answer any, code int) {
+	if name, ok := strings.CutPrefix(r.URL.Path, "/api/v1/namespaces/"+namespace+"/configmaps"); ok {
+		return w.serveConfigMap(r.Method, strings.TrimPrefix(name, "/"), body)
+	}
 	resource, name, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/apis/apps/v1/namespaces/"+namespace+"/"), "/")
-	if r.Method == http.MethodPost {
+	if r.Method == http.MethodPost && w.refusal != 0 {
+		return nil, w.refusal
+	} else if r.Method == http.MethodPost {
 		created := &appsv1.ReplicaSet{}
 		must(json.Unmarshal(body, created))
 		s := w.setOf(created.Name)

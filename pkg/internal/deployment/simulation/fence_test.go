@@ -30,7 +30,7 @@ func (s *set) decide(t *testing.T, template, action string) model.SetWrite {
 }
 
 func (s *set) retemplate(image string) {
-	s.update("the owner", func(d *appsv1.Deployment) { d.Spec.Template.Spec.Containers[0].Image = image })
+	s.sync(image)
 	s.settle()
 	s.settle()
 }
@@ -61,7 +61,7 @@ func TestAMarkAndAResumeNeverBothLand(t *testing.T) {
 		},
 	} {
 		for before, interrupted := 1, true; interrupted; before++ {
-			w := newWorld(1, map[string]int{})
+			w := newWorld(1, false, map[string]int{})
 			w.calm, w.noHistory, interrupted = true, false, false
 			s, requests := w.sets[0], 0
 			slow, meanwhile := race(s)

@@ -2,8 +2,10 @@ package simulation
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -21,7 +23,40 @@ type books struct {
 	changed, rolled int
 	// parked is the last version at which it had no replicas.
 	parked int
+	// ownPause is the version since which its owner has had it paused, or zero.
+	ownPause int
+	// good is what an undo goes back to.
+	good release
 }
+
+// release is what a pod runs.
+type release struct{ image, content string }
+
+func (s *set) wanted() release {
+	if s.undone {
+		return s.good
+	}
+	return release{s.image(), s.contentOf(original)}
+}
+
+func (s *set) runs(pod *corev1.Pod) release { return release{image(pod.Spec), s.read[pod.Name]} }
+
+// releaseChanges notes that the daemon has learnt of something new for every set.
+func (w *world) releaseChanges() {
+	w.nextVersion()
+	for _, s := range w.sets {
+		s.changed = w.version
+	}
+}
+
+// unchangedSince reports that the set's release was the same at a version. ConfigMaps are only watched, so an edit
+// counts once both replicas have seen it.
+func (s *set) unchangedSince(version int) bool {
+	return s.changed <= version && s.editIsSeen()
+}
+
+// missed reports a pod that a mishap has left without copies.
+func (s *set) missed(pod *corev1.Pod) bool { return s.mishaps && mounted(pod) == original }
 
 type grant struct {
 	pod string
@@ -66,6 +101,11 @@ func unchanged(resourceVersion string, since int) bool {
 
 // judgeLedger judges a disruption when its hold is stored, since nothing can stop it after that.
 func (w *world) judgeLedger(by *replica, next model.Record) {
+	if w.undoAsked && !w.undone && strings.Contains(next.Verdicts, `"undo":`) {
+		w.tell("the ledger has the undo")
+		w.undone = true
+		w.releaseChanges()
+	}
 	before := holds(w.stored)
 	if !slices.Equal(before, holds(next)) {
 		w.tell("the holds are %v", holds(next))
@@ -92,8 +132,8 @@ func (s *set) judgeHold(by *replica, pod *corev1.Pod, cause string) {
 	s.granted = where(s.granted, func(g grant) bool { return g.pod != pod.Name })
 	g := grant{pod: pod.Name, seenUp: len(where(s.pods, func(pod *corev1.Pod) bool { return up(pod) && unchanged(pod.ResourceVersion, by.began) }))}
 	if cause == "rollout" {
-		if g.listed = by.listed; image(pod.Spec) == s.image() && s.changed <= by.listed {
-			s.fail("needless", "%s is held for a rollout, and has its set's template", pod.Name)
+		if g.listed = by.listed; s.runs(pod) == s.wanted() && s.unchangedSince(by.listed) && !s.doubted[pod.Name] && !s.lacksCopy() {
+			s.fail("needless", "%s is held for a rollout, and has its set's release", pod.Name)
 		}
 	}
 	if s.scaled <= by.listed {
@@ -141,10 +181,28 @@ func (s *set) disrupt(by *replica, name, how string) {
 	s.terminate(name, how)
 }
 
-// judgeBirth requires that once a pod has been restarted for a template, no pod is made from another.
+// judgeBirth requires that once a pod has been restarted for a release, no pod is made from another, and that none
+// gets a change to its ConfigMap that came while it was paused.
 func (s *set) judgeBirth(pod *corev1.Pod) {
-	if s.rolled > s.parked && s.rolled >= s.changed && image(pod.Spec) != s.image() {
-		s.fail("twice", "%s is made from %s in mid-rollout, and must restart again", pod.Name, image(pod.Spec))
+	if s.rolled > s.parked && s.unchangedSince(s.rolled) && s.runs(pod) != s.wanted() && !s.missed(pod) && !s.cannotUndo() {
+		s.fail("twice", "%s is made from %s in mid-rollout, and must restart again", pod.Name, s.runs(pod))
+	}
+	if !s.keeps || s.mishaps || s.ownPause == 0 {
+		return
+	}
+	if s.firstHeld[s.read[pod.Name]] > s.ownPause {
+		s.fail("early", "%s reads %s, which came while its set was paused", pod.Name, s.read[pod.Name])
+	} else if s.firstHeld[s.contentOf(original)] > s.ownPause {
+		s.reached["pod kept from a change"]++
+	}
+}
+
+func (w *world) judgeDrop(dropped *corev1.ConfigMap) {
+	w.reached["drop"]++
+	for _, s := range w.sets {
+		for _, pod := range where(s.pods, func(pod *corev1.Pod) bool { return running(pod) && mounted(pod) == dropped.Name }) {
+			s.fail("copy-lost", "%s is dropped, and %s mounts it", dropped.Name, pod.Name)
+		}
 	}
 }
 
@@ -157,18 +215,33 @@ func (s *set) judgeRemoval(r *appsv1.ReplicaSet) {
 
 // unfinished names something that is not as it should be at the end.
 func (w *world) unfinished() string {
+	if w.cannotUndo() {
+		if w.daemons[0].says(model.CodeUndoFailed) {
+			return ""
+		}
+		return "nobody is told that the undo has failed"
+	}
 	for _, s := range w.sets {
 		done := where(s.pods, func(pod *corev1.Pod) bool {
-			return up(pod) && image(pod.Spec) == s.image() && pod.Labels[model.RequestKey] == ""
+			warned := s.undone && s.missed(pod) && w.daemons[0].says(model.CodeConfigNotKept)
+			return up(pod) && image(pod.Spec) == s.wanted().image && (s.runs(pod) == s.wanted() || warned || s.doubted[pod.Name]) && pod.Labels[model.RequestKey] == ""
 		})
+		ours := where(slices.Collect(maps.Keys(s.deployment.Annotations)), func(key string) bool { return key != model.AnnotationVerdict })
 		switch status := s.deployment.Status; {
 		case len(done) != s.replicas() || len(done) != len(s.pods):
 			return "a pod of " + s.name + " is down, outdated or labelled"
-		case s.deployment.Spec.Paused || len(s.deployment.Annotations) > 0:
+		case s.undoAsked && !s.undone:
+			return "the undo has not begun"
+		case s.undone:
+			// It stays held until its owner syncs again.
+		case s.deployment.Spec.Paused || len(ours) > 0:
 			return s.name + " is paused"
 		case status.ObservedGeneration != s.deployment.Generation || int(status.UpdatedReplicas) != s.replicas():
 			return "Kubernetes does not count the pods of " + s.name + " as up to date"
 		}
+	}
+	if len(w.configMaps) > 1+3*len(w.sets) {
+		return "an unused copy is left"
 	}
 	if len(holds(w.stored)) > 0 {
 		return "a hold has not ended"

@@ -87,6 +87,9 @@ func (w *world) newSet(cluster string, role model.Role, replicas int) *set {
 				Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Image: version}}}},
 			},
 		}
+		if w.keeps {
+			s.deployment.Spec.Template.Spec.Volumes = mount(original)
+		}
 		s.settle()
 	}
 	s.settle()
@@ -185,6 +188,10 @@ func (s *set) syncReplicaSets() {
 				Name: r.Name + "-" + strconv.Itoa(10000+s.version), Labels: r.Spec.Template.Labels, OwnerReferences: ownedBy(r),
 			}}
 			s.tell("%s is made from %s", pod.Name, image(pod.Spec))
+			if s.keeps {
+				pod = pod.DeepCopy()
+				s.admit(pod)
+			}
 			s.pods = store(s.world, s.pods, pod)
 			s.judgeBirth(pod)
 		}
@@ -205,7 +212,7 @@ func (s *set) advance(pod *corev1.Pod) {
 		s.tell("%s is gone", pod.Name)
 		s.pods = without(s.pods, pod.Name)
 		s.balance()
-	} else if !up(pod) && image(pod.Spec) != crashing {
+	} else if !up(pod) && image(pod.Spec) != crashing && (!s.keeps || named(s.configMaps, mounted(pod)) != nil) {
 		s.setPhase(pod, corev1.PodRunning)
 	}
 }

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
+	configmaps "github.com/trino-rollout/trino-rollout/pkg/internal/configmaps/objects"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
@@ -45,6 +47,8 @@ type replica struct {
 	store  *deployment.Store
 	seen   map[*set]*objects
 	record model.Record
+	// seenConfigMaps is never read live.
+	seenConfigMaps []*corev1.ConfigMap
 
 	observer *observe.Observer
 	ledger   *ledger.Ledger
@@ -52,7 +56,7 @@ type replica struct {
 	busy     bool
 	// began and listed are the world's versions when its last live read began, and when that listed the sets.
 	began, listed int
-	reason        model.Reason
+	plan          *plan.Plan
 }
 
 // start is also what follows a crash.
@@ -105,6 +109,7 @@ func (r *replica) catchUp(s *set) {
 	r.seeDeployment(s)
 	r.seeReplicaSets(s)
 	r.seePods(s)
+	r.seeConfigMaps()
 	r.record = r.stored
 }
 
@@ -113,7 +118,12 @@ func (r *replica) pass() {
 		return
 	}
 	r.busy = true
-	r.reason, r.busy = r.group.Pass(context.Background()).Plan.Reason, false
+	r.plan, r.busy = r.group.Pass(context.Background()).Plan, false
+}
+
+// says reports that the last plan gave this reason or warning.
+func (r *replica) says(code model.Code) bool {
+	return r.plan != nil && (r.plan.Reason.Code == code || slices.ContainsFunc(r.plan.Warnings, func(w model.Warning) bool { return w.Code == code }))
 }
 
 // evict does what the webhook does: a no from the caches is final, and a yes counts once it is stored.
@@ -203,5 +213,8 @@ func (r *replica) DeletePod(_ context.Context, pod model.Key, _ string) (bool, e
 }
 
 func (r *replica) WriteSet(ctx context.Context, write model.SetWrite) (bool, error) {
+	if write.Target.Kind == "ConfigMap" {
+		return configmaps.Write(ctx, r.client.CoreV1().ConfigMaps(namespace), write)
+	}
 	return deployment.API{Client: r.client, Converter: convert, Explain: func(_ string, err error) error { return err }}.Write(ctx, write)
 }

@@ -1,8 +1,9 @@
 // Package simulation runs the daemon's real pass, webhook and writes on Deployments, against a model of Kubernetes'
-// two controllers. Every party sees each kind of object late. A seed decides a whole run.
+// two controllers, with and without kept ConfigMaps. Every party sees each kind of object late. A seed decides a whole run.
 package simulation
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -25,7 +26,7 @@ import (
 
 var (
 	first    = flag.Uint64("seed", 1, "the first seed")
-	runs     = flag.Uint64("runs", 150, "how many seeds to play")
+	runs     = flag.Uint64("runs", 0, "how many seeds to play, if not the test's own number")
 	duration = flag.Duration("simulate", 0, "play random seeds for this long instead")
 )
 
@@ -46,6 +47,9 @@ type world struct {
 	noHistory, scales bool
 	// scaled is the version at which it last was.
 	scaled int
+	configs
+	// ownerRests means that nobody changes or pauses a set. undone follows undoAsked once the ledger has the undo.
+	ownerRests, undoAsked, undone bool
 
 	sets    []*set
 	daemons []*replica
@@ -58,6 +62,8 @@ type world struct {
 	calm bool
 	// between runs before each request of a calm world, if it is set.
 	between func()
+	// refusal is the status that the daemon gets for making a ReplicaSet, if it is set.
+	refusal int
 
 	reached map[string]int
 	story   []func() string
@@ -110,6 +116,9 @@ func (w *world) step() {
 		}
 	case 9, 10:
 		pick(w, r.seeDeployment, r.seeReplicaSets, r.seePods, r.catchUp, r.catchUp)(s)
+		if w.keeps && w.one(5) {
+			r.seeConfigMaps()
+		}
 	case 11, 12, 13:
 		r.pass()
 	case 14:
@@ -117,6 +126,8 @@ func (w *world) step() {
 	case 15:
 		if w.one(3) {
 			w.disturb(s, r)
+		} else if w.keeps && w.one(8) {
+			w.disturbConfigMaps()
 		}
 	}
 }
@@ -125,6 +136,7 @@ func (w *world) step() {
 func (w *world) disturb(s *set, r *replica) {
 	pod := pick(w, append(where(s.pods, running), nil)...)
 	switch n := w.IntN(14); {
+	case w.ownerRests && (n < 3 || n == 5):
 	case n < 3:
 		version, replace := pick(w, "v0", "v1", "v1", "v2", "v2", "v3", crashing), w.one(3)
 		s.update("the owner", func(d *appsv1.Deployment) {
@@ -176,21 +188,46 @@ func (w *world) converge() {
 		if w.fault != "" || w.unfinished() == "" {
 			return
 		}
-		for _, s := range w.sets {
-			s.settle()
-			w.daemons[0].catchUp(s)
-		}
-		w.daemons[0].pass()
-		w.now = w.now.Add(3 * time.Second)
+		w.round()
 	}
-	w.fail("stuck", "%s, long after the last fault; the daemon says: %s", w.unfinished(), w.daemons[0].reason)
+	w.fail("stuck", "%s, long after the last fault; the daemon says: %s", w.unfinished(), w.daemons[0].plan.Reason)
 }
 
-func newWorld(seed uint64, reached map[string]int) *world {
+// round has everybody catch up, and the first replica make a pass.
+func (w *world) round() {
+	for _, s := range w.sets {
+		s.settle()
+		w.daemons[0].catchUp(s)
+	}
+	w.daemons[0].pass()
+	w.now = w.now.Add(3 * time.Second)
+}
+
+// rest gives the daemon time to note that a finished fleet is good.
+func (w *world) rest() {
+	w.calm = true
+	for range 5 {
+		w.round()
+	}
+}
+
+func (w *world) suffer(steps int) {
+	w.calm = false
+	for i := 0; i < steps && w.fault == ""; i++ {
+		w.step()
+	}
+}
+
+func newWorld(seed uint64, keeps bool, reached map[string]int) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), config: config.Default(), reached: reached}
 	w.limit, w.noHistory, w.scales = pick(w, 1, 1, 2), w.one(4), w.one(2)
 	w.config.Settle, w.config.RepairAfter = time.Second, 15*time.Second
 	w.config.Defaults.MaxUnavailable, w.config.Defaults.MinAvailableClusters = config.Amount{Value: w.limit}, 0
+	if keeps {
+		w.config.Defaults.ConfigMaps = config.KeepConfigMaps
+		w.configs = configs{keeps: true, mishaps: w.one(3), firstHeld: map[string]int{}, read: map[string]string{}, doubted: map[string]bool{}}
+		w.editConfigMap(w.newContent())
+	}
 	var err error
 	w.client, err = kubernetes.NewForConfigAndClient(&rest.Config{
 		Host: "simulation.invalid", QPS: -1, ContentConfig: rest.ContentConfig{ContentType: "application/json"},
@@ -207,36 +244,49 @@ func newWorld(seed uint64, reached map[string]int) *world {
 	return w
 }
 
-func play(seed uint64, reached map[string]int) *world {
-	w := newWorld(seed, reached)
-	w.daemons[0].pass()
-	for i := 0; i < steps && w.fault == ""; i++ {
-		w.step()
+func TestDeploymentsUnderFaults(t *testing.T) {
+	events := []string{
+		"hold for rollout", "hold for label", "hold for repair", "hold for eviction", "eviction refused", "prune", "resume", "late write", "request that fails",
 	}
-	w.converge()
-	return w
+	search(t, false, 150, events, func(w *world) {
+		w.daemons[0].pass()
+		w.suffer(steps)
+		w.converge()
+	})
 }
 
-func TestDeploymentsUnderFaults(t *testing.T) {
+func TestKeptConfigMapsUnderFaults(t *testing.T) {
+	search(t, true, 60, []string{"copy", "drop", "pod kept from a change", "undo", "undo that fails", "late write"}, func(w *world) {
+		// The first sight of a ConfigMap is no change.
+		w.rest()
+		w.suffer(steps)
+		w.converge()
+		if w.fault == "" {
+			w.undoRelease()
+		}
+	})
+}
+
+// search plays seeds until one fails, and requires that they reach these events.
+func search(t *testing.T, keeps bool, seeds uint64, events []string, play func(*world)) {
 	// A run keeps next to nothing, so the collector would otherwise start all the time.
 	debug.SetGCPercent(1600)
 	reached, seed, played, end := map[string]int{}, *first, uint64(0), time.Now().Add(*duration)
 	if *duration > 0 {
 		seed = uint64(rand.Uint32())
 	}
-	for ; played < *runs || time.Now().Before(end); seed, played = seed+1, played+1 {
-		if w := play(seed, reached); w.fault != "" {
+	for ; played < cmp.Or(*runs, seeds) || time.Now().Before(end); seed, played = seed+1, played+1 {
+		w := newWorld(seed, keeps, reached)
+		if play(w); w.fault != "" {
 			var story strings.Builder
 			for _, line := range w.story {
 				fmt.Fprintln(&story, line())
 			}
-			t.Fatalf("\n%s%s\nPlay it again with -seed=%d -runs=1", &story, w.fault, seed)
+			t.Fatalf("\n%s%s\nPlay it again with -run=%s -seed=%d -runs=1", &story, w.fault, t.Name(), seed)
 		}
 	}
 	t.Logf("%d runs reached %v", played, reached)
-	for _, event := range []string{
-		"hold for rollout", "hold for label", "hold for repair", "hold for eviction", "eviction refused", "prune", "resume", "late write", "request that fails",
-	} {
+	for _, event := range events {
 		if uint64(reached[event]) < played/20 {
 			t.Errorf("%q was reached %d times, too seldom to prove much", event, reached[event])
 		}

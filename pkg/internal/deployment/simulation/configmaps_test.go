@@ -1,0 +1,149 @@
+package simulation
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	configmaps "github.com/trino-rollout/trino-rollout/pkg/internal/configmaps/objects"
+	"github.com/trino-rollout/trino-rollout/pkg/ledger"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// original is the ConfigMap that every template mounts.
+const original = "config"
+
+// configs is the ConfigMaps of a world with configMaps: keep.
+type configs struct {
+	keeps bool
+	// mishaps means that the webhook misses pods, and that somebody deletes copies.
+	mishaps    bool
+	configMaps []*corev1.ConfigMap
+	// contents is all that the original has held, and firstHeld the version at which each was new.
+	contents  []string
+	firstHeld map[string]int
+	// read is what each pod has read, by its name.
+	read map[string]string
+	// doubted has the pods that read the original just after an edit. The daemon cannot tell what they got.
+	doubted map[string]bool
+}
+
+func (w *world) contentOf(name string) string {
+	if found := named(w.configMaps, name); found != nil {
+		return found.Data["content"]
+	}
+	return ""
+}
+
+func mounted(pod *corev1.Pod) string { return pod.Spec.Volumes[0].ConfigMap.Name }
+
+func mount(name string) []corev1.Volume {
+	return []corev1.Volume{{VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}}}}
+}
+
+func (w *world) newContent() string { return fmt.Sprint("c", len(w.contents)) }
+
+func (w *world) editConfigMap(content string) {
+	next := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: original}}
+	if old := named(w.configMaps, original); old != nil {
+		next = old.DeepCopy()
+	}
+	next.Data, next.ManagedFields = map[string]string{"content": content}, []metav1.ManagedFieldsEntry{{Time: new(metav1.NewTime(w.now))}}
+	w.configMaps = store(w, w.configMaps, next)
+	if !slices.Contains(w.contents, content) {
+		w.contents, w.firstHeld[content] = append(w.contents, content), w.version
+	}
+	w.tell("the owner makes the ConfigMap %s", content)
+}
+
+// disturbConfigMaps is the owner's changes and reverts, and somebody who tidies up too much.
+func (w *world) disturbConfigMaps() {
+	switch victim := pick(w, w.configMaps...); {
+	case w.mishaps && w.one(4) && victim.Name != original:
+		w.tell("somebody deletes %s", victim.Name)
+		w.configMaps = without(w.configMaps, victim.Name)
+	case !w.ownerRests:
+		if w.one(5) {
+			pick(w, w.sets...).update("the owner", func(d *appsv1.Deployment) { d.Spec.Paused = true })
+		}
+		w.editConfigMap(pick(w, w.newContent(), pick(w, w.contents...)))
+	}
+}
+
+func (w *world) serveConfigMap(method, name string, body []byte) (answer any, code int) {
+	found := named(w.configMaps, name)
+	switch {
+	case method == http.MethodPost:
+		created := &corev1.ConfigMap{}
+		if must(json.Unmarshal(body, created)); named(w.configMaps, created.Name) != nil {
+			return nil, http.StatusConflict
+		}
+		w.tell("the daemon copies %s to %s for %s", created.Data["content"], created.Name, created.OwnerReferences[0].Name)
+		w.reached["copy"]++
+		w.configMaps = store(w, w.configMaps, created)
+		return created, http.StatusOK
+	case found == nil:
+		return nil, http.StatusNotFound
+	case method == http.MethodGet:
+		return found, http.StatusOK
+	}
+	var options metav1.DeleteOptions
+	if must(json.Unmarshal(body, &options)); *options.Preconditions.UID != found.UID {
+		return nil, http.StatusConflict
+	}
+	w.tell("the daemon drops %s, of %s", name, found.Data["content"])
+	w.judgeDrop(found)
+	w.configMaps = without(w.configMaps, name)
+	return nil, http.StatusOK
+}
+
+// admit does what the webhook for pods does, from the stored ledger.
+func (s *set) admit(pod *corev1.Pod) {
+	state, err := ledger.Decode(s.stored)
+	must(err)
+	pinned := state.Configs[keyOf(s.name)].Pinned
+	if pinned != nil && (s.calm || !s.mishaps || !s.one(6)) {
+		owner := convert.Deployment(s.deployment).Set
+		err := configmaps.Pin(pod, &model.Set{StatefulSet: &owner}, pinned, func(key model.Key) (string, error) {
+			if found := named(s.configMaps, key.Name); found != nil {
+				return configmaps.Convert(found).Digest, nil
+			}
+			return "", nil
+		})
+		if err != nil {
+			s.tell("%v", err)
+		}
+	}
+	s.read[pod.Name] = s.contentOf(mounted(pod))
+	now := configmaps.Convert(named(s.configMaps, original))
+	noted := s.editIsSeen() && state.Configs[keyOf(s.name)].Now[original] == now.Digest && s.now.After(now.Written)
+	s.doubted[pod.Name] = mounted(pod) == original && pinned != nil && !noted
+	s.tell("%s reads %s from %s", pod.Name, s.read[pod.Name], mounted(pod))
+}
+
+func (r *replica) behind() bool {
+	return named(r.seenConfigMaps, original) != named(r.configMaps, original)
+}
+
+func (w *world) editIsSeen() bool { return !slices.ContainsFunc(w.daemons, (*replica).behind) }
+
+func (r *replica) seeConfigMaps() {
+	if r.behind() {
+		r.releaseChanges()
+	}
+	r.seenConfigMaps = r.configMaps
+}
+
+func (r *replica) ConfigMapsOf(set *model.StatefulSet) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {
+	for _, each := range r.seenConfigMaps {
+		if seen := configmaps.Convert(each); seen.CopyFor == set.UID {
+			copies = append(copies, seen)
+		}
+	}
+	return map[string]*model.ConfigMap{original: configmaps.Convert(named(r.seenConfigMaps, original))}, copies, model.Reason{}
+}
