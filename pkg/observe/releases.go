@@ -63,19 +63,27 @@ func aimUndone(snap *model.Snapshot, cluster *model.Cluster) {
 		good, known := v.Good[set.Name]
 		return known && set.Revision != good.Revision
 	}
-	// Its ReplicaSet has gone, or its owner has written over the StatefulSet that we restored.
-	stuck := func(set *model.Set) bool {
-		return stillBad(set) && (set.Workload == nil && v.Bad.Restored || set.Workload != nil && set.Workload.Aim(v.Good[set.Name].Revision) == nil)
+	aims, stuck := map[*model.Set]*model.StatefulSet{}, false
+	for _, set := range cluster.Sets {
+		if !stillBad(set) {
+			continue
+		}
+		if set.Workload == nil {
+			// Its owner has written over what we restored.
+			stuck = stuck || v.Bad.Restored
+		} else if aimed := set.Workload.Aim(v.Good[set.Name].Revision); aimed != nil {
+			aims[set] = aimed
+		} else {
+			stuck = true
+		}
 	}
 	// A part of an undo would pass for a new release, and the rest of the bad one would be rolled out with it.
 	//guard:undo-is-whole
-	if slices.ContainsFunc(cluster.Sets, stuck) {
+	if stuck {
 		return
 	}
-	for _, set := range cluster.Sets {
-		if set.Workload != nil && stillBad(set) {
-			set.StatefulSet, set.Undone = set.Workload.Aim(v.Good[set.Name].Revision), true
-		}
+	for set, aimed := range aims {
+		set.StatefulSet, set.Undone = aimed, true
 	}
 	//guard:undo-templates-first
 	if slices.ContainsFunc(cluster.Sets, stillBad) {
