@@ -107,3 +107,31 @@ func TestAPodThatStartsEarlyKeepsTheOldConfigMap(t *testing.T) {
 		return err == nil && len(copies.Items) == 2
 	})
 }
+
+func TestAnUndoWithoutItsReplicaSetSaysSoAndRestartsNothing(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	writeCatalogs(env, "first")
+	env.Create(fleet.Set("a", "worker", 1, fleet.AsDeployment, mountCatalogs))
+	_, d := env.GuardDeployments(timingConfig("configMaps: keep"))
+	statusStart(env, "wait").exits(0)
+	statusStart(env, "pause", "a").exits(0)
+	statusStart(env, "wait").exits(0)
+	writeCatalogs(env, "second")
+	env.Change("a-worker", fleet.Image("trino:new"))
+	statusReaches(env, d, model.CodePaused)
+	statusStart(env, "status").exits(0, "changed ConfigMap catalogs")
+	statusStart(env, "resume", "a").exits(0)
+	statusStart(env, "wait").exits(0)
+
+	live := env.PodsOf("a-worker")[0].OwnerReferences[0].Name
+	_, err := env.Kubectl("delete", "replicasets", "--field-selector=metadata.name!="+live)
+	env.Must(err)
+	statusStart(env, "undo", "a").exits(0)
+	statusReaches(env, d, model.CodeUndoFailed)
+	// Whatever the undo had begun would come before the fix, and cost one more restart.
+	writeCatalogs(env, "third")
+	waitCatalogs(env, "a-worker", "third")
+	statusStart(env, "wait").exits(0)
+	env.WantSetOrder("a-worker", "a-worker")
+}
