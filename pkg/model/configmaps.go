@@ -84,7 +84,7 @@ func (r ConfigRecord) Name(content Digests) string {
 	return ""
 }
 
-// PastConfig is what the pods read that were made up to a time, on the API server's clock.
+// PastConfig is what the pods read that were made up to a time, on the API server's clock. Nil Digests are forgotten.
 type PastConfig struct {
 	Digests Digests   `json:"digests"`
 	UpTo    time.Time `json:"upTo"`

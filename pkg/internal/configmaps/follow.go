@@ -94,7 +94,7 @@ func advance(c *model.Configs, set *model.Set, used map[string]*model.ConfigMap,
 	forget(c, Pods(set))
 }
 
-// forget drops the past that no pod has read. The last entry stays, for a pod that the cache does not show yet.
+// forget blanks the past that no pod has read, so that one which the cache shows late counts as old. The last entry stays.
 func forget(c *model.Configs, pods []*model.Pod) {
 	if len(c.Earlier) < 2 {
 		return
@@ -105,9 +105,13 @@ func forget(c *model.Configs, pods []*model.Pod) {
 	}
 	var kept []model.PastConfig
 	for i, entry := range c.Earlier {
-		if read[i] {
-			kept = append(kept, entry)
+		if !read[i] {
+			entry.Digests = nil
+			if last := len(kept) - 1; last >= 0 && kept[last].Digests == nil {
+				kept = kept[:last]
+			}
 		}
+		kept = append(kept, entry)
 	}
 	c.Earlier = kept
 }
