@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/trino-rollout/trino-rollout/pkg/config"
 	configmaps "github.com/trino-rollout/trino-rollout/pkg/internal/configmaps/objects"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -27,10 +28,23 @@ type configs struct {
 	// contents is all that the original has held, and firstHeld the version at which each was new.
 	contents  []string
 	firstHeld map[string]int
+	// lastHeld is the last version at which a replica took a content for the original's.
+	lastHeld map[string]int
+	// dropAsked is the version of the read behind the first drop of each copy, by its UID.
+	dropAsked map[string]int
 	// read is what each pod has read, by its name.
 	read map[string]string
 	// doubted has the pods that read the original just after an edit. The daemon cannot tell what they got.
 	doubted map[string]bool
+}
+
+func (w *world) keepConfigMaps() {
+	w.config.Defaults.ConfigMaps = config.KeepConfigMaps
+	w.configs = configs{
+		keeps: true, mishaps: w.one(3), read: map[string]string{}, doubted: map[string]bool{},
+		firstHeld: map[string]int{}, lastHeld: map[string]int{}, dropAsked: map[string]int{},
+	}
+	w.editConfigMap(w.newContent())
 }
 
 func (w *world) contentOf(name string) string {
@@ -106,7 +120,8 @@ func (w *world) serveConfigMap(method, name string, body []byte) (answer any, co
 func (s *set) admit(pod *corev1.Pod) {
 	state, err := ledger.Decode(s.stored)
 	must(err)
-	pinned := state.Configs[keyOf(s.name)].Pinned
+	record := state.Configs[keyOf(s.name)]
+	pinned := record.Pinned
 	if pinned != nil && (s.calm || !s.mishaps || !s.one(6)) {
 		owner := convert.Deployment(s.deployment).Set
 		err := configmaps.Pin(pod, &model.Set{StatefulSet: &owner}, pinned, func(key model.Key) (string, error) {
@@ -121,7 +136,8 @@ func (s *set) admit(pod *corev1.Pod) {
 	}
 	s.read[pod.Name] = s.contentOf(mounted(pod))
 	now := configmaps.Convert(named(s.configMaps, original))
-	noted := s.editIsSeen() && state.Configs[keyOf(s.name)].Now[original] == now.Digest && s.now.After(now.Written)
+	sameSecond := slices.ContainsFunc(record.Earlier, func(past model.PastConfig) bool { return past.UpTo.Equal(s.now) })
+	noted := s.editIsSeen() && record.Now[original] == now.Digest && s.now.After(now.Written) && !sameSecond
 	s.doubted[pod.Name] = mounted(pod) == original && pinned != nil && !noted
 	s.tell("%s reads %s from %s", pod.Name, s.read[pod.Name], mounted(pod))
 }
@@ -145,5 +161,6 @@ func (r *replica) ConfigMapsOf(set *model.StatefulSet) (used map[string]*model.C
 			copies = append(copies, seen)
 		}
 	}
+	r.lastHeld[named(r.seenConfigMaps, original).Data["content"]] = r.version
 	return map[string]*model.ConfigMap{original: configmaps.Convert(named(r.seenConfigMaps, original))}, copies, model.Reason{}
 }

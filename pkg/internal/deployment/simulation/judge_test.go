@@ -64,6 +64,8 @@ type grant struct {
 	listed int
 	// seenUp is how many pods were up throughout the read behind it.
 	seenUp int
+	// of is how many replicas the set had.
+	of int
 }
 
 type hold struct{ Pod, UID, Cause string }
@@ -79,6 +81,10 @@ func holds(record model.Record) []hold {
 // balance forgives what has come back, and what the owner no longer wants.
 func (s *set) balance() {
 	s.granted = where(s.granted, func(g grant) bool { return named(s.pods, g.pod) != nil })
+	// After a cut, a pod that is still terminating is like those that the cut took.
+	if len(where(s.pods, up)) >= s.replicas() {
+		s.granted = where(s.granted, func(g grant) bool { return g.of <= s.replicas() || running(named(s.pods, g.pod)) })
+	}
 	s.granted = s.granted[:min(len(s.granted), s.replicas())]
 	if s.had = min(s.had, s.replicas()); s.replicas() == 0 {
 		// From zero Kubernetes scales its newest ReplicaSet, which has the old template until the daemon has removed it.
@@ -130,7 +136,7 @@ func (w *world) judgeLedger(by *replica, next model.Record) {
 
 func (s *set) judgeHold(by *replica, pod *corev1.Pod, cause string) {
 	s.granted = where(s.granted, func(g grant) bool { return g.pod != pod.Name })
-	g := grant{pod: pod.Name, seenUp: len(where(s.pods, func(pod *corev1.Pod) bool { return up(pod) && unchanged(pod.ResourceVersion, by.began) }))}
+	g := grant{pod: pod.Name, of: s.replicas(), seenUp: len(where(s.pods, func(pod *corev1.Pod) bool { return up(pod) && unchanged(pod.ResourceVersion, by.began) }))}
 	if cause == "rollout" {
 		if g.listed = by.listed; s.runs(pod) == s.wanted() && s.unchangedSince(by.listed) && !s.doubted[pod.Name] && !s.lacksCopy() {
 			s.fail("needless", "%s is held for a rollout, and has its set's release", pod.Name)
@@ -199,10 +205,14 @@ func (s *set) judgeBirth(pod *corev1.Pod) {
 
 func (w *world) judgeDrop(dropped *corev1.ConfigMap) {
 	w.reached["drop"]++
-	for _, s := range w.sets {
-		for _, pod := range where(s.pods, func(pod *corev1.Pod) bool { return running(pod) && mounted(pod) == dropped.Name }) {
-			s.fail("copy-lost", "%s is dropped, and %s mounts it", dropped.Name, pod.Name)
-		}
+	s := w.setOf(dropped.OwnerReferences[0].Name)
+	// A drop that arrives after a revert to its content is no different from anybody else's delete.
+	if asked := w.dropAsked[string(dropped.UID)]; w.lastHeld[dropped.Data["content"]] > asked {
+		w.mishaps = true
+		return
+	}
+	for _, pod := range where(s.pods, func(pod *corev1.Pod) bool { return running(pod) && mounted(pod) == dropped.Name }) {
+		s.fail("copy-lost", "%s is dropped, and %s mounts it", dropped.Name, pod.Name)
 	}
 }
 

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -214,6 +215,7 @@ func (r *replica) DeletePod(_ context.Context, pod model.Key, _ string) (bool, e
 
 func (r *replica) WriteSet(ctx context.Context, write model.SetWrite) (bool, error) {
 	if write.Target.Kind == "ConfigMap" {
+		r.dropAsked[write.Target.UID] = cmp.Or(r.dropAsked[write.Target.UID], r.listed)
 		return configmaps.Write(ctx, r.client.CoreV1().ConfigMaps(namespace), write)
 	}
 	return deployment.API{Client: r.client, Converter: convert, Explain: func(_ string, err error) error { return err }}.Write(ctx, write)

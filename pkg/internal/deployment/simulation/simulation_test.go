@@ -106,7 +106,10 @@ func (w *world) step() {
 		s.forDeployment.replicaSets = s.replicaSets
 		s.syncDeployment()
 	case 4, 5:
-		s.forPods = s.objects
+		// Both controllers really share one cache of ReplicaSets. At zero replicas the daemon has nothing else to go by.
+		if s.forPods = s.objects; w.scales {
+			s.forDeployment.replicaSets = s.replicaSets
+		}
 		fallthrough
 	case 6:
 		s.syncReplicaSets()
@@ -224,9 +227,7 @@ func newWorld(seed uint64, keeps bool, reached map[string]int) *world {
 	w.config.Settle, w.config.RepairAfter = time.Second, 15*time.Second
 	w.config.Defaults.MaxUnavailable, w.config.Defaults.MinAvailableClusters = config.Amount{Value: w.limit}, 0
 	if keeps {
-		w.config.Defaults.ConfigMaps = config.KeepConfigMaps
-		w.configs = configs{keeps: true, mishaps: w.one(3), firstHeld: map[string]int{}, read: map[string]string{}, doubted: map[string]bool{}}
-		w.editConfigMap(w.newContent())
+		w.keepConfigMaps()
 	}
 	var err error
 	w.client, err = kubernetes.NewForConfigAndClient(&rest.Config{
