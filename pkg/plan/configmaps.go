@@ -63,7 +63,7 @@ func (p *planner) keepCopies(s *Set, record model.ConfigRecord) {
 	} else if slices.ContainsFunc(configmaps.Pods(s.Set), func(pod *model.Pod) bool { return configmaps.Unpinned(s.Configs, pod) }) {
 		p.warn(s.Set, model.Because(model.CodeConfigNotKept, "a pod of %s was made without copies of its ConfigMaps: the webhook for pods did not see it", s.Name))
 	}
-	p.write(s, append(writes, configmaps.Drop(s.Set)...))
+	p.write(s, slices.Concat(writes, configmaps.Remake(s.Set), configmaps.Drop(s.Set)))
 }
 
 // pin has new pods use copies of the wanted content, once those exist. The ledger is stored before any pod is deleted.

@@ -65,3 +65,13 @@ func TestACopyIsMadeOnlyOfWhatIsThere(t *testing.T) {
 		t.Errorf("an ignored one is copied: %v", got)
 	}
 }
+
+func TestADeletedCopyIsMadeAgainForAPodThatMountsIt(t *testing.T) {
+	record, copies := model.ConfigRecord{Now: first, Pinned: second}, []model.Digests{second}
+	if got := configmaps.Remake(kept(record, copies, pod("a", 0, first), pod("b", 0, second))); len(got) != 1 || got[0].Revision != "1" {
+		t.Errorf("got %+v", got)
+	}
+	if got := configmaps.Remake(kept(record, copies, pod("b", 0, second))); len(got) > 0 {
+		t.Errorf("with no pod on it: %v", got[0].Text)
+	}
+}

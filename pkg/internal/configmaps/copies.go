@@ -57,6 +57,16 @@ func Copy(set *model.Set, digests model.Digests) (writes []model.SetWrite, lost 
 	return writes, lost
 }
 
+// Remake lists the writes that bring back the deleted copies of the present content, for a pod that mounts them.
+// Such a pod is up to date, so nothing would restart it, and it cannot start without them.
+func Remake(set *model.Set) (writes []model.SetWrite) {
+	c := set.Configs
+	if id := c.Now.ID(); !maps.Equal(c.Pinned, c.Now) && slices.ContainsFunc(Pods(set), func(pod *model.Pod) bool { return pod.Labels[model.LabelConfig] == id }) {
+		writes, _ = Copy(set, c.Now)
+	}
+	return writes
+}
+
 // Kept returns the earlier content that Set.Config knew by this name, if the set's pods can be given it again.
 func Kept(set *model.Set, name string) model.Digests {
 	c := set.Configs

@@ -94,8 +94,7 @@ func (w *world) serve(r *http.Request, body []byte) (answer any, code int) {
 		created := &appsv1.ReplicaSet{}
 		must(json.Unmarshal(body, created))
 		s := w.setOf(created.Name)
-		// Were it to arrive late at a parked set, a scale-up could start pods on it. The manual states that limit.
-		if named(s.replicaSets, created.Name) == nil && s.replicas() > 0 {
+		if named(s.replicaSets, created.Name) == nil {
 			s.tell("the daemon keeps %s in %s", image(created.Spec.Template.Spec), created.Name)
 			s.replicaSets = store(w, s.replicaSets, created)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -98,7 +99,10 @@ func (w *world) serveConfigMap(method, name string, body []byte) (answer any, co
 			return nil, http.StatusConflict
 		}
 		w.tell("the daemon copies %s to %s for %s", created.Data["content"], created.Name, created.OwnerReferences[0].Name)
-		w.reached["copy"]++
+		// One that arrives late can make an undo possible after all.
+		if w.reached["copy"]++; w.lacksCopy() {
+			w.releaseChanges()
+		}
 		w.configMaps = store(w, w.configMaps, created)
 		return created, http.StatusOK
 	case found == nil:
@@ -163,4 +167,25 @@ func (r *replica) ConfigMapsOf(set *model.StatefulSet) (used map[string]*model.C
 	}
 	r.lastHeld[named(r.seenConfigMaps, original).Data["content"]] = r.version
 	return map[string]*model.ConfigMap{original: configmaps.Convert(named(r.seenConfigMaps, original))}, copies, model.Reason{}
+}
+
+func TestARevertBringsBackACopyThatADownPodLacks(t *testing.T) {
+	w := newWorld(1, true, map[string]int{})
+	s := w.sets[0]
+	w.config.Defaults.MaxUnavailable.Value = 1
+	w.rest()
+	w.editConfigMap("first")
+	w.converge()
+	w.editConfigMap("second")
+	old := func(pod *corev1.Pod) bool { return up(pod) && s.read[pod.Name] == "first" }
+	for i := 0; i < 10 && len(where(s.pods, old)) == s.replicas(); i++ {
+		w.round()
+	}
+	pod := where(s.pods, old)[0]
+	w.configMaps = without(w.configMaps, mounted(pod))
+	s.setPhase(pod, corev1.PodPending)
+	w.editConfigMap("first")
+	if w.converge(); w.fault != "" {
+		t.Error(w.fault)
+	}
 }

@@ -138,7 +138,7 @@ func (s *set) judgeHold(by *replica, pod *corev1.Pod, cause string) {
 	s.granted = where(s.granted, func(g grant) bool { return g.pod != pod.Name })
 	g := grant{pod: pod.Name, of: s.replicas(), seenUp: len(where(s.pods, func(pod *corev1.Pod) bool { return up(pod) && unchanged(pod.ResourceVersion, by.began) }))}
 	if cause == "rollout" {
-		if g.listed = by.listed; s.runs(pod) == s.wanted() && s.unchangedSince(by.listed) && !s.doubted[pod.Name] && !s.lacksCopy() {
+		if g.listed = by.listed; s.runs(pod) == s.wanted() && s.unchangedSince(by.listed) && !s.missed(pod) && !s.lacksCopy() {
 			s.fail("needless", "%s is held for a rollout, and has its set's release", pod.Name)
 		}
 	}

@@ -129,6 +129,10 @@ func (s *set) syncDeployment() {
 	newest := seen[max(0, len(seen)-1):]
 	if choice := slices.Concat(active, matching, newest); len(choice) > 0 && *choice[0].Spec.Replicas != *d.Spec.Replicas {
 		s.changeReplicaSet(choice[0], func(r *appsv1.ReplicaSet) { r.Spec.Replicas, r.Generation = d.Spec.Replicas, r.Generation+1 })
+		// Left out: a change that comes before it has seen its own scale-up from zero. It may then scale up a second ReplicaSet.
+		if len(active) == 0 {
+			s.forDeployment.replicaSets = s.replicaSets
+		}
 		return
 	}
 	status := appsv1.DeploymentStatus{ObservedGeneration: d.Generation}
