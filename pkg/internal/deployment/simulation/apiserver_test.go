@@ -165,7 +165,10 @@ func (s *set) patchReplicaSet(old *appsv1.ReplicaSet, body []byte) int {
 	s.changeReplicaSet(old, func(r *appsv1.ReplicaSet) {
 		r.Spec.Template.Reset()
 		must(json.Unmarshal(operations[1].Value, &r.Spec.Template))
-		r.Generation++
+		// A mark that its owner's next change has overtaken is one more change.
+		if r.Generation++; image(r.Spec.Template.Spec) != s.wanted().image {
+			s.changed = s.version + 1
+		}
 		s.tell("the daemon gives %s the template %s, with the marks %v", r.Name, image(r.Spec.Template.Spec), r.Spec.Template.Annotations)
 	})
 	return http.StatusOK

@@ -33,6 +33,8 @@ type configs struct {
 	lastHeld map[string]int
 	// dropAsked is the version of the read behind the first drop of each copy, by its UID.
 	dropAsked map[string]int
+	// lacked means that an undo had begun without a copy when that arrived.
+	lacked bool
 	// read is what each pod has read, by its name.
 	read map[string]string
 	// doubted has the pods that read the original just after an edit. The daemon cannot tell what they got.
@@ -99,10 +101,8 @@ func (w *world) serveConfigMap(method, name string, body []byte) (answer any, co
 			return nil, http.StatusConflict
 		}
 		w.tell("the daemon copies %s to %s for %s", created.Data["content"], created.Name, created.OwnerReferences[0].Name)
-		// One that arrives late can make an undo possible after all.
-		if w.reached["copy"]++; w.lacksCopy() {
-			w.releaseChanges()
-		}
+		w.reached["copy"]++
+		w.lacked = w.undoLacksCopy()
 		w.configMaps = store(w, w.configMaps, created)
 		return created, http.StatusOK
 	case found == nil:

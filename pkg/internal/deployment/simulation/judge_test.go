@@ -90,7 +90,9 @@ func (s *set) balance() {
 		// From zero Kubernetes scales its newest ReplicaSet, which has the old template until the daemon has removed it.
 		s.parked = s.version
 	}
-	s.owed = max(0, min(s.owed, s.had-len(where(s.pods, up))))
+	// A held pod that fails by itself is counted for its hold, and not again here.
+	failed := where(s.granted, func(g grant) bool { pod := named(s.pods, g.pod); return running(pod) && !up(pod) })
+	s.owed = max(0, min(s.owed, s.had-len(where(s.pods, up))-len(failed)))
 }
 
 // taken counts the pods that are down, or about to be, on the daemon's account.
@@ -138,7 +140,7 @@ func (s *set) judgeHold(by *replica, pod *corev1.Pod, cause string) {
 	s.granted = where(s.granted, func(g grant) bool { return g.pod != pod.Name })
 	g := grant{pod: pod.Name, of: s.replicas(), seenUp: len(where(s.pods, func(pod *corev1.Pod) bool { return up(pod) && unchanged(pod.ResourceVersion, by.began) }))}
 	if cause == "rollout" {
-		if g.listed = by.listed; s.runs(pod) == s.wanted() && s.unchangedSince(by.listed) && !s.missed(pod) && !s.lacksCopy() {
+		if g.listed = by.listed; s.runs(pod) == s.wanted() && s.unchangedSince(by.listed) && !s.missed(pod) && !s.doubted[pod.Name] && !s.undoLacksCopy() {
 			s.fail("needless", "%s is held for a rollout, and has its set's release", pod.Name)
 		}
 	}
@@ -190,7 +192,7 @@ func (s *set) disrupt(by *replica, name, how string) {
 // judgeBirth requires that once a pod has been restarted for a release, no pod is made from another, and that none
 // gets a change to its ConfigMap that came while it was paused.
 func (s *set) judgeBirth(pod *corev1.Pod) {
-	if s.rolled > s.parked && s.unchangedSince(s.rolled) && s.runs(pod) != s.wanted() && !s.missed(pod) && !s.cannotUndo() {
+	if s.rolled > s.parked && s.unchangedSince(s.rolled) && s.runs(pod) != s.wanted() && !s.missed(pod) && !s.cannotUndo() && !s.undoLacksCopy() {
 		s.fail("twice", "%s is made from %s in mid-rollout, and must restart again", pod.Name, s.runs(pod))
 	}
 	if !s.keeps || s.mishaps || s.ownPause == 0 {
@@ -206,14 +208,14 @@ func (s *set) judgeBirth(pod *corev1.Pod) {
 func (w *world) judgeDrop(dropped *corev1.ConfigMap) {
 	w.reached["drop"]++
 	s := w.setOf(dropped.OwnerReferences[0].Name)
-	// A drop that arrives after a revert to its content is no different from anybody else's delete.
-	if asked := w.dropAsked[string(dropped.UID)]; w.lastHeld[dropped.Data["content"]] > asked {
-		w.mishaps = true
-		return
+	asked := w.dropAsked[string(dropped.UID)]
+	users := where(s.pods, func(pod *corev1.Pod) bool { return running(pod) && mounted(pod) == dropped.Name })
+	// A pod's UID is the version at which it was made.
+	if known := where(users, func(pod *corev1.Pod) bool { return unchanged(string(pod.UID), asked) }); len(known) > 0 {
+		s.fail("copy-lost", "%s is dropped, and %s mounts it", dropped.Name, known[0].Name)
 	}
-	for _, pod := range where(s.pods, func(pod *corev1.Pod) bool { return running(pod) && mounted(pod) == dropped.Name }) {
-		s.fail("copy-lost", "%s is dropped, and %s mounts it", dropped.Name, pod.Name)
-	}
+	// A drop that arrives once the copy is wanted again is no different from anybody else's delete.
+	w.mishaps = w.mishaps || len(users) > 0 || w.lastHeld[dropped.Data["content"]] > asked
 }
 
 func (s *set) judgeRemoval(r *appsv1.ReplicaSet) {

@@ -89,6 +89,9 @@ func (w *world) lacksCopy() bool {
 	})
 }
 
+// undoLacksCopy also reports an undo that has done so.
+func (w *world) undoLacksCopy() bool { return w.undone && (w.lacked || w.lacksCopy()) }
+
 func (s *set) sync(image string) {
 	s.update("the owner", func(d *appsv1.Deployment) { d.Spec.Template.Spec.Containers[0].Image = image })
 }
