@@ -13,6 +13,7 @@ package simulation
 // Requests may be late:
 //
 //   - A stored hold's delete may arrive at any later time, and a claim's delete after its release was called off.
+//   - A delete that was decided on while a policy denied it is denied whenever it arrives.
 //   - A webhook's answer counts for 10 s. The API server acts within 50 s more, and on the same pod.
 //   - A gateway has no compare-and-swap, so a switch by a replica that was held up counts as from outside.
 //     A late deactivation must be undone, or be warned of if its sender fails too.

@@ -23,8 +23,9 @@ func (g *Group) deletes(result *Result) []action.Action {
 	actions := g.world.Ledger.Deletes(result.Plan.Change, &result.Deleted)
 	for i, plain := range actions {
 		actions[i].Do = func(ctx context.Context) error {
-			restart, err := result.Plan.Restarts[i], plain.Do(ctx)
-			g.trials.Deleted(ctx, restart, result.Plan.Ledger.Hold(restart.Set.Pod(restart.Pod.Ordinal)), err)
+			restart, sent := result.Plan.Restarts[i], g.storage.Now()
+			err := plain.Do(ctx)
+			g.trials.Deleted(ctx, restart, result.Plan.Ledger.Hold(restart.Set.Pod(restart.Pod.Ordinal)), sent, err)
 			return err
 		}
 	}

@@ -17,6 +17,8 @@ const (
 	again = 5 * time.Second
 	// blindPause is how long a refusal stands that dry runs do not show. Only another turn can find out that it is over.
 	blindPause = 15 * time.Minute
+	// answerTime is a request's timeout. Only a frozen replica hears an answer later.
+	answerTime = 15 * time.Second
 )
 
 // Try sends one dry run.
@@ -77,8 +79,11 @@ func (t *Trials) note(uid string, err error, refused time.Time, stands time.Dura
 }
 
 // Deleted hears the result of a real delete under a hold, and notes a refusal.
-func (t *Trials) Deleted(ctx context.Context, restart model.Restart, hold *model.Hold, err error) {
-	if t.try == nil || !refusal(err) {
+func (t *Trials) Deleted(ctx context.Context, restart model.Restart, hold *model.Hold, sent time.Time, err error) {
+	// Meanwhile another leader may have sent that delete again, and met no refusal.
+	//guard:refusal-is-fresh
+	late := t.now().Sub(sent) > answerTime
+	if t.try == nil || !refusal(err) || late {
 		return
 	}
 	stands := again

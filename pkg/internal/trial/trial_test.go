@@ -51,7 +51,7 @@ func TestARefusalIsAskedAgainEveryFiveSeconds(t *testing.T) {
 
 func TestARefusalThatDryRunsMissStandsForLong(t *testing.T) {
 	s := serve(nil)
-	s.Deleted(t.Context(), pod, &model.Hold{At: s.now}, denied)
+	s.Deleted(t.Context(), pod, &model.Hold{At: s.now}, s.now, denied)
 	if got := s.after(t, 14*time.Minute); got.Refused.IsZero() {
 		t.Errorf("%+v, want the refusal", got)
 	}
@@ -63,8 +63,15 @@ func TestARefusalThatDryRunsMissStandsForLong(t *testing.T) {
 func TestADeleteThatMayHaveHappenedIsNoRefusal(t *testing.T) {
 	s := serve(nil)
 	for _, err := range []error{nil, context.DeadlineExceeded, apierrors.NewInternalError(errors.New("etcd")), apierrors.NewTimeoutError("slow", 1)} {
-		if s.Deleted(t.Context(), pod, &model.Hold{At: s.now}, err); len(s.Answers()) > 0 {
+		if s.Deleted(t.Context(), pod, &model.Hold{At: s.now}, s.now, err); len(s.Answers()) > 0 {
 			t.Errorf("%v counts as a refusal", err)
 		}
+	}
+}
+
+func TestARefusalThatIsHeardAfterAFreezeIsNone(t *testing.T) {
+	s := serve(nil)
+	if s.Deleted(t.Context(), pod, &model.Hold{At: s.now}, s.now.Add(-16*time.Second), denied); len(s.Answers()) > 0 {
+		t.Errorf("got %v", s.Answers())
 	}
 }
