@@ -113,7 +113,7 @@ type Verdict struct {
 	// Restarted means that a pod has been restarted for it; Waved, that its first wave has passed the checks.
 	Restarted bool `json:"restarted,omitempty"`
 	Waved     bool `json:"waved,omitempty"`
-	// FailedBefore means that the cluster failed the probe before its workers began to get the release.
+	// FailedBefore means that the cluster failed the probe, or had no coordinator, when its workers began to get the release.
 	FailedBefore bool `json:"failedBefore,omitempty"`
 	// Sample names the release before which queries were sampled, and Before is how they had fared then.
 	Sample string `json:"sample,omitempty"`

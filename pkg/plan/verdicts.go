@@ -178,6 +178,11 @@ func (s *Set) reached() bool {
 // restartsFor notes that a pod is being restarted for the cluster's release.
 func (p *planner) restartsFor(c *Cluster) {
 	if v := c.verdict; v.Open() {
+		// Without a coordinator nothing has shown that the old workers pass. Should one come, they may be what fails.
+		//guard:unprobed-before
+		if !v.Restarted && p.snap.Rules.Trino != nil && !p.snap.Contacts(c.Cluster) {
+			v.FailedBefore = true
+		}
 		if v.Restarted = true; v.State == model.VerdictCanary {
 			v.Waved = true
 			p.enter(v, model.VerdictPending)
