@@ -169,7 +169,9 @@ func (w *world) rule(order model.Order, picks func(*cluster, verdictEntry) bool)
 // promoteByHand ends the holds that the manual leaves to a person: after an abort, an undo or a revert of one cluster alone.
 func (w *world) promoteByHand() {
 	w.rule(model.OrderAccept, func(c *cluster, v verdictEntry) bool {
-		holdsFix := w.unchecked && v.Bad.Release != "" && slices.ContainsFunc(w.clusters, func(other *cluster) bool { return other != c && w.hasFlawedPod(other) })
+		holdsFix := v.Bad.Release != "" && slices.ContainsFunc(w.clusters, func(other *cluster) bool {
+			return other != c && (w.unchecked || other.unproven) && w.hasFlawedPod(other)
+		})
 		return holdsFix || v.State == "undone" || v.Bad.Mended || v.State == "bad" && (c.aborted || c.insisted || c.blurred)
 	})
 }

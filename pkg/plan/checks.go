@@ -152,7 +152,17 @@ func (p *planner) podsDown(c *Cluster) bool {
 }
 
 // missed reports a cluster that looks finished only because its last old worker or coordinator is down and tolerated.
-func (p *planner) missed(c *Cluster) bool { return p.checked(c) && c.outdated() && p.lacksRole(c) }
+func (p *planner) missed(c *Cluster) bool {
+	if !p.checked(c) || !p.lacksRole(c) {
+		return false
+	}
+	// Its pod may have gone already, and the next will have the release.
+	//guard:release-awaits-its-pod
+	toCome := slices.ContainsFunc(c.Sets, func(s *Set) bool {
+		return s.Replicas > 0 && s.newer(c.verdict.Good) && p.fleet.Up(c.Cluster, s.Role) == 0
+	})
+	return c.outdated() || toCome
+}
 
 // lacksRole reports a cluster without one worker or coordinator up, which `tolerateUnavailable` can hide.
 func (p *planner) lacksRole(c *Cluster) bool {

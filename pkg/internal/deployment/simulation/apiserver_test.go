@@ -141,6 +141,10 @@ func (s *set) patchDeployment(manager string, body []byte) int {
 	})
 	if !patch.Spec.Paused {
 		s.reached["resume"]++
+		// The controllers really share a cache, so one that counts the pods as up to date is not behind the other.
+		if status := s.deployment.Status; status.UpdatedReplicas == status.Replicas {
+			s.forDeployment.replicaSets = s.replicaSets
+		}
 	}
 	return http.StatusOK
 }
