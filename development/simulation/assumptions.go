@@ -29,7 +29,7 @@ package simulation
 //   - A turn for a repair, or for an eviction by set, may begin while another set is down. Each pod is still judged as it goes.
 //   - A second cluster may be restarted for a bad release that Kubernetes has given it in part: a pod that can do no work
 //     on its old version, or any pod once the cluster fails the probe and the first has stalled.
-//   - After a long outage of the gateway, any cluster with a new release may leave it as if that were bad.
+//   - After a long outage of the gateway, any cluster with a new release or a newly adopted set may leave it as if that were bad.
 //   - Passes without a pause are accepted between two leaders, and while a cache lags.
 //   - When the faults stop, people mend bad templates, lift pauses, `after` and budgets that have no room, scale
 //     coordinators up again, bring back nodes whose volumes must be kept, and put back a late deactivation that was

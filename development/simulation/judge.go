@@ -143,7 +143,7 @@ func (j *judge) stored(s *sight, next entries) {
 			j.reached["stall"]++
 			verifying := entryOf(next.Stalls, c).Step == "verify"
 			c.unverified = c.unverified || verifying
-			if refused := verifying && j.refused(c); !refused && (c.troubled == 0 || j.now-c.troubled < idleTimeout-j.skew()) {
+			if refused := verifying && (j.refused(c) || c.unproven && j.unrehearsed(c)); !refused && (c.troubled == 0 || j.now-c.troubled < idleTimeout-j.skew()) {
 				j.fail("early-stall", "cluster %s is set aside before any deadline can have passed", c)
 			}
 		}
@@ -242,9 +242,7 @@ func (j *judge) beginsTurn(s *sight, c *cluster, turn *clusterEntry) {
 	// Its clocks run from the decision, however long the write took.
 	j.trouble(c)
 	c.troubled, c.turnBegan, c.restarted = min(c.troubled, s.decided), moment{tick: j.moment().tick, at: s.decided}, false
-	// A rehearsal needs the gateway, and a release that goes unverified for the deadline is refused too.
-	unrehearsed := j.Rules.Checks && c.mixed && j.gatewayDown >= progressDeadline
-	if turn.Restarted && (j.refused(c) || unrehearsed) {
+	if turn.Restarted && (j.refused(c) || j.unrehearsed(c)) {
 		j.reached["turn for a bad release"]++
 		c.restarted = true
 		return // It only leaves, which is judged at the switch.

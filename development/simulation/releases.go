@@ -98,6 +98,11 @@ func (j *judge) refused(c *cluster) bool {
 	})
 }
 
+// unrehearsed reports a release that may have been refused for want of the gateway, which a rehearsal needs.
+func (j *judge) unrehearsed(c *cluster) bool {
+	return j.Rules.Checks && (c.mixed || c.unproven) && j.gatewayDown >= progressDeadline
+}
+
 // finding is what a check sees on a cluster: the flaw of any new pod that serves. What failed before does not count.
 func (w *world) finding(c *cluster, topic model.Topic) (found model.Finding) {
 	w.eachPod(func(p *pod) {

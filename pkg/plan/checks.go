@@ -254,6 +254,10 @@ func (p *planner) retryProbe(c *Cluster) {
 		return
 	}
 	switch {
+	// Without workers it is verified with no probe, and an autoscaler takes those of a cluster that is out.
+	//guard:no-pardon-without-workers
+	case c.workerless():
+		return
 	// Half a release may never have all its workers counted.
 	case (t == nil || c.unrolled()) && p.trino.Probe(c.Cluster, p.began(c)).None():
 	case t != nil && t.Step == model.StepVerify && p.trino.Verify(p.fleet, c.Cluster).None():

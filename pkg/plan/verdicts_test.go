@@ -124,6 +124,19 @@ func (c *court) failsProbe(waves string) {
 	c.restarts("")
 }
 
+func TestAFailedProbeStandsWhenItsClusterIsScaledToNoWorkers(t *testing.T) {
+	c := drawCourt(t, "a:o/o b:o/o")
+	c.failsProbe("a0, aC")
+	c.Set("a-worker").Replicas = 0
+	c.Put("a-worker-0", '_')
+	for range 3 {
+		c.pass(time.Minute)
+		c.restarts("")
+	}
+	c.clusterWaits("b", model.CodeHeld, "cluster a")
+	c.told("a false")
+}
+
 func TestAFailedProbeHoldsEveryChangeThatWasWaiting(t *testing.T) {
 	c := drawCourt(t, "a:o/o b:o/o c:o/o")
 	c.sync("another", "c")

@@ -135,7 +135,9 @@ func (s *set) admit(pod *corev1.Pod) {
 			return "", nil
 		})
 		if err != nil {
+			// A replica whose watch lags can pin a copy that the other has dropped.
 			s.tell("%v", err)
+			s.mishaps = true
 		}
 	}
 	s.read[pod.Name] = s.contentOf(mounted(pod))
