@@ -72,15 +72,22 @@ func TestAWatchedConfigMapIsARelease(t *testing.T) {
 	env.WantOrder("a-worker-0", "b-worker-0")
 }
 
-func TestAPodThatStartsEarlyKeepsTheOldConfigMap(t *testing.T) {
-	t.Parallel()
+// keptAndPaused has the daemon copy the first content for a Deployment, and then pauses its cluster.
+func keptAndPaused(t *testing.T, workers int) (*harness.Env, *harness.Daemon) {
+	t.Helper()
 	env := harness.New(t)
 	writeCatalogs(env, "first")
-	env.Create(fleet.Set("a", "worker", 2, fleet.AsDeployment, mountCatalogs))
+	env.Create(fleet.Set("a", "worker", workers, fleet.AsDeployment, mountCatalogs))
 	_, d := env.GuardDeployments(timingConfig("configMaps: keep"))
 	statusStart(env, "wait").exits(0)
 	statusStart(env, "pause", "a").exits(0)
 	statusStart(env, "wait").exits(0)
+	return env, d
+}
+
+func TestAPodThatStartsEarlyKeepsTheOldConfigMap(t *testing.T) {
+	t.Parallel()
+	env, d := keptAndPaused(t, 2)
 
 	writeCatalogs(env, "second")
 	statusReaches(env, d, model.CodePaused)
@@ -110,13 +117,7 @@ func TestAPodThatStartsEarlyKeepsTheOldConfigMap(t *testing.T) {
 
 func TestAnUndoWithoutItsReplicaSetSaysSoAndRestartsNothing(t *testing.T) {
 	t.Parallel()
-	env := harness.New(t)
-	writeCatalogs(env, "first")
-	env.Create(fleet.Set("a", "worker", 1, fleet.AsDeployment, mountCatalogs))
-	_, d := env.GuardDeployments(timingConfig("configMaps: keep"))
-	statusStart(env, "wait").exits(0)
-	statusStart(env, "pause", "a").exits(0)
-	statusStart(env, "wait").exits(0)
+	env, d := keptAndPaused(t, 1)
 	writeCatalogs(env, "second")
 	env.Change("a-worker", fleet.Image("trino:new"))
 	statusReaches(env, d, model.CodePaused)

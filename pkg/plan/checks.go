@@ -158,15 +158,15 @@ func (p *planner) missed(c *Cluster) bool {
 	}
 	// Its pod may have gone already, and the next will have the release.
 	//guard:release-awaits-its-pod
-	toCome := slices.ContainsFunc(c.Sets, func(s *Set) bool {
-		return s.Replicas > 0 && s.newer(c.verdict.Good) && p.fleet.Up(c.Cluster, s.Role) == 0
-	})
+	toCome := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.newer(c.verdict.Good) && p.roleIsDown(s) })
 	return c.outdated() || toCome
 }
 
 // lacksRole reports a cluster without one worker or coordinator up, which `tolerateUnavailable` can hide.
-func (p *planner) lacksRole(c *Cluster) bool {
-	return slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Replicas > 0 && p.fleet.Up(c.Cluster, s.Role) == 0 })
+func (p *planner) lacksRole(c *Cluster) bool { return slices.ContainsFunc(c.Sets, p.roleIsDown) }
+
+func (p *planner) roleIsDown(s *Set) bool {
+	return s.Replicas > 0 && p.fleet.Up(s.cluster.Cluster, s.Role) == 0
 }
 
 // downForLong reports a cluster that is set aside for its pods. That may be its own trouble, and is no verdict.

@@ -61,7 +61,10 @@ func Copy(set *model.Set, digests model.Digests) (writes []model.SetWrite, lost 
 // Such a pod is up to date, so nothing would restart it, and it cannot start without them.
 func Remake(set *model.Set) (writes []model.SetWrite) {
 	c := set.Configs
-	if id := c.Now.ID(); !maps.Equal(c.Pinned, c.Now) && slices.ContainsFunc(Pods(set), func(pod *model.Pod) bool { return pod.Labels[model.LabelConfig] == id }) {
+	if maps.Equal(c.Pinned, c.Now) {
+		return nil
+	}
+	if id := c.Now.ID(); slices.ContainsFunc(Pods(set), func(pod *model.Pod) bool { return pod.Labels[model.LabelConfig] == id }) {
 		writes, _ = Copy(set, c.Now)
 	}
 	return writes
