@@ -18,7 +18,7 @@ GO_TEST = go test -count=1 -vet=off -ldflags=-w
 # Not `go run`, which calls Ctrl-C a failure.
 DEMO = go build -o bin/development/demo ./development/demo && exec bin/development/demo
 
-.PHONY: help build test test-race apidiff lint demo dev bench chaos chaos-trino
+.PHONY: help build test test-race lint demo dev bench chaos chaos-trino
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sort | awk -F':.*## ' '{printf "  make %-17s %s\n", $$1, $$2}'
@@ -31,9 +31,6 @@ test: ## Run the unit and integration tests
 
 test-race: ## Run the product's unit tests under the race detector, which needs a C compiler
 	$(GO_TEST) -race ./cmd/... ./pkg/...
-
-apidiff: ## Check that the Go API under pkg/ still serves the programs written for the release
-	development/apidiff.sh
 
 lint: ## Run golangci-lint, which includes go vet
 	$(call with,golangci-lint) golangci-lint run --build-tags='$(TAGS)'
