@@ -73,19 +73,6 @@ type Group struct {
 	unresolved []entry
 }
 
-// ConfigMaps says what a change to a ConfigMap means for the pods that use it.
-type ConfigMaps int
-
-// Each does all that the one before does.
-const (
-	// IgnoreConfigMaps restarts nothing.
-	IgnoreConfigMaps ConfigMaps = iota
-	// WatchConfigMaps makes the change a release.
-	WatchConfigMaps
-	// KeepConfigMaps also has a Deployment's pods use immutable copies.
-	KeepConfigMaps
-)
-
 // Evictions loosens the rule for evictions.
 type Evictions struct {
 	// WorkersBySet lets a worker's eviction ignore the group's other sets.

@@ -23,6 +23,21 @@ const (
 	IsolateBadRelease
 )
 
+// ConfigMaps says what a change to a ConfigMap means for the pods that use it.
+type ConfigMaps int
+
+// The choices.
+const (
+	// IgnoreConfigMaps restarts nothing.
+	IgnoreConfigMaps ConfigMaps = iota
+	// WatchConfigMaps makes the change a release.
+	WatchConfigMaps
+	// KeepConfigMaps also has a Deployment's pods use immutable copies.
+	KeepConfigMaps
+	// AutoConfigMaps keeps those that Trino reads once, in clusters that have a coordinator, and ignores the rest.
+	AutoConfigMaps
+)
+
 // Rehearse has users' recent queries validated before a restarted cluster gets any.
 type Rehearse struct {
 	Queries int
@@ -52,6 +67,10 @@ func (p *PromQL) Expression(namespace, cluster string) string {
 
 func onBadRelease(into *OnBadRelease) reader {
 	return choice(into, map[string]OnBadRelease{"hold": HoldBadRelease, "undo": UndoBadRelease, "isolate": IsolateBadRelease})
+}
+
+func configMaps(into *ConfigMaps) reader {
+	return choice(into, map[string]ConfigMaps{"auto": AutoConfigMaps, "ignore": IgnoreConfigMaps, "watch": WatchConfigMaps, "keep": KeepConfigMaps})
 }
 
 func rehearse(into **Rehearse) reader {
