@@ -50,7 +50,7 @@ func chartLifeCycle(t *testing.T, launch daemonpod.Launcher, install ...string) 
 		env.Must(err)
 	}
 
-	deploy()
+	deploy("--set=webhooks.enabled=false")
 	env.ChangeAll(fleet.Image(fleet.NewImage))
 	env.WaitRolledOut()
 	chartWantRolledByTheDaemon(env)

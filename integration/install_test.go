@@ -104,7 +104,7 @@ func TestInstallWithKustomize(t *testing.T) {
 	documented, _, _ = strings.Cut(documented, "```")
 	dir := t.TempDir()
 	env.Must(os.CopyFS(dir, os.DirFS("../jsonnet/manifests")))
-	env.Must(os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(documented+"namespace: "+env.Namespace+"\n"), 0o600))
+	env.Must(os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(strings.Replace(documented, "- deployments", "- plain", 1)+"namespace: "+env.Namespace+"\n"), 0o600))
 	env.Must(os.WriteFile(filepath.Join(dir, "config.yaml"), []byte(harness.Quick), 0o600))
 
 	_, err = env.Kubectl("apply", "-k", dir)
@@ -126,9 +126,12 @@ func TestInstallWithKustomize(t *testing.T) {
 	if !apierrors.IsAlreadyExists(err) {
 		env.Must(err)
 	}
-	for _, verb := range []string{"apply", "delete"} {
-		_, err = env.Kubectl(verb, "--namespace=trino", "-k", filepath.Join(dir, "webhooks"))
-		env.Must(err)
+	env.Must(os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(documented), 0o600))
+	for _, folder := range []string{dir, "../jsonnet/manifests/webhooks"} {
+		for _, verb := range []string{"apply", "delete"} {
+			_, err = env.Kubectl(verb, "--namespace=trino", "-k", folder)
+			env.Must(err)
+		}
 	}
 }
 

@@ -11,9 +11,10 @@ config: {}
 # Each grants the rights for a feature. null follows config; set them where the file is managed elsewhere.
 adopt: null
 undo: null
-deployments: null
 configMaps: null
 gateways: null
+# null is on, unless the webhooks are switched off.
+deployments: null
 
 volumes:
   resize: false
@@ -26,7 +27,8 @@ peers:
   subjects: []
 
 webhooks:
-  enabled: false
+  # null is on, except in a dry run.
+  enabled: null
   eviction:
     enabled: true
     failurePolicy: Fail
@@ -36,9 +38,9 @@ webhooks:
     adoptionFailurePolicy: Ignore
   deployment:
     failurePolicy: Fail
-  # Guards the scale-down of both kinds. null follows `deployments`.
+  # Guards the scale-down of both kinds.
   scale:
-    enabled: null
+    enabled: true
   # With neither a Secret nor a cert-manager issuer, the daemon makes its own.
   certificate:
     secretName: null
@@ -55,6 +57,8 @@ cpu: 50m
 memoryMiB: 256
 # Names of Secrets to mount, each at /etc/trino-rollout/secrets/NAME.
 secrets: []
+podLabels: {}
+podAnnotations: {}
 # Laid over the pod's spec: tolerations, nodeSelector, priorityClassName.
 podSpec: {}
 serviceMonitor:

@@ -19,6 +19,7 @@ type daemonFlags struct {
 	kubeconfig    string
 	namespaces    []string
 	deployments   bool
+	configMaps    string
 	configFile    string
 	interval      time.Duration
 	listenAddress string
@@ -33,6 +34,7 @@ func (f *daemonFlags) flagSet() *flag.FlagSet {
 	set.StringVar(&f.kubeconfig, "kubernetes.config-file", "", "kubeconfig `file` (default: in-cluster, else the usual kubeconfig)")
 	set.Func("kubernetes.namespace", "`namespaces` to watch, comma-separated, or * for all (default: its own)", f.setNamespaces)
 	set.BoolVar(&f.deployments, "kubernetes.deployments", false, "roll Deployments too, which takes the webhooks and more rights")
+	set.StringVar(&f.configMaps, "kubernetes.configmaps", "auto", "`mode` that the config's \"configMaps: auto\" comes to: watch or ignore where the daemon lacks the rights for more")
 	set.StringVar(&f.configFile, "config.file", "", "configuration `file`, reloaded when it changes (default: built-in settings)")
 	set.DurationVar(&f.interval, "reconcile.interval", 5*time.Second, "longest time between two passes; a change brings the next one forward")
 	set.StringVar(&f.listenAddress, "server.listen-address", ":8001", "`address` for /ready, /healthz, /metrics, /api/v1/status and the page")
@@ -87,6 +89,8 @@ func (f *daemonFlags) parse(args []string, stdout io.Writer) error {
 		return err
 	case set.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q; a subcommand comes before its flags", set.Arg(0))
+	case !slices.Contains([]string{"auto", "watch", "ignore"}, f.configMaps):
+		return fmt.Errorf("-kubernetes.configmaps is %q, and must be auto, watch or ignore", f.configMaps)
 	case f.interval <= 0:
 		return fmt.Errorf("-reconcile.interval is %s, and must be more than zero", f.interval)
 	}

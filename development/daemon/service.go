@@ -7,9 +7,10 @@ import (
 	"slices"
 	"sync"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/trino-rollout/trino-rollout/development/manifests"
 )
@@ -43,7 +44,7 @@ func ExposeWebhooks(ctx context.Context, client kubernetes.Interface, params man
 		}
 	}
 	if _, err = services.Update(ctx, service, metav1.UpdateOptions{}); err == nil {
-		err = s.movePort(ctx, params, port)
+		err = s.movePort(ctx, port)
 	}
 	if err != nil {
 		s.Close()
@@ -53,33 +54,30 @@ func ExposeWebhooks(ctx context.Context, client kubernetes.Interface, params man
 	return s, nil
 }
 
-func (s *Service) movePort(ctx context.Context, params manifests.Params, port int32) error {
+// movePort starts over if a replica writes the configurations meanwhile.
+func (s *Service) movePort(ctx context.Context, port int32) error {
 	api := s.client.AdmissionregistrationV1()
-	move := func(client *admissionregistrationv1.WebhookClientConfig) { client.Service.Port = &port }
-	if !params.Eviction.Disabled {
-		configuration, err := api.ValidatingWebhookConfigurations().Get(ctx, s.name, metav1.GetOptions{})
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		validating, err := api.ValidatingWebhookConfigurations().Get(ctx, s.name, metav1.GetOptions{})
+		if err == nil {
+			for _, webhook := range validating.Webhooks {
+				webhook.ClientConfig.Service.Port = &port
+			}
+			_, err = api.ValidatingWebhookConfigurations().Update(ctx, validating, metav1.UpdateOptions{})
+		}
+		if err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+		mutating, err := api.MutatingWebhookConfigurations().Get(ctx, s.name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
-		for i := range configuration.Webhooks {
-			move(&configuration.Webhooks[i].ClientConfig)
+		for _, webhook := range mutating.Webhooks {
+			webhook.ClientConfig.Service.Port = &port
 		}
-		if _, err := api.ValidatingWebhookConfigurations().Update(ctx, configuration, metav1.UpdateOptions{}); err != nil {
-			return err
-		}
-	}
-	if params.StatefulSet.Disabled {
-		return nil
-	}
-	configuration, err := api.MutatingWebhookConfigurations().Get(ctx, s.name, metav1.GetOptions{})
-	if err != nil {
+		_, err = api.MutatingWebhookConfigurations().Update(ctx, mutating, metav1.UpdateOptions{})
 		return err
-	}
-	for i := range configuration.Webhooks {
-		move(&configuration.Webhooks[i].ClientConfig)
-	}
-	_, err = api.MutatingWebhookConfigurations().Update(ctx, configuration, metav1.UpdateOptions{})
-	return err
+	})
 }
 
 // Route puts a replica's -webhook.listen-address behind the Service. One that does not answer is passed over.

@@ -6,7 +6,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Params holds the library's parameters. A zero value leaves the library's default.
+// Params holds the library's parameters. A zero value leaves the library's default, but Webhooks and Deployments are off unless set.
 type Params struct {
 	Namespace string
 	// Namespaces lists the watched namespaces; a lone "*" means all.
@@ -18,8 +18,10 @@ type Params struct {
 	Adopt bool
 	// Undo grants the undo of a StatefulSet although Config does not ask for it.
 	Undo bool
-	// Deployments grants what they need although Config adopts none.
+	// Deployments grants what they need.
 	Deployments bool
+	// ConfigMaps overrides what Config asks for.
+	ConfigMaps string
 	// Peers is what other sites may do.
 	Peers Peers
 	// Image defaults to a placeholder, for kustomize to replace.
@@ -87,7 +89,8 @@ type arguments struct {
 	Config         map[string]json.RawMessage `json:"config,omitempty"`
 	Adopt          bool                       `json:"adopt,omitempty"`
 	Undo           bool                       `json:"undo,omitempty"`
-	Deployments    bool                       `json:"deployments,omitempty"`
+	Deployments    bool                       `json:"deployments"`
+	ConfigMaps     string                     `json:"configMaps,omitempty"`
 	Peers          Peers                      `json:"peers"`
 	Replicas       int                        `json:"replicas,omitempty"`
 	DryRun         bool                       `json:"dryRun"`
@@ -129,6 +132,7 @@ func (p Params) arguments() arguments {
 		Adopt:          p.Adopt,
 		Undo:           p.Undo,
 		Deployments:    p.Deployments,
+		ConfigMaps:     p.ConfigMaps,
 		Peers:          p.Peers,
 		Replicas:       p.Replicas,
 		DryRun:         p.DryRun,

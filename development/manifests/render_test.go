@@ -36,7 +36,11 @@ func decode[T any](t *testing.T, objects Objects, name string) T {
 // rights lists "namespace resource[/name] verb", with "cluster" for a ClusterRole.
 func rights(t *testing.T, params Params) []string {
 	t.Helper()
-	objects := render(t, params)
+	return rightsOf(t, render(t, params))
+}
+
+func rightsOf(t *testing.T, objects Objects) []string {
+	t.Helper()
 	var all []string
 	for name := range objects {
 		role := decode[rbacv1.Role](t, objects, name)
@@ -76,7 +80,7 @@ func TestEachRightComesWithItsFeature(t *testing.T) {
 		params Params
 		extra  []string
 	}{
-		{name: "nothing by default"},
+		{name: "nothing without a feature"},
 		{name: "nothing for a file that is no YAML", params: Params{Config: "a: [\n"}},
 		{name: "nothing for an empty adopt", params: Params{Config: "adopt: []"}},
 		{"adoption", Params{Config: "adopt: [{selector: a=b, group: g}]"}, []string{"a statefulsets patch"}},
@@ -94,15 +98,15 @@ func TestEachRightComesWithItsFeature(t *testing.T) {
 		{"stale claims", Params{Volumes: Volumes{StaleClaims: true}}, []string{"a persistentvolumeclaims get,delete"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			tc.params.Namespaces = []string{"a"}
+			tc.params.Namespaces, tc.params.ConfigMaps = []string{"a"}, "ignore"
 			wantEqual(t, rights(t, tc.params), expand(slices.Concat(own, watched("a"), tc.extra)...))
 		})
 	}
 	t.Run("all namespaces", func(t *testing.T) {
-		wantEqual(t, rights(t, Params{Namespaces: []string{"*"}}), expand(slices.Concat(own, watched("cluster"))...))
+		wantEqual(t, rights(t, Params{Namespaces: []string{"*"}, ConfigMaps: "ignore"}), expand(slices.Concat(own, watched("cluster"))...))
 	})
 	t.Run("a dry run only reads", func(t *testing.T) {
-		wantEqual(t, rights(t, Params{DryRun: true}), expand("ops configmaps get,list,watch", "ops leases/trino-rollout get",
+		wantEqual(t, rights(t, Params{DryRun: true, ConfigMaps: "ignore"}), expand("ops configmaps get,list,watch", "ops leases/trino-rollout get",
 			"ops pods get,list,watch", "ops statefulsets get,list,watch", "ops poddisruptionbudgets list,watch"))
 	})
 }
@@ -114,7 +118,7 @@ func wantEqual(t *testing.T, got, want []string) {
 	}
 }
 
-func TestOptionalObjectsAreOffByDefault(t *testing.T) {
+func TestAnInstallWithoutWebhooksHasOnlyItsOwnObjects(t *testing.T) {
 	wantEqual(t, slices.Sorted(maps.Keys(render(t, Params{}))),
 		[]string{"configMap", "deployment", "podDisruptionBudget", "role", "roleBinding", "service", "serviceAccount"})
 }
@@ -180,7 +184,7 @@ func TestWebhooksFailClosedOnlyForWhatTheyGuard(t *testing.T) {
 			}
 		}
 	}
-	wantEqual(t, got, []string{"eviction.trino-rollout.ops.svc Fail", "statefulset.trino-rollout.ops.svc Fail", "adoption.trino-rollout.ops.svc Ignore"})
+	wantEqual(t, got, []string{"eviction.trino-rollout.ops.svc Fail", "scale.trino-rollout.ops.svc Ignore", "statefulset.trino-rollout.ops.svc Fail", "adoption.trino-rollout.ops.svc Ignore"})
 }
 
 func TestBadParametersAreNamed(t *testing.T) {
@@ -195,9 +199,9 @@ func TestBadParametersAreNamed(t *testing.T) {
 		required + "{namespaces: 'a,b'}":                       "namespaces must be a list",
 		required + "{namespaces: []}":                          "namespaces must be a list",
 		required + "{dryRun: true, webhooks: {enabled: true}}": "switch one of them off",
-		required + "{webhooks: {enabled: true, certificate: {secretName: 's'}}}":    "needs caBundle",
-		required + "{webhooks: {enabled: true, eviction: {failurePolicy: 'fail'}}}": "Fail or Ignore",
-		required + "{webhooks: {enabled: true}, networkPolicy: {enabled: true}}":    "apiServerCIDRs is required",
+		required + "{webhooks: {enabled: true, certificate: {secretName: 's'}}}":                          "needs caBundle",
+		required + "{webhooks: {enabled: true, eviction: {failurePolicy: 'fail'}}}":                       "Fail or Ignore",
+		required + "{webhooks: {certificate: {issuerRef: {name: 'ca'}}}, networkPolicy: {enabled: true}}": "apiServerCIDRs is required",
 	} {
 		if _, err := evaluate("(import 'trino-rollout/main.libsonnet')(" + params + ")"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", params, err, want)

@@ -21,6 +21,7 @@ function(p)
     // Left out for the daemon's own namespace, so that kustomize can move the install.
     + when(p.namespaces != [p.namespace], ['-kubernetes.namespace=' + if p.everywhere then '*' else std.join(',', std.set(p.namespaces))])
     + when(p.deployments, ['-kubernetes.deployments'])
+    + when(p.autoConfigMaps != 'auto', ['-kubernetes.configmaps=' + p.autoConfigMaps])
     + when(p.dryRun, ['-dry-run'])
     + when(webhooks, ['-webhook.listen-address=:%d' % p.webhookPort])
     + when(certificateFiles, ['-webhook.cert-file=' + root + 'certificate/tls.crt', '-webhook.key-file=' + root + 'certificate/tls.key'])
@@ -62,7 +63,7 @@ function(p)
         selector: selector,
         strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } },
         template: {
-          metadata: { labels: p.labels },
+          metadata: { labels: p.podLabels + p.labels, [if p.podAnnotations != {} then 'annotations']: p.podAnnotations },
           spec: {
             serviceAccountName: p.name,
             containers: [container],
@@ -118,7 +119,7 @@ function(p)
           [if p.networkPolicy.httpFrom != [] then 'from']: p.networkPolicy.httpFrom,
         }] + when(webhooks, [{
           ports: [{ port: p.webhookPort }],
-          from: [{ ipBlock: { cidr: cidr } } for cidr in p.networkPolicy.apiServerCIDRs],
+          [if p.networkPolicy.apiServerCIDRs != [] then 'from']: [{ ipBlock: { cidr: cidr } } for cidr in p.networkPolicy.apiServerCIDRs],
         }]),
       },
     },

@@ -7,7 +7,10 @@
   {{- $_ = set $p "everywhere" (kindIs "string" $p.namespaces) }}
   {{- $_ = set $p "namespaces" (ternary list (default (list $p.namespace) $p.namespaces) $p.everywhere | uniq | sortAlpha) }}
 
-  {{- $derived := dict "adopt" (not (empty $p.config.adopt)) "deployments" false "gateways" list }}
+  {{- $switchedOff := eq (toJson $p.webhooks.enabled) "false" }}
+  {{- $_ = set $p.webhooks "enabled" (or $p.webhooks.enabled (not (or $switchedOff $p.dryRun))) }}
+
+  {{- $derived := dict "adopt" (not (empty $p.config.adopt)) "deployments" (not $switchedOff) "configMaps" "ignore" "gateways" list }}
   {{- $_ = set $derived "undo" (contains `"onBadRelease":"undo"` (toJson $p.config)) }}
   {{- range $p.config.adopt }}
     {{- if and (kindIs "slice" .kinds) (has "Deployment" .kinds) }}{{ $_ = set $derived "deployments" true }}{{ end }}
@@ -16,14 +19,16 @@
     {{- with (((.).trino).gateway).url }}{{ $_ = set $derived "gateways" (append $derived.gateways .) }}{{ end }}
   {{- end }}
   {{- $file := toJson $p.config }}
-  {{- $_ = set $derived "configMaps" (or (and (contains `"configMaps":"keep"` $file) "keep") (and (contains `"configMaps":"watch"` $file) "watch") "ignore") }}
+  {{- range list "ignore" "watch" "auto" "keep" }}
+    {{- if or (contains (printf `"configMaps":%q` .) $file) (and (eq . "auto") (not ($p.config.defaults).configMaps)) }}{{ $_ = set $derived "configMaps" . }}{{ end }}
+  {{- end }}
+  {{- $_ = set $p "autoConfigMaps" (ternary $p.configMaps "auto" (has $p.configMaps (list "ignore" "watch"))) }}
   {{- range $key, $value := $derived }}
     {{- if kindIs "invalid" (index $p $key) }}{{ $_ = set $p $key $value }}{{ end }}
   {{- end }}
 
-  {{- $_ = set $p "copiesConfigMaps" (and (eq $p.configMaps "keep") $p.deployments) }}
-  {{- $scale := ($p.webhooks.scale).enabled }}
-  {{- $_ = set $p "guardsScale" (and $p.webhooks.enabled (ternary $p.deployments $scale (kindIs "invalid" $scale))) }}
+  {{- $_ = set $p "copiesConfigMaps" (and (has $p.configMaps (list "auto" "keep")) $p.deployments $p.webhooks.enabled) }}
+  {{- $_ = set $p "guardsScale" (and $p.webhooks.enabled (ne (toJson ($p.webhooks.scale).enabled) "false")) }}
 
   {{- $locks := list }}
   {{- range $p.gateways }}
@@ -39,8 +44,10 @@
     {{- fail "a dry run changes nothing, and webhooks do: switch one of them off" }}
   {{- else if and $certificate.secretName (not (or $certificate.issuerRef $certificate.caBundle)) }}
     {{- fail "webhooks.certificate.secretName needs caBundle, or issuerRef for cert-manager" }}
-  {{- else if and $p.networkPolicy.enabled $p.webhooks.enabled (not $p.networkPolicy.apiServerCIDRs) }}
-    {{- fail "networkPolicy.apiServerCIDRs is required with webhooks, or the API server is locked out" }}
+  {{- else if and $p.networkPolicy.enabled $p.webhooks.enabled $p.certificateSecret (not (or $p.networkPolicy.apiServerCIDRs $p.webhooks.clientCASecret)) }}
+    {{- fail "networkPolicy.apiServerCIDRs is required with webhooks.certificate, or anybody could call the webhooks" }}
+  {{- else if hasKey (default dict $p.podLabels) "app.kubernetes.io/name" }}
+    {{- fail "podLabels cannot change app.kubernetes.io/name, which selects the pods" }}
   {{- else if and $p.peers.enabled (not $p.peers.groups) }}
     {{- fail "peers.groups is required: the rollout groups whose status other sites may read" }}
   {{- end }}

@@ -21,6 +21,9 @@ containers:
       {{- if .deployments }}
       - -kubernetes.deployments
       {{- end }}
+      {{- if ne .autoConfigMaps "auto" }}
+      - -kubernetes.configmaps={{ .autoConfigMaps }}
+      {{- end }}
       {{- if .dryRun }}
       - -dry-run
       {{- end }}
@@ -90,7 +93,11 @@ spec:
   selector: {matchLabels: {{ $labels }}}
   strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}
   template:
-    metadata: {labels: {{ $labels }}}
+    metadata:
+      labels: {{ merge (fromYaml $labels) (default dict $p.podLabels) | toJson }}
+      {{- with $p.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
     spec:
       {{- toYaml $pod | nindent 6 }}
 ---
@@ -136,9 +143,11 @@ spec:
       {{- end }}
     {{- if $p.webhooks.enabled }}
     - ports: [{port: 8443}]
+      {{- with $p.networkPolicy.apiServerCIDRs }}
       from:
-        {{- range $p.networkPolicy.apiServerCIDRs }}
+        {{- range . }}
         - ipBlock: {cidr: {{ quote . }}}
         {{- end }}
+      {{- end }}
     {{- end }}
 {{- end }}

@@ -21,6 +21,8 @@ accepted:
     memoryMiB: 1000000
     secrets: [trino.login, "007"]
     imagePullSecrets: [pull]
+    podLabels: {team: data, empty: "", "on": "true"}
+    podAnnotations: {prometheus.io/port: "8001", note: "a: b\n{{ c }}"}
     podSpec: {nodeSelector: {pool: system}, securityContext: {runAsNonRoot: true}}
     serviceMonitor: {enabled: true, labels: {release: prometheus}}
     networkPolicy: {enabled: true, apiServerCIDRs: [10.0.0.0/8], httpFrom: [{podSelector: {}}]}
@@ -32,9 +34,21 @@ accepted:
   watched ConfigMaps: {namespaces: [a], config: {groups: {g: {configMaps: watch}}}}
   kept ConfigMaps: {deployments: true, webhooks: {enabled: true}, config: {defaults: {configMaps: watch, clusters: {a: {configMaps: keep}}}}}
   only Deployments: {deployments: true, webhooks: {enabled: true, statefulSet: {enabled: false}, deployment: {failurePolicy: Ignore}}}
+  no webhooks: {webhooks: {enabled: false}}
+  a dry run alone: {dryRun: true}
+  a dry run without webhooks: {dryRun: true, webhooks: {enabled: false}}
+  adopted Deployments without webhooks: {webhooks: {enabled: false}, config: {adopt: [{kinds: [Deployment]}]}}
+  switches left to their defaults: {webhooks: {enabled: null, scale: {enabled: null}}}
+  ignored ConfigMaps: {namespaces: [a], config: {defaults: {configMaps: ignore}}}
+  ConfigMaps of one group: {namespaces: [a], config: {defaults: {configMaps: ignore}, groups: {g: {configMaps: auto}}}}
+  ConfigMaps withheld: {namespaces: [a], configMaps: ignore}
+  ConfigMaps for a file elsewhere: {namespaces: [a], configMaps: auto, config: {defaults: {configMaps: ignore}}}
   cert-manager: {webhooks: {enabled: true, certificate: {issuerRef: {kind: Issuer, name: ca}}}}
   a certificate: {webhooks: {enabled: true, certificate: {secretName: tls, caBundle: "PEM\n"}}}
 refused:
+  a label that selects the pods: {podLabels: {app.kubernetes.io/name: other}}
+  an annotation that is no text: {podAnnotations: {port: 8001}}
+  a certificate and an open port: {networkPolicy: {enabled: true}, webhooks: {certificate: {issuerRef: {kind: Issuer, name: ca}}}}
   a misspelt switch: {webhook: {enabled: true}}
   a misspelt inner switch: {webhooks: {enabled: true, eviction: {enable: false}}}
   a wrong policy: {webhooks: {enabled: true, eviction: {failurePolicy: fail}}}

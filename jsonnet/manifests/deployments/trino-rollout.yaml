@@ -334,6 +334,16 @@ rules:
   - create
   - patch
   - delete
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -453,6 +463,42 @@ webhooks:
     - UPDATE
     resources:
     - deployments
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: trino-rollout
+      namespace: trino
+      path: /admission/pod
+      port: 443
+  failurePolicy: Ignore
+  name: pod.trino-rollout.trino.svc
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - trino
+  objectSelector:
+    matchExpressions:
+    - key: pod-template-hash
+      operator: Exists
+    - key: app.kubernetes.io/name
+      operator: NotIn
+      values:
+      - trino-rollout
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
     scope: Namespaced
   sideEffects: NoneOnDryRun
   timeoutSeconds: 10

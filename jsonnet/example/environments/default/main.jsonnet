@@ -26,7 +26,6 @@ trinoRollout({
   image: 'registry.example.com/trino-rollout:dev',
   namespace: namespace,
   config: { groups: { trino: { soak: '5m' } } },
-  webhooks: { enabled: true },
 }) + {
   [cluster + '-coordinator']: trino(cluster, 'coordinator', 1) + rolled('trino', cluster, 'coordinator')
   for cluster in ['adhoc', 'etl']
