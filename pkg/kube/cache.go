@@ -24,6 +24,8 @@ type CacheOptions struct {
 	Changed func(group string)
 	// Deployments has those watched too. Webhook means that the daemon serves the one that guards them.
 	Deployments, Webhook bool
+	// ConfigMaps is "ignore" or "watch" where the install grants `configMaps: auto` no more than that.
+	ConfigMaps string
 }
 
 // Cache mirrors the watched objects, keeping only the fields in use, and makes the live reads that correct it.
@@ -59,7 +61,7 @@ func NewCache(opts CacheOptions) *Cache {
 	c.pods = podTable{bySet: map[model.Key][]*model.Pod{}, sets: c.sets}
 	c.counts, c.deployments = opts.Deployments, deployment.NewStore()
 	c.deploymentAPI = opts.Client.deployments(deploymentConverter(&c.converter, opts.Webhook))
-	c.configMaps = newConfigMapTable(c)
+	c.configMaps = newConfigMapTable(c, opts)
 	api := opts.Client.API
 	for _, namespace := range opts.Namespaces {
 		if opts.Deployments {

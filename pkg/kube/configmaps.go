@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps/objects"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -17,6 +18,7 @@ import (
 // no right to them, and one that lacks the right still answers evictions.
 type configMapTable struct {
 	cache             *Cache
+	auto              config.ConfigMaps
 	originals, copies map[model.Key]*model.ConfigMap
 	feeds             map[string]*feed
 	// unstarted is those of the feeds that Run has yet to start, and asked tells it so.
@@ -24,9 +26,15 @@ type configMapTable struct {
 	asked     chan struct{}
 }
 
-func newConfigMapTable(c *Cache) *configMapTable {
+func newConfigMapTable(c *Cache, opts CacheOptions) *configMapTable {
+	auto := config.KeepConfigMaps
+	if opts.ConfigMaps == "ignore" {
+		auto = config.IgnoreConfigMaps
+	} else if opts.ConfigMaps == "watch" || !opts.Webhook {
+		auto = config.WatchConfigMaps
+	}
 	return &configMapTable{
-		cache: c, originals: map[model.Key]*model.ConfigMap{}, copies: map[model.Key]*model.ConfigMap{},
+		cache: c, auto: auto, originals: map[model.Key]*model.ConfigMap{}, copies: map[model.Key]*model.ConfigMap{},
 		feeds: map[string]*feed{}, asked: make(chan struct{}, 1),
 	}
 }
@@ -97,6 +105,9 @@ func (t *configMapTable) run(ctx context.Context) {
 		t.cache.mu.Unlock()
 	}
 }
+
+// AutoConfigMaps says how far the install lets `auto` go.
+func (c *Cache) AutoConfigMaps() config.ConfigMaps { return c.configMaps.auto }
 
 // ConfigMapsOf returns the ConfigMaps that a set uses and that exist, by name, and the set's copies; or why it cannot.
 func (c *Cache) ConfigMapsOf(set *model.StatefulSet) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {

@@ -78,7 +78,7 @@ func TestAPodsCopiesAreNoChangeToItsTemplate(t *testing.T) {
 	from := []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "env-0123456789ab"}}}}
 	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{EnvFrom: from}}}}
 	want := fields(nil, &pod.Spec)
-	err := objects.Pin(pod, &model.Set{StatefulSet: &model.StatefulSet{}}, model.Digests{"env-0123456789ab": "1"}, func(model.Key) (string, error) { return "1", nil })
+	err := objects.Pin(pod, &model.Set{StatefulSet: &model.StatefulSet{}}, model.ConfigRecord{Pinned: model.Digests{"env-0123456789ab": "1"}}, func(model.Key) (string, error) { return "1", nil })
 	if err != nil || slices.Equal(fields(nil, &pod.Spec), want) {
 		t.Fatalf("the pod uses no copy: %v", err)
 	}

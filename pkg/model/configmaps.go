@@ -17,11 +17,12 @@ const (
 	LabelCopy = "trino-rollout/copy"
 )
 
-// What can be wrong with a set's ConfigMaps. The last is only a warning.
+// What can be wrong with a set's ConfigMaps. The last two are only warnings.
 const (
 	CodeConfigMapsUnknown Code = "configmaps-unknown"
 	CodeConfigMapMissing  Code = "configmap-missing"
 	CodeConfigNotKept     Code = "config-not-kept"
+	CodeConfigMixed       Code = "config-mixed"
 )
 
 // ConfigMap is the part of the API object that the daemon uses.
@@ -32,16 +33,24 @@ type ConfigMap struct {
 	Written time.Time
 	// CopyFor is the UID of the set that owns it, if it is a copy.
 	CopyFor string
+	// ReadOnce means that it has a file which Trino reads only at its start. Reloaded names one that Trino may read again.
+	ReadOnce bool
+	Reloaded string
 }
 
 // ConfigMapUse is a ConfigMap that a template mounts, or takes variables from.
 type ConfigMapUse struct {
 	Name     string
 	Optional bool
+	// Variables means that a container takes some from it.
+	Variables bool
 }
 
 // Digests has, by name, a digest of each ConfigMap's content. It is empty for one that does not exist.
 type Digests map[string]string
+
+// Live stands in Digests for whatever a ConfigMap holds whose changes restart nothing.
+const Live = "live"
 
 // ID stands for all of them, and is empty for none.
 func (d Digests) ID() string {
@@ -74,6 +83,21 @@ type ConfigRecord struct {
 	// Pinned is the copies that the pods get which are made after PinnedAfter.
 	Pinned      Digests   `json:"pinned,omitempty"`
 	PinnedAfter time.Time `json:"pinnedAfter,omitzero"`
+	// Frozen has what each Live one held when `watch` or `keep` took over from `auto`. To go on calling that Live restarts nothing.
+	Frozen Digests `json:"frozen,omitempty" format:"3"`
+}
+
+// Contents returns the real digests, and leaves out the ConfigMaps that stay live.
+func (r ConfigRecord) Contents(digests Digests) Digests {
+	contents := Digests{}
+	for name, digest := range digests {
+		if frozen, ok := r.Frozen[name]; digest != Live {
+			contents[name] = digest
+		} else if ok {
+			contents[name] = frozen
+		}
+	}
+	return contents
 }
 
 // Name is what Set.Config is for some content. To begin watching is no release, so it is empty for the first.
@@ -96,14 +120,25 @@ type Configs struct {
 	ConfigRecord
 	// Keep means that its pods are to use copies.
 	Keep bool
+	// Auto means that only what Trino reads once is followed.
+	Auto bool
 	// Wanted is what its pods should have: Now, unless that has been undone.
 	Wanted Digests
 	// Old has the UIDs of the pods that have something else.
 	Old map[string]bool
 	// Unknown says why the ConfigMaps cannot be read. Missing names one without which no pod starts.
 	Unknown, Missing Reason
+	// Mixed names one whose reloaded file has to wait for a rollout.
+	Mixed Reason
 	// Copies is those that exist.
 	Copies []*ConfigMap
+}
+
+// WatchedConfigMaps returns the digests of the ConfigMaps whose change would be a release. The set must have Configs.
+func (s *Set) WatchedConfigMaps() Digests {
+	digests := s.Configs.Contents(s.Configs.Now)
+	maps.DeleteFunc(digests, func(name, _ string) bool { return slices.Contains(s.IgnoredConfigMaps, name) })
+	return digests
 }
 
 // OldConfig reports a pod that has read other ConfigMaps than its successor would.

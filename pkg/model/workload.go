@@ -11,6 +11,13 @@ const (
 // AnnotationHeld marks a Deployment as paused by the daemon, and not by its owner.
 const AnnotationHeld = Name + "/held"
 
+// LabelLeaving is on a set whose owner has taken it out of its group, and that stays there until nothing is left to
+// restart. Its value is the group that the set then goes to, or empty.
+const LabelLeaving = Name + "/leaving"
+
+// CodeDeparting is the reason of such a set.
+const CodeDeparting Code = "leaving-group"
+
 // Workload is what a set does that is not a StatefulSet. The planner knows numbered slots and nothing else. The workload
 // says which pod sits in which slot, what the slot is called, and what must be written before and after pods are deleted.
 type Workload interface {

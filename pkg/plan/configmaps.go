@@ -42,6 +42,9 @@ func (p *planner) trackConfig(s *Set, finished bool) {
 		p.ledger.Configs[s.Key] = record
 	}
 	s.unpinned = s.Configs.Keep && !maps.Equal(record.Pinned, s.Configs.Wanted)
+	if !s.Configs.Mixed.None() {
+		p.warn(s.Set, s.Configs.Mixed)
+	}
 	switch no := s.configTrouble(); {
 	case no.Code == model.CodeSettling:
 	case !no.None():

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps/objects"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
@@ -57,7 +56,7 @@ func (o PodOptions) setOf(namespace string, pod *corev1.Pod) *model.Set {
 		return nil
 	}
 	snap := o.World.Observer.Cached(o.World.Config(), sets[i].Group())
-	if set := snap.Set(key); set != nil && snap.RulesOf(set.Cluster.Key).ConfigMaps == config.KeepConfigMaps {
+	if set := snap.Set(key); set != nil && set.Configs != nil && set.Configs.Keep {
 		return set
 	}
 	return nil
@@ -70,9 +69,9 @@ func (o PodOptions) pin(ctx context.Context, set *model.Set, pod *corev1.Pod) er
 		return err
 	}
 	state, err := ledger.Decode(record)
-	pinned := state.Configs[set.Key].Pinned
-	if err != nil || pinned == nil {
+	configs := state.Configs[set.Key]
+	if err != nil || configs.Pinned == nil {
 		return err
 	}
-	return objects.Pin(pod, set, pinned, func(key model.Key) (string, error) { return o.Client.ConfigMapDigest(ctx, key) })
+	return objects.Pin(pod, set, configs, func(key model.Key) (string, error) { return o.Client.ConfigMapDigest(ctx, key) })
 }

@@ -28,7 +28,7 @@ var copyEnding = regexp.MustCompile(`-[0-9a-f]{12}$`)
 // OriginalName is the reverse of CopyName, for a name that it did not have to cut.
 func OriginalName(name string) string { return copyEnding.ReplaceAllString(name, "") }
 
-// Originals lists the ConfigMaps among some digests that need a copy.
+// Originals lists the ConfigMaps among some Contents that need a copy.
 func Originals(set *model.Set, digests model.Digests) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(digests)), func(name string) bool {
 		return digests[name] == "" || slices.Contains(set.IgnoredConfigMaps, name)
@@ -41,11 +41,12 @@ func object(set *model.Set, name, uid string) model.Object {
 
 // Copy lists the writes that make the copies which are lacking. lost names one whose original has changed since.
 func Copy(set *model.Set, digests model.Digests) (writes []model.SetWrite, lost string) {
+	digests, now := set.Configs.Contents(digests), set.Configs.Contents(set.Configs.Now)
 	for _, name := range Originals(set, digests) {
 		copyName := CopyName(set, name, digests[name])
 		switch {
 		case slices.ContainsFunc(set.Configs.Copies, func(c *model.ConfigMap) bool { return c.Name == copyName }):
-		case digests[name] != set.Configs.Now[name]:
+		case digests[name] != now[name]:
 			lost = name
 		default:
 			writes = append(writes, model.SetWrite{
@@ -77,6 +78,10 @@ func Kept(set *model.Set, name string) model.Digests {
 		return nil
 	}
 	for _, content := range []model.Digests{c.Good, c.Before} {
+		// What stayed live was never copied.
+		if slices.ContainsFunc(content.Differ(c.Now), func(name string) bool { return content[name] == model.Live && c.Frozen[name] == "" }) {
+			continue
+		}
 		// A new leader that has not read the copies yet must not call an undo off.
 		if _, lost := Copy(set, content); content != nil && c.Name(content) == name && (lost == "" || !c.Unknown.None()) {
 			return content
@@ -91,7 +96,7 @@ func Drop(set *model.Set) (writes []model.SetWrite) {
 	needed, ids := map[string]bool{}, []string{""}
 	for _, digests := range []model.Digests{c.Now, c.Good, c.Before, c.Pinned} {
 		ids = append(ids, digests.ID())
-		for name, digest := range digests {
+		for name, digest := range c.Contents(digests) {
 			needed[CopyName(set, name, digest)] = true
 		}
 	}

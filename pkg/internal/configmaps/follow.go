@@ -15,20 +15,30 @@ import (
 type Cache interface {
 	// ConfigMapsOf returns those that a set uses and that exist, by name, and the set's copies; or why it cannot.
 	ConfigMapsOf(set *model.StatefulSet) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason)
+	// AutoConfigMaps says how far the daemon's install lets `auto` go: to ignore, to watch or to keep.
+	AutoConfigMaps() config.ConfigMaps
 }
 
 // Follow fills in the Config and Configs of a set that has its pods, unless its ConfigMaps are ignored.
 func Follow(snap *model.Snapshot, set *model.Set, cache Cache) {
 	mode := snap.RulesOf(set.Cluster.Key).ConfigMaps
+	auto := mode == config.AutoConfigMaps
+	if auto {
+		mode = autoMode(set.Cluster, cache)
+	}
 	record, known := snap.Ledger.Configs[set.Key]
 	// Only pods that are ours to restart can be given a new ConfigMap.
 	if mode == config.IgnoreConfigMaps || len(set.Template.ConfigMaps) == 0 || !set.OnDelete && !known {
 		return
 	}
-	c := &model.Configs{ConfigRecord: record, Keep: mode == config.KeepConfigMaps && set.Kind() == model.KindDeployment}
+	c := &model.Configs{ConfigRecord: record, Auto: auto, Keep: mode == config.KeepConfigMaps && set.Kind() == model.KindDeployment}
 	var used map[string]*model.ConfigMap
 	if used, c.Copies, c.Unknown = cache.ConfigMapsOf(set.StatefulSet); c.Unknown.None() {
 		advance(c, set, used, snap.Now)
+	} else if auto && !known && c.Unknown.Code == model.CodeConfigMapsUnknown {
+		// Nobody has asked for this watch, and it has never worked. It must not hold a rollout.
+		snap.Warnings = append(snap.Warnings, model.Warning{Set: set, Reason: c.Unknown})
+		return
 	}
 	if !c.Keep {
 		c.Pinned, c.PinnedAfter = nil, time.Time{}
@@ -65,13 +75,14 @@ func advance(c *model.Configs, set *model.Set, used map[string]*model.ConfigMap,
 		case slices.Contains(set.IgnoredConfigMaps, use.Name):
 			digests[use.Name] = c.Now[use.Name]
 		case found != nil:
-			digests[use.Name] = found.Digest
+			digests[use.Name] = digestOf(c, use, found)
+			c.Mixed = c.Mixed.Or(mixed(c, use, found))
 			// This covers a pod that the cache does not show yet. A time far ahead would have pods restart until then.
-			if found.Digest != c.Now[use.Name] && found.Written.Before(now.Add(timer.Skew)) {
+			if digests[use.Name] != c.Now[use.Name] && found.Written.Before(now.Add(timer.Skew)) {
 				upTo = later(upTo, found.Written)
 			}
 		case use.Optional:
-			digests[use.Name] = ""
+			digests[use.Name] = digestOf(c, use, &model.ConfigMap{})
 		default:
 			// To delete a ConfigMap and make it again as it was is no change.
 			digests[use.Name] = c.Now[use.Name]

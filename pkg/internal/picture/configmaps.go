@@ -1,8 +1,11 @@
 package picture
 
-import "github.com/trino-rollout/trino-rollout/pkg/model"
+import (
+	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
 
-// Mount has sets use a ConfigMap, whose content is ConfigMaps[name].
+// Mount has sets use a ConfigMap, whose content is ConfigMaps[name]. Trino reads it once.
 func (f *Fleet) Mount(name string, sets ...string) {
 	for _, set := range sets {
 		f.sets[set].Template.ConfigMaps = append(f.sets[set].Template.ConfigMaps, model.ConfigMapUse{Name: name})
@@ -13,11 +16,14 @@ func (f *Fleet) Mount(name string, sets ...string) {
 	f.ConfigMaps[name] = "first"
 }
 
+// AutoConfigMaps implements configmaps.Cache.
+func (f *Fleet) AutoConfigMaps() config.ConfigMaps { return config.KeepConfigMaps }
+
 // ConfigMapsOf implements configmaps.Cache.
 func (f *Fleet) ConfigMapsOf(*model.StatefulSet) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {
 	used = map[string]*model.ConfigMap{}
 	for name, content := range f.ConfigMaps {
-		used[name] = &model.ConfigMap{Key: Key(name), Digest: content}
+		used[name] = &model.ConfigMap{Key: Key(name), Digest: content, ReadOnce: true}
 	}
 	return used, nil, f.ConfigMapsUnknown
 }

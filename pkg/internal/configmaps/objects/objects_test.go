@@ -26,7 +26,7 @@ func TestEveryUseIsFoundAndPinned(t *testing.T) {
 	if err := yaml.Unmarshal([]byte(everyUse), &pod); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := Uses(&pod.Spec), []model.ConfigMapUse{{Name: "a"}, {Name: "b", Optional: true}, {Name: "c"}, {Name: "rules"}}; !slices.Equal(got, want) {
+	if got, want := Uses(&pod.Spec), []model.ConfigMapUse{{Name: "a", Variables: true}, {Name: "b", Optional: true}, {Name: "c", Variables: true}, {Name: "rules"}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	set := &model.Set{StatefulSet: &model.StatefulSet{UID: "set"}, IgnoredConfigMaps: []string{"rules"}}
@@ -34,15 +34,16 @@ func TestEveryUseIsFoundAndPinned(t *testing.T) {
 	copies := map[string]string{configmaps.CopyName(set, "a", "1"): "1"}
 	digestOf := func(key model.Key) (string, error) { return copies[key.Name], nil }
 	before := Uses(&pod.Spec)
-	if err := Pin(&pod, set, pinned, digestOf); err == nil || !slices.Equal(Uses(&pod.Spec), before) || pod.Labels != nil {
+	if err := Pin(&pod, set, model.ConfigRecord{Pinned: pinned}, digestOf); err == nil || !slices.Equal(Uses(&pod.Spec), before) || pod.Labels != nil {
 		t.Errorf("without the copy of c: got %v with %v, and error %v", Uses(&pod.Spec), pod.Labels, err)
 	}
 	copies[configmaps.CopyName(set, "c", "2")] = "2"
-	if err := Pin(&pod, set, pinned, digestOf); err != nil {
+	if err := Pin(&pod, set, model.ConfigRecord{Pinned: pinned}, digestOf); err != nil {
 		t.Fatal(err)
 	}
 	want := []model.ConfigMapUse{
-		{Name: configmaps.CopyName(set, "a", "1")}, {Name: configmaps.CopyName(set, "b", ""), Optional: true}, {Name: configmaps.CopyName(set, "c", "2")}, {Name: "rules"},
+		{Name: configmaps.CopyName(set, "a", "1"), Variables: true}, {Name: configmaps.CopyName(set, "b", ""), Optional: true},
+		{Name: configmaps.CopyName(set, "c", "2"), Variables: true}, {Name: "rules"},
 	}
 	if got := Uses(&pod.Spec); !slices.Equal(got, want) || pod.Labels[model.LabelConfig] != pinned.ID() {
 		t.Errorf("got %v with %v, want %v", got, pod.Labels, want)
@@ -63,5 +64,25 @@ func TestADigestIsOfTheContentAlone(t *testing.T) {
 			t.Errorf("%s has another's digest, or one that depends on its labels", text)
 		}
 		digests[digest] = true
+	}
+}
+
+func TestWhatTrinoReadsOnceAndWhatItReloads(t *testing.T) {
+	for text, want := range map[string]model.ConfigMap{
+		"{}":                           {},
+		"data: {jvm.config: x}":        {ReadOnce: true},
+		"data: {properties: x}":        {},
+		"binaryData: {a.properties: }": {ReadOnce: true},
+		"data: {graceful-shutdown-rules.json: x}":                                         {Reloaded: "graceful-shutdown-rules.json"},
+		"data: {config.properties: x, password.db: x}":                                    {ReadOnce: true, Reloaded: "password.db"},
+		"data: {config.properties: x, session-property-config.json: x, core-site.xml: x}": {ReadOnce: true},
+	} {
+		var in corev1.ConfigMap
+		if err := yaml.Unmarshal([]byte(text), &in); err != nil {
+			t.Fatal(err)
+		}
+		if got := Convert(&in); got.ReadOnce != want.ReadOnce || got.Reloaded != want.Reloaded {
+			t.Errorf("%s: got %+v", text, got)
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +17,11 @@ import (
 
 // eachUse visits every place in which a pod names a ConfigMap.
 func eachUse(spec *corev1.PodSpec, visit func(name *string, optional *bool)) {
+	eachMount(spec, visit)
+	eachVariable(spec, visit)
+}
+
+func eachMount(spec *corev1.PodSpec, visit func(name *string, optional *bool)) {
 	for _, volume := range spec.Volumes {
 		if use := volume.ConfigMap; use != nil {
 			visit(&use.Name, use.Optional)
@@ -26,6 +32,9 @@ func eachUse(spec *corev1.PodSpec, visit func(name *string, optional *bool)) {
 			}
 		}
 	}
+}
+
+func eachVariable(spec *corev1.PodSpec, visit func(name *string, optional *bool)) {
 	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
 		for _, from := range container.EnvFrom {
 			if use := from.ConfigMapRef; use != nil {
@@ -44,19 +53,32 @@ func eachUse(spec *corev1.PodSpec, visit func(name *string, optional *bool)) {
 func Uses(spec *corev1.PodSpec) []model.ConfigMapUse {
 	required := map[string]bool{}
 	eachUse(spec, func(name *string, optional *bool) { required[*name] = required[*name] || !ptr.Deref(optional, false) })
+	variables := map[string]bool{}
+	eachVariable(spec, func(name *string, _ *bool) { variables[*name] = true })
 	var uses []model.ConfigMapUse
 	for _, name := range slices.Sorted(maps.Keys(required)) {
-		uses = append(uses, model.ConfigMapUse{Name: name, Optional: !required[name]})
+		uses = append(uses, model.ConfigMapUse{Name: name, Optional: !required[name], Variables: variables[name]})
 	}
 	return uses
 }
 
-// Convert keeps nothing of a ConfigMap's content but a digest.
+// Convert keeps nothing of a ConfigMap's content but a digest, and what kinds of file it has.
 func Convert(in *corev1.ConfigMap) *model.ConfigMap {
 	sum := sha256.New()
 	// Printing a map sorts it, and quoting keeps one key's value from passing for the next key.
 	_, _ = fmt.Fprintf(sum, "%q%q", in.Data, in.BinaryData)
 	out := &model.ConfigMap{Key: model.Key{Namespace: in.Namespace, Name: in.Name}, UID: string(in.UID), Digest: fmt.Sprintf("%x", sum.Sum(nil)[:6])}
+	for _, file := range slices.Concat(slices.Sorted(maps.Keys(in.Data)), slices.Sorted(maps.Keys(in.BinaryData))) {
+		switch path.Ext(file) {
+		case ".properties", ".config":
+			out.ReadOnce = true
+		// These are the endings of access rules, passwords and groups. The official chart keeps its session properties beside the config.
+		case ".json", ".db", ".txt":
+			if file != "session-property-config.json" {
+				out.Reloaded = file
+			}
+		}
+	}
 	for _, entry := range in.ManagedFields {
 		if entry.Time != nil && entry.Time.After(out.Written) {
 			out.Written = entry.Time.UTC()

@@ -47,7 +47,8 @@ func writeCopy(ctx context.Context, api typedcorev1.ConfigMapInterface, write mo
 }
 
 // Pin has a new pod of the set use copies, or leaves it alone if one has gone. digestOf reads a ConfigMap live.
-func Pin(pod *corev1.Pod, set *model.Set, pinned model.Digests, digestOf func(model.Key) (string, error)) error {
+func Pin(pod *corev1.Pod, set *model.Set, record model.ConfigRecord, digestOf func(model.Key) (string, error)) error {
+	pinned := record.Contents(record.Pinned)
 	for _, name := range configmaps.Originals(set, pinned) {
 		key := model.Key{Namespace: set.Namespace, Name: configmaps.CopyName(set, name, pinned[name])}
 		digest, err := digestOf(key)
@@ -66,7 +67,7 @@ func Pin(pod *corev1.Pod, set *model.Set, pinned model.Digests, digestOf func(mo
 			*name = configmaps.CopyName(set, *name, digest)
 		}
 	})
-	metav1.SetMetaDataLabel(&pod.ObjectMeta, model.LabelConfig, pinned.ID())
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, model.LabelConfig, record.Pinned.ID())
 	return nil
 }
 

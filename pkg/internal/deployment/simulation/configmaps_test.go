@@ -17,12 +17,17 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// original is the ConfigMap that every template mounts.
-const original = "config"
+const (
+	// original is the ConfigMap that every template mounts, and file its key.
+	original, file = "config", "hive.properties"
+	// rules is mounted too under configMaps: auto, and is to stay live.
+	rules = "rules"
+)
 
-// configs is the ConfigMaps of a world with configMaps: keep.
+// configs is the ConfigMaps of a world with configMaps: keep or auto.
 type configs struct {
-	keeps bool
+	keeps, auto bool
+	grants      *corev1.ConfigMap
 	// mishaps means that the webhook misses pods, and that somebody deletes copies.
 	mishaps    bool
 	configMaps []*corev1.ConfigMap
@@ -48,11 +53,21 @@ func (w *world) keepConfigMaps() {
 		firstHeld: map[string]int{}, lastHeld: map[string]int{}, dropAsked: map[string]int{},
 	}
 	w.editConfigMap(w.newContent())
+	if w.auto = w.one(2); w.auto {
+		w.config.Defaults.ConfigMaps = config.AutoConfigMaps
+		w.editRules()
+	}
+}
+
+func (w *world) editRules() {
+	w.grants = &corev1.ConfigMap{Data: map[string]string{"rules.json": w.nextVersion()}}
+	w.grants.ManagedFields = []metav1.ManagedFieldsEntry{{Time: new(metav1.NewTime(w.now))}}
+	w.reached["live edit"]++
 }
 
 func (w *world) contentOf(name string) string {
 	if found := named(w.configMaps, name); found != nil {
-		return found.Data["content"]
+		return found.Data[file]
 	}
 	return ""
 }
@@ -70,7 +85,7 @@ func (w *world) editConfigMap(content string) {
 	if old := named(w.configMaps, original); old != nil {
 		next = old.DeepCopy()
 	}
-	next.Data, next.ManagedFields = map[string]string{"content": content}, []metav1.ManagedFieldsEntry{{Time: new(metav1.NewTime(w.now))}}
+	next.Data, next.ManagedFields = map[string]string{file: content}, []metav1.ManagedFieldsEntry{{Time: new(metav1.NewTime(w.now))}}
 	w.configMaps = store(w, w.configMaps, next)
 	if !slices.Contains(w.contents, content) {
 		w.contents, w.firstHeld[content] = append(w.contents, content), w.version
@@ -80,6 +95,9 @@ func (w *world) editConfigMap(content string) {
 
 // disturbConfigMaps is the owner's changes and reverts, and somebody who tidies up too much.
 func (w *world) disturbConfigMaps() {
+	if w.auto {
+		w.editRules()
+	}
 	switch victim := pick(w, w.configMaps...); {
 	case w.mishaps && w.one(4) && victim.Name != original:
 		w.tell("somebody deletes %s", victim.Name)
@@ -100,7 +118,7 @@ func (w *world) serveConfigMap(method, name string, body []byte) (answer any, co
 		if must(json.Unmarshal(body, created)); named(w.configMaps, created.Name) != nil {
 			return nil, http.StatusConflict
 		}
-		w.tell("the daemon copies %s to %s for %s", created.Data["content"], created.Name, created.OwnerReferences[0].Name)
+		w.tell("the daemon copies %s to %s for %s", created.Data[file], created.Name, created.OwnerReferences[0].Name)
 		w.reached["copy"]++
 		w.lacked = w.undoLacksCopy()
 		w.configMaps = store(w, w.configMaps, created)
@@ -114,7 +132,7 @@ func (w *world) serveConfigMap(method, name string, body []byte) (answer any, co
 	if must(json.Unmarshal(body, &options)); *options.Preconditions.UID != found.UID {
 		return nil, http.StatusConflict
 	}
-	w.tell("the daemon drops %s, of %s", name, found.Data["content"])
+	w.tell("the daemon drops %s, of %s", name, found.Data[file])
 	w.judgeDrop(found)
 	w.configMaps = without(w.configMaps, name)
 	return nil, http.StatusOK
@@ -128,7 +146,7 @@ func (s *set) admit(pod *corev1.Pod) {
 	pinned := record.Pinned
 	if pinned != nil && (s.calm || !s.mishaps || !s.one(6)) {
 		owner := convert.Deployment(s.deployment).Set
-		err := configmaps.Pin(pod, &model.Set{StatefulSet: &owner}, pinned, func(key model.Key) (string, error) {
+		err := configmaps.Pin(pod, &model.Set{StatefulSet: &owner}, record, func(key model.Key) (string, error) {
 			if found := named(s.configMaps, key.Name); found != nil {
 				return configmaps.Convert(found).Digest, nil
 			}
@@ -139,6 +157,9 @@ func (s *set) admit(pod *corev1.Pod) {
 			s.tell("%v", err)
 			s.mishaps = true
 		}
+	}
+	if s.auto && pod.Spec.Volumes[1].ConfigMap.Name != rules {
+		s.fail("frozen", "%s mounts a copy of the rules", pod.Name)
 	}
 	s.read[pod.Name] = s.contentOf(mounted(pod))
 	now := configmaps.Convert(named(s.configMaps, original))
@@ -161,14 +182,20 @@ func (r *replica) seeConfigMaps() {
 	r.seenConfigMaps = r.configMaps
 }
 
+func (r *replica) AutoConfigMaps() config.ConfigMaps { return config.KeepConfigMaps }
+
 func (r *replica) ConfigMapsOf(set *model.StatefulSet) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {
 	for _, each := range r.seenConfigMaps {
 		if seen := configmaps.Convert(each); seen.CopyFor == set.UID {
 			copies = append(copies, seen)
 		}
 	}
-	r.lastHeld[named(r.seenConfigMaps, original).Data["content"]] = r.version
-	return map[string]*model.ConfigMap{original: configmaps.Convert(named(r.seenConfigMaps, original))}, copies, model.Reason{}
+	r.lastHeld[named(r.seenConfigMaps, original).Data[file]] = r.version
+	used = map[string]*model.ConfigMap{original: configmaps.Convert(named(r.seenConfigMaps, original))}
+	if r.auto {
+		used[rules] = configmaps.Convert(r.grants)
+	}
+	return used, copies, model.Reason{}
 }
 
 func TestARevertBringsBackACopyThatADownPodLacks(t *testing.T) {

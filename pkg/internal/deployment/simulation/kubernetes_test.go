@@ -90,6 +90,9 @@ func (w *world) newSet(cluster string, role model.Role, replicas int) *set {
 		if w.keeps {
 			s.deployment.Spec.Template.Spec.Volumes = mount(original)
 		}
+		if w.auto {
+			s.deployment.Spec.Template.Spec.Volumes = append(mount(original), mount(rules)...)
+		}
 		s.settle()
 	}
 	s.settle()

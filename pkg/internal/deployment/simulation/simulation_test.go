@@ -235,7 +235,7 @@ func newWorld(seed uint64, keeps bool, reached map[string]int) *world {
 	}, &http.Client{Transport: w})
 	must(err)
 	w.sets = []*set{w.newSet("a", model.Worker, 2+w.IntN(2))}
-	if w.one(2) {
+	if w.one(2) || w.auto {
 		w.sets = append(w.sets, w.newSet("a", model.Coordinator, 1))
 	}
 	for range 2 {
@@ -257,7 +257,7 @@ func TestDeploymentsUnderFaults(t *testing.T) {
 }
 
 func TestKeptConfigMapsUnderFaults(t *testing.T) {
-	search(t, true, 60, []string{"copy", "drop", "pod kept from a change", "undo", "undo that fails", "late write"}, func(w *world) {
+	search(t, true, 60, []string{"copy", "drop", "pod kept from a change", "undo", "undo that fails", "late write", "live edit"}, func(w *world) {
 		// The first sight of a ConfigMap is no change.
 		w.rest()
 		w.suffer(steps)

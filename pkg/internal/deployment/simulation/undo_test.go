@@ -84,7 +84,7 @@ func (w *world) cannotUndo() bool {
 func (w *world) lacksCopy() bool {
 	return w.undone && w.mishaps && slices.ContainsFunc(w.sets, func(s *set) bool {
 		return !slices.ContainsFunc(w.configMaps, func(c *corev1.ConfigMap) bool {
-			return c.Data["content"] == s.good.content && metav1.IsControlledBy(c, s.deployment)
+			return c.Data[file] == s.good.content && metav1.IsControlledBy(c, s.deployment)
 		})
 	})
 }
