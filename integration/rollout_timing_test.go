@@ -159,7 +159,7 @@ func TestExpediteMakesTheIdleTimeoutProceed(t *testing.T) {
 	d.WaitLog(turnCode(model.CodeIdleTimeout), "goes on waiting")
 	s.WantStill()
 
-	statusStart(s.Env, "expedite", "a", "--for=1h").exits(0)
+	statusStart(s.Env, "expedite", "a", "--for=1h", "--keep-queries=false").exits(0)
 	statusStart(s.Env, "wait").exits(0)
 	s.WantOrder(turnOrder("a")...)
 	s.WantHarms("a lost its coordinator while busy")

@@ -17,12 +17,13 @@ func expediteCommand(c *cli) *cobra.Command {
 		Use:   "expedite CLUSTER... --for DURATION",
 		Short: "let a cluster skip windows and soak for a while",
 		Long: `For the patch that cannot wait. Until the time is up the cluster skips windows, soak, earlier stages
-and groups, and the hold on a stalled image. Its turn goes on at idleTimeout and FAILS the queries
-that still run, unless --keep-queries is given. A manual stage still needs promote, and the rule that
-limits what is down still binds. --for 0 ends it early. CLUSTER is NAME or NAMESPACE/NAME.`,
+and groups, and the hold on a stalled image. It still waits for running queries. With --keep-queries=false
+its turn goes on at idleTimeout and FAILS those that still run, and it may be scaled to zero while busy.
+A manual stage still needs promote, and the rule that limits what is down still binds. --for 0 ends it
+early. CLUSTER is NAME or NAMESPACE/NAME.`,
 	}
 	length := cmd.Flags().Duration("for", 0, "how long it lasts, such as 2h")
-	keep := cmd.Flags().Bool("keep-queries", false, "wait for running queries however long they take")
+	keep := cmd.Flags().Bool("keep-queries", true, "wait for running queries however long they take")
 	began := time.Now()
 	var risk atRisk
 	cmd.PostRun = func(cmd *cobra.Command, _ []string) { risk.warn(cmd.Context(), c.stderr) }
@@ -40,6 +41,7 @@ limits what is down still binds. --for 0 ends it early. CLUSTER is NAME or NAMES
 		if *keep {
 			done, until = done+", and keeps its queries", until+" "+model.KeepQueries
 		} else {
+			until += " " + model.FailQueries
 			risk.add(s)
 		}
 		return done, s.client.Annotate(ctx, s.set, map[string]*string{model.AnnotationExpedite: &until})

@@ -54,7 +54,7 @@ func warnOfQueries(out io.Writer, c status.Cluster, now time.Time) {
 	} else if c.Step == model.StepDrain {
 		when = "now"
 	}
-	fmt.Fprintf(out, "warning: cluster %s will fail the queries that still run %s; --keep-queries waits for them instead\n", c.Name, when)
+	fmt.Fprintf(out, "warning: cluster %s will fail the queries that still run %s; to wait for them, run expedite again without --keep-queries=false\n", c.Name, when)
 	if c.Queries == nil {
 		return
 	}

@@ -26,7 +26,7 @@ import (
 
 const (
 	workers = 3
-	config  = "settle: 2s\nrepairAfter: 10s\n"
+	config  = "settle: 2s\nrepairAfter: 10s\ndefaults: {trino: null}\n"
 	// patience bounds each wait, so that the demo ends by itself whatever happens.
 	patience = 3 * time.Minute
 )

@@ -15,8 +15,11 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/daemon"
 )
 
-// Quick is the start of a config whose rollouts begin soon. Append to it.
-const Quick = "settle: 500ms\n"
+// NoTrino starts a config for the group of a fleet whose pods run nothing, and so could never be asked.
+const NoTrino = "groups: {trino: {trino: null}}\n"
+
+// Quick is NoTrino with rollouts that begin soon. Append to it.
+const Quick = NoTrino + "settle: 500ms\n"
 
 // Daemon is a replica that ends with the test, and whose log is shown if the test fails.
 type Daemon struct {

@@ -37,7 +37,7 @@ func (w *world) expedite(s step) {
 	c := w.setOf(s).cluster
 	c.expedited, c.mayCut = true, c.mayCut || s.N == 0
 	w.edit(c.coordinator, func(spec *spec) {
-		spec.expedite = epoch.Add(w.now+s.For.duration()).Format(time.RFC3339) + when(s.N == 1, " "+model.KeepQueries)
+		spec.expedite = epoch.Add(w.now+s.For.duration()).Format(time.RFC3339) + when(s.N == 0, " "+model.FailQueries)
 	})
 }
 

@@ -115,6 +115,7 @@ func (r rules) config() *config.Config {
 		cfg.Adopt = adoptAll
 	}
 	if !r.Trino {
+		group.Trino = nil
 		return cfg
 	}
 	group.Trino = config.DefaultTrino()

@@ -99,7 +99,7 @@ func (w *world) publishSet(s *set) {
 		Generation: int64(s.generation), Observed: s.status.generation == s.generation,
 		Labels: names, Annotations: map[string]string{},
 		Replicas: s.replicas, Start: s.start, OnDelete: true, OrderedReady: w.Fleet.Ordered, MinReady: w.Fleet.MinReady.duration(),
-		Template: model.Template{Hash: s.template.String(), Labels: names, Images: s.template.images(), Fields: s.template.fields(), PreStop: true},
+		Template: model.Template{Hash: s.template.String(), Labels: names, Images: s.template.images(), Fields: s.template.fields()},
 		Revision: s.status.template.String(), ReadyReplicas: s.status.ready,
 	}
 	if w.revisions == nil {

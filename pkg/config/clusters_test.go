@@ -18,6 +18,7 @@ groups:
     soak: 2m
     trino: {gateway: {kind: trino-lb, url: "http://lb"}}
   bare: {clusters: null}
+  other: {trino: null}
 defaults:
   clusters:
     etl: {maxUnavailable: 5, trino: {idleTimeout: 6h}}
@@ -74,7 +75,7 @@ func TestWrongStagesAndClustersAreRefused(t *testing.T) {
 		{"defaults: {clusters: {etl: {sook: 1m}}}", "did you mean soak"},
 		{"defaults: {clusters: {'etl-*': {}}}", "with no pattern"},
 		{"defaults: {clusters: [etl]}", "must be a mapping"},
-		{"defaults: {clusters: {etl: {trino: {}}}}", "cannot switch trino on or off"},
+		{"defaults: {trino: null, clusters: {etl: {trino: {}}}}", "cannot switch trino on or off"},
 		{"defaults: {trino: {}, clusters: {etl: {trino: null}}}", "cannot switch trino on or off"},
 		{"defaults: {trino: {}}\ngroups: {a: {trino: null, clusters: {etl: {trino: {}}}}}", "line 2: groups.a.clusters.etl: cannot switch"},
 		{"defaults: {trino: {}, clusters: {etl: {trino: {gateway: {kind: trino-lb, url: 'http://b'}}}}}", "cannot have a gateway of its own"},
@@ -88,7 +89,7 @@ func TestWrongStagesAndClustersAreRefused(t *testing.T) {
 		{"defaults: {after: staging}", "must be a list"},
 		{"defaults: {after: [a/b/c]}", "is not a group's name"},
 		{"defaults: {after: [" + many(101, "g%d") + "]}", "past the limit of 100 groups"},
-		{"defaults: {configMaps: copy}", "use ignore or keep or watch"},
+		{"defaults: {configMaps: copy}", "use auto or ignore or keep or watch"},
 	} {
 		if _, err := Parse([]byte(tc.text)); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%.100s\ngave %v, want %q", tc.text, err, tc.want)

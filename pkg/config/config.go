@@ -81,7 +81,7 @@ type Evictions struct {
 	MaxWait time.Duration
 }
 
-// Credentials names the files that a server's client reads at each use.
+// Credentials is what a server's client sends with each request. It reads the files at each use.
 type Credentials struct {
 	User         string
 	PasswordFile string
@@ -89,11 +89,16 @@ type Credentials struct {
 	CAFile       string
 	// CertFile and KeyFile are a client certificate.
 	CertFile, KeyFile string
+	// Headers has canonical names.
+	Headers map[string]string
 }
 
 // Trino says how to reach a coordinator, and what counts as idle and as healthy.
 type Trino struct {
 	Credentials
+	// Implied means that the file does not mention `trino:`, which then applies only to clusters with a coordinator.
+	Implied bool
+	// Scheme and Port are empty where the pod's own ports decide: see Endpoint.
 	Scheme string
 	Port   int
 	// ServerName is the name in the coordinator's certificate; empty means the pod's DNS name. It may hold
@@ -161,6 +166,8 @@ type Volumes struct {
 
 // Default returns the configuration that an empty file gives.
 func Default() *Config {
+	trino := DefaultTrino()
+	trino.Implied = true
 	return &Config{
 		Hash:        "defaults",
 		Settle:      10 * time.Second,
@@ -170,6 +177,7 @@ func Default() *Config {
 			MinAvailableClusters: 1,
 			ProgressDeadline:     15 * time.Minute,
 			MaxStalledClusters:   1,
+			Trino:                trino,
 		},
 		Volumes: Volumes{
 			ReleaseAfter: 5 * time.Minute,
@@ -184,8 +192,6 @@ func Default() *Config {
 func DefaultTrino() *Trino {
 	return &Trino{
 		Credentials: Credentials{User: "trino-rollout"},
-		Scheme:      "http",
-		Port:        8080,
 		IdleFor:     10 * time.Second,
 		IdleTimeout: 30 * time.Minute,
 		MinWorkers:  Amount{Value: 90, Percent: true},

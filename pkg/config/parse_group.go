@@ -22,16 +22,21 @@ func groupFields(g *Group) fields {
 		"windows":              list(&g.Windows, window),
 		"trino":                section(&g.Trino, DefaultTrino(), readTrino),
 		"onBadRelease":         onBadRelease(&g.OnBadRelease),
-		"configMaps":           choice(&g.ConfigMaps, map[string]ConfigMaps{"ignore": IgnoreConfigMaps, "watch": WatchConfigMaps, "keep": KeepConfigMaps}),
+		"configMaps":           configMaps(&g.ConfigMaps),
 		"stages":               stages(&g.Stages),
 		"after":                after(&g.After),
 		"clusters":             clusterEntries(&g.unresolved),
 	}
 }
 
-// section lays a mapping over a copy of the inherited one, or over initial; null switches it off.
+// section lays a mapping over a copy of the inherited one, or over initial. null switches it off, and so does false,
+// since Helm drops a null from the values of a dependency.
 func section[T any](into **T, initial *T, read func(*T, value) error) reader {
 	return optional(into, func(v value) error {
+		if on, err := parseBool(v.node.Value); err == nil && !on {
+			*into = nil
+			return nil
+		}
 		own := *initial
 		if *into != nil {
 			own = **into
@@ -71,10 +76,11 @@ func trinoFields(t *Trino) fields {
 }
 
 func readTrino(t *Trino, v value) error {
+	t.Implied = false
 	if err := trinoFields(t).read(v); err != nil {
 		return err
 	}
-	if t.CertFile != "" && t.Scheme != "https" {
+	if t.CertFile != "" && t.Scheme == "http" {
 		return v.errorf("has a certFile, which needs scheme: https")
 	}
 	return checkCredentials(t.Credentials, v)
@@ -110,6 +116,7 @@ func withCredentials(c *Credentials, f fields) fields {
 		"caFile":       optionalText(&c.CAFile),
 		"certFile":     optionalText(&c.CertFile),
 		"keyFile":      optionalText(&c.KeyFile),
+		"headers":      headers(&c.Headers),
 	})
 	return f
 }

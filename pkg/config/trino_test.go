@@ -35,12 +35,12 @@ func TestCertificateName(t *testing.T) {
 
 func TestMistakesInTrinoSettings(t *testing.T) {
 	for text, want := range map[string]string{
-		`{defaults: {trino: {ignoreQueries: [{}]}}}`:         "would ignore every query",
-		`{defaults: {trino: {ignoreQueries: [{usr: a}]}}}`:   "unknown key",
-		`{defaults: {trino: {serverName: "{name}.x"}}}`:      "unknown placeholder",
-		`{defaults: {trino: {scheme: https, certFile: /c}}}`: "needs both",
-		`{defaults: {trino: {certFile: /c, keyFile: /k}}}`:   "needs scheme: https",
-		`{clusterDomain: "http://cluster.local"}`:            "is not a DNS domain",
+		`{defaults: {trino: {ignoreQueries: [{}]}}}`:                     "would ignore every query",
+		`{defaults: {trino: {ignoreQueries: [{usr: a}]}}}`:               "unknown key",
+		`{defaults: {trino: {serverName: "{name}.x"}}}`:                  "unknown placeholder",
+		`{defaults: {trino: {scheme: https, certFile: /c}}}`:             "needs both",
+		`{defaults: {trino: {scheme: http, certFile: /c, keyFile: /k}}}`: "needs scheme: https",
+		`{clusterDomain: "http://cluster.local"}`:                        "is not a DNS domain",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)

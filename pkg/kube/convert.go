@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -113,7 +112,8 @@ func template(in *corev1.PodTemplateSpec) model.Template {
 		Containers:  containerNames(&in.Spec),
 		Fields:      fields(in.Annotations, &in.Spec),
 		Grace:       time.Duration(ptr.Deref(in.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second,
-		PreStop:     slices.ContainsFunc(in.Spec.Containers, func(c corev1.Container) bool { return c.Lifecycle != nil && c.Lifecycle.PreStop != nil }),
+		Hook:        hookFault(trinoContainer(&in.Spec)),
+		PreStop:     hookFault(trinoContainer(&in.Spec)) == "",
 	}
 }
 
@@ -161,6 +161,9 @@ func (c *podConverter) convert(in *corev1.Pod) *model.Pod {
 			pod.Unschedulable = condition.Reason == corev1.PodReasonUnschedulable && in.Spec.NodeName == ""
 		}
 	}
+	if pod.Terminating {
+		pod.Exit = exit(in, pod)
+	}
 	for key, value := range in.Annotations {
 		if len(value) <= shortValue {
 			pod.Annotations = append(pod.Annotations, unique.Make(config.RequestKey{Key: key, Value: value}))
@@ -184,6 +187,8 @@ func (c *podConverter) share(in *corev1.Pod) *model.Shared {
 		c.shared = map[string]*model.Shared{}
 	}
 	shared.Fields = fields(in.Annotations, objects.Unpinned(in))
+	trino := trinoContainer(&in.Spec)
+	shared.Ports, shared.Hook = ports(trino), hookFault(trino)
 	c.shared[key] = shared
 	return shared
 }

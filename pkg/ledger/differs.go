@@ -17,6 +17,7 @@ func differs(a, b model.Ledger) bool {
 	return a.Last != b.Last || a.Reserved != b.Reserved || a.Templates != b.Templates || !slices.Equal(a.Rolling, b.Rolling) ||
 		a.Soak.Cluster != b.Soak.Cluster || !a.Soak.Since.Equal(b.Soak.Since) ||
 		!slices.EqualFunc(a.Holds, b.Holds, sameHold) || !slices.EqualFunc(a.Notes, b.Notes, sameNote) ||
+		!slices.EqualFunc(a.Lapsed, b.Lapsed, sameNote) || !maps.Equal(a.FailedShutdowns, b.FailedShutdowns) || !maps.Equal(a.Revisions, b.Revisions) ||
 		!slices.EqualFunc(a.Turns, b.Turns, sameTurn) || !slices.EqualFunc(a.Stalls, b.Stalls, storedAlike) ||
 		!maps.EqualFunc(a.Scales, b.Scales, sameScale) || !maps.EqualFunc(a.StageSoaks, b.StageSoaks, time.Time.Equal) ||
 		!maps.Equal(a.Admitted, b.Admitted) || !maps.Equal(a.Proofs, b.Proofs) || !maps.EqualFunc(a.Configs, b.Configs, sameConfigs) ||
@@ -30,7 +31,7 @@ func sameHold(a, b model.Hold) bool {
 }
 
 func sameNote(a, b model.Note) bool {
-	return a.Pod == b.Pod && a.UID == b.UID && a.First.Equal(b.First) && a.Last.Equal(b.Last) && a.Why == b.Why
+	return a.Pod == b.Pod && a.UID == b.UID && a.First.Equal(b.First) && a.Last.Equal(b.Last) && a.Pause == b.Pause && a.Why == b.Why
 }
 
 func sameTurn(a, b model.Turn) bool {

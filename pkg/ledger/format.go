@@ -13,7 +13,7 @@ import (
 
 const (
 	// version is the newest stored format. Every later release must still read it, and all before it.
-	version = 2
+	version = 3
 	// maxSize leaves room for the metadata within a ConfigMap's 1 MiB.
 	maxSize = 1000 << 10
 )

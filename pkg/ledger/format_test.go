@@ -50,7 +50,7 @@ func TestWhatCannotBeWrittenBackWholeIsRefused(t *testing.T) {
 	for data, want := range map[string]string{
 		``:                                       "is empty",
 		`{}`:                                     "no version",
-		`{"version":3,"holds":{}}`:               "version 3, from a newer release",
+		`{"version":4,"holds":{}}`:               "version 4, from a newer release",
 		`{"version":1,"extra":1}`:                `unknown field "extra"`,
 		`{"version":1} {}`:                       "text after its end",
 		`{"version":1,"holds":[{"pod":"a-0"}]}`:  "not namespace/name",

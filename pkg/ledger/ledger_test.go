@@ -59,7 +59,7 @@ func TestCommit(t *testing.T) {
 		{name: "a conflict that changes nothing", beforeWrite: func(a *api) error { a.Store(model.Ledger{}); return nil }, deleted: []string{"a-worker-1"}},
 		{name: "the hold cannot be written", beforeWrite: func(*api) error { return errors.New("timeout") }, err: "timeout"},
 		{name: "the pod was replaced meanwhile", beforeWrite: func(a *api) error { a.Put("a-worker-1", 'N'); return nil }},
-		{name: "a newer ledger", afterCache: func(a *api) { a.Record = model.Record{ResourceVersion: "1", Data: `{"version":3}`} }, err: "newer release"},
+		{name: "a newer ledger", afterCache: func(a *api) { a.Record = model.Record{ResourceVersion: "1", Data: `{"version":4}`} }, err: "newer release"},
 		{name: "frozen after the read", err: "too long", decide: func(a *api, snap *model.Snapshot) model.Change {
 			a.Now = a.Now.Add(time.Minute)
 			return next(snap)

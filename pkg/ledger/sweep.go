@@ -73,6 +73,7 @@ func (s *Sweeper) remove(ctx context.Context, group string, record model.Record)
 
 // owes lists what may be lost with the sets, so that an entry which it does not know keeps the ledger.
 func owes(state model.Ledger) bool {
+	state.Lapsed, state.FailedShutdowns = nil, nil
 	state.Notes, state.Last, state.Reserved, state.Scales = nil, "", model.Key{}, nil
 	state.Rolling, state.Templates, state.Stalls, state.Soak, state.Verdicts = nil, "", nil, model.Soak{}, nil
 	state.StageSoaks, state.Admitted, state.Proofs, state.Configs = nil, nil, nil, nil

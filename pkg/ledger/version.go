@@ -3,6 +3,7 @@ package ledger
 import (
 	"reflect"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -14,42 +15,39 @@ var (
 	stepsOfVersionOne  = []model.Step{model.StepLeave, model.StepDrain, model.StepRestart, model.StepVerify, model.StepRejoin, model.StepRouted}
 )
 
-// versionOf returns 1 unless the ledger has a value that format 1 lacks, or anything in a field tagged `format:"2"`.
+// versionOf returns the oldest format that has all of the ledger's values, and its fields that are tagged with a `format`.
 func versionOf(ledger model.Ledger) int {
 	newHold := slices.ContainsFunc(ledger.Holds, func(hold model.Hold) bool {
 		_, _, numbered := hold.Pod.Slot()
 		return !numbered || !slices.Contains(causesOfVersionOne, hold.Cause)
 	})
 	newStep := slices.ContainsFunc(ledger.Turns, func(turn model.Turn) bool { return !slices.Contains(stepsOfVersionOne, turn.Step) })
-	if newHold || newStep || usesNewField(reflect.ValueOf(ledger)) {
-		return 2
+	if newHold || newStep {
+		return max(2, newestField(reflect.ValueOf(ledger)))
 	}
-	return 1
+	return max(1, newestField(reflect.ValueOf(ledger)))
 }
 
-func usesNewField(v reflect.Value) bool {
+func newestField(v reflect.Value) (newest int) {
 	switch v.Kind() {
 	case reflect.Pointer:
-		return !v.IsNil() && usesNewField(v.Elem())
+		return newestField(v.Elem())
 	case reflect.Slice, reflect.Map:
 		for _, item := range v.Seq2() {
-			if usesNewField(item) {
-				return true
-			}
+			newest = max(newest, newestField(item))
 		}
 	case reflect.Struct:
 		for _, field := range leadsToTag(v.Type()) {
-			if value := v.Field(field.index); field.tagged && !empty(value) || usesNewField(value) {
-				return true
+			if value := v.Field(field.index); !empty(value) {
+				newest = max(newest, field.format, newestField(value))
 			}
 		}
 	}
-	return false
+	return newest
 }
 
 type field struct {
-	index  int
-	tagged bool
+	index, format int
 }
 
 // fields remembers each type's, since looking them up takes longer than encoding the ledger does.
@@ -62,7 +60,8 @@ func leadsToTag(of reflect.Type) (found []field) {
 	}
 	for f := range of.Fields() {
 		if hasTag(f, nil) {
-			found = append(found, field{index: f.Index[0], tagged: f.Tag.Get("format") != ""})
+			format, _ := strconv.Atoi(f.Tag.Get("format"))
+			found = append(found, field{index: f.Index[0], format: format})
 		}
 	}
 	fields.Store(of, found)

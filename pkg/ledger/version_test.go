@@ -47,14 +47,14 @@ func TestANewFieldCountsOnlyWhileItIsInUse(t *testing.T) {
 	}
 	for _, tc := range []struct {
 		entries map[string]*entry
-		want    bool
+		want    int
 	}{
-		{map[string]*entry{"a": {Old: "x"}, "b": nil}, false},
-		{map[string]*entry{"a": {New: []string{}}}, false},
-		{map[string]*entry{"a": {}, "b": {New: []string{"x"}}}, true},
+		{map[string]*entry{"a": {Old: "x"}, "b": nil}, 0},
+		{map[string]*entry{"a": {New: []string{}}}, 0},
+		{map[string]*entry{"a": {}, "b": {New: []string{"x"}}}, 2},
 	} {
-		if got := usesNewField(reflect.ValueOf(tc.entries)); got != tc.want {
-			t.Errorf("%v gives %t", tc.entries, got)
+		if got := newestField(reflect.ValueOf(tc.entries)); got != tc.want {
+			t.Errorf("%v gives %d", tc.entries, got)
 		}
 	}
 }

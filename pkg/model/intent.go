@@ -49,7 +49,7 @@ func NewResize(set *StatefulSet, sizes map[string]int64, manifest json.RawMessag
 			Labels: set.Labels, Annotations: set.Annotations, Replicas: set.Replicas, Start: set.Start,
 			OnDelete: set.OnDelete, OrderedReady: set.OrderedReady, MinReadySeconds: int(set.MinReady / time.Second),
 			ServiceName: set.ServiceName, Revision: set.Revision,
-			TemplateHash: set.Template.Hash, PodLabels: set.Template.Labels, Images: set.Template.Images, PreStop: set.Template.PreStop,
+			TemplateHash: set.Template.Hash, PodLabels: set.Template.Labels, Images: set.Template.Images, PreStop: set.Template.Hook == "",
 		},
 	}
 }
@@ -59,12 +59,15 @@ func (r Resize) None() bool { return r.Set == Key{} }
 
 // StandIn returns the set that takes the place of the absent one in a snapshot.
 func (r Resize) StandIn() *StatefulSet {
-	o := r.Outline
+	o, hook := r.Outline, HookFault("")
+	if !o.PreStop {
+		hook = HookMissing
+	}
 	return &StatefulSet{
 		Key: r.Set, UID: r.UID, Labels: o.Labels, Annotations: o.Annotations, Replicas: max(0, o.Replicas), Start: o.Start,
 		OnDelete: o.OnDelete, OrderedReady: o.OrderedReady, MinReady: time.Duration(o.MinReadySeconds) * time.Second,
 		ServiceName: o.ServiceName, Revision: o.Revision,
-		Template: Template{Hash: o.TemplateHash, Labels: o.PodLabels, Images: o.Images, PreStop: o.PreStop},
+		Template: Template{Hash: o.TemplateHash, Labels: o.PodLabels, Images: o.Images, Hook: hook},
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 type Ledger struct {
 	Holds []Hold `json:"holds,omitempty"`
 	Notes []Note `json:"notes,omitempty"`
+	// Lapsed has the notes whose callers seem to have given up. They keep no room, but a slow caller goes on from there.
+	Lapsed []Note `json:"lapsed,omitempty" format:"3"`
 	// Last is who had the latest go; the others come first next time.
 	Last Cause `json:"last,omitempty"`
 	// Reserved is the pod that the loop restarts next. Evictions leave room for it.
@@ -32,6 +34,10 @@ type Ledger struct {
 	Proofs map[Key]Proof `json:"proofs,omitempty" format:"2"`
 	// Configs has the sets whose ConfigMaps are watched.
 	Configs map[Key]ConfigRecord `json:"configs,omitempty" format:"2"`
+	// Revisions has, by hash, the name that a template goes by. It is empty until one has a field of a newer Kubernetes, and is never changed after that.
+	Revisions map[string]string `json:"revisions,omitempty" format:"3"`
+	// FailedShutdowns is by set. It is replaced, never changed.
+	FailedShutdowns map[Key]FailedShutdown `json:"failedShutdowns,omitempty" format:"3"`
 	// Verdicts is sorted by cluster. It is stored beside the rest, in Record.Verdicts.
 	Verdicts []Verdict `json:"-"`
 
@@ -71,6 +77,8 @@ type Note struct {
 	UID   string    `json:"uid"`
 	First time.Time `json:"first"`
 	Last  time.Time `json:"last"`
+	// Pause is the time between the last two attempts, where that was long.
+	Pause time.Duration `json:"pause,omitempty" format:"3"`
 	// Why is where a coordinator's turn stands. Only the leader knows, and any replica may have to say it.
 	Why string `json:"why,omitempty"`
 }
@@ -139,7 +147,7 @@ type Scale struct {
 func (l Ledger) Clone() Ledger {
 	l.Holds, l.Notes, l.Rolling = slices.Clone(l.Holds), slices.Clone(l.Notes), slices.Clone(l.Rolling)
 	l.Turns, l.Stalls, l.Scales = slices.Clone(l.Turns), slices.Clone(l.Stalls), maps.Clone(l.Scales)
-	l.Verdicts = slices.Clone(l.Verdicts)
+	l.Verdicts, l.Lapsed = slices.Clone(l.Verdicts), slices.Clone(l.Lapsed)
 	return l
 }
 

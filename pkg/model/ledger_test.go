@@ -18,6 +18,7 @@ func TestACloneSharesNoListWithItsLedger(t *testing.T) {
 	}
 	// These are replaced whole, and never changed.
 	ledger.StageSoaks, ledger.Admitted, ledger.Proofs, ledger.Configs = nil, nil, nil, nil
+	ledger.Revisions, ledger.FailedShutdowns = nil, nil
 	for field, list := range reflect.ValueOf(ledger.Clone()).Fields() {
 		if (list.Kind() == reflect.Slice || list.Kind() == reflect.Map) && !list.IsNil() && list.Pointer() == original.FieldByName(field.Name).Pointer() {
 			t.Errorf("Clone shares %s", field.Name)

@@ -66,6 +66,8 @@ type Template struct {
 	Images      []string
 	// Containers names the container of each image.
 	Containers []string
+	// Hook is what the spec shows to be wrong with Trino's preStop hook.
+	Hook       HookFault
 	PreStop    bool
 	ConfigMaps []ConfigMapUse
 	// Fields has a digest of each field but the images, as NAME=DIGEST, sorted.
@@ -87,6 +89,7 @@ type Pod struct {
 	Unschedulable bool
 	Pending       bool
 	Terminating   bool
+	Exit          Exit
 	// Failure says why one of its containers does not run, where that is more than a slow start.
 	Failure string
 	Created time.Time
@@ -106,8 +109,10 @@ type Shared struct {
 	Labels map[string]string
 	// Images are as the pod has them, and in a snapshot's slots as its template had them. Containers names the former.
 	Images, Containers []string
-	// Fields is as in Template.
+	// Fields and Hook are as in Template.
 	Fields []string
+	Hook   HookFault
+	Ports  config.Ports
 }
 
 // Budget is the spec of a PodDisruptionBudget. Its status can stay wrong for ever, and is not used.

@@ -62,6 +62,8 @@ type Report struct {
 	Probe    Reading[struct{}]
 	Findings Findings
 	Identity Reading[Identity]
+	// Stopping is from a worker that is terminating.
+	Stopping Reading[bool]
 	// Running names the oldest of the unfinished Queries.
 	Running []Running
 }
@@ -69,7 +71,7 @@ type Report struct {
 // Topic is something that can be asked.
 type Topic string
 
-// The topics. All but the first go to a coordinator.
+// The topics. All but the first go to Trino.
 const (
 	TopicBackends Topic = "backends"
 	TopicStarted  Topic = "started"
@@ -78,6 +80,8 @@ const (
 	TopicProbe    Topic = "probe"
 	// TopicIdentity may go to any pod, or to a URL.
 	TopicIdentity Topic = "identity"
+	// TopicStopping goes to a worker.
+	TopicStopping Topic = "stopping"
 )
 
 // Question asks for a reading to be kept fresh until the next plan.
@@ -85,11 +89,12 @@ type Question struct {
 	Topic Topic
 	// UID, IP and DNSName identify the coordinator.
 	UID, IP, DNSName string
+	Ports            config.Ports
 	// Trino is the settings of the coordinator's cluster; nil is those of its group.
 	Trino *config.Trino
 	// URL is asked in place of a pod, and is the UID too.
 	URL string
-	// Draining has open transactions counted with the queries, which takes a query of our own.
+	// Draining adds open transactions and unfetched results to the queries, which takes more requests.
 	Draining bool
 	// Exam is set with the topics that judge a release.
 	Exam *Exam

@@ -73,6 +73,7 @@ const (
 	CodeSharedBudget      Code = "shared-budget"
 	CodeSeveralBudgets    Code = "several-budgets"
 	CodeNoPreStop         Code = "no-prestop"
+	CodePreStopFailed     Code = "prestop-failed"
 	CodeExposed           Code = "users-may-notice"
 	CodeDuplicateBackend  Code = "duplicate-backend"
 	CodeBackendInactive   Code = "backend-inactive"

@@ -8,8 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 )
 
-// KeepQueries may follow the time in AnnotationExpedite. A release that does not know it then expedites nothing.
-const KeepQueries = "keep-queries"
+// One of these may follow the time in AnnotationExpedite. Without either, it keeps the queries.
+const (
+	KeepQueries = "keep-queries"
+	FailQueries = "fail-queries"
+)
 
 // MaxRunning is how many of a cluster's unfinished queries are named.
 const MaxRunning = 10

@@ -82,6 +82,12 @@ func (s *Snapshot) Contacts(cluster *Cluster) bool {
 	return s.Rules.Trino != nil && cluster != nil && cluster.Replicas(Coordinator) > 0
 }
 
+// IsTrino reports whether a cluster's pods are taken for Trino's. Where the config says so, that holds without a
+// coordinator too, since the labels may be wrong.
+func (s *Snapshot) IsTrino(cluster *Cluster) bool {
+	return s.Rules.Trino != nil && (!s.Rules.Trino.Implied || cluster.Sets[len(cluster.Sets)-1].Role == Coordinator)
+}
+
 // Role is what a set's pods are to Trino.
 type Role string
 
@@ -98,9 +104,14 @@ type Cluster struct {
 	// Backends is the cluster's names in the gateway.
 	Backends      []string
 	ExpediteUntil time.Time
-	// KeepQueriesUntil is ExpediteUntil, where that must fail no query.
+	// KeepQueriesUntil is ExpediteUntil, unless that was told to fail queries.
 	KeepQueriesUntil time.Time
 	Ruling           Ruling
+}
+
+// FailsQueries reports a cluster that has been expedited at the cost of its queries.
+func (c *Cluster) FailsQueries(now time.Time) bool {
+	return now.Before(c.ExpediteUntil) && !now.Before(c.KeepQueriesUntil)
 }
 
 // Replicas counts the slots of one role.

@@ -20,6 +20,8 @@ type Queries struct {
 	// Transactions counts those that are open between two statements, unless NoTransactions says why it cannot.
 	Transactions   int
 	NoTransactions string
+	// FetchedBy is when the clients of finished queries should have all their results.
+	FetchedBy time.Time
 }
 
 // Identity is what a Trino server says of itself. Before release 477 it has no NodeID.

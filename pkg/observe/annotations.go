@@ -152,12 +152,15 @@ func parseBackends(set *model.Set, text string) error {
 }
 
 func parseExpedite(set *model.Set, text string) error {
-	when, keep := strings.CutSuffix(text, " "+model.KeepQueries)
+	when, fail := strings.CutSuffix(text, " "+model.FailQueries)
+	if !fail {
+		when = strings.TrimSuffix(when, " "+model.KeepQueries)
+	}
 	until, err := time.Parse(time.RFC3339, strings.TrimSpace(when))
 	if err != nil {
 		return fmt.Errorf("%q is not a time such as 2030-01-31T22:00:00Z", text)
 	}
-	if keep && until.After(set.Cluster.KeepQueriesUntil) {
+	if !fail && until.After(set.Cluster.KeepQueriesUntil) {
 		set.Cluster.KeepQueriesUntil = until
 	}
 	if until.After(set.Cluster.ExpediteUntil) {

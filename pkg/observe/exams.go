@@ -1,7 +1,6 @@
 package observe
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
@@ -15,7 +14,7 @@ func (s *Servers) examine(ctx context.Context, cfg *config.Trino, q model.Questi
 	subject := exam.Subject{Exam: *q.Exam, Settings: cfg, Own: own}
 	s.mu.Lock()
 	for _, peer := range q.Exam.Peers {
-		subject.Others = append(subject.Others, trino.Coordinator{Config: cmp.Or(peer.Trino, cfg), IP: peer.IP, DNSName: peer.DNSName, Memory: s.memories[peer.UID].Memory})
+		subject.Others = append(subject.Others, addressee(cfg, peer, s.memories[peer.UID].Memory))
 	}
 	s.mu.Unlock()
 	return s.examiner.Answer(ctx, q.Topic, subject)

@@ -122,10 +122,15 @@ func reading[T any](a *asking, value T, err error) model.Reading[T] {
 	return model.Reading[T]{At: a.began, Value: value, Took: time.Since(a.began)}
 }
 
+// addressee is the pod that a question goes to. cfg is its group's settings.
+func addressee(cfg *config.Trino, q model.Question, memory *trino.Memory) trino.Coordinator {
+	return trino.Coordinator{Config: cmp.Or(q.Trino, cfg), IP: q.IP, Ports: q.Ports, DNSName: q.DNSName, Memory: memory}
+}
+
 func (s *Servers) ask(ctx context.Context, cfg *config.Trino, q model.Question, a *asking) {
 	defer a.cancel()
 	defer close(a.done)
-	coordinator := trino.Coordinator{Config: cfg, IP: q.IP, DNSName: q.DNSName, Memory: a.memory}
+	coordinator := addressee(cfg, q, a.memory)
 	var keep func(*model.Report)
 	switch q.Topic {
 	case model.TopicBackends:
@@ -141,6 +146,7 @@ func (s *Servers) ask(ctx context.Context, cfg *config.Trino, q model.Question, 
 			if queries.Transactions, unseen = coordinator.Transactions(ctx); unseen != nil {
 				queries.NoTransactions = unseen.Error()
 			}
+			queries.FetchedBy, err = coordinator.FetchedBy(ctx)
 		}
 		running := a.memory.Running()
 		keep = func(r *model.Report) {
@@ -152,6 +158,9 @@ func (s *Servers) ask(ctx context.Context, cfg *config.Trino, q model.Question, 
 	case model.TopicIdentity:
 		identity, err := coordinator.Identity(ctx, q.URL)
 		keep = func(r *model.Report) { r.Identity = reading(a, identity, err) }
+	case model.TopicStopping:
+		stopping, err := coordinator.Stopping(ctx)
+		keep = func(r *model.Report) { r.Stopping = reading(a, stopping, err) }
 	case model.TopicWorkers:
 		nodes, err := coordinator.Workers(ctx)
 		keep = func(r *model.Report) { r.Workers = reading(a, nodes, err) }

@@ -97,8 +97,8 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, trin
 		return verdict
 	}
 
-	note := ledger.Note(request.Pod)
-	if !alive(snap, set, note, pod) {
+	note := lastNote(ledger, pod)
+	if !goesOn(snap, note) {
 		note = nil
 	}
 	if byTurn {
@@ -197,44 +197,4 @@ func untilDrained(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Flee
 		no.Detail = note.Why
 	}
 	return no
-}
-
-// Notes is NoteRefusals for whichever pods now bear these names.
-func Notes(snap *model.Snapshot, pods []model.Key) model.Change {
-	refused := make([]Eviction, len(pods))
-	for i, key := range pods {
-		refused[i].Pod = key
-	}
-	return NoteRefusals(snap, refused)
-}
-
-// NoteRefusals writes or refreshes the waiting notes of pods whose evictions were refused.
-func NoteRefusals(snap *model.Snapshot, refused []Eviction) model.Change {
-	ledger := snap.Ledger.Clone()
-	for _, request := range refused {
-		key := request.Pod
-		set, ordinal := snap.Slot(key)
-		if set == nil || set.At(ordinal) == nil || !snap.Unknown.None() {
-			continue
-		}
-		pod := set.At(ordinal)
-		// A late note would start a turn, and maxWait, for a successor that nobody has asked to evict.
-		if request.isForAnother(pod) {
-			continue
-		}
-		if hold := ledger.Hold(set.Pod(ordinal)); pod.Terminating || hold != nil && hold.UID == pod.UID {
-			continue
-		}
-		fresh := model.Note{Pod: key, UID: pod.UID, First: snap.Now, Last: snap.Now}
-		switch note := ledger.Note(key); {
-		case note == nil && len(ledger.Notes) < maxNotes:
-			ledger.Notes = append(ledger.Notes, fresh)
-		case note == nil:
-		case !alive(snap, set, note, pod):
-			*note = fresh
-		case !recent(snap, note.Last, noteRefresh):
-			note.Last = snap.Now
-		}
-	}
-	return model.Change{Ledger: ledger}
 }

@@ -154,7 +154,7 @@ func TestALateNoteOfAnEvictionSparesTheSuccessor(t *testing.T) {
 	if r.Put("a-worker-0", 'N'); noted() != 0 {
 		t.Error("the successor has got the note")
 	}
-	if notes := plan.Notes(r.Snapshot(), []model.Key{picture.Key("a-worker-0")}).Ledger.Notes; len(notes) != 1 || notes[0].UID != r.Pod("a-worker-0").UID {
+	if notes := plan.NoteRefusals(r.Snapshot(), []plan.Eviction{{Pod: picture.Key("a-worker-0")}}).Ledger.Notes; len(notes) != 1 || notes[0].UID != r.Pod("a-worker-0").UID {
 		t.Errorf("by name alone, the notes are %+v", notes)
 	}
 }

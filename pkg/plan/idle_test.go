@@ -20,6 +20,16 @@ func TestAnOpenTransactionKeepsAClusterBusy(t *testing.T) {
 	s.restarts("a-coordinator-0")
 }
 
+func TestAClientThatIsFetchingKeepsAClusterBusy(t *testing.T) {
+	s := drawSite(t, "a:o/N b:N/N")
+	s.queries["a"] = model.Queries{FetchedBy: s.Now.Add(5 * time.Minute)}
+	s.restarts("")
+	s.pass(4 * time.Minute)
+	s.waits(model.CodeBusy, "fetching their results until 2030-01-07T12:05:00Z")
+	s.pass(time.Minute)
+	s.restarts("a-coordinator-0")
+}
+
 func TestASlowAnswerCountsUntilTheNext(t *testing.T) {
 	s := drawSite(t, "a:o/N b:N/N")
 	s.lag = 25 * time.Second

@@ -90,7 +90,7 @@ func TestACoordinatorThatHidesItsQueriesStalls(t *testing.T) {
 func TestAnExpeditedClusterIsNotStalled(t *testing.T) {
 	s := drawSite(t, "a:o/N b:N/N")
 	s.busy("a")
-	s.annotate("a-worker", model.AnnotationExpedite, "2031-01-01T00:00:00Z")
+	s.annotate("a-worker", model.AnnotationExpedite, "2031-01-01T00:00:00Z fail-queries")
 	s.restarts("")
 	s.outwait()
 	s.lag = time.Second
@@ -99,6 +99,15 @@ func TestAnExpeditedClusterIsNotStalled(t *testing.T) {
 	s.warns(model.CodeIdleTimeout, "restarts with its queries")
 	s.lag = 0
 	s.restarts("a-coordinator-0")
+}
+
+func TestExpediteFailsNoQueryUnlessToldTo(t *testing.T) {
+	s := drawSite(t, "a:o/N b:N/N")
+	s.busy("a")
+	s.annotate("a-worker", model.AnnotationExpedite, "2031-01-01T00:00:00Z")
+	s.restarts("")
+	s.outwait()
+	s.waits(model.CodeBusy, "query_a")
 }
 
 func TestExpediteCanKeepQueries(t *testing.T) {

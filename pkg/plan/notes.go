@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -14,38 +13,33 @@ const (
 	noteRefresh = 10 * time.Second
 	// noteLapse outlasts noteRefresh and two of a drain's retries.
 	noteLapse = 25 * time.Second
-	// turnNoteLapse is for a coordinator or a lone worker, whose cluster has left the gateway for nothing if the caller is late.
+	// turnNoteLapse is for a pod that needs a turn, whose cluster has left the gateway for nothing if the caller is late.
 	turnNoteLapse = 65 * time.Second
-	// slowestRetry is the longest pause between two attempts that still makes them one eviction.
-	slowestRetry = 10 * time.Minute
+	// pauseGrowth allows for a caller that doubles its pauses, with jitter.
+	pauseGrowth = 4
+	// slowestRetry is the longest pause that is waited for. Controllers commonly back off to 1,000 s.
+	slowestRetry = 20 * time.Minute
 	// slowestWorkerRetry is shorter, since the room that is kept for a worker holds up every rollout.
 	slowestWorkerRetry = 90 * time.Second
 )
 
-// lapseNotes drops the notes of evictions that are over, or whose caller has given up.
-func (p *planner) lapseNotes(seen model.Seen) {
-	noted := map[string]bool{}
-	p.ledger.Notes = slices.DeleteFunc(p.ledger.Notes, func(note model.Note) bool {
+// lapseNotes drops the notes of evictions that are over, and sets aside those whose caller is late.
+func (p *planner) lapseNotes() {
+	all := slices.Concat(p.ledger.Notes, p.ledger.Lapsed)
+	waiting := len(p.ledger.Notes)
+	p.ledger.Notes, p.ledger.Lapsed = nil, nil
+	for i, note := range all {
 		set, ordinal := p.snap.Slot(note.Pod)
 		if set == nil {
-			return true
+			continue
 		}
-		pod := set.At(ordinal)
-		if pod == nil || pod.UID != note.UID || pod.Terminating {
-			return true
-		}
-		noted[note.UID] = true
-		return p.timers.Lasted(noteWritten(note), p.patience(set, note))
-	})
-	// Remember the notes that have gone, in case their callers were only slow.
-	gone := timer.EvictionWanted.Subjects(seen)
-	for uid := range gone {
-		gone[uid] = p.snap.Now
-	}
-	maps.Copy(gone, timer.EvictionLapsed.Subjects(seen))
-	for uid, since := range gone {
-		if !noted[uid] && p.snap.Now.Sub(since) < slowestRetry {
-			p.timers.Since(timer.EvictionLapsed.Of(uid))
+		switch pod := set.At(ordinal); {
+		case pod == nil || pod.UID != note.UID || pod.Terminating:
+		case i < waiting && !p.timers.Lasted(noteWritten(note), patience(p.snap, set, pod, note)):
+			p.ledger.Notes = append(p.ledger.Notes, note)
+		case !p.timers.Lasted(noteWritten(note), slowestRetry):
+			note.Why = ""
+			p.ledger.Lapsed = append(p.ledger.Lapsed, note)
 		}
 	}
 }
@@ -54,28 +48,76 @@ func noteWritten(note model.Note) timer.Key {
 	return timer.EvictionNoted.Of(note.UID, note.Last.String())
 }
 
-// patience is how long a note lasts without a retry. A caller that came back too late once is given that much longer.
-func (p *planner) patience(set *model.Set, note model.Note) time.Duration {
-	usual, longest := notePatience(p.snap, set)
-	asked, lapsed := p.timers.Since(timer.EvictionWanted.Of(note.UID)), timer.EvictionLapsed.Of(note.UID)
+// patience is how long a note keeps its room, or its cluster's turn, without a retry.
+func patience(snap *model.Snapshot, set *model.Set, pod *model.Pod, note model.Note) time.Duration {
+	usual, longest := noteLapse, slowestWorkerRetry
+	if snap.Contacts(set.Cluster) && (set.Role == model.Coordinator || set.Cluster.Replicas(model.Worker) == 1 || snap.HookFault(set, pod) != "") {
+		usual, longest = turnNoteLapse, slowestRetry
+	}
 	//guard:slow-evictor=true
-	if !p.timers.Running(lapsed) {
+	if note.Pause == 0 {
 		return usual
 	}
-	return min(usual+asked.Sub(p.timers.Since(lapsed))+noteLapse, longest)
+	return min(pauseGrowth*note.Pause, longest)
 }
 
-func notePatience(snap *model.Snapshot, set *model.Set) (usual, longest time.Duration) {
-	if snap.Contacts(set.Cluster) && (set.Role == model.Coordinator || set.Cluster.Replicas(model.Worker) == 1) {
-		return turnNoteLapse, slowestRetry
+// lastNote returns what is known of earlier attempts to evict a pod, or nil.
+func lastNote(ledger *model.Ledger, pod *model.Pod) *model.Note {
+	for _, notes := range [][]model.Note{ledger.Notes, ledger.Lapsed} {
+		if i := slices.IndexFunc(notes, func(note model.Note) bool { return note.UID == pod.UID }); i >= 0 {
+			return &notes[i]
+		}
 	}
-	return noteLapse, slowestWorkerRetry
+	return nil
 }
 
-// alive reports a note that the leader may still be keeping. Any older one has only outlived a leader that is away.
-func alive(snap *model.Snapshot, set *model.Set, note *model.Note, pod *model.Pod) bool {
-	_, longest := notePatience(snap, set)
-	return note != nil && note.UID == pod.UID && recent(snap, note.Last, longest)
+// goesOn reports an attempt that comes about when the caller of a note was expected. A later one may be somebody
+// else's, who has not waited for maxWait.
+func goesOn(snap *model.Snapshot, note *model.Note) bool {
+	return note != nil && recent(snap, note.Last, min(max(pauseGrowth*note.Pause, slowestWorkerRetry), slowestRetry))
+}
+
+// NoteRefusals writes or refreshes the waiting notes of pods whose evictions were refused.
+func NoteRefusals(snap *model.Snapshot, refused []Eviction) model.Change {
+	ledger := snap.Ledger.Clone()
+	for _, request := range refused {
+		set, ordinal := snap.Slot(request.Pod)
+		if set == nil || set.At(ordinal) == nil || !snap.Unknown.None() {
+			continue
+		}
+		pod := set.At(ordinal)
+		// A late note would start a turn, and maxWait, for a successor that nobody has asked to evict.
+		if request.isForAnother(pod) {
+			continue
+		}
+		if hold := ledger.Hold(set.Pod(ordinal)); !pod.Terminating && (hold == nil || hold.UID != pod.UID) {
+			noteAttempt(snap, &ledger, request.Pod, pod)
+		}
+	}
+	return model.Change{Ledger: ledger}
+}
+
+func noteAttempt(snap *model.Snapshot, ledger *model.Ledger, key model.Key, pod *model.Pod) {
+	next := model.Note{Pod: key, UID: pod.UID, First: snap.Now, Last: snap.Now}
+	if last := lastNote(ledger, pod); last != nil {
+		if last == ledger.Note(key) && recent(snap, last.Last, noteRefresh) {
+			return
+		}
+		//guard:max-wait-goes-on
+		if goesOn(snap, last) {
+			next.First, next.Why = last.First, last.Why
+		}
+		if pause := snap.Now.Sub(last.Last); pause >= 2*noteRefresh && pause < slowestRetry {
+			next.Pause = pause.Round(time.Second)
+		}
+	}
+	ledger.Lapsed = slices.DeleteFunc(ledger.Lapsed, func(note model.Note) bool { return note.Pod == key })
+	if waiting := ledger.Note(key); waiting != nil {
+		*waiting = next
+	} else if len(ledger.Notes) < maxNotes {
+		ledger.Notes = append(ledger.Notes, next)
+		ledger.Lapsed = ledger.Lapsed[:min(len(ledger.Lapsed), maxNotes-len(ledger.Notes))]
+	}
 }
 
 // callerLead is how far the clock of the replica that answers a pod's eviction runs ahead of ours.

@@ -40,13 +40,67 @@ func TestASlowEvictorGetsThrough(t *testing.T) {
 	}
 }
 
+// growing is the pauses of Stackable's restarter, and then of a caller that goes on doubling them.
+var growing = []time.Duration{9 * time.Second, 10 * time.Second, 30 * time.Second, 42 * time.Second, 116 * time.Second, 4 * time.Minute, 8 * time.Minute, 1000 * time.Second}
+
+func TestAnEvictorWhosePausesGrowKeepsItsTurn(t *testing.T) {
+	for busyFor := range growing {
+		s := drawSite(t, "a:N/N b:N/N")
+		s.busy("a")
+		for i, pause := range growing[:busyFor+1] {
+			s.evicts("a-coordinator-0", model.CodeTurn)
+			if i == busyFor {
+				clear(s.queries)
+			}
+			s.seen = nil // Each pause has a new leader.
+			s.wait(max(pause, 15*time.Second))
+		}
+		s.evicts("a-coordinator-0", "")
+		s.told("a false")
+	}
+}
+
+func TestAnEvictorWhosePausesGrowReachesMaxWaitOnTime(t *testing.T) {
+	for _, pod := range []string{"a-coordinator-0", "a-worker-0"} {
+		s := drawSite(t, "a:N/NNX b:N/N")
+		s.Config.Defaults.ProgressDeadline, s.Config.Defaults.Evictions.MaxWait = time.Hour, 7*time.Minute
+		s.busy("a")
+		for _, pause := range growing[:6] {
+			if s.evict(pod).Reason.None() {
+				t.Fatalf("%s was let go before maxWait", pod)
+			}
+			s.wait(pause)
+		}
+		if verdict := s.evict(pod); !verdict.Reason.None() || verdict.Overdue.None() {
+			t.Errorf("after 7m27s, %s gets %+v", pod, verdict)
+		}
+	}
+}
+
 func TestAnEvictorThatCameBackLongAfterIsANewOne(t *testing.T) {
 	s := drawSite(t, "a:N/N b:N/N")
+	s.Config.Defaults.Evictions.MaxWait = 10 * time.Minute
 	s.evicts("a-coordinator-0", model.CodeTurn)
 	s.wait(15 * time.Minute)
 	s.evicts("a-coordinator-0", model.CodeTurn)
+	s.wait(21 * time.Minute)
+	if left := s.plan.Ledger; len(left.Notes)+len(left.Lapsed) > 0 {
+		t.Fatalf("the ledger keeps %+v", left)
+	}
+	s.evicts("a-coordinator-0", model.CodeTurn)
 	s.wait(70 * time.Second)
-	s.told("a false, a true, a false, a true")
+	s.told("a false, a true, a false, a true, a false, a true")
+}
+
+func TestAQuickEvictorThatGivesUpFreesItsClusterSoon(t *testing.T) {
+	s := drawSite(t, "a:N/N b:N/N")
+	s.busy("a")
+	for range 60 {
+		s.evicts("a-coordinator-0", model.CodeTurn)
+		s.wait(5 * time.Second)
+	}
+	s.wait(65 * time.Second)
+	s.told("a false, a true")
 }
 
 func TestACoordinatorIsEvictedThroughAReplicaWhoseClockDiffers(t *testing.T) {

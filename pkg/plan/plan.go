@@ -122,7 +122,8 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	if snap.Unknown.None() {
 		p.trackScaling()
 		p.endHolds()
-		p.lapseNotes(seen)
+		p.lapseNotes()
+		p.trino.TrackShutdowns(p.ledger)
 	}
 	p.fleet = safety.Assess(snap, p.ledger)
 	p.survey()

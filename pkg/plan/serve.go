@@ -55,7 +55,7 @@ func (p *planner) serve(c *Cluster, jobs []job) model.Reason {
 	return p.wave(jobs, safety.Serving, func(j job) model.Reason {
 		byTurn, no := p.removal(j)
 		if byTurn {
-			return model.Because(model.CodeMaxUnavailable, "waiting for another worker of cluster %s to be up: pod %s is the last", c.Name, j.pod.Name)
+			return model.Because(model.CodeMaxUnavailable, "pod %s cannot go while cluster %s serves: it is the last worker that is up, or has no sound preStop hook", j.pod.Name, c.Name)
 		}
 		return no.Or(unchecked)
 	})

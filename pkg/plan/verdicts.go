@@ -180,7 +180,7 @@ func (p *planner) restartsFor(c *Cluster) {
 	if v := c.verdict; v.Open() {
 		// Without a coordinator nothing has shown that the old workers pass. Should one come, they may be what fails.
 		//guard:unprobed-before
-		if !v.Restarted && p.snap.Rules.Trino != nil && !p.snap.Contacts(c.Cluster) {
+		if !v.Restarted && p.snap.IsTrino(c.Cluster) && !p.snap.Contacts(c.Cluster) {
 			v.FailedBefore = true
 		}
 		if v.Restarted = true; v.State == model.VerdictCanary {

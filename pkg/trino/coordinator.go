@@ -15,7 +15,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
@@ -37,6 +36,8 @@ type Coordinator struct {
 	Config *config.Trino
 	// IP gets every request, whatever address an answer names.
 	IP string
+	// Ports is its own, for what Config leaves open.
+	Ports config.Ports
 	// DNSName is the name in its certificate, unless Config.ServerName is set to one without placeholders.
 	DNSName string
 	// Memory, if set, is shared by all that the daemon asks of this pod.
@@ -116,9 +117,10 @@ func (c Coordinator) send(req *http.Request, maxBytes int64) (*http.Response, er
 	if c.IP == "" {
 		return nil, errors.New("the pod has no IP address")
 	}
+	_, port := c.Config.Endpoint(c.Ports)
 	resp, err := httpclient.New(httpclient.Options{
 		Credentials: c.Config.Credentials,
-		DialAddress: net.JoinHostPort(c.IP, strconv.Itoa(c.Config.Port)),
+		DialAddress: net.JoinHostPort(c.IP, strconv.Itoa(port)),
 		Timeout:     requestTimeout,
 		MaxBytes:    maxBytes,
 	}).Do(req)
@@ -126,8 +128,8 @@ func (c Coordinator) send(req *http.Request, maxBytes int64) (*http.Response, er
 		return nil, httpclient.Explain(err)
 	}
 	if resp.StatusCode != http.StatusOK {
-		_ = resp.Body.Close()
-		return nil, refusal{status: resp.StatusCode, user: c.Config.User, hint: c.plainHTTPHint(), login: c.loginHint(resp)}
+		defer func() { _ = resp.Body.Close() }()
+		return nil, c.refusal(resp)
 	}
 	return resp, nil
 }
@@ -135,28 +137,18 @@ func (c Coordinator) send(req *http.Request, maxBytes int64) (*http.Response, er
 // base carries the certificate's name under HTTPS, because Jetty checks the Host header against it too.
 func (c Coordinator) base() *url.URL {
 	host := c.IP
-	if c.Config.Scheme == "https" {
+	scheme, port := c.Config.Endpoint(c.Ports)
+	if scheme == "https" {
 		host = cmp.Or(c.Config.FixedServerName(), c.DNSName, c.IP)
 	}
-	return &url.URL{Scheme: c.Config.Scheme, Host: net.JoinHostPort(host, strconv.Itoa(c.Config.Port))}
+	return &url.URL{Scheme: scheme, Host: net.JoinHostPort(host, strconv.Itoa(port))}
 }
 
-// plainHTTPHint names the other cause of a 403: with authentication on, Trino refuses everybody over plain HTTP.
-func (c Coordinator) plainHTTPHint() string {
-	if c.Config.Scheme == "https" {
-		return ""
-	}
-	return ", or Trino requires HTTPS"
-}
-
-// loginHint says what to do about a refused login.
-func (c Coordinator) loginHint(resp *http.Response) string {
-	offers := resp.Header.Values("WWW-Authenticate")
-	switch {
-	case len(offers) == 1 && strings.HasPrefix(offers[0], "Negotiate"):
-		return "Trino asks for Kerberos, which is not supported; let it also take a password, a token or a client certificate"
-	case c.Config.CertFile != "":
-		return "check certFile, and that Trino maps it to that user"
-	}
-	return "check passwordFile or tokenFile"
+// anonymous sends no login and no headers, for routes that need none. Its Config is a copy.
+func (c Coordinator) anonymous() Coordinator {
+	settings := *c.Config
+	settings.Scheme, settings.Port = c.Config.Endpoint(c.Ports)
+	settings.Credentials = config.Credentials{User: c.Config.User, CAFile: c.Config.CAFile}
+	c.Config = &settings
+	return c
 }

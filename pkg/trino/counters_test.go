@@ -76,8 +76,8 @@ func TestSamples(t *testing.T) {
 func TestARefusalNamesTheRight(t *testing.T) {
 	server, c := scripted(t, standin.Script{Version: "484", DenySystemInformation: true})
 	_, err := c.Workers(t.Context())
-	wantError(t, err, "user trino-rollout lacks the right to read system information, or Trino requires HTTPS")
+	wantError(t, err, "user trino-rollout lacks the right to read system information")
 	server.Set(func(s *standin.Script) { s.Password = "p" })
 	_, err = c.Queries(t.Context())
-	wantError(t, err, "the login of user trino-rollout was refused: check passwordFile or tokenFile; it needs a login with the right to read system information")
+	wantError(t, err, "Trino asks for a login: for user trino-rollout, add `passwordFile`, `tokenFile` or `certFile` under `trino:`; or set `trino: null` to restart without asking")
 }

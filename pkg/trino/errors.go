@@ -5,53 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/httpclient"
 )
-
-// refusal is an answer with a status other than 200. Its body is a page or a stack trace, and is left out.
-type refusal struct {
-	status            int
-	user, hint, login string
-}
-
-func (r refusal) Error() string {
-	switch r.status {
-	case http.StatusUnauthorized:
-		return fmt.Sprintf("the login of user %s was refused: %s", r.user, r.login)
-	case http.StatusForbidden:
-		return fmt.Sprintf("user %s is denied access%s", r.user, r.hint)
-	case http.StatusServiceUnavailable:
-		return "the coordinator is starting or overloaded (HTTP 503)"
-	}
-	return fmt.Sprintf("the coordinator answered HTTP %d", r.status)
-}
-
-// The rights that the daemon's user needs, as the manual names them.
-const (
-	readSystemInformation = "read system information"
-	viewQueries           = "view the queries of all users"
-)
-
-// needing names the right that a refused request takes.
-func (c Coordinator) needing(right string, err error) error {
-	switch {
-	case refusedWith(err, http.StatusForbidden):
-		return fmt.Errorf("user %s lacks the right to %s%s", c.Config.User, right, c.plainHTTPHint())
-	case refusedWith(err, http.StatusUnauthorized):
-		return fmt.Errorf("%w; it needs a login with the right to %s", err, right)
-	}
-	return err
-}
-
-func refusedWith(err error, status int) bool {
-	refused, ok := errors.AsType[refusal](err)
-	return ok && refused.status == status
-}
 
 // explainDecoding tells an answer that makes no sense from one that did not arrive.
 func explainDecoding(err error) error {

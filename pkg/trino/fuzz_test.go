@@ -110,7 +110,7 @@ func FuzzUptime(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if uptime, ok := parseUptime(text); ok && (uptime < 0 || lastDigit(text) < 0 || lastDigit(text) > 24*time.Hour) {
+		if uptime, ok := parseDuration(text); ok && (uptime < 0 || lastDigit(text) < 0 || lastDigit(text) > 24*time.Hour) {
 			t.Fatalf("%q is %s, give or take %s", text, uptime, lastDigit(text))
 		}
 	})

@@ -22,16 +22,14 @@ const clockDrift = 50 * time.Millisecond
 // Identity asks the pod, which may be a worker, who it is. Given a URL, it asks the server there instead.
 // That needs no login, and none is sent: it is not known yet who listens.
 func (c Coordinator) Identity(ctx context.Context, address string) (model.Identity, error) {
-	anonymous := *c.Config
-	anonymous.Credentials = config.Credentials{User: c.Config.User, CAFile: c.Config.CAFile}
-	c.Config = &anonymous
+	c = c.anonymous()
 	get := func(path string, read func(io.Reader) error) error {
 		if address == "" {
 			return c.get(ctx, path, nil, maxValueBytes, read)
 		}
 		link := strings.TrimRight(address, "/") + path
-		err := getAt(ctx, link, anonymous.CAFile, read)
-		if err != nil && anonymous.CAFile != "" && strings.HasPrefix(address, "https:") {
+		err := getAt(ctx, link, c.Config.CAFile, read)
+		if err != nil && c.Config.CAFile != "" && strings.HasPrefix(address, "https:") {
 			// An ingress seldom shares its authority with the pods.
 			err = getAt(ctx, link, "", read)
 		}
@@ -43,7 +41,7 @@ func (c Coordinator) Identity(ctx context.Context, address string) (model.Identi
 		return model.Identity{}, err
 	}
 	identity := model.Identity{Coordinator: *info.Coordinator, NodeID: info.NodeID, Environment: info.Environment, Version: info.NodeVersion.Version}
-	if uptime, ok := parseUptime(info.Uptime); ok {
+	if uptime, ok := parseDuration(info.Uptime); ok {
 		identity.Started, identity.Slack = began.Add(-uptime), time.Since(began)+lastDigit(info.Uptime)+clockDrift
 	}
 	if identity.Coordinator && identity.NodeID == "" {
@@ -72,8 +70,8 @@ func getAt(ctx context.Context, address, caFile string, read func(io.Reader) err
 	return explainDecoding(read(resp.Body))
 }
 
-// parseUptime reads 3.38s, 12.00m or 1.50d.
-func parseUptime(text string) (time.Duration, bool) {
+// parseDuration reads Trino's 3.38s, 12.00m or 1.50d.
+func parseDuration(text string) (time.Duration, bool) {
 	if days, ok := strings.CutSuffix(text, "d"); ok {
 		hours, err := time.ParseDuration(days + "h")
 		return 24 * hours, err == nil && hours >= 0 && hours < math.MaxInt64/24
@@ -90,7 +88,7 @@ func lastDigit(text string) time.Duration {
 	if parts == nil {
 		return time.Second
 	}
-	unit, _ := parseUptime("1" + parts[2])
+	unit, _ := parseDuration("1" + parts[2])
 	for range parts[1] {
 		unit /= 10
 	}

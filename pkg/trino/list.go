@@ -28,6 +28,10 @@ type Query struct {
 	ErrorName, ErrorType string
 	// Created and Ended are on the coordinator's clock.
 	Created, Ended time.Time
+	// Finishing is how long it had done its work and was not FINISHED.
+	Finishing time.Duration
+	// Spools means that its client takes spooled results.
+	Spools bool
 }
 
 // done is false for a state that a later release may add.
@@ -77,13 +81,16 @@ func (c Coordinator) list(ctx context.Context, state string, maxString int, each
 
 func readQuery(in stream) (Query, error) {
 	var entry struct {
-		ID        string                                         `json:"queryId"`
-		State     string                                         `json:"state"`
-		Text      string                                         `json:"query"`
-		Type      string                                         `json:"queryType"`
-		Session   struct{ User, Source, Catalog, Schema string } `json:"session"`
-		ErrorCode struct{ Name, Type string }                    `json:"errorCode"`
-		Stats     struct{ CreateTime, EndTime time.Time }        `json:"queryStats"`
+		ID        string                                                            `json:"queryId"`
+		State     string                                                            `json:"state"`
+		Text      string                                                            `json:"query"`
+		Type      string                                                            `json:"queryType"`
+		Session   struct{ User, Source, Catalog, Schema, QueryDataEncoding string } `json:"session"`
+		ErrorCode struct{ Name, Type string }                                       `json:"errorCode"`
+		Stats     struct {
+			CreateTime, EndTime time.Time
+			FinishingTime       string
+		} `json:"queryStats"`
 	}
 	if err := in.next().Decode(&entry); err != nil {
 		return Query{}, err
@@ -94,7 +101,9 @@ func readQuery(in stream) (Query, error) {
 	if wasCut(entry.Text) {
 		entry.Text = ""
 	}
+	finishing, _ := parseDuration(entry.Stats.FinishingTime)
 	return Query{
+		Finishing: finishing, Spools: entry.Session.QueryDataEncoding != "",
 		ID: entry.ID, State: entry.State, Text: entry.Text, Type: entry.Type,
 		User: entry.Session.User, Source: entry.Session.Source, Catalog: entry.Session.Catalog, Schema: entry.Session.Schema,
 		ErrorName: entry.ErrorCode.Name, ErrorType: entry.ErrorCode.Type, Created: entry.Stats.CreateTime, Ended: entry.Stats.EndTime,

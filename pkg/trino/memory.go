@@ -38,6 +38,7 @@ type Memory struct {
 	noFilter bool
 	// transactions is the last count of those that are open.
 	transactions transactions
+	fetching     fetching
 }
 
 func (m *Memory) countOwn(n int64) {

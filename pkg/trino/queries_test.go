@@ -135,7 +135,7 @@ func TestTheDaemonsOwnQueriesDoNotStandInForAHiddenOne(t *testing.T) {
 func TestAListThatCannotBeCheckedIsAnError(t *testing.T) {
 	_, c := scripted(t, standin.Script{DenySystemInformation: true})
 	_, err := c.Queries(t.Context())
-	wantError(t, err, "user trino-rollout lacks the right to read system information, or Trino requires HTTPS")
+	wantError(t, err, "user trino-rollout lacks the right to read system information")
 }
 
 func TestABrokenListIsAnError(t *testing.T) {

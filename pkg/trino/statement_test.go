@@ -111,7 +111,7 @@ func TestValidateGivesOnlyTheErrorsName(t *testing.T) {
 	}
 	server.Set(func(s *standin.Script) { s.Status = http.StatusForbidden })
 	_, err := c.Validate(t.Context(), Query{Text: "SELECT 1", User: "ann"})
-	wantError(t, err, "user trino-rollout lacks the right to impersonate other users, or Trino requires HTTPS")
+	wantError(t, err, "user trino-rollout lacks the right to impersonate other users")
 }
 
 func TestTransactions(t *testing.T) {

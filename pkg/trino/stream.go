@@ -56,6 +56,19 @@ func (s stream) each(open json.Delim, nullable bool, read func() error) error {
 	return err
 }
 
+// member reads the object that comes next, and calls read for the member of this name.
+func (s stream) member(name string, read func() error) error {
+	return s.each('{', true, func() error {
+		switch token, err := s.next().Token(); {
+		case err != nil:
+			return err
+		case token == name:
+			return read()
+		}
+		return s.skip()
+	})
+}
+
 // skip discards the next value as it arrives.
 func (s stream) skip() error {
 	for depth := 0; depth <= maxDepth; {

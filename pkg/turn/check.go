@@ -20,9 +20,8 @@ func (p *Planner) Check(ledger *model.Ledger) {
 		p.rememberOverwrites(cluster, inTurn)
 		p.checkBackends(cluster, inTurn)
 		for _, set := range cluster.Sets {
-			if set.Role == model.Worker && !set.Template.PreStop {
-				p.Warnings = append(p.Warnings, model.Warning{Set: set, Reason: model.Because(model.CodeNoPreStop,
-					"%s has no preStop hook, so a worker that restarts fails the queries that it is running", set.Name)})
+			if unsound := HookWarning(ledger, set); !unsound.None() {
+				p.Warnings = append(p.Warnings, model.Warning{Set: set, Reason: unsound})
 			}
 		}
 		for _, c := range coordinators(cluster) {

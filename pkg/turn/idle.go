@@ -37,6 +37,9 @@ func (p *Planner) queries(cluster *model.Cluster, since time.Time) (load model.Q
 		load.Unfinished += reading.Value.Unfinished
 		load.Transactions += reading.Value.Transactions
 		load.NoTransactions = cmp.Or(load.NoTransactions, reading.Value.NoTransactions)
+		if reading.Value.FetchedBy.After(load.FetchedBy) {
+			load.FetchedBy = reading.Value.FetchedBy
+		}
 		load.Latest += c.pod.UID + reading.Value.Latest
 		if asOf.IsZero() || reading.At.Before(asOf) {
 			asOf = reading.At
@@ -68,6 +71,10 @@ func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 			p.queries(cluster, end)
 		}
 		return busy.With(reasons.Quiet+"that must last %s", idleFor)
+	}
+	//guard:unfetched-results
+	if !p.timers.Reached(load.FetchedBy) {
+		return busy.With("clients of finished queries may be fetching their results until %s", load.FetchedBy.UTC().Format(time.RFC3339))
 	}
 	return model.Reason{}
 }

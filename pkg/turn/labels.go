@@ -18,7 +18,7 @@ const (
 // disagreement says where Trino contradicts the labels that made a cluster of these sets, and gave them their roles.
 // Only an answer counts against the labels. While one is on its way, the reason has the code CodeTurn.
 func (p *Planner) disagreement(cluster *model.Cluster, every time.Duration) model.Reason {
-	if no := twoInstances(cluster); !no.None() || p.snap.Rules.Trino == nil {
+	if no := twoInstances(cluster); !no.None() || !p.snap.IsTrino(cluster) {
 		return no
 	}
 	r := p.roster(cluster, every, time.Time{})

@@ -29,7 +29,7 @@ func (p *Planner) busyWith(busy model.Reason, cluster *model.Cluster, unfinished
 
 // proceeds reports a cluster whose turn goes on at idleTimeout, and fails the queries that still run.
 func (p *Planner) proceeds(cluster *model.Cluster) bool {
-	return !p.keepsQueries(cluster) && (p.snap.RulesOf(cluster.Key).Trino.ProceedOnIdleTimeout || p.snap.Now.Before(cluster.ExpediteUntil))
+	return cluster.FailsQueries(p.snap.Now) || !p.keepsQueries(cluster) && p.snap.RulesOf(cluster.Key).Trino.ProceedOnIdleTimeout
 }
 
 func (p *Planner) keepsQueries(cluster *model.Cluster) bool {

@@ -136,7 +136,7 @@ func (p *Planner) askCoordinator(c coordinator, topic model.Topic, every time.Du
 func (p *Planner) question(c coordinator, topic model.Topic) model.Question {
 	settings := p.snap.RulesOf(c.set.Cluster.Key).Trino
 	return model.Question{
-		Topic: topic, UID: c.pod.UID, IP: c.pod.IP, Trino: settings,
+		Topic: topic, UID: c.pod.UID, IP: c.pod.IP, Ports: c.pod.Ports, Trino: settings,
 		DNSName: settings.CertificateName(p.snap.Config, config.Place{Cluster: c.set.Cluster.Name, Namespace: c.set.Namespace, Service: c.set.ServiceName, Pod: c.name}),
 	}
 }

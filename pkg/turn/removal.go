@@ -16,15 +16,23 @@ import (
 func (p *Planner) Removal(fleet *safety.Fleet, ledger *model.Ledger, req safety.Request) (byTurn bool, no model.Reason) {
 	set, pod := req.Set, req.Set.At(req.Ordinal)
 	switch {
-	case p.snap.Rules.Trino == nil && pod.Ready:
-		return false, twoInstances(set.Cluster)
-	case p.snap.Rules.Trino == nil:
+	case !p.snap.IsTrino(set.Cluster) && pod.Ready:
+		no = twoInstances(set.Cluster)
+		//guard:worker-draining-unasked
+		if no.None() {
+			no = p.drainingWorker(set, pod)
+		}
+		return false, no
+	case !p.snap.IsTrino(set.Cluster):
 		return false, model.Reason{}
 	case set.Role == model.Coordinator:
 		return p.coordinatorRemoval(ledger, coordinator{set, pod.Name, pod}, req.Eviction)
 	case !pod.Ready:
 		return p.unreadyWorkerRemoval(fleet, ledger, set, pod)
 	case p.snap.Contacts(set.Cluster) && lastWorker(fleet, ledger, set.Cluster):
+		return true, model.Reason{}
+	//guard:unsound-hook
+	case p.snap.Contacts(set.Cluster) && p.snap.HookFault(set, pod) != "":
 		return true, model.Reason{}
 	case !fleet.Ask(req).None():
 		// The rule has the reason, and Trino is asked once the pod could go.
@@ -121,6 +129,8 @@ func (p *Planner) unreadyWorkerRemoval(fleet *safety.Fleet, ledger *model.Ledger
 	switch {
 	case !r.lists(pod):
 		return false, p.misplaced(set, pod, loosely)
+	//guard:unready-unsound-hook
+	case r.calls(pod) && p.snap.HookFault(set, pod) != "":
 	//guard:unready-yet-active=true
 	case !lastActive(fleet, cluster, r, pod):
 		return false, model.Reason{}
@@ -190,14 +200,8 @@ func (p *Planner) dead(c coordinator) (dead bool, waiting model.Reason) {
 
 // Drained is Removal for a pod whose cluster is out of the gateway and idle.
 func (p *Planner) Drained(set *model.Set, pod *model.Pod) model.Reason {
-	if set.Role != model.Coordinator {
-		return model.Reason{}
-	}
-	if _, worker := p.Draining(set.Cluster); worker != nil {
-		return model.Because(model.CodeWorkerDraining, "waiting for worker %s to finish draining before coordinator %s restarts", worker.Name, pod.Name)
-	}
-	if !set.Outdated(pod) {
-		return model.Reason{}
+	if no := p.drainingWorker(set, pod); !no.None() || set.Role != model.Coordinator || !set.Outdated(pod) {
+		return no
 	}
 	// Workers can leave the group at any time.
 	since := p.since(timer.Wave.Of(pod.UID))
@@ -209,11 +213,25 @@ func (p *Planner) Drained(set *model.Set, pod *model.Pod) model.Reason {
 	return p.strangers(set.Cluster, loosely)
 }
 
+// drainingWorker keeps a coordinator for as long as a worker needs it to finish. That takes no question to Trino.
+func (p *Planner) drainingWorker(set *model.Set, pod *model.Pod) model.Reason {
+	if set.Role != model.Coordinator {
+		return model.Reason{}
+	}
+	if _, worker := p.Draining(set.Cluster); worker != nil {
+		return model.Because(model.CodeWorkerDraining, "waiting for worker %s to finish draining before coordinator %s restarts", worker.Name, pod.Name)
+	}
+	return model.Reason{}
+}
+
 // Draining finds a worker that is on its way out, by anybody's doing, and still needs its coordinator for that.
 // It also reports whether that worker is within its grace period.
 func (p *Planner) Draining(cluster *model.Cluster) (inTime bool, _ *model.Pod) {
 	for set, pod := range workerPods(cluster) {
 		inTime = pod.Terminating && !p.timers.Reached(pod.GraceEnds)
+		if !pod.Ready && set.At(pod.Ordinal) == pod && !p.snap.IsTrino(cluster) {
+			continue // Only Trino could show that it is at work, and the rule has its slot.
+		}
 		// A pod above the set's replicas may not have been deleted yet, and one on a lost node never finishes.
 		//guard:worker-draining
 		if pod.IP != "" && (inTime || pod.Ready && (pod.Terminating || slices.Contains(set.Leaving, pod))) {

@@ -43,12 +43,13 @@ func (p *Planner) Start(fleet *safety.Fleet, cluster *model.Cluster, cause model
 			no = refusal
 		}
 	}
+	// A coordinator that cannot be asked never turns idle, and its cluster would sit outside for nothing. That reason
+	// comes first: its peers lack the same login, and seem unavailable for it.
+	if !silent.None() && !p.proceeds(cluster) && (no.None() || silent.Code == model.CodeTrinoUnknown) {
+		return model.Turn{}, silent
+	}
 	if !no.None() {
 		return model.Turn{}, p.awaited(cluster).Or(no)
-	}
-	// A coordinator that cannot be asked never turns idle, and its cluster would sit outside for nothing.
-	if !silent.None() && !p.proceeds(cluster) {
-		return model.Turn{}, silent
 	}
 	if !mistaken.None() {
 		return model.Turn{}, mistaken

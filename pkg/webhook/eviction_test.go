@@ -175,7 +175,7 @@ func TestWhatCannotBeKnownOrRecordedIsRefused(t *testing.T) {
 		"starting: still reading":                      {unread: model.Because(model.CodeStarting, "still reading")},
 		"in the ledger of group g: etcd is full":       {writeErr: errors.New("etcd is full")},
 		"the ledger of group g did not answer in time": {delay: time.Hour},
-		"from a newer release":                         {record: model.Record{ResourceVersion: "1", Data: `{"version": 3}`}},
+		"from a newer release":                         {record: model.Record{ResourceVersion: "1", Data: `{"version": 4}`}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			handler, began := w.handler(), time.Now()

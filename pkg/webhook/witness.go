@@ -43,7 +43,7 @@ func (w *witness) hear(snap *model.Snapshot, evictions []plan.Eviction) model.Re
 		snap.Readings = w.servers.Readings(snap.Config)
 		questions := plan.EvictionQuestions(snap, evictions)
 		for i, q := range questions {
-			subject := model.Question{Topic: q.Topic, UID: q.UID, IP: q.IP, DNSName: q.DNSName, URL: q.URL, Trino: q.Trino}
+			subject := model.Question{Topic: q.Topic, UID: q.UID, IP: q.IP, Ports: q.Ports, DNSName: q.DNSName, URL: q.URL, Trino: q.Trino}
 			news = news || w.asked[subject] != began
 			w.asked[subject], questions[i].Every, questions[i].NotBefore = began, 0, began.Add(-time.Second)
 		}

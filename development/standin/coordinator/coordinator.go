@@ -22,6 +22,8 @@ type Script struct {
 	Starting bool
 	// NotCoordinator makes it a worker.
 	NotCoordinator bool
+	// State is ACTIVE unless it is set.
+	State string
 	// Workers are listed in system.runtime.nodes. While none is active every statement waits, as in Trino.
 	Workers []Worker
 	// ProbeError, if set, is the message with which every statement fails but those on system.runtime.
@@ -37,6 +39,8 @@ type Script struct {
 
 	// Password or Token, if set, is needed for everything but /v1/info.
 	Password, Token string
+	// NeedsHTTPS refuses plain HTTP, as Trino does once it has a login. ProcessForwarded believes X-Forwarded-Proto.
+	NeedsHTTPS, ProcessForwarded bool
 	// HideOthers leaves other users' queries out of the list, with no sign of it.
 	HideOthers bool
 	// DenySystemInformation refuses to show beans.
@@ -130,6 +134,11 @@ type Query struct {
 	Text, Catalog, Schema string
 	// Type is SELECT unless it is set.
 	Type string
+	// Spools is a client that takes spooled results, of which it is sent SpooledBytes.
+	Spools       bool
+	SpooledBytes int64
+	// Finishing is how long it waited for its client at its end.
+	Finishing time.Duration
 }
 
 // Begin adds an unfinished query and returns its id.

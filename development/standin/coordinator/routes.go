@@ -3,6 +3,7 @@ package coordinator
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -15,7 +16,9 @@ const pollWait = 20 * time.Millisecond
 func (c *Coordinator) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /v1/info", c.serveInfo)
+	mux.HandleFunc("GET /v1/info/state", func(w http.ResponseWriter, _ *http.Request) { reply(w, cmp.Or(c.script.State, "ACTIVE")) })
 	mux.HandleFunc("GET /v1/query", c.serveQueries)
+	mux.HandleFunc("GET /v1/query/{id}", c.serveDetail)
 	mux.HandleFunc("GET /metrics", c.serveMetrics)
 	mux.HandleFunc("GET /v1/jmx/mbean/{bean}/{attribute}", c.serveAttribute)
 	mux.HandleFunc("POST /v1/statement", c.submit)
@@ -38,7 +41,13 @@ func (c *Coordinator) routes() http.Handler {
 		case s.Status != 0 || s.Nonsense != "":
 			w.WriteHeader(cmp.Or(s.Status, http.StatusOK))
 			_, _ = io.WriteString(w, s.Nonsense)
-		case r.URL.Path != "/v1/info" && !s.admits(r):
+		case r.Header.Get("X-Forwarded-Proto") != "" && !s.ProcessForwarded:
+			http.Error(w, "Server configuration does not allow processing of the X-Forwarded-Proto header", http.StatusNotAcceptable)
+		case strings.HasPrefix(r.URL.Path, "/v1/info"):
+			mux.ServeHTTP(w, r)
+		case s.NeedsHTTPS && r.TLS == nil && r.Header.Get("X-Forwarded-Proto") != "https":
+			http.Error(w, "Error 403 Forbidden: Authentication over HTTP is not enabled", http.StatusForbidden)
+		case !s.admits(r):
 			http.Error(w, "Unauthorized", http.StatusUnauthorized)
 		default:
 			mux.ServeHTTP(w, r)
@@ -92,14 +101,16 @@ func (c *Coordinator) serveQueries(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	type session struct {
-		User    string `json:"user"`
-		Source  string `json:"source,omitempty"`
-		Catalog string `json:"catalog,omitempty"`
-		Schema  string `json:"schema,omitempty"`
+		User     string `json:"user"`
+		Source   string `json:"source,omitempty"`
+		Catalog  string `json:"catalog,omitempty"`
+		Schema   string `json:"schema,omitempty"`
+		Encoding string `json:"queryDataEncoding,omitempty"`
 	}
 	type stats struct {
-		Created time.Time `json:"createTime"`
-		Ended   time.Time `json:"endTime,omitzero"`
+		Created   time.Time `json:"createTime"`
+		Ended     time.Time `json:"endTime,omitzero"`
+		Finishing string    `json:"finishingTime"`
 	}
 	type errorCode struct {
 		Name string `json:"name"`
@@ -125,8 +136,11 @@ func (c *Coordinator) serveQueries(w http.ResponseWriter, r *http.Request) {
 			continue
 		}
 		e := entry{
-			ID: q.id, Session: session{q.User, q.Source, q.Catalog, q.Schema}, State: q.State,
-			Text: q.Text, Stats: stats{q.created, q.ended}, Type: cmp.Or(q.Type, "SELECT"),
+			ID: q.id, Session: session{q.User, q.Source, q.Catalog, q.Schema, ""}, State: q.State,
+			Text: q.Text, Stats: stats{q.created, q.ended, fmt.Sprintf("%.2fs", q.Finishing.Seconds())}, Type: cmp.Or(q.Type, "SELECT"),
+		}
+		if q.Spools {
+			e.Session.Encoding = "json+zstd"
 		}
 		if q.failure != nil {
 			e.ErrorType, e.ErrorCode = q.failure.Type, errorCode{q.failure.Name, q.failure.Type}
@@ -134,4 +148,14 @@ func (c *Coordinator) serveQueries(w http.ResponseWriter, r *http.Request) {
 		entries = append(entries, e)
 	}
 	reply(w, entries)
+}
+
+// serveDetail has only the operator that spools.
+func (c *Coordinator) serveDetail(w http.ResponseWriter, r *http.Request) {
+	q := c.find(r.PathValue("id"))
+	if q == nil {
+		http.Error(w, "Gone", http.StatusGone)
+		return
+	}
+	fmt.Fprintf(w, `{"queryId":%q,"queryStats":{"operatorSummaries":[{"info":null},{"info":{"@type":"outputSpooling","spooledEncodedBytes":%d}}]}}`, q.id, q.SpooledBytes)
 }

@@ -68,6 +68,13 @@ func (t transport) send(req *http.Request) (*http.Response, error) {
 	if t.RequireTLS && req.URL.Scheme != "https" {
 		return nil, failure("refused to leave HTTPS for a plain HTTP address")
 	}
+	for name, value := range t.Credentials.Headers {
+		if name == "Host" {
+			req.Host = value
+		} else if req.Header.Get(name) == "" {
+			req.Header.Set(name, value)
+		}
+	}
 	if err := authorize(req, t.Credentials); err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func Draw(picture string) *Fleet {
 		Now: time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC), Config: config.Default(),
 		sets: map[string]*model.StatefulSet{}, pods: map[string][]*model.Pod{}, shared: map[string]*model.Shared{},
 	}
-	f.Config.Settle = 0
+	f.Config.Settle, f.Config.Defaults.Trino = 0, nil
 	for cluster := range strings.FieldsSeq(picture) {
 		name, pods, _ := strings.Cut(cluster, ":")
 		coordinators, workers, _ := strings.Cut(pods, "/")

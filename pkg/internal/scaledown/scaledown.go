@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -18,6 +19,7 @@ import (
 // Coordinator is what is asked of one.
 type Coordinator interface {
 	Queries(ctx context.Context) (model.Queries, error)
+	FetchedBy(ctx context.Context) (time.Time, error)
 	Tasks(ctx context.Context) (map[model.Node]int, error)
 }
 
@@ -30,7 +32,7 @@ type Cut struct {
 	Coordinators []Coordinator
 }
 
-// New finds the coordinators to ask. There are none where the config has no trino: for the group.
+// New finds the coordinators to ask. There are none with `trino: null`.
 func New(snap *model.Snapshot, set *model.Set, replicas int) Cut {
 	cut := Cut{Snapshot: snap, Set: set, Replicas: replicas}
 	for _, other := range set.Cluster.Sets {
@@ -40,7 +42,7 @@ func New(snap *model.Snapshot, set *model.Set, replicas int) Cut {
 			}
 			settings := snap.RulesOf(set.Cluster.Key).Trino
 			place := config.Place{Cluster: set.Cluster.Name, Namespace: set.Namespace, Service: other.ServiceName, Pod: pod.Name}
-			cut.Coordinators = append(cut.Coordinators, trino.Coordinator{Config: settings, IP: pod.IP, DNSName: settings.CertificateName(snap.Config, place)})
+			cut.Coordinators = append(cut.Coordinators, trino.Coordinator{Config: settings, IP: pod.IP, Ports: pod.Ports, DNSName: settings.CertificateName(snap.Config, place)})
 		}
 	}
 	return cut
@@ -49,18 +51,25 @@ func New(snap *model.Snapshot, set *model.Set, replicas int) Cut {
 // Refusal says why the cut would fail queries. unknown is why that could not be ruled out.
 func (c Cut) Refusal(ctx context.Context) (no model.Reason, unknown error) {
 	cluster := c.Set.Cluster
-	if cluster.Replicas(c.Set.Role)-c.Set.Replicas+c.Replicas > 0 || c.Snapshot.Now.Before(cluster.ExpediteUntil) {
+	if cluster.Replicas(c.Set.Role)-c.Set.Replicas+c.Replicas > 0 || cluster.FailsQueries(c.Snapshot.Now) {
 		return no, nil
 	}
 	unfinished := 0
 	for _, coordinator := range c.Coordinators {
 		queries, err := coordinator.Queries(ctx)
 		unfinished, unknown = unfinished+queries.Unfinished, errors.Join(unknown, err)
+		// A finished query needs no worker, but its client may still need the coordinator.
+		if err == nil && unfinished == 0 && c.Set.Role == model.Coordinator {
+			by, err := coordinator.FetchedBy(ctx)
+			if unknown = errors.Join(unknown, err); by.After(c.Snapshot.Now) {
+				unfinished++
+			}
+		}
 	}
 	//guard:scale-to-zero
 	if unfinished > 0 {
 		return model.Because(model.CodeBusy,
-			"scaling %s to zero would leave cluster %s without a %s; wait until it is idle, or run `trino-rollout expedite %s` to let its queries fail",
+			"scaling %s to zero would leave cluster %s without a %s; wait until it is idle, or run `trino-rollout expedite %s --for 10m --keep-queries=false` to let its queries fail",
 			c.Set.Name, cluster.Name, c.Set.Role, cluster.Name).With("unfinished queries: %d", unfinished), nil
 	}
 	if unknown != nil {

@@ -15,8 +15,11 @@ import (
 type answers struct {
 	unfinished int
 	tasks      map[model.Node]int
+	fetchedBy  time.Time
 	err        error
 }
+
+func (a answers) FetchedBy(context.Context) (time.Time, error) { return a.fetchedBy, a.err }
 
 func (a answers) Queries(context.Context) (model.Queries, error) {
 	return model.Queries{Unfinished: a.unfinished}, a.err
@@ -39,20 +42,26 @@ func TestOnlyTheLastPodsOfABusyClusterAreRefused(t *testing.T) {
 	busy := answers{unfinished: 2}
 	expedited := cut("a:N/NN", "a-worker", 0, busy)
 	expedited.Set.Cluster.ExpediteUntil = expedited.Snapshot.Now.Add(time.Minute)
+	keeping := cut("a:N/NN", "a-worker", 0, busy)
+	keeping.Set.Cluster.ExpediteUntil, keeping.Set.Cluster.KeepQueriesUntil = expedited.Set.Cluster.ExpediteUntil, expedited.Set.Cluster.ExpediteUntil
+	fetching := answers{fetchedBy: expedited.Snapshot.Now.Add(time.Minute)}
 	secondSet := cut("a:N/NN", "a-worker", 0, busy)
 	secondSet.Set.Cluster.Sets = append(secondSet.Set.Cluster.Sets, &model.Set{StatefulSet: &model.StatefulSet{Replicas: 1}, Role: model.Worker})
 	for name, test := range map[string]struct {
 		Cut
 		refusal, unknown string
 	}{
-		"workers":               {Cut: cut("a:N/NN", "a-worker", 0, busy), refusal: "without a worker"},
-		"coordinator":           {Cut: cut("a:N/NN", "a-coordinator", 0, busy), refusal: "unfinished queries: 2"},
-		"one is left":           {Cut: cut("a:N/NN", "a-worker", 1, busy)},
-		"another set is left":   {Cut: secondSet},
-		"idle":                  {Cut: cut("a:N/NN", "a-worker", 0, answers{})},
-		"expedited":             {Cut: expedited},
-		"no coordinator is up":  {Cut: cut("a:_/NN", "a-worker", 0, busy)},
-		"Trino does not answer": {Cut: cut("a:N/NN", "a-worker", 0, answers{err: errors.New("timed out")}), unknown: "timed out"},
+		"workers":                        {Cut: cut("a:N/NN", "a-worker", 0, busy), refusal: "without a worker"},
+		"coordinator":                    {Cut: cut("a:N/NN", "a-coordinator", 0, busy), refusal: "unfinished queries: 2"},
+		"one is left":                    {Cut: cut("a:N/NN", "a-worker", 1, busy)},
+		"another set is left":            {Cut: secondSet},
+		"idle":                           {Cut: cut("a:N/NN", "a-worker", 0, answers{})},
+		"expedited, keeping its queries": {Cut: keeping, refusal: "--keep-queries=false"},
+		"a client downloads":             {Cut: cut("a:N/NN", "a-coordinator", 0, fetching), refusal: "without a coordinator"},
+		"it needs no worker for that":    {Cut: cut("a:N/NN", "a-worker", 0, fetching)},
+		"expedited":                      {Cut: expedited},
+		"no coordinator is up":           {Cut: cut("a:_/NN", "a-worker", 0, busy)},
+		"Trino does not answer":          {Cut: cut("a:N/NN", "a-worker", 0, answers{err: errors.New("timed out")}), unknown: "timed out"},
 	} {
 		no, unknown := test.Refusal(t.Context())
 		if no.None() != (test.refusal == "") || !strings.Contains(no.String(), test.refusal) {

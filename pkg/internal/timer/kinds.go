@@ -24,8 +24,6 @@ const (
 	EvictionAdmitted // a pod whose eviction was allowed is still there
 	HeldPodGone      // a held pod has gone, and no successor is up
 	EvictionNoted    // a refused eviction has not been retried
-	EvictionWanted   // a pod has a waiting note
-	EvictionLapsed   // its note has lapsed
 
 	// Turns.
 	Leaving       // a turn is at its leave step
@@ -51,6 +49,7 @@ const (
 	TurnWanted  // a cluster asks for its turn
 	Workerless  // a cluster has no worker, and wants none
 	IdleBefore  // a worker was Ready and not active before its cluster's turn restarted anything
+	Terminating // a worker is terminating, and still Ready
 	Overwritten // trino-lb has put a cluster back in mid-turn
 
 	// Volumes.

@@ -22,17 +22,6 @@ func (k Kind) Of(subject ...string) Key {
 	return Key{string(rune(k)) + strings.Join(subject, "\x00")}
 }
 
-// Subjects returns the states of this kind that the last plan asked about, each with when it began.
-func (k Kind) Subjects(seen model.Seen) map[string]time.Time {
-	subjects := map[string]time.Time{}
-	for key, since := range seen {
-		if subject, ok := strings.CutPrefix(key, string(rune(k))); ok {
-			subjects[subject] = since
-		}
-	}
-	return subjects
-}
-
 // Set is one plan's timers. A state that a plan does not ask about is forgotten.
 type Set struct{ timers *model.Timers }
 
