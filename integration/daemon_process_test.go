@@ -17,7 +17,7 @@ func TestARolloutResumesAfterSIGKILL(t *testing.T) {
 	env := harness.New(t)
 	env.CreateClusters(2, "a", "b")
 	env.ChangeAll(fleet.Image(fleet.NewImage))
-	d := env.StartDaemon("settle: 0s")
+	d := env.StartDaemon(harness.NoTrino + "settle: 0s")
 
 	// Each pod's restart is cut at another point. Just after a pod is back, the daemon is between its writes.
 	deleted := func(recorder.Deletion) bool { return true }
@@ -43,7 +43,7 @@ func TestTheDaemonServesItsProbesAndEndsOnSIGTERM(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	env.CreateClusters(1, "a")
-	d := env.StartDaemon("")
+	d := env.StartDaemon(harness.NoTrino)
 
 	d.Fetch("/ready")
 	d.Fetch("/healthz")

@@ -50,7 +50,7 @@ func TestReloadPausesAndWidensARollout(t *testing.T) {
 	d.WaitLog("code=paused")
 	env.WantStill("a-worker-4")
 
-	const wider = harness.Quick + "groups: {trino: {maxUnavailable: 2}}\n"
+	const wider = harness.Quick + "defaults: {maxUnavailable: 2}\n"
 	finishes := []func(){env.Inject("a-worker-3", kubelet.StuckTerminating), env.Inject("a-worker-2", kubelet.StuckTerminating)}
 	env.Must(d.WriteConfig(wider))
 	env.WaitDeleted("a-worker-3", "a-worker-2")

@@ -121,7 +121,7 @@ func TestThroughoutOutlastsATimerThatIsDue(t *testing.T) {
 	env.CreateClusters(1, "a")
 	env.Change("a-worker", fleet.Image(fleet.NewImage))
 	env.WaitObserved("a-worker")
-	env.StartDaemon("settle: 4s").WaitLog("code=settling")
+	env.StartDaemon(harness.NoTrino + "settle: 4s").WaitLog("code=settling")
 
 	env.ThroughTimers(time.Minute/2, func() error { return nil })
 	env.WantOrder("a-worker-0")

@@ -13,7 +13,7 @@ import (
 func BenchmarkRollout(b *testing.B) {
 	env := harness.New(b)
 	env.Create(fleet.Clusters([]string{"a", "b", "c"}, 3, fleet.Delays(time.Second, time.Second))...)
-	env.StartDaemon("")
+	env.StartDaemon(harness.NoTrino)
 	benchmarkRollout(b, env)
 }
 

@@ -83,7 +83,7 @@ func TestTheClusterInProgressIsFinishedFirst(t *testing.T) {
 	env.CreateClusters(2, "a", "b")
 	finish := env.Inject("b-worker-1", kubelet.StuckTerminating)
 	env.ChangeClusters(fleet.Image(fleet.NewImage), "b")
-	env.StartDaemon("settle: 0s")
+	env.StartDaemon(harness.NoTrino + "settle: 0s")
 	env.WaitDeleted("b-worker-1")
 
 	env.Change("a-worker", fleet.Image(fleet.NewImage))

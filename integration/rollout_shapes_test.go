@@ -34,7 +34,7 @@ func TestChangingASetInMidRollout(t *testing.T) {
 			finish := env.Inject("a-worker-2", kubelet.StuckTerminating)
 			env.ChangeAll(fleet.Image(fleet.NewImage))
 			// The settle time also sets how long a keeps its place while Kubernetes catches up with the change.
-			env.StartDaemon("settle: 3s")
+			env.StartDaemon(harness.NoTrino + "settle: 3s")
 			env.WaitDeleted("a-worker-2")
 
 			tc.change(env)

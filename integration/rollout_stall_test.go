@@ -20,7 +20,7 @@ func TestABrokenImageStopsAtOnePodAndItsFixGoesOut(t *testing.T) {
 			env := harness.New(t)
 			env.CreateClusters(2, "a", "b")
 			env.ChangeAll(fleet.Image(image))
-			d := env.StartDaemon("settle: 2s\nrepairAfter: 1s")
+			d := env.StartDaemon(harness.NoTrino + "settle: 2s\nrepairAfter: 1s")
 
 			env.WaitDeleted("a-worker-1")
 			d.WaitLog("msg=waiting", "a-worker-1")

@@ -16,7 +16,7 @@ func TestRolloutTakesOneSetAtATime(t *testing.T) {
 	env := harness.New(t)
 	env.CreateClusters(2, "a", "b", "c")
 	env.Must(env.Fleet.Budget(env.Ctx, "coordinators", 1, map[string]string{fleet.RoleLabel: fleet.Coordinator}))
-	d := env.StartDaemon("settle: 3s")
+	d := env.StartDaemon(harness.NoTrino + "settle: 3s")
 
 	env.ChangeAll(fleet.Image(fleet.NewImage))
 	env.WaitRolledOut()
@@ -73,7 +73,7 @@ func TestChangesWithinSettleCostOneRestart(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	env.CreateClusters(2, "a")
-	d := env.StartDaemon("settle: 8s")
+	d := env.StartDaemon(harness.NoTrino + "settle: 8s")
 
 	env.Change("a-coordinator", fleet.Image(fleet.NewImage))
 	d.WaitLog("msg=waiting", "code=settling")
@@ -141,7 +141,7 @@ func TestWatchEventsAndTimersBringAPassForward(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	env.CreateClusters(2, "a")
-	env.StartDaemon("settle: 1s", "-reconcile.interval=1h")
+	env.StartDaemon(harness.NoTrino+"settle: 1s", "-reconcile.interval=1h")
 
 	env.Change("a-worker", fleet.Image(fleet.NewImage))
 	env.WaitRolledOut()

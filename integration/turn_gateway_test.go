@@ -129,7 +129,7 @@ func TestTurnSilentGatewayHoldsUpNoOtherGroup(t *testing.T) {
 	s.Create(fleet.Set("other", fleet.Worker, 12, fleet.Label(fleet.GroupLabel, "other"))) // Twelve timeouts would outlast the test's.
 	s.Gateway.SetFault(gateway.Slow(time.Hour))
 	turnUpgrade(s, "a")
-	d := s.StartDaemon(fmt.Sprintf("%sgroups: {%s: {trino: %s}}\n", harness.Quick, fleet.Group, s.TrinoConfig(site.Settings{})))
+	d := s.StartDaemon(fmt.Sprintf("settle: 500ms\ngroups: {%s: {trino: %s}}\n", fleet.Group, s.TrinoConfig(site.Settings{})))
 	s.WaitFor("a call to the gateway", func() bool { return len(s.Gateway.Calls()) > 0 })
 	s.Change("other-worker", fleet.Image(fleet.NewImage))
 	s.WaitRolledOut("other-worker")

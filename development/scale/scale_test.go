@@ -74,7 +74,7 @@ func BenchmarkFleet(b *testing.B) {
 
 // rollout has the targets 1.02 time/limit and 5 requests/restart.
 func rollout(env *harness.Env, names []string) figures {
-	d := env.StartDaemon("")
+	d := env.StartDaemon(harness.NoTrino)
 	defer d.Stop()
 	env.ResetHistory()
 	before := len(env.Requests())

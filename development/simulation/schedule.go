@@ -108,7 +108,7 @@ func (r rules) config() *config.Config {
 		group.OnBadRelease = config.UndoBadRelease
 	}
 	r.pace(group)
-	if r.ConfigMaps {
+	if group.ConfigMaps = config.IgnoreConfigMaps; r.ConfigMaps {
 		group.ConfigMaps = config.WatchConfigMaps
 	}
 	if r.Adopts {

@@ -57,7 +57,7 @@ type Group struct {
 	Paused               bool
 	Soak                 time.Duration
 	Windows              Windows
-	// Trino is nil where Trino is never contacted.
+	// Trino is nil where it is switched off.
 	Trino *Trino
 
 	OnBadRelease OnBadRelease
@@ -178,6 +178,7 @@ func Default() *Config {
 			ProgressDeadline:     15 * time.Minute,
 			MaxStalledClusters:   1,
 			Trino:                trino,
+			ConfigMaps:           AutoConfigMaps,
 		},
 		Volumes: Volumes{
 			ReleaseAfter: 5 * time.Minute,

@@ -102,16 +102,19 @@ type Reason struct {
 	Text string `json:"text"`
 	// Detail adds what changes from moment to moment.
 	Detail string `json:"detail,omitempty"`
+	// Form and DetailForm are the formats that those were made from: the daemon's own words, which the page may show.
+	Form       string `json:"form,omitempty"`
+	DetailForm string `json:"detailForm,omitempty"`
 }
 
 // Because makes a Reason.
 func Because(code Code, format string, args ...any) Reason {
-	return Reason{Code: code, Text: fmt.Sprintf(format, args...)}
+	return Reason{Code: code, Text: fmt.Sprintf(format, args...), Form: format}
 }
 
 // With adds the detail.
 func (r Reason) With(format string, args ...any) Reason {
-	r.Detail = fmt.Sprintf(format, args...)
+	r.Detail, r.DetailForm = fmt.Sprintf(format, args...), format
 	return r
 }
 

@@ -76,14 +76,14 @@ func (p *Planner) shutdown(set *model.Set, pod *model.Pod) (fault, disproves mod
 
 // HookWarning says why the next workers of a set would fail their tasks as they stop.
 func HookWarning(ledger *model.Ledger, set *model.Set) model.Reason {
-	const effect = "%s %s, so its workers restart only out of the gateway or at a quiet moment, and a scale-down fails their queries"
+	const effect = ", so its workers restart only out of the gateway or at a quiet moment, and a scale-down fails their queries"
 	switch failed := ledger.FailedShutdowns[set.Key]; {
 	case set.Role != model.Worker:
 	case set.Template.Hook != "":
-		return model.Because(model.CodeNoPreStop, effect, set.Name, set.Template.Hook.Describe())
+		return model.Because(model.CodeNoPreStop, "%s "+set.Template.Hook.Describe()+effect, set.Name)
 	// A newer template may be the fix.
 	case failed.Fault != "" && failed.Revision == set.Revision:
-		return model.Because(model.CodePreStopFailed, effect, set.Name, failed.Fault.Describe())
+		return model.Because(model.CodePreStopFailed, "%s "+failed.Fault.Describe()+effect, set.Name)
 	}
 	return model.Reason{}
 }

@@ -101,6 +101,8 @@ var table = map[model.Code]meaning{
 	model.CodeConfigMapsUnknown: {Waiting, Long | GivesWay, "Grant the right to ConfigMaps with the install's `configMaps` parameter."},
 	model.CodeConfigMapMissing:  {Waiting, Long | GivesWay, "Create the ConfigMap, or take it out of the pod template."},
 	model.CodeStageUnused:       {Waiting, 0, "Correct the name in `stages`."},
+	model.CodeConfigMixed:       {Waiting, 0, "Move the file that Trino reloads into a ConfigMap of its own, or set `configMaps: keep` to accept that it waits for a rollout."},
+	model.CodeDeparting:         {Rolling, Routine, "Nothing: the set is let go once its last rollout is over. `trino-rollout release --force` does not wait."},
 	model.CodeConfigNotKept:     {Waiting, 0, "Install with `configMaps: keep` and the webhooks on. The next release makes new copies."},
 
 	model.CodeResizing:       {Rolling, Brief, "Nothing. If it lasts, run `kubectl describe pvc` on the set's claims."},
