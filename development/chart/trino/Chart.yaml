@@ -1,4 +1,4 @@
 apiVersion: v2
 name: trino
-description: A stand-in for Trino's official chart, for tests and the demo. Its pods run nothing.
-version: 0.1.0
+description: A stand-in for Trino's official chart, with its objects, names and labels, and those of its values that the tests set.
+version: 0.2.0
