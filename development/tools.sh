@@ -17,6 +17,11 @@ kubernetes)
 	packages="kubernetes-server=$version kubernetes-client=$version etcd=3.4.16"
 	suitable() { [ -z "${KUBERNETES_VERSION:-}" ]; }
 	;;
+node)
+	version=1.8.4 programs=coredns packages="coredns=$version cni-plugins=1.3.0"
+	# The node takes the whole directory, with the CNI plugins.
+	suitable() { false; }
+	;;
 trino) version=434 programs=trino-server packages="trino-server=$version" ;;
 java)
 	version=25.0.2 programs="java javac jar" packages="openjdk=$version"
@@ -31,7 +36,8 @@ python)
 postgresql)
 	version=18.6 programs="initdb postgres psql" packages="postgresql=$version"
 	# It refuses to run as root, and the user "nobody" cannot reach root's home.
-	if [ "$(id -u)" -eq 0 ]; then
+	# In the real node's namespaces root goes by another ID, and finds the same copy.
+	if [ "$(id -u)" -eq 0 ] || [ -d "/var/cache/trino-rollout/$1-$version" ]; then
 		cache=/var/cache
 		suitable() { case "$(command -v postgres)" in "$HOME"/*) false ;; esac; }
 	fi
@@ -42,7 +48,7 @@ bubblewrap) version=0.11.1 programs=bwrap packages="bubblewrap=$version" ;;
 golangci-lint) version=2.12.2 programs=golangci-lint packages="golangci-lint=$version" ;;
 prometheus) version=2.34.0 programs=prometheus packages="prometheus=$version" ;;
 *)
-	echo "usage: $0 kubernetes|helm|goreleaser|bubblewrap|trino|java|maven|python|postgresql|golangci-lint|prometheus" >&2
+	echo "usage: $0 kubernetes|node|helm|goreleaser|bubblewrap|trino|java|maven|python|postgresql|golangci-lint|prometheus" >&2
 	exit 2
 	;;
 esac

@@ -1,11 +1,12 @@
 // Package controlplane runs a real Kubernetes control plane on loopback: etcd, the API server, the controller
-// manager and the scheduler. It has no nodes; package kubelet stands in for those.
+// manager and the scheduler. Package kubelet stands in for its nodes, or package node adds a real one.
 package controlplane
 
 import (
 	"context"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,7 +39,19 @@ type Options struct {
 	Controllers []string
 	// APIServerFlags come last, so they override.
 	APIServerFlags []string
+	// RealNode, if set, prepares the plane for a real kubelet on that network.
+	RealNode *Network
 }
+
+// Network is that of a real node.
+type Network struct {
+	// Address is where the API server listens, in place of loopback.
+	Address  string
+	Services netip.Prefix
+}
+
+// APIService returns the IP of the Service "kubernetes".
+func (n Network) APIService() string { return n.Services.Addr().Next().String() }
 
 // Plane is a running control plane.
 type Plane struct {
@@ -80,7 +93,13 @@ func (p *Plane) start(ctx context.Context, opts Options) (err error) {
 			return err
 		}
 	}
-	if p.Config, err = p.writeCredentials("https://" + api); err != nil {
+	var addresses []net.IP
+	if node := opts.RealNode; node != nil {
+		_, port, _ := net.SplitHostPort(api)
+		api, addresses = net.JoinHostPort(node.Address, port), []net.IP{net.ParseIP(node.Address), net.ParseIP(node.APIService())}
+		opts.Controllers = append(slices.Clone(opts.Controllers), "serviceaccount", "root-ca-cert-publisher", "endpointslice", "job")
+	}
+	if p.Config, err = p.writeCredentials("https://"+api, addresses); err != nil {
 		return err
 	}
 	p.Kubeconfig = p.path("kubeconfig")
@@ -102,7 +121,7 @@ func (p *Plane) start(ctx context.Context, opts Options) (err error) {
 		"--initial-cluster=default=http://"+peer); err != nil {
 		return err
 	}
-	p.apiFlags = append(p.apiServerFlags(etcd, api), opts.APIServerFlags...)
+	p.apiFlags = slices.Concat(p.apiServerFlags(etcd, api), nodeFlags(opts.RealNode), opts.APIServerFlags)
 	if err := p.startAPIServer(ctx); err != nil {
 		return err
 	}
@@ -133,17 +152,25 @@ func (p *Plane) apiServerFlags(etcd, address string) []string {
 	return []string{
 		"--etcd-servers=http://" + etcd,
 		"--bind-address=" + host, "--advertise-address=" + host, "--secure-port=" + port,
-		"--endpoint-reconciler-type=none",
-		// The API server dials a webhook at its Service's ClusterIP, where a test can then listen.
-		"--service-cluster-ip-range=127.1.0.0/16",
 		"--tls-cert-file=" + p.path(certFile), "--tls-private-key-file=" + p.path(keyFile),
 		"--token-auth-file=" + p.path(tokenFile), "--authorization-mode=RBAC",
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + p.path(keyFile), "--service-account-signing-key-file=" + p.path(keyFile),
-		// Both wait for controllers that are not running.
-		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+		// It waits for a controller that is not running.
+		"--disable-admission-plugins=TaintNodesByCondition",
 		"--enable-priority-and-fairness=false", "--max-requests-inflight=0", "--max-mutating-requests-inflight=0",
 		"--audit-policy-file=" + p.path("audit.yaml"), "--audit-log-path=" + p.path(auditFile), "--audit-log-maxsize=4096",
+	}
+}
+
+func nodeFlags(node *Network) []string {
+	if node != nil {
+		return []string{"--service-cluster-ip-range=" + node.Services.String(), "--kubelet-preferred-address-types=InternalIP"}
+	}
+	return []string{
+		"--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount",
+		// The API server dials a webhook at its Service's ClusterIP, where a test can then listen.
+		"--service-cluster-ip-range=127.1.0.0/16",
 	}
 }
 

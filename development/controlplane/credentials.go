@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -22,8 +23,8 @@ const (
 )
 
 // writeCredentials makes one key for TLS and ServiceAccount tokens, and an administrator.
-func (p *Plane) writeCredentials(host string) (*rest.Config, error) {
-	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, []string{"localhost"})
+func (p *Plane) writeCredentials(host string, addresses []net.IP) (*rest.Config, error) {
+	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("127.0.0.1", addresses, []string{"localhost", "kubernetes.default.svc"})
 	if err != nil {
 		return nil, err
 	}
