@@ -143,7 +143,7 @@ func (h hearing) order(p *pod) *fault {
 func (h hearing) disruption(p *pod) *fault {
 	s, c := p.set, p.set.cluster
 	inUse := h.inUse(c)
-	if inUse != nil && s.coordinator && h.contacts(c) {
+	if inUse != nil && (s.coordinator || h.Fleet.Hookless) && h.contacts(c) {
 		return inUse
 	}
 	drained := inUse == nil && h.leaves(c) && entryOf(h.entries.Turns, c) != nil

@@ -33,11 +33,11 @@ func (h hearing) known(c *cluster, event moment) bool {
 	return false
 }
 
-// inUse says why a cluster may not lose its coordinator.
+// inUse says why a cluster may not lose its coordinator, or a worker without a preStop hook.
 func (h hearing) inUse(c *cluster) *fault {
 	ours := c.by == daemon && c.switched.tick < h.began.tick
 	if h.leaves(c) && c.active && (c.switched.tick == 0 || ours || h.known(c, c.switched)) {
-		return breach("routed", "the coordinator of %s goes while it is routed", c)
+		return breach("routed", "a pod that %s needs goes while it is routed", c)
 	}
 	head := c.head()
 	forced := (h.Rules.Proceed || c.mayCut) && h.now-c.turnBegan.at >= idleTimeout-h.skew()
@@ -47,7 +47,7 @@ func (h hearing) inUse(c *cluster) *fault {
 	for _, q := range c.queries {
 		sent := !c.active && ours && q.began.tick < c.switched.tick
 		if h.now < q.ends && (sent || h.known(c, q.began)) {
-			return breach("busy", "the coordinator of %s goes with a query that began at %s", c, q.began.at)
+			return breach("busy", "a pod that %s needs goes with a query that began at %s", c, q.began.at)
 		}
 	}
 	return nil

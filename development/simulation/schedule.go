@@ -55,6 +55,8 @@ type fleet struct {
 	// Cordons widens Releases to cordoned nodes. Ephemeral gives each worker a generic ephemeral volume.
 	Cordons   bool `json:"cordons,omitzero"`
 	Ephemeral bool `json:"ephemeral,omitzero"`
+	// Hookless workers have no preStop hook.
+	Hookless bool `json:"hookless,omitzero"`
 	// Outsider leaves the last cluster out of the group until it is adopted.
 	Outsider bool `json:"outsider,omitzero"`
 	// SecondGroup and SecondSite each put one more such fleet behind the gateway: at this site, and at another.

@@ -71,6 +71,18 @@ func TestSchedules(t *testing.T) {
 	}
 }
 
+// TestWorkersWithoutAHook takes -schedules and -from, as TestSchedules does.
+func TestWorkersWithoutAHook(t *testing.T) {
+	chosen := search{count: batch / 2, maxFaults: 1, of: rapid.Map(schedules, func(s schedule) schedule {
+		s.Fleet.Hookless = true
+		return s
+	})}
+	if *count > 0 {
+		chosen.first, chosen.count, chosen.maxFaults = *from, *count, int32(*faults)
+	}
+	chosen.play(t)
+}
+
 // TestKept replays the schedules in testdata.
 func TestKept(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.json")

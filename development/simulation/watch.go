@@ -79,6 +79,9 @@ func (w *world) publishPods(s *set) {
 			if shared = (&model.Shared{Labels: s.labels(), Images: p.template.images(), Fields: p.template.fields()}); p.labelled {
 				shared.Labels[model.RequestKey] = model.RequestValue
 			}
+			if w.Fleet.Hookless {
+				shared.Hook = model.HookMissing
+			}
 		}
 		pods = append(pods, &model.Pod{
 			Name: p.name, UID: p.uid, OwnerUID: p.owner, Ordinal: p.ordinal, Revision: p.template.String(), IP: p.ip, Shared: shared,
