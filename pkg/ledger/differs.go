@@ -17,7 +17,7 @@ func differs(a, b model.Ledger) bool {
 	return a.Last != b.Last || a.Reserved != b.Reserved || a.Templates != b.Templates || !slices.Equal(a.Rolling, b.Rolling) ||
 		a.Soak.Cluster != b.Soak.Cluster || !a.Soak.Since.Equal(b.Soak.Since) ||
 		!slices.EqualFunc(a.Holds, b.Holds, sameHold) || !slices.EqualFunc(a.Notes, b.Notes, sameNote) ||
-		!slices.EqualFunc(a.Lapsed, b.Lapsed, sameNote) || !maps.Equal(a.FailedShutdowns, b.FailedShutdowns) || !maps.Equal(a.Revisions, b.Revisions) ||
+		!slices.EqualFunc(a.Lapsed, b.Lapsed, sameNote) || !maps.Equal(a.FailedShutdowns, b.FailedShutdowns) || !maps.EqualFunc(a.Revisions, b.Revisions, maps.Equal) ||
 		!slices.EqualFunc(a.Turns, b.Turns, sameTurn) || !slices.EqualFunc(a.Stalls, b.Stalls, storedAlike) ||
 		!maps.EqualFunc(a.Scales, b.Scales, sameScale) || !maps.EqualFunc(a.StageSoaks, b.StageSoaks, time.Time.Equal) ||
 		!maps.Equal(a.Admitted, b.Admitted) || !maps.Equal(a.Proofs, b.Proofs) || !maps.EqualFunc(a.Configs, b.Configs, sameConfigs) ||

@@ -34,8 +34,8 @@ type Ledger struct {
 	Proofs map[Key]Proof `json:"proofs,omitempty" format:"2"`
 	// Configs has the sets whose ConfigMaps are watched.
 	Configs map[Key]ConfigRecord `json:"configs,omitempty" format:"2"`
-	// Revisions has, by hash, the name that a template goes by. It is empty until one has a field of a newer Kubernetes, and is never changed after that.
-	Revisions map[string]string `json:"revisions,omitempty" format:"3"`
+	// Revisions has, for the Deployments whose templates have had a field of a newer Kubernetes, the name that each of those templates goes by.
+	Revisions map[Key]map[string]string `json:"revisions,omitempty" format:"3"`
 	// FailedShutdowns is by set. It is replaced, never changed.
 	FailedShutdowns map[Key]FailedShutdown `json:"failedShutdowns,omitempty" format:"3"`
 	// Verdicts is sorted by cluster. It is stored beside the rest, in Record.Verdicts.
