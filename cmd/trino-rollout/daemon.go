@@ -102,7 +102,9 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 	d.troubles = kube.NewTroubles(d.logger)
 	d.cache = kube.NewCache(kube.CacheOptions{
 		Client: d.client, Namespaces: d.flags.namespaces, Troubles: d.troubles, Changed: d.changed,
-		Deployments: d.flags.deployments, Webhook: d.flags.webhook.listenAddress != "",
+		Deployments: d.flags.deployments, ConfigMaps: d.flags.configMaps,
+		// A dry run shows what the real install would do, and that has the webhooks.
+		Webhook: d.flags.webhook.listenAddress != "" || d.flags.dryRun,
 	})
 	d.writer = kube.NewWriter(d.client, d.cache)
 	d.tasks = append(d.tasks, untilDone(d.cache.Run))

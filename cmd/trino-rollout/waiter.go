@@ -26,6 +26,8 @@ type waiter struct {
 	// readable is when no ledger was last unreadable, or the wait began.
 	readable time.Time
 	specs    string
+	// hadSets means that the scope has had a set during this wait.
+	hadSets bool
 }
 
 // verdict is an exit code, or while the wait goes on, only the reason.
@@ -83,6 +85,7 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 	if w.changed.IsZero() || c.Specs != w.specs {
 		w.changed, w.specs = now, c.Specs
 	}
+	w.hadSets = w.hadSets || c.Specs != ""
 	group := c.Gravest()
 	reason := group.Lead()
 	v := verdict{text: fmt.Sprintf("%s [%s]", reason.Sentence(), reason.Code)}
@@ -98,6 +101,8 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 	case group.State == status.Unknown:
 	case c.Behind != "":
 		v.text = c.Behind
+	case c.Missing != nil && w.hadSets && c.Specs == "":
+		v = verdict{final: true, text: "the sets have left their group"}
 	case c.Missing != nil:
 		v = verdict{final: true, code: exitFailure, text: c.Missing.Error()}
 	case group.State == status.Stalled:

@@ -45,6 +45,7 @@ func TestWaitEndsWithTheRightCodeAtTheRightTime(t *testing.T) {
 		"a stall whose fix comes late":  {answers: answers{stalled, new(in(status.Done, "2"))}, quietFor: 15 * time.Second, after: 25 * time.Second},
 		"a cluster that is made late":   {answers: answers{&empty, done}, quietFor: 15 * time.Second, after: 25 * time.Second},
 		"a cluster that does not exist": {answers: answers{&empty}, code: exitFailure},
+		"sets that leave their group":   {answers: answers{new(in(status.Rolling, "1")), &empty}, after: 10 * time.Second},
 		"paused":                        {answers: answers{new(in(status.Paused, ""))}, timeout: time.Hour, code: exitTimedOut, after: time.Hour},
 		"a daemon that restarts":        {answers: answers{&stopped, done}, after: 10 * time.Second},
 		"a daemon that stays away":      {answers: answers{&stopped}, code: exitNoDaemon, after: daemonPatience},

@@ -2,8 +2,6 @@ package status
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -14,9 +12,7 @@ func watchedConfigMaps(s *plan.Set) model.Digests {
 	if s.Configs == nil || !s.Configs.Unknown.None() || !s.Configs.Missing.None() {
 		return nil
 	}
-	digests := maps.Clone(s.Configs.Now)
-	maps.DeleteFunc(digests, func(name, _ string) bool { return slices.Contains(s.IgnoredConfigMaps, name) })
-	return digests
+	return s.WatchedConfigMaps()
 }
 
 // behindConfigMaps finds a change that leaves no trace on any set.
