@@ -16,9 +16,9 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-const releasedCommit = "f11f265156a388aa30f490a8945056a5a4063ecb"
+const releasedCommit = "1465b72f760b95942ab78f675a92351b16af78e3"
 
-// upgradeBuildReleased always builds in the same place, so that Go's cache serves the next run.
+// upgradeBuildReleased always builds in the same place, so that Go's cache serves the next run. The chart lies beside the binary.
 func upgradeBuildReleased(t *testing.T) string {
 	root, err := tools.Root()
 	dir := filepath.Join(root, "bin", "_released")
@@ -29,7 +29,7 @@ func upgradeBuildReleased(t *testing.T) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	packagedRun(t, root, "git", "archive", "-o", filepath.Join(dir, "source.tar"), releasedCommit, "go.mod", "go.sum", "cmd", "pkg")
+	packagedRun(t, root, "git", "archive", "-o", filepath.Join(dir, "source.tar"), releasedCommit, "go.mod", "go.sum", "cmd", "pkg", "charts")
 	packagedRun(t, dir, "tar", "-xf", "source.tar")
 	packagedRun(t, dir, "go", "build", "-buildvcs=false", "-ldflags=-w", "-o", "trino-rollout", "./cmd/trino-rollout")
 	return filepath.Join(dir, "trino-rollout")
@@ -37,7 +37,6 @@ func upgradeBuildReleased(t *testing.T) string {
 
 // Between them, the two cases hand each step over in both directions.
 func TestUpgradeAndBackAtEachStepOfATurn(t *testing.T) {
-	t.Parallel()
 	released := upgradeBuildReleased(t)
 	for name, binaries := range map[string][2]string{"from the release": {released, ""}, "back to the release": {"", released}} {
 		t.Run(name, func(t *testing.T) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -22,7 +23,8 @@ const (
 )
 
 // addCertificate keeps the webhook's certificate fresh. A file that is wrong from the start ends the daemon.
-func (d *daemon) addCertificate() (*certs.Keeper, error) {
+// trust hears whose reviews to answer: only a daemon that writes its registration can put a secret there.
+func (d *daemon) addCertificate(trust func(model.Trust)) (*certs.Keeper, error) {
 	flags := d.flags.webhook
 	if flags.clientCAFile != "" {
 		if _, err := cert.NewPool(flags.clientCAFile); err != nil {
@@ -30,7 +32,16 @@ func (d *daemon) addCertificate() (*certs.Keeper, error) {
 		}
 	}
 	name := fmt.Sprintf("%s.%s.svc", model.Name, d.client.Namespace)
-	source := certs.Shared(certs.SharedOptions{Store: d.client, Name: name, Now: time.Now})
+	source := certs.Shared(certs.SharedOptions{Store: d.client, Name: name, Now: time.Now, Trust: func(now model.Trust) {
+		var err error
+		if trust(now); now.Anybody {
+			err = errors.New("anybody who reaches the webhook's port can fake a review: apply this version's chart or manifests")
+		}
+		d.troubles.Note("tell the API server's reviews from others", err)
+	}})
+	if flags.certFile != "" || d.flags.dryRun {
+		trust(model.Trust{Anybody: true})
+	}
 	switch {
 	case flags.certFile != "":
 		source = certs.Files(flags.certFile, flags.keyFile)

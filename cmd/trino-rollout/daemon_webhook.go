@@ -50,7 +50,8 @@ func (d *daemon) addWebhook() error {
 	if d.flags.webhook.listenAddress == "" {
 		return nil
 	}
-	keeper, err := d.addCertificate()
+	var vouchers webhook.Vouchers
+	keeper, err := d.addCertificate(vouchers.Trust)
 	if err != nil {
 		return err
 	}
@@ -75,6 +76,6 @@ func (d *daemon) addWebhook() error {
 	// net/http writes each failed handshake to the standard logger, in a format of its own.
 	stdlog.SetFlags(0)
 	stdlog.SetOutput(log.NewStdlibAdapter(level.Debug(d.logger)))
-	d.tasks = append(d.tasks, serve(tls.NewListener(listener, keeper.Config()), mux))
+	d.tasks = append(d.tasks, serve(tls.NewListener(listener, keeper.Config()), vouchers.Before(mux)))
 	return nil
 }

@@ -37,7 +37,7 @@ func ExposeWebhooks(ctx context.Context, client kubernetes.Interface, params man
 	if s.listener, err = net.Listen("tcp", net.JoinHostPort(service.Spec.ClusterIP, "0")); err != nil {
 		return nil, err
 	}
-	port := int32(s.listener.Addr().(*net.TCPAddr).Port)
+	port := s.Port()
 	for i := range service.Spec.Ports {
 		if service.Spec.Ports[i].Name == "webhook" {
 			service.Spec.Ports[i].Port = port
@@ -53,6 +53,9 @@ func ExposeWebhooks(ctx context.Context, client kubernetes.Interface, params man
 	go s.accept()
 	return s, nil
 }
+
+// Port is the one that stands in for 443.
+func (s *Service) Port() int32 { return int32(s.listener.Addr().(*net.TCPAddr).Port) }
 
 // movePort starts over if a replica writes the configurations meanwhile.
 func (s *Service) movePort(ctx context.Context, port int32) error {

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/trino-rollout/trino-rollout/development/daemon"
 	"github.com/trino-rollout/trino-rollout/development/fleet"
@@ -45,6 +46,14 @@ func (e *Env) InstallWebhooks(config string) *Webhooks {
 
 // Name is that of both webhook configurations.
 func (w *Webhooks) Name() string { return daemon.Name + "-" + w.env.Namespace }
+
+// VoucherPath returns the secret path that the API server has been given, or "".
+func (w *Webhooks) VoucherPath() string {
+	w.env.T.Helper()
+	configuration, err := w.env.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(w.env.Ctx, w.Name(), metav1.GetOptions{})
+	w.env.Must(err)
+	return ptr.Deref(configuration.Webhooks[0].ClientConfig.Service.Path, "")
+}
 
 // StartDaemon starts a replica behind the Service, and waits until the API server gets answers.
 func (w *Webhooks) StartDaemon(flags ...string) *Daemon {

@@ -85,10 +85,10 @@ func TestEachRightComesWithItsFeature(t *testing.T) {
 		{name: "nothing for an empty adopt", params: Params{Config: "adopt: []"}},
 		{"adoption", Params{Config: "adopt: [{selector: a=b, group: g}]"}, []string{"a statefulsets patch"}},
 		{"self-made certificate", Params{Webhooks: true}, []string{
-			"ops secrets create", "ops secrets/trino-rollout-webhook get,update",
+			"a statefulsets patch", "ops secrets create", "ops secrets/trino-rollout-webhook get,update",
 			"cluster validatingwebhookconfigurations/trino-rollout-ops get,update", "cluster mutatingwebhookconfigurations/trino-rollout-ops get,update",
 		}},
-		{name: "nothing for cert-manager", params: Params{Webhooks: true, Certificate: Certificate{IssuerRef: IssuerRef{Kind: "Issuer", Name: "ca"}}}},
+		{"no Secret for cert-manager", Params{Webhooks: true, Certificate: Certificate{IssuerRef: IssuerRef{Kind: "Issuer", Name: "ca"}}}, []string{"a statefulsets patch"}},
 		{"resize", Params{Volumes: Volumes{Resize: true}}, []string{
 			"a statefulsets create,delete,patch", "a persistentvolumeclaims get,list,patch", "a controllerrevisions get", "cluster storageclasses get",
 		}},
@@ -178,13 +178,19 @@ func TestWebhooksFailClosedOnlyForWhatTheyGuard(t *testing.T) {
 	var got []string
 	for _, name := range []string{"evictionWebhook", "statefulSetWebhook"} {
 		for _, hook := range decode[admissionv1.MutatingWebhookConfiguration](t, objects, name).Webhooks {
-			got = append(got, hook.Name+" "+string(*hook.FailurePolicy))
+			got = append(got, strings.TrimSuffix(hook.Name, ".trino-rollout.ops.svc")+" "+string(*hook.FailurePolicy))
+			if strings.HasPrefix(hook.Name, "voucher-") != (hook.ClientConfig.Service.Path == nil) {
+				t.Errorf("%s: only a voucher's path is the daemon's to write", hook.Name)
+			}
 			if hook.ObjectSelector != nil || hook.ClientConfig.CABundle != nil {
 				t.Errorf("%s has an objectSelector or a caBundle", hook.Name)
 			}
 		}
 	}
-	wantEqual(t, got, []string{"eviction.trino-rollout.ops.svc Fail", "scale.trino-rollout.ops.svc Ignore", "statefulset.trino-rollout.ops.svc Fail", "adoption.trino-rollout.ops.svc Ignore"})
+	wantEqual(t, got, []string{
+		"eviction Fail", "voucher-eviction Ignore", "voucher-scale Ignore", "scale Ignore",
+		"voucher-statefulset Ignore", "statefulset Fail", "voucher-adoption Ignore", "adoption Ignore",
+	})
 }
 
 func TestBadParametersAreNamed(t *testing.T) {

@@ -51,6 +51,7 @@ function(p)
   // A Scale has no labels to select by, and leaves out a zero. An autoscaler must work while the daemon is down.
   local replicas(object) = '(has(%s.spec.replicas) ? %s.spec.replicas : 0)' % [object, object];
   local kinds = ['statefulsets'] + if p.deployments then ['deployments'] else [];
+  // It is a mutating one because a validating one gets a Scale made afresh, without its voucher.
   local scale = webhook(
     'scale',
     '/admission/scale',
@@ -93,11 +94,21 @@ function(p)
   local both(make, name, adoption, failurePolicy) =
     [make(name, failurePolicy, inGroup)]
     + when(p.adopt, [make(adoption, p.webhooks.statefulSet.adoptionFailurePolicy, '!(%s)' % inGroup)]);
-  local mutating =
-    when(p.webhooks.statefulSet.enabled, both(statefulSet, 'statefulset', 'adoption', p.webhooks.statefulSet.failurePolicy))
+  local validating = when(p.webhooks.eviction.enabled, [eviction]);
+  local guards =
+    when(p.guardsScale, [scale])
+    + when(p.webhooks.statefulSet.enabled, both(statefulSet, 'statefulset', 'adoption', p.webhooks.statefulSet.failurePolicy))
     + when(p.deployments, both(deployment, 'deployment', 'deployment-adoption', p.webhooks.deployment.failurePolicy))
     + when(p.copiesConfigMaps, [pod]);
-  local validating = when(p.webhooks.eviction.enabled, [eviction]) + when(p.guardsScale, [scale]);
+
+  // A guard's twin, which signs the request for it. The daemon writes its secret path, which Ignore keeps out of users' errors.
+  local voucher(guard) = when(p.certificateSecret == null, [guard {
+    name: 'voucher-' + guard.name,
+    failurePolicy: 'Ignore',
+    timeoutSeconds: 5,
+    clientConfig+: { service+: { path:: null } },
+  }]);
+  local mutating = std.flatMap(voucher, validating) + std.flatMap(function(guard) voucher(guard) + [guard], guards);
 
   {
     [if validating != [] then 'evictionWebhook']: configuration('ValidatingWebhookConfiguration', validating),

@@ -3,10 +3,13 @@ package certs
 import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,6 +41,13 @@ type entry struct {
 func (e entry) pair() (*tls.Certificate, error) {
 	pair, err := tls.X509KeyPair([]byte(e.Certificate), []byte(e.Key))
 	return &pair, err
+}
+
+// secret follows from the key, so the replicas share it, and it is renewed and replaced with the key.
+func (e entry) secret() string {
+	mac := hmac.New(sha256.New, []byte(e.Key))
+	mac.Write([]byte(model.VoucherPath))
+	return hex.EncodeToString(mac.Sum(nil))
 }
 
 // serves reports whether a replica could answer to a name with it.

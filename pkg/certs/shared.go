@@ -27,7 +27,7 @@ const (
 type Store interface {
 	ReadCertificates(context.Context) (model.Record, error)
 	WriteCertificates(context.Context, model.Record) error
-	PublishBundle(ctx context.Context, bundle func() ([]byte, error)) error
+	Publish(ctx context.Context, wanted func() (bundle []byte, secret string, err error)) (unvouched bool, err error)
 }
 
 // SharedOptions is what Shared needs.
@@ -36,6 +36,8 @@ type SharedOptions struct {
 	// Name is the DNS name that the API server asks for.
 	Name string
 	Now  func() time.Time
+	// Trust hears whose reviews to answer, before each certificate is returned.
+	Trust func(model.Trust)
 }
 
 type shared struct {
@@ -50,14 +52,21 @@ func Shared(opts SharedOptions) Source { return (&shared{SharedOptions: opts}).l
 
 func (s *shared) load(ctx context.Context) (*tls.Certificate, error) {
 	var entries []entry
+	var trust model.Trust
 	var err error
 	for range attempts {
-		err = s.Store.PublishBundle(ctx, func() (bundle []byte, err error) {
-			entries, err = s.renew(ctx)
-			for _, e := range entries {
-				bundle = append(bundle, e.Certificate...)
+		trust.Anybody, err = s.Store.Publish(ctx, func() (bundle []byte, secret string, err error) {
+			if entries, err = s.renew(ctx); err != nil {
+				return nil, "", err
 			}
-			return bundle, err
+			trust.Secrets = nil
+			for _, e := range entries {
+				if bundle = append(bundle, e.Certificate...); e.Key != "" {
+					trust.Secrets = append(trust.Secrets, e.secret())
+				}
+			}
+			// Every replica has long known the oldest.
+			return bundle, trust.Secrets[0], nil
 		})
 		if !errors.Is(err, model.ErrConflict) {
 			break
@@ -66,6 +75,7 @@ func (s *shared) load(ctx context.Context) (*tls.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.Trust(trust)
 	s.serving = s.choose(entries)
 	return s.serving.pair()
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,10 +23,13 @@ type cluster struct {
 	secret model.Record
 	writes int
 	bundle []byte
+	// published is the secret in the path, and trusts is what each replica accepts.
+	published string
+	trusts    map[*Keeper]model.Trust
 }
 
 func newCluster(t *testing.T) *cluster {
-	return &cluster{T: t, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
+	return &cluster{T: t, trusts: map[*Keeper]model.Trust{}, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
 }
 
 func (c *cluster) ReadCertificates(context.Context) (model.Record, error) { return c.secret, nil }
@@ -36,16 +40,18 @@ func (c *cluster) WriteCertificates(_ context.Context, record model.Record) erro
 	return nil
 }
 
-func (c *cluster) PublishBundle(_ context.Context, bundle func() ([]byte, error)) error {
-	wanted, err := bundle()
+func (c *cluster) Publish(_ context.Context, wanted func() ([]byte, string, error)) (bool, error) {
+	bundle, secret, err := wanted()
 	if err == nil {
-		c.bundle = wanted
+		c.bundle, c.published = bundle, secret
 	}
-	return err
+	return false, err
 }
 
-func (c *cluster) replica() *Keeper {
-	return NewKeeper(Shared(SharedOptions{Store: c, Name: name, Now: func() time.Time { return c.now }}), "")
+func (c *cluster) replica() (keeper *Keeper) {
+	return NewKeeper(Shared(SharedOptions{
+		Store: c, Name: name, Now: func() time.Time { return c.now }, Trust: func(trust model.Trust) { c.trusts[keeper] = trust },
+	}), "")
 }
 
 func (c *cluster) refresh(replica *Keeper) *tls.Certificate {
@@ -113,6 +119,30 @@ func TestDeletingTheSecretReplacesTheKeyWithNoGap(t *testing.T) {
 	c.run(60, 3*time.Second, a, b)
 	if strings.Contains(string(c.bundle), old) {
 		t.Error("the old certificate is still trusted")
+	}
+}
+
+func TestThePathIsRenewedOnlyToOneThatEveryReplicaKnows(t *testing.T) {
+	c := newCluster(t)
+	replicas := []*Keeper{c.replica(), c.replica()}
+	c.refresh(replicas[1])
+	seen := map[string]bool{}
+	for day := range 3 * 365 {
+		c.refresh(replicas[day%2])
+		for _, replica := range replicas {
+			if !slices.Contains(c.trusts[replica].Secrets, c.published) {
+				t.Fatalf("on day %d a replica does not know the published path", day)
+			}
+		}
+		seen[c.published], c.now = true, c.now.Add(24*time.Hour)
+	}
+	if len(seen) < 3 {
+		t.Errorf("three years saw %d paths", len(seen))
+	}
+	old := c.published
+	c.secret = model.Record{}
+	if c.refresh(replicas[0]); slices.Contains(c.trusts[replicas[0]].Secrets, old) || len(c.trusts[replicas[0]].Secrets) != 1 {
+		t.Error("deleting the Secret did not replace the path")
 	}
 }
 

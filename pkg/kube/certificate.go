@@ -1,11 +1,11 @@
 package kube
 
 import (
-	"bytes"
 	"context"
-	"slices"
+	"errors"
+	"reflect"
+	"strings"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,39 +47,46 @@ func (c *Client) WriteCertificates(ctx context.Context, next model.Record) (err 
 	return c.Explain("write secret "+certificateSecret+in(c.Namespace), err)
 }
 
-// PublishBundle sets the caBundle of this install's webhook configurations, skipping one that does not exist.
-// It calls bundle after reading them and writes by compare-and-swap, so a slow replica never puts an older bundle back.
-func (c *Client) PublishBundle(ctx context.Context, bundle func() ([]byte, error)) error {
+// Publish sets the caBundle of this install's webhooks, and the path of those that vouch. It skips a configuration that
+// does not exist. It calls wanted after reading them and writes by compare-and-swap, so a slow replica never puts older
+// values back. unvouched reports that there are webhooks, and that none vouches.
+func (c *Client) Publish(ctx context.Context, wanted func() (bundle []byte, secret string, err error)) (unvouched bool, err error) {
 	name, api := model.Name+"-"+c.Namespace, c.API.AdmissionregistrationV1()
 	validating, err := api.ValidatingWebhookConfigurations().Get(ctx, name, metav1.GetOptions{})
 	if err != nil && !apierrors.IsNotFound(err) {
-		return c.Explain("get validatingwebhookconfiguration "+name, err)
+		return false, c.Explain("get validatingwebhookconfiguration "+name, err)
 	}
 	mutating, err := api.MutatingWebhookConfigurations().Get(ctx, name, metav1.GetOptions{})
 	if err != nil && !apierrors.IsNotFound(err) {
-		return c.Explain("get mutatingwebhookconfiguration "+name, err)
+		return false, c.Explain("get mutatingwebhookconfiguration "+name, err)
 	}
-	wanted, err := bundle()
+	bundle, secret, err := wanted()
 	if err != nil {
-		return err
+		return false, err
 	}
-	if setBundle(validating.Webhooks, wanted, func(w *admissionregistrationv1.ValidatingWebhook) *[]byte { return &w.ClientConfig.CABundle }) {
-		_, err = api.ValidatingWebhookConfigurations().Update(ctx, validating, metav1.UpdateOptions{})
+	nextValidating, nextMutating := validating.DeepCopy(), mutating.DeepCopy()
+	for i := range nextValidating.Webhooks {
+		nextValidating.Webhooks[i].ClientConfig.CABundle = bundle
 	}
-	if err == nil && setBundle(mutating.Webhooks, wanted, func(w *admissionregistrationv1.MutatingWebhook) *[]byte { return &w.ClientConfig.CABundle }) {
-		_, err = api.MutatingWebhookConfigurations().Update(ctx, mutating, metav1.UpdateOptions{})
+	unvouched = len(validating.Webhooks)+len(mutating.Webhooks) > 0
+	for i, webhook := range nextMutating.Webhooks {
+		nextMutating.Webhooks[i].ClientConfig.CABundle = bundle
+		if service := webhook.ClientConfig.Service; service != nil && strings.HasPrefix(webhook.Name, model.VoucherWebhook) {
+			service.Path, unvouched = new(model.VoucherPath+secret), false
+		}
+	}
+	// The vouchers come first, so that no guard is reached before they can be.
+	if !reflect.DeepEqual(mutating, nextMutating) {
+		_, err = api.MutatingWebhookConfigurations().Update(ctx, nextMutating, metav1.UpdateOptions{})
+	}
+	if err == nil && !reflect.DeepEqual(validating, nextValidating) {
+		_, err = api.ValidatingWebhookConfigurations().Update(ctx, nextValidating, metav1.UpdateOptions{})
 	}
 	if gone(err) {
 		err = model.ErrConflict
+	} else if err != nil && strings.Contains(err.Error(), secret) {
+		// A policy's refusal may quote what was written.
+		err = errors.New(strings.ReplaceAll(err.Error(), secret, "SECRET"))
 	}
-	return c.Explain("update the webhook configurations "+name, err)
-}
-
-func setBundle[W any](webhooks []W, wanted []byte, field func(*W) *[]byte) (changed bool) {
-	for i := range webhooks {
-		bundle := field(&webhooks[i])
-		changed = changed || !bytes.Equal(*bundle, wanted)
-		*bundle = slices.Clone(wanted)
-	}
-	return changed
+	return unvouched, c.Explain("update the webhook configurations "+name, err)
 }

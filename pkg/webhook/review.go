@@ -20,7 +20,7 @@ import (
 // patience is the longest that an answer takes. The API server turns silence into a 500, or with Ignore into a yes.
 const patience = 8 * time.Second
 
-// reviewer serves the reviews of some kinds of object. An error from decide means that the review is malformed.
+// reviewer serves the reviews of some kinds of object, or without kinds of any. An error from decide means that the review is malformed.
 type reviewer struct {
 	kinds   []string
 	maxSize int64
@@ -41,7 +41,7 @@ func (h reviewer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), code)
 		return
 	}
-	response, err := h.decide(ctx, review.Request)
+	response, err := h.answer(ctx, w, review.Request)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
@@ -78,7 +78,7 @@ func (h reviewer) read(w http.ResponseWriter, r *http.Request) (review admission
 		err = fmt.Errorf("the body is not an AdmissionReview of %s", admissionv1.SchemeGroupVersion)
 	case review.Request == nil || review.Request.UID == "" || review.Request.Namespace == "":
 		err = errors.New("the review has no request with a uid and a namespace")
-	case !slices.Contains(h.kinds, review.Request.Kind.Kind):
+	case h.kinds != nil && !slices.Contains(h.kinds, review.Request.Kind.Kind):
 		err = fmt.Errorf("this path reviews the kind %s, not %.63q", strings.Join(h.kinds, " or "), review.Request.Kind.Kind)
 	}
 	return review, http.StatusBadRequest, err

@@ -16,7 +16,7 @@
     {{- if and (kindIs "slice" .kinds) (has "Deployment" .kinds) }}{{ $_ = set $derived "deployments" true }}{{ end }}
   {{- end }}
   {{- range append (values (default dict $p.config.groups)) $p.config.defaults }}
-    {{- with (((.).trino).gateway).url }}{{ $_ = set $derived "gateways" (append $derived.gateways .) }}{{ end }}
+    {{- with (.).trino }}{{ with .gateway }}{{ with .url }}{{ $_ = set $derived "gateways" (append $derived.gateways .) }}{{ end }}{{ end }}{{ end }}
   {{- end }}
   {{- $file := toJson $p.config }}
   {{- range list "ignore" "watch" "auto" "keep" }}

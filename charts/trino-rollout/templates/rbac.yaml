@@ -15,7 +15,7 @@
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-{{- if .adopt }}
+{{- if or .adopt (and .webhooks.enabled .webhooks.statefulSet.enabled) }}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [patch]}
 {{- end }}
 {{- if .undo }}

@@ -51,19 +51,13 @@ metadata:
   {{- end }}
 {{- end }}
 
-{{- $p := include "trino-rollout.parameters" . | mustFromJson }}
-{{- $w := $p.webhooks }}
-{{- if or (and $w.enabled $w.eviction.enabled) $p.guardsScale }}
-{{- $generated := "[bcdfghjklmnpqrstvwxz2456789]" }}
----
-kind: ValidatingWebhookConfiguration
-{{- include "trino-rollout.configuration" $p }}
-webhooks:
-  {{- if $w.eviction.enabled }}
-  {{- include "trino-rollout.webhook" (list $p "eviction" "eviction" $w.eviction.failurePolicy) }}
+{{- define "trino-rollout.validating" }}
+  {{- $generated := "[bcdfghjklmnpqrstvwxz2456789]" }}
+  {{- if .webhooks.eviction.enabled }}
+  {{- include "trino-rollout.webhook" (list . "eviction" "eviction" .webhooks.eviction.failurePolicy) }}
     rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods/eviction], operations: [CREATE], scope: Namespaced}]
     matchConditions:
-      {{- if $p.deployments }}
+      {{- if .deployments }}
       - name: named-like-the-pod-of-a-set
         expression: "request.name.matches('(-[0-9]+|(-[a-z0-9]+-|^.{58}){{ $generated }}{5})$')"
       {{- else }}
@@ -71,37 +65,56 @@ webhooks:
         expression: "request.name.matches('-[0-9]+$')"
       {{- end }}
       - name: not-the-daemon
-        expression: "!(request.namespace == '{{ $p.namespace }}' && request.name.matches('^trino-rollout-{{ $generated }}+-{{ $generated }}{5}$'))"
+        expression: "!(request.namespace == '{{ .namespace }}' && request.name.matches('^trino-rollout-{{ $generated }}+-{{ $generated }}{5}$'))"
   {{- end }}
-  {{- if $p.guardsScale }}
-  {{- $resources := ternary "statefulsets, deployments, statefulsets/scale, deployments/scale" "statefulsets, statefulsets/scale" $p.deployments }}
-  {{- include "trino-rollout.webhook" (list $p "scale" "scale" "Ignore") }}
+{{- end }}
+
+{{- define "trino-rollout.guards" }}
+  {{- $w := .webhooks }}
+  {{- if .guardsScale }}
+  {{- $resources := ternary "statefulsets, deployments, statefulsets/scale, deployments/scale" "statefulsets, statefulsets/scale" .deployments }}
+  {{- include "trino-rollout.webhook" (list . "scale" "scale" "Ignore") }}
     rules: [{apiGroups: [apps], apiVersions: [v1], resources: [{{ $resources }}], operations: [UPDATE], scope: Namespaced}]
     matchConditions:
       - name: fewer-replicas
         expression: "(has(object.spec.replicas) ? object.spec.replicas : 0) < (has(oldObject.spec.replicas) ? oldObject.spec.replicas : 0)"
   {{- end }}
-{{- end }}
-
-{{- if and $w.enabled (or $w.statefulSet.enabled $p.deployments) }}
----
-kind: MutatingWebhookConfiguration
-{{- include "trino-rollout.configuration" $p }}
-webhooks:
   {{- if $w.statefulSet.enabled }}
-  {{- include "trino-rollout.setWebhooks" (dict "p" $p "kind" "statefulset" "adoption" "adoption" "operations" "CREATE, UPDATE" "failurePolicy" $w.statefulSet.failurePolicy) }}
+  {{- include "trino-rollout.setWebhooks" (dict "p" . "kind" "statefulset" "adoption" "adoption" "operations" "CREATE, UPDATE" "failurePolicy" $w.statefulSet.failurePolicy) }}
   {{- end }}
-  {{- if $p.deployments }}
-  {{- include "trino-rollout.setWebhooks" (dict "p" $p "kind" "deployment" "adoption" "deployment-adoption" "operations" "UPDATE" "failurePolicy" $w.deployment.failurePolicy) }}
+  {{- if .deployments }}
+  {{- include "trino-rollout.setWebhooks" (dict "p" . "kind" "deployment" "adoption" "deployment-adoption" "operations" "UPDATE" "failurePolicy" $w.deployment.failurePolicy) }}
   {{- end }}
-  {{- if $p.copiesConfigMaps }}
-  {{- include "trino-rollout.webhook" (list $p "pod" "pod" "Ignore") }}
+  {{- if .copiesConfigMaps }}
+  {{- include "trino-rollout.webhook" (list . "pod" "pod" "Ignore") }}
     rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}]
     objectSelector:
       matchExpressions:
         - {key: pod-template-hash, operator: Exists}
         - {key: app.kubernetes.io/name, operator: NotIn, values: [trino-rollout]}
   {{- end }}
+{{- end }}
+
+{{- $p := include "trino-rollout.parameters" . | mustFromJson }}
+{{- $w := $p.webhooks }}
+{{- $validating := include "trino-rollout.validating" $p | fromYamlArray }}
+{{- $mutating := list }}
+{{- range concat $validating (include "trino-rollout.guards" $p | fromYamlArray) }}
+  {{- if not $p.certificateSecret }}
+    {{- $voucher := mergeOverwrite (deepCopy .) (dict "name" (print "voucher-" .name) "failurePolicy" "Ignore" "timeoutSeconds" 5) }}
+    {{- $_ := unset $voucher.clientConfig.service "path" }}
+    {{- $mutating = append $mutating $voucher }}
+  {{- end }}
+  {{- if not (has . $validating) }}{{ $mutating = append $mutating . }}{{ end }}
+{{- end }}
+{{- range $kind, $webhooks := dict "Validating" $validating "Mutating" $mutating }}
+{{- if and $w.enabled $webhooks }}
+---
+kind: {{ $kind }}WebhookConfiguration
+{{- include "trino-rollout.configuration" $p }}
+webhooks:
+  {{- toYaml $webhooks | nindent 2 }}
+{{- end }}
 {{- end }}
 
 {{- if and $w.enabled $w.certificate.issuerRef }}

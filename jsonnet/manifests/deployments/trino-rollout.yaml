@@ -183,41 +183,6 @@ webhooks:
     scope: Namespaced
   sideEffects: NoneOnDryRun
   timeoutSeconds: 10
-- admissionReviewVersions:
-  - v1
-  clientConfig:
-    service:
-      name: trino-rollout
-      namespace: trino
-      path: /admission/scale
-      port: 443
-  failurePolicy: Ignore
-  matchConditions:
-  - expression: '(has(object.spec.replicas) ? object.spec.replicas : 0) < (has(oldObject.spec.replicas)
-      ? oldObject.spec.replicas : 0)'
-    name: fewer-replicas
-  name: scale.trino-rollout.trino.svc
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: In
-      values:
-      - trino
-  rules:
-  - apiGroups:
-    - apps
-    apiVersions:
-    - v1
-    operations:
-    - UPDATE
-    resources:
-    - statefulsets
-    - deployments
-    - statefulsets/scale
-    - deployments/scale
-    scope: Namespaced
-  sideEffects: NoneOnDryRun
-  timeoutSeconds: 10
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -300,6 +265,7 @@ rules:
   - get
   - list
   - watch
+  - patch
 - apiGroups:
   - policy
   resources:
@@ -400,6 +366,142 @@ webhooks:
     service:
       name: trino-rollout
       namespace: trino
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.name.matches('(-[0-9]+|(-[a-z0-9]+-|^.{58})[bcdfghjklmnpqrstvwxz2456789]{5})$')
+    name: named-like-the-pod-of-a-set
+  - expression: '!(request.namespace == ''trino'' && request.name.matches(''^trino-rollout-[bcdfghjklmnpqrstvwxz2456789]+-[bcdfghjklmnpqrstvwxz2456789]{5}$''))'
+    name: not-the-daemon
+  name: voucher-eviction.trino-rollout.trino.svc
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - trino
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods/eviction
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: trino-rollout
+      namespace: trino
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '(has(object.spec.replicas) ? object.spec.replicas : 0) < (has(oldObject.spec.replicas)
+      ? oldObject.spec.replicas : 0)'
+    name: fewer-replicas
+  name: voucher-scale.trino-rollout.trino.svc
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - trino
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - statefulsets
+    - deployments
+    - statefulsets/scale
+    - deployments/scale
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: trino-rollout
+      namespace: trino
+      path: /admission/scale
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '(has(object.spec.replicas) ? object.spec.replicas : 0) < (has(oldObject.spec.replicas)
+      ? oldObject.spec.replicas : 0)'
+    name: fewer-replicas
+  name: scale.trino-rollout.trino.svc
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - trino
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - statefulsets
+    - deployments
+    - statefulsets/scale
+    - deployments/scale
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: trino-rollout
+      namespace: trino
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: (has(object.metadata.labels) && 'rollout-group' in object.metadata.labels)
+      || (oldObject != null && has(oldObject.metadata.labels) && 'rollout-group' in
+      oldObject.metadata.labels)
+    name: membership
+  - expression: '!has(object.metadata.deletionTimestamp)'
+    name: not-being-deleted
+  name: voucher-statefulset.trino-rollout.trino.svc
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - trino
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - statefulsets
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: trino-rollout
+      namespace: trino
       path: /admission/statefulset
       port: 443
   failurePolicy: Fail
@@ -436,6 +538,41 @@ webhooks:
     service:
       name: trino-rollout
       namespace: trino
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: (has(object.metadata.labels) && 'rollout-group' in object.metadata.labels)
+      || (oldObject != null && has(oldObject.metadata.labels) && 'rollout-group' in
+      oldObject.metadata.labels)
+    name: membership
+  - expression: '!has(object.metadata.deletionTimestamp)'
+    name: not-being-deleted
+  name: voucher-deployment.trino-rollout.trino.svc
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - trino
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - deployments
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: trino-rollout
+      namespace: trino
       path: /admission/deployment
       port: 443
   failurePolicy: Fail
@@ -466,6 +603,41 @@ webhooks:
     scope: Namespaced
   sideEffects: NoneOnDryRun
   timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: trino-rollout
+      namespace: trino
+      port: 443
+  failurePolicy: Ignore
+  name: voucher-pod.trino-rollout.trino.svc
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - trino
+  objectSelector:
+    matchExpressions:
+    - key: pod-template-hash
+      operator: Exists
+    - key: app.kubernetes.io/name
+      operator: NotIn
+      values:
+      - trino-rollout
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
 - admissionReviewVersions:
   - v1
   clientConfig:

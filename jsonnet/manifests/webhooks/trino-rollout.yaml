@@ -182,39 +182,6 @@ webhooks:
     scope: Namespaced
   sideEffects: NoneOnDryRun
   timeoutSeconds: 10
-- admissionReviewVersions:
-  - v1
-  clientConfig:
-    service:
-      name: trino-rollout
-      namespace: trino
-      path: /admission/scale
-      port: 443
-  failurePolicy: Ignore
-  matchConditions:
-  - expression: '(has(object.spec.replicas) ? object.spec.replicas : 0) < (has(oldObject.spec.replicas)
-      ? oldObject.spec.replicas : 0)'
-    name: fewer-replicas
-  name: scale.trino-rollout.trino.svc
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: In
-      values:
-      - trino
-  rules:
-  - apiGroups:
-    - apps
-    apiVersions:
-    - v1
-    operations:
-    - UPDATE
-    resources:
-    - statefulsets
-    - statefulsets/scale
-    scope: Namespaced
-  sideEffects: NoneOnDryRun
-  timeoutSeconds: 10
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -296,6 +263,7 @@ rules:
   - get
   - list
   - watch
+  - patch
 - apiGroups:
   - policy
   resources:
@@ -368,6 +336,138 @@ metadata:
     app.kubernetes.io/name: trino-rollout
   name: trino-rollout-trino
 webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: trino-rollout
+      namespace: trino
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.name.matches('-[0-9]+$')
+    name: named-like-a-statefulset-pod
+  - expression: '!(request.namespace == ''trino'' && request.name.matches(''^trino-rollout-[bcdfghjklmnpqrstvwxz2456789]+-[bcdfghjklmnpqrstvwxz2456789]{5}$''))'
+    name: not-the-daemon
+  name: voucher-eviction.trino-rollout.trino.svc
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - trino
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods/eviction
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: trino-rollout
+      namespace: trino
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '(has(object.spec.replicas) ? object.spec.replicas : 0) < (has(oldObject.spec.replicas)
+      ? oldObject.spec.replicas : 0)'
+    name: fewer-replicas
+  name: voucher-scale.trino-rollout.trino.svc
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - trino
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - statefulsets
+    - statefulsets/scale
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: trino-rollout
+      namespace: trino
+      path: /admission/scale
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '(has(object.spec.replicas) ? object.spec.replicas : 0) < (has(oldObject.spec.replicas)
+      ? oldObject.spec.replicas : 0)'
+    name: fewer-replicas
+  name: scale.trino-rollout.trino.svc
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - trino
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - statefulsets
+    - statefulsets/scale
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: trino-rollout
+      namespace: trino
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: (has(object.metadata.labels) && 'rollout-group' in object.metadata.labels)
+      || (oldObject != null && has(oldObject.metadata.labels) && 'rollout-group' in
+      oldObject.metadata.labels)
+    name: membership
+  - expression: '!has(object.metadata.deletionTimestamp)'
+    name: not-being-deleted
+  name: voucher-statefulset.trino-rollout.trino.svc
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - trino
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - statefulsets
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
 - admissionReviewVersions:
   - v1
   clientConfig:
