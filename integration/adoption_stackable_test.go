@@ -21,7 +21,7 @@ import (
 
 // The settle time covers one sync of six sets on a loaded machine.
 const stackableConfig = `settle: 2s
-adopt:
+` + harness.NoTrino + `adopt:
   - selector: app.kubernetes.io/managed-by=trino.stackable.tech_trinocluster
     group: trino
 `

@@ -13,17 +13,28 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/development/standin/coordinator"
+	"github.com/trino-rollout/trino-rollout/development/standin/site"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-func mountCatalogs(set *appsv1.StatefulSet) {
-	source := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "catalogs"}}
-	set.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "catalogs", VolumeSource: corev1.VolumeSource{ConfigMap: source}}}
+func mountConfigMap(name string) fleet.Option {
+	return func(set *appsv1.StatefulSet) {
+		source := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}
+		set.Spec.Template.Spec.Volumes = append(set.Spec.Template.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{ConfigMap: source}})
+	}
 }
+
+var mountCatalogs = mountConfigMap("catalogs")
 
 func writeCatalogs(env *harness.Env, content string) {
 	env.T.Helper()
-	wanted := applycorev1.ConfigMap("catalogs", env.Namespace).WithData(map[string]string{"hive.properties": content})
+	writeConfigMap(env, "catalogs", "hive.properties", content)
+}
+
+func writeConfigMap(env *harness.Env, configMap, file, content string) {
+	env.T.Helper()
+	wanted := applycorev1.ConfigMap(configMap, env.Namespace).WithData(map[string]string{file: content})
 	_, err := env.Client.CoreV1().ConfigMaps(env.Namespace).Apply(env.Ctx, wanted, metav1.ApplyOptions{FieldManager: "test"})
 	env.Must(err)
 }
@@ -135,4 +146,43 @@ func TestAnUndoWithoutItsReplicaSetSaysSoAndRestartsNothing(t *testing.T) {
 	waitCatalogs(env, "a-worker", "third")
 	statusStart(env, "wait").exits(0)
 	env.WantSetOrder("a-worker", "a-worker")
+}
+
+func TestByDefaultARefusedCatalogReachesNoPodOfAHeldCluster(t *testing.T) {
+	t.Parallel()
+	for name, checksum := range map[string]string{"with a checksum": "broken", "without one": ""} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := site.New(harness.New(t), site.Options{})
+			writeCatalogs(s.Env, "first")
+			writeConfigMap(s.Env, "rules", "rules.json", "all may read")
+			s.CreateServing(fleet.Clusters([]string{"a", "b"}, 1, fleet.AsDeployment, mountCatalogs, mountConfigMap("rules"))...)
+			_, d := s.GuardDeployments(s.Config(site.Settings{}))
+			statusStart(s.Env, "wait").exits(0)
+			writeConfigMap(s.Env, "rules", "rules.json", "none may read")
+			statusStart(s.Env, "wait").exits(0)
+			s.WantStill()
+
+			endQuery := s.BeginQuery("a")
+			writeCatalogs(s.Env, "broken")
+			s.ChangeClusters(fleet.PodAnnotation("checksum/catalog-config", checksum), "a", "b")
+			s.WaitStep("a", model.StepDrain)
+			s.Script("a", func(script *coordinator.Script) { script.ProbeError = "catalog hive is broken" })
+			endQuery()
+			s.WaitStep("a", model.StepVerify)
+			statusStart(s.Env, "abort", "a").exits(0)
+			d.WaitLog("code=held")
+
+			deploymentMustScale(s.Env, "b-worker", 2)
+			waitCatalogs(s.Env, "b-worker", "first", "original")
+			for _, pod := range s.PodsOf("b-worker") {
+				if got := pod.Spec.Volumes[1].ConfigMap.Name; got != "rules" {
+					t.Errorf("%s has its rules from %s, where a revoked grant would not arrive", pod.Name, got)
+				}
+			}
+			if warnings := d.Lines("code=config-"); len(warnings) > 0 {
+				t.Errorf("the daemon warns %q", warnings)
+			}
+		})
+	}
 }

@@ -32,15 +32,16 @@ func releaseCommand(c *cli) *cobra.Command {
 		Use:   "release (NAME... | --all)",
 		Short: "hand sets back to Kubernetes, for good",
 		Long: `Takes the sets out of their group, and annotates them with trino-rollout/released so that they
-are not adopted again. A StatefulSet becomes RollingUpdate, and a Deployment that the daemon has
-paused is resumed. It releases none of them during a turn, or while one has outdated pods, which
-Kubernetes would restart at once.` + targetUsage,
+are not adopted again. A StatefulSet gets back the update strategy that its adoption found, or else
+RollingUpdate, and a Deployment that the daemon has paused is resumed. It releases none of them during
+a turn, or while one has outdated pods or the group's label in its pod template: Kubernetes would
+restart those pods at once, now or when the label is taken out.` + targetUsage,
 		ValidArgsFunction: c.completeSetsAndClusters,
 	}
 	r := release{report: setReport{cli: c}}
 	c.outputFlag(cmd)
 	cmd.Flags().BoolVar(&r.all, "all", false, "every set that the daemon manages")
-	cmd.Flags().BoolVar(&r.force, "force", false, "go ahead despite a turn or outdated pods")
+	cmd.Flags().BoolVar(&r.force, "force", false, "go ahead although pods may restart unguarded")
 	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false, "check, and change nothing")
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if r.all == (len(args) > 0) {
@@ -73,8 +74,14 @@ func (r *release) find(ctx context.Context, names []string) error {
 	case !r.all:
 		r.left, err = status.Find(ctx, r.client, current.Daemon, names)
 	default:
-		if r.left, err = status.LiveSets(ctx, r.client, current.Daemon); err == nil && len(r.left) == 0 {
+		r.left, err = status.LiveSets(ctx, r.client, current.Daemon)
+		switch {
+		case err != nil || len(r.left) > 0:
+		case !current.Running:
+			// This may be the wrong namespace.
 			err = fmt.Errorf("the daemon of namespace %s minds no set", r.client.Namespace)
+		case !r.report.json:
+			fmt.Fprintln(r.report.stdout, "no set is left to release")
 		}
 	}
 	return err
@@ -147,6 +154,22 @@ func (r *release) check(ctx context.Context) error {
 		if err := adopt.Releasable(set, pods[i], state); err != nil {
 			return fmt.Errorf("%w; run `trino-rollout wait` first, or go ahead with --force", err)
 		}
+		if err := r.checkTemplate(ctx, set); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// checkTemplate refuses a set whose owner has yet to take the label out of its pods. That is a rollout, and needs the daemon.
+func (r *release) checkTemplate(ctx context.Context, set *model.StatefulSet) error {
+	if !set.OnDelete || set.Group() == "" || set.Template.Labels[model.LabelGroup] == "" {
+		return nil
+	}
+	if stays, err := r.client.SelectsByGroup(ctx, set); stays || err != nil {
+		return err
+	}
+	return fmt.Errorf("the pod template of %s has the label %s, and taking that out later would restart its pods unguarded; "+
+		"take it out of your manifests first (commonLabels, in Trino's chart), which the daemon guards, and run `trino-rollout wait`; or go ahead with --force",
+		set.Name, model.LabelGroup)
 }

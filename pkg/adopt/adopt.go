@@ -21,11 +21,6 @@ const (
 	failurePause = 5 * time.Second
 )
 
-// Group is GroupOf for a StatefulSet.
-func Group(cfg *config.Config, setLabels, annotations map[string]string) string {
-	return GroupOf(cfg, model.KindStatefulSet, setLabels, annotations)
-}
-
 // GroupOf returns the group that adopt: puts a set in, or "". A set that has a group keeps it: its holds are in that ledger.
 func GroupOf(cfg *config.Config, kind string, setLabels, annotations map[string]string) string {
 	if value, marked := annotations[AnnotationReleased]; marked && value != "false" {

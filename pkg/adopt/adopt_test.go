@@ -30,7 +30,7 @@ func TestGroup(t *testing.T) {
 	} {
 		setLabels, _ := labels.ConvertSelectorToLabelsMap(tc.labels)
 		annotations, _ := labels.ConvertSelectorToLabelsMap(tc.annotations)
-		if got := Group(cfg, setLabels, annotations); got != tc.want {
+		if got := GroupOf(cfg, model.KindStatefulSet, setLabels, annotations); got != tc.want {
 			t.Errorf("%s: got %q, want %q", tc.name, got, tc.want)
 		}
 	}

@@ -54,6 +54,9 @@ func (w *Writer) WriteSet(ctx context.Context, write model.SetWrite) (bool, erro
 	if write.Action == model.ActionRestore {
 		return w.client.restoreTemplate(ctx, write)
 	}
+	if write.Action == model.ActionLetGo && write.Set.Workload == nil {
+		return w.client.letGo(ctx, write)
+	}
 	if write.Target.Kind == "ConfigMap" {
 		done, err := objects.Write(ctx, w.client.API.CoreV1().ConfigMaps(write.Target.Key.Namespace), write)
 		return done, w.client.Explain(write.Text, err)

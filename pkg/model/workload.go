@@ -12,7 +12,7 @@ const (
 const AnnotationHeld = Name + "/held"
 
 // LabelLeaving is on a set whose owner has taken it out of its group, and that stays there until nothing is left to
-// restart. Its value is the group that the set then goes to, or empty.
+// restart. Its value is the group that the set then has, or empty. That is the same group where only OnDelete is to go.
 const LabelLeaving = Name + "/leaving"
 
 // CodeDeparting is the reason of such a set.
@@ -36,6 +36,18 @@ type Workload interface {
 
 // ActionRestore is the SetWrite that gives a StatefulSet the template of an earlier Revision.
 const ActionRestore = "restore"
+
+// ActionLetGo is the SetWrite that takes LabelLeaving off.
+const ActionLetGo = "let-go"
+
+// Departs reports a set with LabelLeaving.
+func (s *StatefulSet) Departs() bool {
+	_, marked := s.Labels[LabelLeaving]
+	return marked
+}
+
+// DepartsForGood reports one that goes to no other group.
+func (s *StatefulSet) DepartsForGood() bool { return s.Departs() && s.Labels[LabelLeaving] == "" }
 
 // SetWrite is a change to a set's own objects. It disrupts no pod, and is harmless if it is made twice.
 type SetWrite struct {

@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/promotion"
@@ -41,7 +42,7 @@ func (p *planner) trackConfig(s *Set, finished bool) {
 	if record.Now != nil {
 		p.ledger.Configs[s.Key] = record
 	}
-	s.unpinned = s.Configs.Keep && !maps.Equal(record.Pinned, s.Configs.Wanted)
+	s.unpinned = s.Configs.Keep && !maps.Equal(record.Pinned, s.toPin())
 	if !s.Configs.Mixed.None() {
 		p.warn(s.Set, s.Configs.Mixed)
 	}
@@ -74,13 +75,29 @@ func (p *planner) pin(s *Set) {
 	if !s.configTrouble().None() {
 		return
 	}
-	if writes, _ := configmaps.Copy(s.Set, s.Configs.Wanted); len(writes) > 0 {
+	wanted := s.toPin()
+	if writes, _ := configmaps.Copy(s.Set, wanted); len(writes) > 0 {
 		p.write(s, writes)
 		return
 	}
+	p.storePin(s, wanted)
+}
+
+func (p *planner) storePin(s *Set, pinned model.Digests) {
 	record := p.ledger.Configs[s.Key]
-	record.Pinned, record.PinnedAfter = s.Configs.Wanted, configmaps.Newest(s.Set)
+	if record.Pinned, record.PinnedAfter = pinned, configmaps.Newest(s.Set); pinned == nil {
+		record.PinnedAfter = time.Time{}
+	}
 	p.ledger.Configs[s.Key], s.unpinned = record, false
+}
+
+// toPin is the content that the pods of a set's next rollout get copies of. Those of its last one get the originals, unless it is undone.
+func (s *Set) toPin() model.Digests {
+	c := s.Configs
+	if s.DepartsForGood() && maps.Equal(c.Wanted, c.Now) && (s.Old > 0 || !maps.Equal(c.Pinned, c.Wanted)) {
+		return nil
+	}
+	return c.Wanted
 }
 
 func (s *Set) configTrouble() model.Reason {

@@ -45,7 +45,7 @@ func TestAChangedConfigMapRestartsThePodsThatUseItOnce(t *testing.T) {
 }
 
 func TestConfigMapsAreIgnoredUnlessWatched(t *testing.T) {
-	r := watching(t, "a:N/NN", "")
+	r := watching(t, "a:N/NN", "configMaps: ignore")
 	r.ConfigMaps["catalogs"] = "second"
 	r.waits("", "")
 	if strings.Contains(r.Record.Data, `"version":2`) {

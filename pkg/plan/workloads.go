@@ -71,6 +71,7 @@ func (p *planner) tidySets() {
 		}
 		s.untidy = waiting
 	}
+	p.seeOff()
 }
 
 // prepareIdle gives a set that has no pod to restart its template, at the moment when it would have had its turn.

@@ -37,7 +37,7 @@ func TestAdoptionPatchesOnlyItsOwnFields(t *testing.T) {
 		got = append(got, operation.Operation+" "+operation.Path)
 	}
 	slices.Sort(got)
-	if want := []string{"add /metadata/labels/rollout-group", "remove /spec/updateStrategy/rollingUpdate", "replace /spec/updateStrategy/type"}; !slices.Equal(got, want) {
+	if want := []string{"add /metadata/annotations", "add /metadata/labels/rollout-group", "remove /spec/updateStrategy/rollingUpdate", "replace /spec/updateStrategy/type"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 

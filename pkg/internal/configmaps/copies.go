@@ -65,7 +65,7 @@ func Remake(set *model.Set) (writes []model.SetWrite) {
 	if maps.Equal(c.Pinned, c.Now) {
 		return nil
 	}
-	if id := c.Now.ID(); slices.ContainsFunc(Pods(set), func(pod *model.Pod) bool { return pod.Labels[model.LabelConfig] == id }) {
+	if mounted(set, c.Now) {
 		writes, _ = Copy(set, c.Now)
 	}
 	return writes
@@ -91,10 +91,27 @@ func Kept(set *model.Set, name string) model.Digests {
 }
 
 // Drop lists the writes that remove the copies which neither a pod nor an undo can need.
-func Drop(set *model.Set) (writes []model.SetWrite) {
+func Drop(set *model.Set) []model.SetWrite { return dropAllBut(set, inReach(set.Configs)) }
+
+// DropUnmounted is Drop for a set that will have no undo.
+func DropUnmounted(set *model.Set) []model.SetWrite {
+	return dropAllBut(set, slices.DeleteFunc(inReach(set.Configs), func(digests model.Digests) bool { return !mounted(set, digests) }))
+}
+
+func inReach(c *model.Configs) []model.Digests {
+	return []model.Digests{c.Now, c.Good, c.Before, c.Pinned}
+}
+
+// mounted reports that a pod of the set has copies of this content.
+func mounted(set *model.Set, digests model.Digests) bool {
+	id := digests.ID()
+	return slices.ContainsFunc(Pods(set), func(pod *model.Pod) bool { return pod.Labels[model.LabelConfig] == id })
+}
+
+func dropAllBut(set *model.Set, kept []model.Digests) (writes []model.SetWrite) {
 	c := set.Configs
 	needed, ids := map[string]bool{}, []string{""}
-	for _, digests := range []model.Digests{c.Now, c.Good, c.Before, c.Pinned} {
+	for _, digests := range kept {
 		ids = append(ids, digests.ID())
 		for name, digest := range c.Contents(digests) {
 			needed[CopyName(set, name, digest)] = true

@@ -1,13 +1,12 @@
 package deployment
 
 import (
-	"encoding/json"
-	"slices"
-
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/trino-rollout/trino-rollout/pkg/internal/membership"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -22,7 +21,8 @@ func Admit(old, next *appsv1.Deployment, manager string) {
 	switch {
 	case manager == fieldManager:
 		return
-	case held(old) && !statesPause(next, manager):
+	// After another webhook's change, this one is asked again about its own answer.
+	case held(old) && !statesPause(next, manager), held(next) && !held(old):
 		next.Spec.Paused, hold = false, inGroup
 	case inGroup && !next.Spec.Paused:
 		// The owner's own pause may have kept a change back.
@@ -40,13 +40,5 @@ func Admit(old, next *appsv1.Deployment, manager string) {
 // statesPause reports a server-side apply whose manifest says paused: true. Any other write of a held Deployment
 // only carries the daemon's pause along.
 func statesPause(d *appsv1.Deployment, manager string) bool {
-	return d.Spec.Paused && slices.ContainsFunc(d.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		var owned struct {
-			Spec struct {
-				Paused *struct{} `json:"f:paused"`
-			} `json:"f:spec"`
-		}
-		applied := entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil
-		return applied && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &owned) == nil && owned.Spec.Paused != nil
-	})
+	return d.Spec.Paused && membership.Applies(&d.ObjectMeta, manager, fieldpath.MakePathOrDie("spec", "paused"))
 }

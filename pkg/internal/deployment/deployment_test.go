@@ -54,9 +54,11 @@ func TestWhoseAPauseIsAfterAWrite(t *testing.T) {
 			d.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "argocd", Operation: metav1.ManagedFieldsOperationApply, FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:paused":{}}}`)}}
 		}), "argocd", owner},
 	} {
-		Admit(test.old, test.next, test.manager)
-		if paused, marked := test.next.Spec.Paused, test.next.Annotations[model.AnnotationHeld] != ""; paused != (test.want != nobody) || marked != (test.want == daemon) {
-			t.Errorf("%s: paused is %t, and marked as the daemon's %t", name, paused, marked)
+		for _, review := range []string{"first", "second"} {
+			Admit(test.old, test.next, test.manager)
+			if paused, marked := test.next.Spec.Paused, test.next.Annotations[model.AnnotationHeld] != ""; paused != (test.want != nobody) || marked != (test.want == daemon) {
+				t.Errorf("%s, at its %s review: paused is %t, and marked as the daemon's %t", name, review, paused, marked)
+			}
 		}
 	}
 }

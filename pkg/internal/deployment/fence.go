@@ -2,10 +2,6 @@ package deployment
 
 import (
 	"context"
-	"encoding/json"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -28,11 +24,7 @@ func (a API) fenceMarks(ctx context.Context, set *model.StatefulSet) error {
 	if w.live == nil {
 		return nil
 	}
-	data, err := json.Marshal(fence(w.live.ResourceVersion, set.ResourceVersion))
-	if err == nil {
-		_, err = a.Client.AppsV1().ReplicaSets(set.Namespace).Patch(ctx, w.live.Name, types.MergePatchType, data, metav1.PatchOptions{})
-	}
-	return err
+	return a.patchReplicaSet(ctx, w.live.Key, fence(w.live.ResourceVersion, set.ResourceVersion))
 }
 
 // fenceResumes comes after the ReplicaSet is read, and before it gets the template of another ReplicaSet.

@@ -34,6 +34,8 @@ func (a API) Write(ctx context.Context, write model.SetWrite) (bool, error) {
 		if err = a.fenceMarks(ctx, write.Set.StatefulSet); err == nil {
 			err = a.patch(ctx, target.Key, pause(write.ResourceVersion, false))
 		}
+	case model.ActionLetGo:
+		err = a.letGo(ctx, write)
 	case ActionPrune:
 		conditions := &metav1.Preconditions{UID: new(types.UID(target.UID)), ResourceVersion: &write.ResourceVersion}
 		err = a.Client.AppsV1().ReplicaSets(target.Key.Namespace).Delete(ctx, target.Key.Name, metav1.DeleteOptions{Preconditions: conditions})
@@ -47,7 +49,7 @@ func (a API) Write(ctx context.Context, write model.SetWrite) (bool, error) {
 	return err == nil, cmp.Or(a.Explain(write.Text, err), a.Explain("keep the old template of "+write.Set.Name+" in an empty ReplicaSet", history))
 }
 
-// mergePatch changes a Deployment. In its maps, nil removes.
+// mergePatch changes a Deployment or a ReplicaSet. In its maps, nil removes.
 type mergePatch struct {
 	Metadata struct {
 		ResourceVersion string             `json:"resourceVersion,omitempty"`
@@ -72,6 +74,28 @@ func (a API) patch(ctx context.Context, key model.Key, patch mergePatch) error {
 	data, err := json.Marshal(patch)
 	if err == nil {
 		_, err = a.Client.AppsV1().Deployments(key.Namespace).Patch(ctx, key.Name, types.MergePatchType, data, metav1.PatchOptions{FieldManager: fieldManager})
+	}
+	return err
+}
+
+// letGo first clears the ReplicaSets of the fence, and of the mark of a pause that Kubernetes has copied there.
+func (a API) letGo(ctx context.Context, write model.SetWrite) error {
+	var tidy, leave mergePatch
+	tidy.Metadata.Labels, tidy.Metadata.Annotations = map[string]*string{labelFence: nil}, map[string]*string{model.AnnotationHeld: nil}
+	for _, r := range write.Set.Workload.(*workload).sets {
+		tidy.Metadata.ResourceVersion = r.ResourceVersion
+		if err := a.patchReplicaSet(ctx, r.Key, tidy); err != nil {
+			return err
+		}
+	}
+	leave.Metadata.ResourceVersion, leave.Metadata.Labels = write.ResourceVersion, map[string]*string{model.LabelLeaving: nil}
+	return a.patch(ctx, write.Target.Key, leave)
+}
+
+func (a API) patchReplicaSet(ctx context.Context, key model.Key, patch mergePatch) error {
+	data, err := json.Marshal(patch)
+	if err == nil {
+		_, err = a.Client.AppsV1().ReplicaSets(key.Namespace).Patch(ctx, key.Name, types.MergePatchType, data, metav1.PatchOptions{})
 	}
 	return err
 }

@@ -224,6 +224,7 @@ func (w *world) suffer(steps int) {
 func newWorld(seed uint64, keeps bool, reached map[string]int) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), config: config.Default(), reached: reached}
 	w.limit, w.noHistory, w.scales = pick(w, 1, 1, 2), w.one(4), w.one(2)
+	w.config.Defaults.Trino = nil
 	w.config.Settle, w.config.RepairAfter = time.Second, 15*time.Second
 	w.config.Defaults.MaxUnavailable, w.config.Defaults.MinAvailableClusters = config.Amount{Value: w.limit}, 0
 	if keeps {

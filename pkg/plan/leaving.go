@@ -1,0 +1,76 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/trino-rollout/trino-rollout/pkg/adopt"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/promotion"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// seeOff lets the leaving sets go, all at once: until the last of them has rolled, it needs the others to stand in.
+func (p *planner) seeOff() {
+	var leaving []*Set
+	var busy *Cluster
+	for _, s := range p.sets {
+		if s.Departs() {
+			if leaving = append(leaving, s); busy == nil && !p.hasNothingLeft(s.cluster) {
+				busy = s.cluster
+			}
+		}
+	}
+	//guard:let-go-when-done
+	if busy != nil {
+		for _, s := range leaving {
+			s.untidy = s.untidy.Or(p.departsAfter(s, busy))
+		}
+		return
+	}
+	// The copies go first everywhere: nobody follows the ConfigMaps of workers whose coordinator has left.
+	cleared := true
+	for _, s := range leaving {
+		s.untidy, cleared = model.Because(model.CodeDeparting, "letting %s go", s.Name), p.clearCopies(s) && cleared
+	}
+	if !cleared {
+		return
+	}
+	for _, s := range leaving {
+		p.write(s, []model.SetWrite{{
+			Set: s.Set, Action: model.ActionLetGo, Text: "let " + s.Name + " go, as its owner asked", Target: s.Object(), ResourceVersion: s.ResourceVersion,
+		}})
+	}
+}
+
+func (p *planner) departsAfter(s *Set, busy *Cluster) model.Reason {
+	awaited, code := busy.Key, model.CodeQueued
+	if len(p.ledger.Turns) > 0 {
+		awaited = p.ledger.Turns[0].Cluster
+	}
+	if awaited == s.cluster.Key {
+		code = model.CodeDeparting
+	}
+	return model.Because(code, "%s is let go once cluster %s is done", s.Name, awaited.Name)
+}
+
+// hasNothingLeft reports a cluster that Kubernetes would leave alone, and on which no turn relies.
+func (p *planner) hasNothingLeft(c *Cluster) bool {
+	unfinished := func(s *Set) bool {
+		return !s.untidy.None() || len(s.Requested) > 0 || adopt.Releasable(s.StatefulSet, configmaps.Pods(s.Set), *p.ledger) != nil
+	}
+	return c.unsettled.None() && promotion.Unproven(p.ledger, c.Cluster) == "" && p.inFlight(c, anyHold).None() && !slices.ContainsFunc(c.Sets, unfinished)
+}
+
+// clearCopies removes the copies that no pod mounts, once no new pod can get them. It reports that none is left.
+func (p *planner) clearCopies(s *Set) bool {
+	if s.Configs == nil || !s.DepartsForGood() {
+		return true
+	}
+	if s.Configs.Pinned != nil {
+		p.storePin(s, nil)
+		return false
+	}
+	writes := configmaps.DropUnmounted(s.Set)
+	p.write(s, writes)
+	return len(writes) == 0
+}
