@@ -138,6 +138,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 		p.planVolumes(timers)
 		p.repair()
 		p.advanceTurns()
+		p.shelter()
 		p.trackRollouts()
 		p.order()
 		p.serveAll()

@@ -79,19 +79,31 @@ func TestAnUnreadyWorkerThatIsAtWorkNeedsItsHookToo(t *testing.T) {
 
 func TestAWorkerThatStaysActiveSendsTheRestOutOfTheGateway(t *testing.T) {
 	s := drawSite(t, "a:N/NNT b:N/NN")
+	s.Pod("a-worker-2").GraceEnds = s.Now.Add(time.Hour)
 	s.stopping("a-worker-2", false)
 	s.blames("")
 	s.pass(16 * time.Second)
 	s.blames(model.HookIgnored)
 	s.warns(model.CodePreStopFailed, "a-worker had a worker that stayed ACTIVE")
+	s.told("")
+
+	// It is out and idle when that worker is killed.
+	s.pass(30 * time.Minute)
+	s.restarts("")
+	s.quiet()
+	s.waits(model.CodeWorkerDraining, "until worker a-worker-2")
+	s.told("a false")
+	s.pass(30 * time.Minute)
 	s.Pod("a-worker-2").Exit = model.ExitBySignal
 	s.blames(model.HookIgnored)
-
 	s.Put("a-worker-2", 'N')
+	s.wait(2 * time.Second)
+	s.told("a false, a true")
+
 	s.Put("a-worker-1", 'L')
 	s.seen = nil
 	s.restarts("")
-	s.told("a false")
+	s.told("a false, a true, a false")
 	s.quiet()
 	s.restarts("a-worker-1")
 	s.stopping("a-worker-1", true)

@@ -140,7 +140,8 @@ func (p *planner) advance(t *model.Turn) bool {
 	}
 	jobs, work := p.turnWork(c, t)
 	eviction, evicting := p.eviction(c)
-	work.Pending, work.Stalled = work.Pending || evicting, stalled
+	doomed := p.trino.Doomed(p.ledger, c.Cluster)
+	work.Pending, work.Stalled = work.Pending || evicting || !doomed.None(), stalled
 
 	verifying := t.Step == model.StepVerify
 	outcome := p.trino.Advance(p.fleet, t, p.proof(c, work))
@@ -164,7 +165,7 @@ func (p *planner) advance(t *model.Turn) bool {
 	if c.Reason = p.turnWave(c, t, jobs).Or(work.Waiting); c.Reason.None() && evicting && len(jobs) == 0 {
 		c.Reason = p.clear(c, t, eviction, cleared)
 	}
-	c.Reason = c.Reason.Or(model.Because(model.CodeTurn, "restarting cluster %s", c.Name))
+	c.Reason = c.Reason.Or(doomed).Or(model.Because(model.CodeTurn, "restarting cluster %s", c.Name))
 	return false
 }
 

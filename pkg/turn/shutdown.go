@@ -74,6 +74,21 @@ func (p *Planner) shutdown(set *model.Set, pod *model.Pod) (fault, disproves mod
 	return "", ""
 }
 
+// Doomed names a terminating worker that goes on taking tasks, and will be killed within idleTimeout.
+func (p *Planner) Doomed(ledger *model.Ledger, cluster *model.Cluster) model.Reason {
+	if len(ledger.FailedShutdowns) == 0 || !p.snap.Contacts(cluster) {
+		return model.Reason{}
+	}
+	drain := p.snap.RulesOf(cluster.Key).Trino.IdleTimeout
+	for set, pod := range workerPods(cluster) {
+		working := pod.Terminating && pod.Ready && ledger.FailedShutdowns[set.Key].Fault == model.HookIgnored
+		if working && p.timers.Reached(pod.GraceEnds.Add(-drain)) && !p.timers.Reached(pod.GraceEnds) {
+			return model.Because(model.CodeWorkerDraining, "cluster %s stays out of the gateway until worker %s, which does not shut down, is killed", cluster.Name, pod.Name)
+		}
+	}
+	return model.Reason{}
+}
+
 // HookWarning says why the next workers of a set would fail their tasks as they stop.
 func HookWarning(ledger *model.Ledger, set *model.Set) model.Reason {
 	const effect = ", so its workers restart only out of the gateway or at a quiet moment, and a scale-down fails their queries"

@@ -70,7 +70,7 @@ func (s runtime) Start(ctx context.Context, pod *corev1.Pod) (kubelet.Container,
 	c := &instance{pod: pod, started: time.Now()}
 	var err error
 	c.Coordinator, err = coordinator.Start(coordinator.Options{
-		Address: net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(trinoPort)),
+		Address: net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(int(pod.Spec.Containers[0].Ports[0].ContainerPort))),
 		Before: func(server *coordinator.Coordinator, r *http.Request) {
 			server.Set(func(script *coordinator.Script) { *script = s.script(c) })
 			if !strings.HasPrefix(r.Host, clusterOf(pod)+":") {

@@ -55,10 +55,12 @@ func (s *Site) judgeDeletion(pod *corev1.Pod) {
 	cluster := clusterOf(pod)
 	what := "its coordinator"
 	if pod.Labels[fleet.RoleLabel] != fleet.Coordinator {
-		if slices.ContainsFunc(s.workers(cluster), fleet.Up) {
+		what = "its last worker"
+		if pod.Spec.Containers[0].Lifecycle == nil {
+			what = "a worker without a hook"
+		} else if slices.ContainsFunc(s.workers(cluster), fleet.Up) {
 			return
 		}
-		what = "its last worker"
 	}
 	for _, backend := range s.backendsOf(cluster) {
 		if s.Gateway.Active(backend) {

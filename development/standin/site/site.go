@@ -174,7 +174,7 @@ func (s *Site) Config(settings Settings) string {
 
 // TrinoConfig returns only the value of `trino:`, on one line.
 func (s *Site) TrinoConfig(settings Settings) string {
-	text := fmt.Sprintf("{port: %d, idleFor: %s, ", trinoPort, cmp.Or(settings.IdleFor, 500*time.Millisecond))
+	text := fmt.Sprintf("{idleFor: %s, ", cmp.Or(settings.IdleFor, 500*time.Millisecond))
 	if s.Gateway != nil {
 		text += fmt.Sprintf("gateway: {kind: %s, url: %q, user: %s, passwordFile: %q}, ", s.Gateway.Kind(), s.Gateway.URL(), GatewayUser, s.GatewayPasswordFile)
 	}
