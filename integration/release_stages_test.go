@@ -51,7 +51,7 @@ func TestAReleaseIsPromotedThroughGroupsAndStages(t *testing.T) {
 		env.Create(fleet.Set(cluster, "worker", 1, fleet.Label(model.LabelGroup, group)))
 	}
 	urlFile, hears := receiveNotices(env)
-	config := harness.Quick + "notify: [{urlFile: " + urlFile + "}]\n" +
+	config := "settle: 500ms\nnotify: [{urlFile: " + urlFile + "}]\n" +
 		"groups: {prod: {after: [staging], stages: [{clusters: [dev], soak: 1s}, {clusters: [a, b], approve: manual}]}}"
 	first := env.StartDaemon(config)
 	for _, set := range []string{"a-worker", "b-worker", "dev-worker"} {

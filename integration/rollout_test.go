@@ -55,7 +55,7 @@ func TestRolloutUsesMaxUnavailable(t *testing.T) {
 			env.Create(fleet.Set("a", fleet.Worker, 5, fleet.Annotation("rollout-max-unavailable", tc.annotation)))
 			finish4, finish3 := env.Inject("a-worker-4", kubelet.StuckTerminating), env.Inject("a-worker-3", kubelet.StuckTerminating)
 			env.ChangeAll(fleet.Image(fleet.NewImage))
-			env.StartDaemon(harness.Quick + tc.config)
+			env.StartDaemon("settle: 500ms\n" + tc.config)
 
 			env.WaitDeleted("a-worker-4", "a-worker-3")
 			// One slow pod does not hold up the other half of the budget.

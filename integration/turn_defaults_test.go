@@ -35,7 +35,7 @@ func TestWithNoSettingsABusyCoordinatorIsFoundAndWaitedFor(t *testing.T) {
 	// The old pod is asked on its own port, and its successor on the new one.
 	s.Change("a-coordinator", onPort(8092))
 	d.WaitLog("msg=waiting", turnCode(model.CodeBusy))
-	s.WantStill()
+	s.WantOrder("cache-server-0")
 	endQuery()
 	s.WaitDone()
 	s.WantOrder("cache-server-0", "a-coordinator-0")

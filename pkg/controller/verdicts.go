@@ -14,7 +14,7 @@ func (n news) verdicts() {
 	for _, v := range n.plan.Ledger.Verdicts {
 		old := n.plan.Snapshot.Ledger.Verdict(v.Cluster)
 		// What a cluster ran when the daemon first saw it is no news, and neither is a release that had no check to pass.
-		unchecked := old == nil || n.plan.Snapshot.Rules.Trino == nil && old.Bad.None()
+		unchecked := old == nil || !n.plan.Snapshot.IsTrino(n.plan.Snapshot.Cluster(v.Cluster)) && old.Bad.None()
 		if v.State == model.VerdictPending || unchecked && v.State == model.VerdictGood || old != nil && old.Release == v.Release && old.State == v.State {
 			continue
 		}

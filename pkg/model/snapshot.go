@@ -85,7 +85,7 @@ func (s *Snapshot) Contacts(cluster *Cluster) bool {
 // IsTrino reports whether a cluster's pods are taken for Trino's. Where the config says so, that holds without a
 // coordinator too, since the labels may be wrong.
 func (s *Snapshot) IsTrino(cluster *Cluster) bool {
-	return s.Rules.Trino != nil && (!s.Rules.Trino.Implied || cluster.Sets[len(cluster.Sets)-1].Role == Coordinator)
+	return s.Rules.Trino != nil && (!s.Rules.Trino.Implied || cluster != nil && cluster.Sets[len(cluster.Sets)-1].Role == Coordinator)
 }
 
 // Role is what a set's pods are to Trino.

@@ -18,8 +18,9 @@ func (p *Planner) Removal(fleet *safety.Fleet, ledger *model.Ledger, req safety.
 	switch {
 	case !p.snap.IsTrino(set.Cluster) && pod.Ready:
 		no = twoInstances(set.Cluster)
+		// Where the rule says no, its reason comes first.
 		//guard:worker-draining-unasked
-		if no.None() {
+		if no.None() && set.Role == model.Coordinator && fleet.Ask(req).None() {
 			no = p.drainingWorker(set, pod)
 		}
 		return false, no
