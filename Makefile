@@ -45,12 +45,12 @@ dev: ## Leave a fleet and the daemon running, to try with kubectl
 bench: ## Run every benchmark, or those that match BENCH=regexp
 	$(call with,kubernetes) go test -p=1 -run='^$$' -bench='$(BENCH)' -timeout=60m ./...
 
-CHAOS_TEST = $(call with,kubernetes) go test -tags=chaos -count=1 -v -timeout=0 ./development/chaos -length=$(CHAOS) $(if $(SEED),-seed=$(SEED))
+chaos_test = $(call with,kubernetes) go test -tags=$(1) -count=1 -v -timeout=0 ./development/chaos -length=$(CHAOS) $(if $(SEED),-seed=$(SEED))
 
 chaos: ## Roll, label and drain amid faults, for CHAOS=10m; SEED=n repeats the choices
-	$(CHAOS_TEST) -run='^TestChaos$$'
+	$(call chaos_test,chaos)
 
-chaos-trino: ## The same on real Trino under load, with bad releases and a gateway that restarts
-	$(CHAOS_TEST) -run='^TestChaosOnTrino$$'
+chaos-trino: ## The same on the real node and real Trino under load, with bad releases and a gateway that restarts
+	$(call chaos_test,'chaos realtrino') -run='^TestChaosOnTrino$$'
 
 include $(wildcard development/make/*.mk)

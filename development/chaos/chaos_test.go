@@ -59,7 +59,7 @@ type action struct {
 func TestChaos(t *testing.T) {
 	s := newStorm(t, 4)
 	s.env.Create(fleet.Clusters(clusters, workers, s.env.OnOwnNodes, fleet.Delays(500*time.Millisecond, 500*time.Millisecond))...)
-	s.startReplicas(fmt.Sprintf("settle: 1s\ndefaults: {maxUnavailable: %d}", maxUnavailable))
+	s.startReplicas(harness.NoTrino + fmt.Sprintf("settle: 1s\ndefaults: {maxUnavailable: %d}", maxUnavailable))
 	done := s.rage(5*time.Second, func() { s.asked.check(t, s.env.Recorder.History()) },
 		action{"rollouts", 3, s.changeImage}, action{"labels", 5, s.label}, action{"drains", 3, s.drain}, action{"lags", 5, s.lag},
 		action{"kills", 4, func() { s.kill(pick(s, s.replicas)) }}, action{"freezes", 1, func() { s.freeze(pick(s, s.replicas)) }},
@@ -76,17 +76,24 @@ func TestChaos(t *testing.T) {
 		len(history.Deletions), *length, done, s.drains.finished, history.MostSetsDown(), history.MostPodsDown(), time.Since(calm).Round(time.Second))
 }
 
-func newStorm(t *testing.T, nodes int) *storm {
+// Without its watch cache a restarted API server resumes a watch where it broke, so the recorder misses nothing.
+var planeOptions = controlplane.Options{APIServerFlags: []string{"--watch-cache=false"}}
+
+func stormOn(env *harness.Env) *storm {
 	if *seed == 0 {
 		*seed = rand.Uint64()
 	}
-	t.Logf("SEED=%d", *seed)
-	// Without its watch cache a restarted API server resumes a watch where it broke, so the recorder misses nothing.
-	env := harness.NewIsolated(t, controlplane.Options{APIServerFlags: []string{"--watch-cache=false"}})
-	// The hold of an eviction whose answer was lost takes two minutes to lapse.
-	env.Timeout = 6 * time.Minute
+	env.T.Logf("SEED=%d", *seed)
 	s := &storm{env: env, random: rand.New(rand.NewPCG(*seed, 0)), asked: newDemands()}
 	s.drains = &drainer{env: env, asked: s.asked}
+	return s
+}
+
+func newStorm(t *testing.T, nodes int) *storm {
+	env := harness.NewIsolated(t, planeOptions)
+	// The hold of an eviction whose answer was lost takes two minutes to lapse.
+	env.Timeout = 6 * time.Minute
+	s := stormOn(env)
 	for i := range nodes {
 		s.drains.nodes = append(s.drains.nodes, env.AddNode(strconv.Itoa(i+1)))
 	}

@@ -1,29 +1,42 @@
-//go:build chaos
+//go:build chaos && realtrino
 
 package chaos
 
 import (
+	"context"
+	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
-	"strings"
+	"sync"
+	"syscall"
 	"testing"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-
 	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/development/node"
 	"github.com/trino-rollout/trino-rollout/development/realtrino"
 )
+
+func TestMain(m *testing.M) {
+	node.Enter(func() error { return realtrino.Prepare(realtrino.Current) })
+	m.Run()
+}
 
 // recovery is how long a gateway that answers again may take to route again.
 const recovery = 10 * time.Second
 
-// realStorm is a storm over real Trino: cluster a as StatefulSets, and b as Deployments.
+// realStorm is a storm over real Trino on the real node: cluster a as StatefulSets, and b as Deployments.
 type realStorm struct {
 	*storm
-	site *realtrino.Site
+	node   *node.Node
+	site   *realtrino.Site
+	daemon *realtrino.Daemon
+	// pending has the freezes and evictions that are under way.
+	pending sync.WaitGroup
 	// releases is every sync so far but the reverted ones. outages has, by cause, when no query could get through.
-	releases []fleet.Option
+	releases [][]realtrino.Values
 	outages  map[string][]realtrino.Span
 	// causes counts the first explained of the failed queries.
 	causes    map[string]int
@@ -39,44 +52,52 @@ func TestChaosOnTrino(t *testing.T) {
 	s.env.WaitFor("every user to have had a result", func() bool { return len(load.Tally().PassedBy) == 6 })
 
 	done := s.rage(50*time.Second, func() { s.explain(load.Tally()) },
-		s.told("good releases", 1, func() { s.push(realtrino.Mended()) }), s.told("bad releases", 1, func() { s.push(realtrino.NoFunction.Release()) }),
-		s.told("reverts", 1, s.revert), s.told("drains", 2, s.drain), s.told("scalings", 4, s.scale),
-		s.told("kills", 3, func() { s.kill(s.leader()) }), s.told("freezes", 2, func() { s.freeze(s.leader()) }),
+		s.told("good releases", 1, func() { s.push() }), s.told("bad releases", 1, func() { s.push(s.site.Spoiled(realtrino.NoFunction)...) }),
+		s.told("reverts", 1, s.revert), s.told("evictions", 2, s.evict), s.told("scalings", 4, s.scale),
+		s.told("kills", 3, func() { s.env.Must(s.daemon.KillLeader(s.env.Ctx)) }), s.told("freezes", 2, s.freezeLeader),
 		s.told("API server restarts", 1, s.restartAPIServer),
 		s.outage("gateway restarts", func() error { return s.site.Gateway.Restart(s.env.Ctx) }),
 		s.outage("database restarts", func() error { return s.site.Gateway.RestartDatabase(s.env.Ctx, 5*time.Second) }),
 	)
 	calm := time.Now()
-	s.push(realtrino.Mended())
+	s.push()
+	s.pending.Wait()
 	s.converge()
 	s.env.Eventually(s.site.Routed)
 
 	tally, history := load.Stop(), s.env.History()
 	s.explain(tally)
-	t.Logf("verdicts: %d good, %d bad, %d undone", s.verdicts("good"), s.verdicts("bad"), s.verdicts("undone"))
-	t.Logf("%d restarts in %s amid %v; %d drains finished; converged %s after the last fault; queries: %s, by cause %v",
-		len(history.Deletions), *length, done, s.drains.finished, time.Since(calm).Round(time.Second), tally, s.causes)
+	t.Logf("%d restarts in %s amid %v; converged %s after the last fault; queries: %s, by cause %v",
+		len(history.Deletions), *length, done, time.Since(calm).Round(time.Second), tally, s.causes)
 	if history.MostCoordinatorsDown() > 1 {
 		t.Error("both coordinators were down together")
 	}
 }
 
 func newRealStorm(t *testing.T) *realStorm {
-	s := &realStorm{storm: newStorm(t, 3), outages: map[string][]realtrino.Span{}, causes: map[string]int{}}
-	env := s.env
-	env.Timeout, env.Params.Deployments = 15*time.Minute, true
-	var err error
-	s.site, err = realtrino.New(env.Ctx, realtrino.Options{Namespace: env.Namespace, Impersonation: true, Clusters: []realtrino.Cluster{{Name: "a", Workers: 1}, {Name: "b", Workers: 1}}})
+	n, err := node.Start(t.Context(), planeOptions)
+	if err != nil {
+		t.Fatal(err)
+	}
+	env := harness.OnNode(t, n)
+	s := &realStorm{storm: stormOn(env), node: n, releases: make([][]realtrino.Values, 1), outages: map[string][]realtrino.Span{}, causes: map[string]int{}}
+	env.Timeout = 15 * time.Minute
+	s.site, err = realtrino.New(env.Ctx, n, realtrino.Options{
+		Namespace: env.Namespace, Impersonation: true, Clusters: []realtrino.Cluster{{Name: "a", StatefulSets: true}, {Name: "b"}},
+		// The workers start as one, and Helm leaves their number alone.
+		Values: []realtrino.Values{"server: {autoscaling: {enabled: true}}"},
+	})
 	env.Must(err)
 	t.Cleanup(s.site.Close)
-	env.Attach(s.site)
-	env.Create(s.site.Sets(env.OnOwnNodes, func(set *appsv1.StatefulSet) {
-		if set.Labels[fleet.ClusterLabel] == "b" {
-			fleet.AsDeployment(set)
+	t.Cleanup(s.pending.Wait)
+	env.WaitRolledOut()
+	s.daemon, err = s.site.InstallDaemon(env.Ctx, s.site.JudgingConfig())
+	env.Must(err)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(s.daemon.Log(context.Background()))
 		}
-	})...)
-	s.releases = []fleet.Option{release("", realtrino.Mended())}
-	s.startReplicas(s.site.JudgingConfig())
+	})
 	env.Must(s.site.WarmUp(env.Ctx))
 	env.Eventually(s.site.Routed)
 	env.ResetHistory()
@@ -99,17 +120,9 @@ func (s *realStorm) outage(cause string, restart func() error) action {
 	})
 }
 
-// release gives only the coordinators the fault: a held StatefulSet's scale-up would put a faulty worker into service.
-func release(name string, fault fleet.Option) fleet.Option {
-	return func(set *appsv1.StatefulSet) {
-		fleet.PodAnnotation("example.com/release", name)(set)
-		fleet.Only(fleet.Coordinator, fault)(set)
-	}
-}
-
-func (s *realStorm) push(fault fleet.Option) {
+func (s *realStorm) push(values ...realtrino.Values) {
 	s.images++
-	s.releases = append(s.releases, release(strconv.Itoa(s.images), fault))
+	s.releases = append(s.releases, append(values, realtrino.Annotation("example.com/release", strconv.Itoa(s.images))))
 	s.sync()
 }
 
@@ -118,31 +131,49 @@ func (s *realStorm) revert() {
 	s.sync()
 }
 
+// sync insists, since the writes pass through a webhook, which may be frozen.
 func (s *realStorm) sync() {
-	for _, set := range s.site.Sets() {
-		s.change(set.Name, s.releases[len(s.releases)-1])
-	}
+	s.env.Eventually(func() error { return s.site.Upgrade(s.env.Ctx, s.releases[len(s.releases)-1]...) })
 }
 
 func (s *realStorm) scale() {
-	s.change(pick(s.storm, []string{"a-worker", "b-worker"}), fleet.Replicas(pick(s.storm, []int{1, 1, 2})))
+	s.change(pick(s.storm, []string{"a", "b"})+"-trino-worker", fleet.Replicas(pick(s.storm, []int{1, 1, 2})))
 }
 
-// leader returns either replica while none that answers leads.
-func (s *realStorm) leader() *replica {
-	for _, r := range s.replicas {
-		if r.thawAt.IsZero() && strings.Contains(r.Fetch("/metrics"), "\ntrino_rollout_leader 1\n") {
-			return r
+// evict asks for a pod until it has gone, as a drain does. A real one would leave no node for its successor.
+func (s *realStorm) evict() {
+	pods, err := s.site.Pods(s.env.Ctx, pick(s.storm, []string{"a", "b"}))
+	if s.env.Must(err); len(pods) == 0 {
+		return
+	}
+	pod := pick(s.storm, pods)
+	s.pending.Go(func() {
+		for s.env.Ctx.Err() == nil && !slices.Contains(evictionEnds, s.env.EvictUID(pod.Name, pod.UID).Code) {
+			time.Sleep(5 * time.Second)
 		}
-	}
-	return pick(s.storm, s.replicas)
+	})
 }
 
-func (s *realStorm) verdicts(state string) (n int) {
-	for _, r := range s.replicas {
-		n += len(r.Lines("msg=verdict", "state="+state))
-	}
-	return n
+// evictionEnds are the answers for a pod that is going, is gone, or has a successor of its name.
+var evictionEnds = []int{http.StatusCreated, http.StatusNotFound, http.StatusConflict}
+
+// freezeLeader may outlast the lease, so that the replica wakes believing that it still leads.
+func (s *realStorm) freezeLeader() {
+	s.env.Eventually(func() error {
+		leader, err := s.daemon.Leader(s.env.Ctx)
+		if err != nil {
+			return err
+		}
+		if err := s.node.Signal(s.env.Ctx, leader, syscall.SIGSTOP); err != nil {
+			return fmt.Errorf("freeze %s: %w", leader.Name, err)
+		}
+		frozenFor := 5*time.Second + s.upTo(20*time.Second)
+		s.pending.Go(func() {
+			time.Sleep(frozenFor)
+			_ = s.node.Signal(s.env.Ctx, leader, syscall.SIGCONT) // It may have been killed meanwhile.
+		})
+		return nil
+	})
 }
 
 // explain counts the newly failed queries by the outage that they ran in, and fails the test on any other.

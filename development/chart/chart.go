@@ -22,6 +22,12 @@ const (
 	Values = "VALUES"
 )
 
+// Prepare installs Helm.
+func Prepare() error {
+	_, err := tools.Find("helm", "helm")
+	return err
+}
+
 // Helm runs Helm against a control plane, and returns all that it printed.
 func Helm(ctx context.Context, plane *controlplane.Plane, namespace string, args ...string) (string, error) {
 	helm, err := tools.Find("helm", "helm")

@@ -72,8 +72,24 @@ type Client struct {
 	answers sync.Map
 }
 
+// Prepare fetches and builds both clients.
+func Prepare(ctx context.Context) error {
+	_, noJDBC := jdbcCommand(ctx)
+	_, noPython := pythonCommand(ctx)
+	return errors.Join(noJDBC, noPython)
+}
+
 // StartJDBC starts a program that uses the JDBC driver.
 func StartJDBC(ctx context.Context, login Login) (*Client, error) {
+	return start(ctx, "JDBC", jdbcCommand, login)
+}
+
+// StartPython starts a program that uses the Python client.
+func StartPython(ctx context.Context, login Login) (*Client, error) {
+	return start(ctx, "Python", pythonCommand, login)
+}
+
+func jdbcCommand(ctx context.Context) (*exec.Cmd, error) {
 	home, err := jvm.Home()
 	if err != nil {
 		return nil, err
@@ -86,11 +102,10 @@ func StartJDBC(ctx context.Context, login Login) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return start("JDBC", jvm.Command(home, append(driver, program), "-Xmx256m", "--enable-native-access=ALL-UNNAMED", "Client"), login)
+	return jvm.Command(home, append(driver, program), "-Xmx256m", "--enable-native-access=ALL-UNNAMED", "Client"), nil
 }
 
-// StartPython starts a program that uses the Python client.
-func StartPython(ctx context.Context, login Login) (*Client, error) {
+func pythonCommand(ctx context.Context) (*exec.Cmd, error) {
 	python, err := tools.Find("python", "python3")
 	if err != nil {
 		return nil, err
@@ -110,11 +125,15 @@ func StartPython(ctx context.Context, login Login) (*Client, error) {
 	}
 	cmd := exec.Command(python, "-c", pythonProgram)
 	cmd.Dir = dir
-	return start("Python", cmd, login)
+	return cmd, nil
 }
 
-func start(name string, cmd *exec.Cmd, login Login) (c *Client, err error) {
-	c = &Client{Name: name, user: login.User}
+func start(ctx context.Context, name string, command func(context.Context) (*exec.Cmd, error), login Login) (*Client, error) {
+	cmd, err := command(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{Name: name, user: login.User}
 	if c.doors, err = newDoors(login); err != nil {
 		return nil, err
 	}

@@ -103,10 +103,9 @@ func Build(ctx context.Context, name string, classPath []string, files map[strin
 }
 
 // LogTail returns the last few entries of an Airlift server's log, without stack traces and the list of properties.
-func LogTail(logFile string) string {
-	log, _ := os.ReadFile(logFile)
+func LogTail(log string) string {
 	var lines []string
-	for line := range strings.Lines(string(log)) {
+	for line := range strings.Lines(log) {
 		line = strings.TrimRight(line, " \n")
 		if line != "" && line[0] != '\t' && !strings.Contains(strings.ToLower(line), "bootstrap") {
 			lines = append(lines, line[:min(len(line), 300)])

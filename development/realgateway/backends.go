@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"regexp"
 )
 
@@ -60,10 +59,9 @@ var switchLine = regexp.MustCompile(`Backend cluster (.+) activation status set 
 
 // Switches returns the changes that the gateway has logged, as "deactivate NAME" and "activate NAME".
 func (g *Gateway) Switches() []string {
-	log, _ := os.ReadFile(g.logFile())
 	verbs := map[string]string{"true": "activate", "false": "deactivate"}
 	var switches []string
-	for _, match := range switchLine.FindAllStringSubmatch(string(log), -1) {
+	for _, match := range switchLine.FindAllStringSubmatch(g.server.log(), -1) {
 		switches = append(switches, verbs[match[2]]+" "+match[1])
 	}
 	return switches

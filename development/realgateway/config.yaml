@@ -1,16 +1,18 @@
 serverConfig:
   node.environment: development
+{{- if .Loopback}}
   node.bind-ip: 127.0.0.1
   node.internal-address: 127.0.0.1
+{{- end}}
   http-server.log.enabled: false
   log.levels-file: log.properties
 {{- if .ServerPEM}}
   http-server.http.enabled: false
   http-server.https.enabled: true
   http-server.https.port: {{.Port}}
-  http-server.https.keystore.path: {{.ServerPEM}}
-  proxy.http-client.trust-store-path: {{.CAFile}}
-  monitor.http-client.trust-store-path: {{.CAFile}}
+  http-server.https.keystore.path: server.pem
+  proxy.http-client.trust-store-path: ca.pem
+  monitor.http-client.trust-store-path: ca.pem
 {{- else}}
   http-server.http.port: {{.Port}}
 {{- end}}
@@ -35,6 +37,7 @@ monitor:
   metricMinimumValues:
     {{.}}: 1
 {{- end}}
+{{- if not .Open}}
 
 authentication:
   defaultType: form
@@ -50,3 +53,4 @@ authorization:
   admin: (.*)ADMIN(.*)
   user: (.*)USER(.*)
   api: (.*)API(.*)
+{{- end}}

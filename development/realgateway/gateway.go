@@ -1,4 +1,4 @@
-// Package realgateway runs the real Trino Gateway, on a real PostgreSQL and with the login of its API on.
+// Package realgateway runs the real Trino Gateway, on a real PostgreSQL, as a process or as a pod.
 package realgateway
 
 import (
@@ -10,17 +10,17 @@ import (
 	"crypto/x509"
 	_ "embed" // The configuration reads better as the file that it becomes.
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"os/exec"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"text/template"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/trino-rollout/trino-rollout/development/jvm"
@@ -61,6 +61,8 @@ type Options struct {
 	// ServerPEM is a file with a key and its certificate. With it the gateway serves HTTPS alone.
 	// CAFile then vouches for the gateway and for its backends.
 	ServerPEM, CAFile string
+	// Open leaves the login of the API off.
+	Open bool
 }
 
 // Gateway is one running replica.
@@ -69,82 +71,70 @@ type Gateway struct {
 	dir, url, password string
 	database           database
 	client             *http.Client
-	// launch makes the command of server, and of each successor.
-	launch  func() *exec.Cmd
-	server  *process.Process
-	closers []func()
+	server             server
+	closers            []func()
 }
+
+// server is a place where the gateway's program runs.
+type server interface {
+	// start runs it among these files, and waits until it answers.
+	start(ctx context.Context, files map[string]string, answers func() error) error
+	log() string
+	stop()
+}
+
+const loopback = "127.0.0.1"
+
+var launchArgs = []string{"-Xms128m", "-Xmx384m", "io.trino.gateway.ha.HaGatewayLauncher", "config.yaml"}
 
 //go:embed config.yaml
 var configText string
 
 var configTemplate = template.Must(template.New("config.yaml").Parse(configText))
 
-// Start returns once the API answers. The first start on a machine downloads the gateway and PostgreSQL.
-func Start(ctx context.Context, opts Options) (*Gateway, error) {
+func fetch(ctx context.Context) (jdk string, jars []string, err error) {
+	if jdk, err = jvm.Home(); err == nil {
+		jars, err = jvm.Fetch(ctx, "io.trino.gateway", "gateway-ha", Version)
+	}
+	return jdk, jars, err
+}
+
+func start(ctx context.Context, opts Options, server server, address, databaseHost string) (*Gateway, error) {
 	opts.Monitor = cmp.Or(opts.Monitor, InfoAPI)
 	opts.HealthEvery = cmp.Or(opts.HealthEvery, 2*time.Second)
-	g := &Gateway{opts: opts, password: rand.Text()}
-	if err := g.start(ctx); err != nil {
-		g.Close()
-		return nil, fmt.Errorf("start Trino Gateway: %w", err)
+	g := &Gateway{opts: opts, password: rand.Text(), server: server}
+	if err := g.start(ctx, address, databaseHost); err != nil {
+		defer g.Close()
+		return nil, fmt.Errorf("start Trino Gateway: %w\n%s", err, g.Log())
 	}
 	return g, nil
 }
 
-func (g *Gateway) start(ctx context.Context) error {
-	home, err := jvm.Home()
-	if err != nil {
-		return err
-	}
+func (g *Gateway) start(ctx context.Context, address, databaseHost string) (err error) {
 	var remove func()
 	if g.dir, remove, err = process.TempDir("gateway"); err != nil {
 		return err
 	}
 	g.closers = append(g.closers, remove)
-	var jars []string
-	var both errgroup.Group
-	both.Go(func() error { return g.startDatabase(ctx) })
-	both.Go(func() (err error) {
-		jars, err = jvm.Fetch(ctx, "io.trino.gateway", "gateway-ha", Version)
-		return err
-	})
-	if err := both.Wait(); err != nil {
+	if err := errors.Join(tools.WriteFiles(g.dir, map[string]string{"password": g.password}), g.connect(address)); err != nil {
 		return err
 	}
-	address, err := process.FreeAddress()
+	if err := g.startDatabase(ctx, databaseHost); err != nil {
+		return err
+	}
+	files, err := g.configFiles(address)
 	if err != nil {
 		return err
 	}
-	if err := g.connect(address); err != nil {
-		return err
-	}
-	if err := g.writeConfig(address); err != nil {
-		return err
-	}
-	g.launch = func() *exec.Cmd {
-		cmd := jvm.Command(home, jars, "-Xms128m", "-Xmx384m", "-Djava.io.tmpdir="+g.dir, "io.trino.gateway.ha.HaGatewayLauncher", "config.yaml")
-		cmd.Dir = g.dir
-		return cmd
-	}
-	return g.run(ctx)
+	g.closers = append(g.closers, g.server.stop)
+	return g.server.start(ctx, files, func() error { return g.answers(ctx) })
 }
 
-func (g *Gateway) run(ctx context.Context) (err error) {
-	if g.server, err = process.StartLogged(g.launch(), g.logFile()); err != nil {
-		return err
-	}
-	g.closers = append(g.closers, g.server.Kill)
-	if err := g.server.WaitUntil(ctx, func() bool { return g.call(ctx, http.MethodGet, "/gateway/backend/all", nil, nil) == nil }); err != nil {
-		return fmt.Errorf("%w\n%s", err, g.Log())
-	}
-	return nil
-}
-
-// Restart kills the gateway, starts it again at its address, and returns once the API answers.
-func (g *Gateway) Restart(ctx context.Context) error {
-	g.server.Kill()
-	return g.run(ctx)
+func (g *Gateway) answers(ctx context.Context) error {
+	// A Service that has just lost its pod drops packets.
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	return g.call(ctx, http.MethodGet, "/gateway/backend/all", nil, nil)
 }
 
 func (g *Gateway) connect(address string) error {
@@ -158,35 +148,45 @@ func (g *Gateway) connect(address string) error {
 	return err
 }
 
-func (g *Gateway) writeConfig(address string) error {
-	_, port, _ := net.SplitHostPort(address)
+func (g *Gateway) configFiles(address string) (map[string]string, error) {
+	host, port, _ := net.SplitHostPort(address)
 	var config strings.Builder
 	if err := configTemplate.Execute(&config, struct {
 		Options
+		Loopback                                                                    bool
 		Port, User, Password, MonitorUser, Database, DatabaseUser, DatabasePassword string
-	}{g.opts, port, User, g.password, MonitorUser, g.database.address, databaseUser, g.database.password}); err != nil {
-		return err
+	}{g.opts, host == loopback, port, User, g.password, MonitorUser, g.database.address, databaseUser, g.database.password}); err != nil {
+		return nil, err
 	}
 	// The key signs the sessions of the gateway's own pages, and it will not start without one.
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	private, err := x509.MarshalPKCS8PrivateKey(key)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	public, err := x509.MarshalPKIXPublicKey(key.Public())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return tools.WriteFiles(g.dir, map[string]string{
+	files := map[string]string{
 		"config.yaml":    config.String(),
 		"log.properties": "io.trino.gateway=WARN\nio.trino.gateway.ha.router.HaGatewayManager=INFO\n",
-		"password":       g.password,
 		"private.pem":    string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})),
 		"public.pem":     string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})),
-	})
+	}
+	for name, path := range map[string]string{"server.pem": g.opts.ServerPEM, "ca.pem": g.opts.CAFile} {
+		if path != "" {
+			content, err := os.ReadFile(path)
+			if err != nil {
+				return nil, err
+			}
+			files[name] = string(content)
+		}
+	}
+	return files, nil
 }
 
 // Close stops the gateway and its database, and removes their files.
@@ -203,20 +203,12 @@ func (g *Gateway) URL() string { return g.url }
 // PasswordFile holds User's password.
 func (g *Gateway) PasswordFile() string { return filepath.Join(g.dir, "password") }
 
-// DaemonConfig is the value of the daemon's key trino.gateway, on one line.
-func (g *Gateway) DaemonConfig() string {
-	config := fmt.Sprintf("kind: trino-gateway, url: %q, user: %s, passwordFile: %q", g.url, User, g.PasswordFile())
-	if g.opts.ServerPEM != "" {
-		config += fmt.Sprintf(", caFile: %q", g.opts.CAFile)
-	}
-	return "{" + config + "}"
-}
+// Password is User's.
+func (g *Gateway) Password() string { return g.password }
 
 func (g *Gateway) String() string {
 	return fmt.Sprintf("Trino Gateway %s on PostgreSQL %s", Version, g.database.version)
 }
 
-func (g *Gateway) logFile() string { return filepath.Join(g.dir, "log") }
-
 // Log returns the end of the gateway's log.
-func (g *Gateway) Log() string { return jvm.LogTail(g.logFile()) }
+func (g *Gateway) Log() string { return jvm.LogTail(g.server.log()) }

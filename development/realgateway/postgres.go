@@ -22,14 +22,14 @@ const (
 	nobody       = 65534
 )
 
-// database is a throwaway PostgreSQL on a loopback port.
+// database is a throwaway PostgreSQL on a free port.
 type database struct {
 	address, password, version string
 	program, dir               string
 	server                     *process.Process
 }
 
-func (g *Gateway) startDatabase(ctx context.Context) error {
+func (g *Gateway) startDatabase(ctx context.Context, host string) error {
 	postgres, err := tools.Find("postgresql", "postgres")
 	if err != nil {
 		return err
@@ -66,9 +66,16 @@ func (g *Gateway) startDatabase(ctx context.Context) error {
 	}
 	g.database.version = strings.TrimSpace(string(version))
 
-	if g.database.address, err = process.FreeAddress(); err != nil {
+	// It listens on one address only, and pods come from many.
+	if err := os.WriteFile(filepath.Join(dir, "data", "pg_hba.conf"), []byte("host all all all md5\n"), 0); err != nil {
 		return err
 	}
+	free, err := process.FreeAddress()
+	if err != nil {
+		return err
+	}
+	_, port, _ := net.SplitHostPort(free)
+	g.database.address = net.JoinHostPort(host, port)
 	g.database.program, g.database.dir = postgres, dir
 	return g.runDatabase(ctx)
 }

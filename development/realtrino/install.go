@@ -4,11 +4,8 @@ import (
 	"context"
 	_ "embed" // The Java sources are files of their own.
 	"fmt"
-	"maps"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/trino-rollout/trino-rollout/development/jvm"
 	"github.com/trino-rollout/trino-rollout/development/tools"
@@ -22,6 +19,10 @@ const (
 	Oldest   Release = "434"
 	Previous Release = "482"
 	Current  Release = "483"
+	// WithPasswords is Current with the plugin that checks passwords.
+	WithPasswords = Current + withPasswords
+
+	withPasswords = "-passwords"
 )
 
 // passwordPluginRelease is the last one published. An authenticator, unlike a connector, loads into a later Trino.
@@ -36,25 +37,22 @@ var (
 	pauseSource string
 )
 
-// installation is one release, ready to run.
+// installation is the parts of one release.
 type installation struct {
-	release        Release
 	jdk, mainClass string
 	classPath      []string
 	flags          []string
 	// plugins has only what is used, since every node loads every plugin that it finds.
 	plugins map[string][]string
-	// archive is a class-data archive, which nearly halves a node's start.
-	archive string
 }
 
-func install(ctx context.Context, release Release, opts Options) (*installation, error) {
-	in := &installation{release: release, plugins: map[string][]string{}}
+func install(ctx context.Context, release Release) (*installation, error) {
+	in := &installation{plugins: map[string][]string{}}
 	find := in.assemble
 	if release == Oldest {
 		find = in.findPackage
 	}
-	if err := find(ctx, opts); err != nil {
+	if err := find(ctx, release); err != nil {
 		return nil, fmt.Errorf("install Trino %s: %w", release, err)
 	}
 	pause, err := jvm.Build(ctx, "trino-pause", in.classPath, map[string]string{"Pause.java": pauseSource, pluginService: "Pause"})
@@ -62,21 +60,18 @@ func install(ctx context.Context, release Release, opts Options) (*installation,
 	return in, err
 }
 
-func (in *installation) findPackage(_ context.Context, opts Options) error {
+func (in *installation) findPackage(context.Context, Release) error {
 	launcher, err := tools.Find("trino", "trino-server")
 	if err != nil {
 		return err
 	}
-	in.jdk, in.mainClass = filepath.Dir(filepath.Dir(launcher)), "io.trino.server.TrinoServer"
-	home := filepath.Join(in.jdk, "opt", "trino-server")
+	prefix := filepath.Dir(filepath.Dir(launcher))
+	in.jdk, in.mainClass = filepath.Join(prefix, "lib", "jvm"), "io.trino.server.TrinoServer"
+	home := filepath.Join(prefix, "opt", "trino-server")
 	if in.classPath, err = jvm.Jars(filepath.Join(home, "lib")); err != nil || len(in.classPath) == 0 {
 		return fmt.Errorf("%s is not conda-forge's trino-server: %s has no jars", launcher, home)
 	}
-	plugins := []string{"tpch", "password-authenticators"}
-	if opts.Shop {
-		plugins = append(plugins, "postgresql")
-	}
-	for _, name := range plugins {
+	for _, name := range []string{"tpch", "postgresql"} {
 		if in.plugins[name], err = jvm.Jars(filepath.Join(home, "plugin", name)); err != nil {
 			return err
 		}
@@ -84,11 +79,12 @@ func (in *installation) findPackage(_ context.Context, opts Options) error {
 	return nil
 }
 
-func (in *installation) assemble(ctx context.Context, opts Options) (err error) {
+func (in *installation) assemble(ctx context.Context, release Release) (err error) {
+	version, passwords := strings.CutSuffix(string(release), withPasswords)
 	if in.jdk, err = jvm.Home(); err != nil {
 		return err
 	}
-	if in.classPath, err = jvm.Fetch(ctx, "io.trino", "trino-main", string(in.release)); err != nil {
+	if in.classPath, err = jvm.Fetch(ctx, "io.trino", "trino-main", version); err != nil {
 		return err
 	}
 	launcher, err := jvm.Build(ctx, "trino-launcher", in.classPath, map[string]string{"Launcher.java": launcherSource})
@@ -97,12 +93,12 @@ func (in *installation) assemble(ctx context.Context, opts Options) (err error) 
 	}
 	in.classPath, in.mainClass = append(in.classPath, launcher), "Launcher"
 	in.flags = []string{"--add-modules=jdk.incubator.vector", "--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow"}
-	if opts.Secure {
+	if passwords {
 		if err := in.fetchPlugin(ctx, "password-authenticators", passwordPluginRelease, "io.trino.plugin.password.PasswordAuthenticatorPlugin"); err != nil {
 			return err
 		}
 	}
-	return in.fetchPlugin(ctx, "tpch", string(in.release), "io.trino.plugin.tpch.TpchPlugin")
+	return in.fetchPlugin(ctx, "tpch", version, "io.trino.plugin.tpch.TpchPlugin")
 }
 
 // fetchPlugin adds the file that names the plugin's class, which Trino's build leaves out of the plain jar.
@@ -114,32 +110,4 @@ func (in *installation) fetchPlugin(ctx context.Context, name, version, class st
 	service, err := jvm.Build(ctx, "trino-"+name+"-service", nil, map[string]string{pluginService: class})
 	in.plugins[name] = append(jars, service)
 	return err
-}
-
-// linkPlugins fills a node's plugin directory.
-func (in *installation) linkPlugins(dir string, without []string) error {
-	for _, name := range slices.Sorted(maps.Keys(in.plugins)) {
-		if slices.Contains(without, name) {
-			continue
-		}
-		if err := os.MkdirAll(filepath.Join(dir, name), 0o700); err != nil {
-			return err
-		}
-		for _, jar := range in.plugins[name] {
-			if err := os.Symlink(jar, filepath.Join(dir, name, filepath.Base(jar))); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// command runs a node from the directory that holds its etc. tpch alone keeps 300 MB of text on the heap.
-func (in *installation) command(dir, archiveFlag string) *exec.Cmd {
-	cmd := jvm.Command(in.jdk, in.classPath, slices.Concat(in.flags, []string{
-		"-Xms256m", "-Xmx768m", archiveFlag, "-Xlog:cds*=off", "-Djdk.attach.allowAttachSelf=true", "-Djava.io.tmpdir=" + dir,
-		"-Dconfig=etc/config.properties", in.mainClass,
-	})...)
-	cmd.Dir = dir
-	return cmd
 }

@@ -9,7 +9,6 @@ import (
 
 // The shop is a catalog that all clusters share and that the probe does not read. It lives in the gateway's PostgreSQL.
 const (
-	shopCatalog   = "catalog/shop.properties"
 	shopRules     = "shop-rules.json"
 	stricterRules = "stricter-rules.json"
 	shopDatabase  = "shop"
@@ -40,11 +39,12 @@ var ShopWorks = []Work{
 	Short,
 }
 
-// JudgingConfig is DaemonConfig with a rehearsal, a short canary, and the undoing of a bad release.
+// JudgingConfig is DaemonConfig with a rehearsal, a short canary, and the undoing of a bad release, with its ConfigMaps.
 func (s *Site) JudgingConfig() string {
 	return s.DaemonConfig() + `    rehearse: {asOwner: true}
     canary: {for: 30s}
   onBadRelease: undo
+  configMaps: keep
 `
 }
 
@@ -60,8 +60,12 @@ func (s *Site) ShopSQL(ctx context.Context, sql string) error {
 	return s.Gateway.SQL(ctx, shopDatabase, sql)
 }
 
-func (s *Site) shopProperties(database string) string {
+func (s *Site) shopCatalog(database string) Values {
 	address, user, password := s.Gateway.Database()
-	return fmt.Sprintf("connector.name=postgresql\nconnection-url=jdbc:postgresql://%s/%s\nconnection-user=%s\nconnection-password=%s",
-		address, database, user, password)
+	return Values(fmt.Sprintf(`catalogs:
+  shop: |
+    connector.name=postgresql
+    connection-url=jdbc:postgresql://%s/%s
+    connection-user=%s
+    connection-password=%s`, address, database, user, password))
 }

@@ -1,130 +1,171 @@
-// Package realtrino runs real Trino clusters as the pods of the stand-in kubelet, each process on its pod's loopback
-// address, behind the real Trino Gateway, with real clients that never retry.
+// Package realtrino runs real Trino clusters from a Helm chart on the real node, behind the real Trino Gateway, with
+// real clients that never retry, and with the daemon from its own image and chart.
 package realtrino
 
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
-	"os/exec"
-	"path/filepath"
+	"net"
+	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/trino-rollout/trino-rollout/development/chart"
 	"github.com/trino-rollout/trino-rollout/development/clients"
 	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/jvm"
-	"github.com/trino-rollout/trino-rollout/development/kubelet"
+	"github.com/trino-rollout/trino-rollout/development/node"
 	"github.com/trino-rollout/trino-rollout/development/process"
 	"github.com/trino-rollout/trino-rollout/development/realgateway"
 )
 
-// Cluster is a coordinator and its workers.
+const (
+	httpPort  = "8080"
+	httpsPort = "8443"
+	trinoPods = "app.kubernetes.io/name=trino"
+)
+
+// Cluster is a coordinator and its workers, as one Helm release of that name.
 type Cluster struct {
 	Name    string
 	Workers int
+	// StatefulSets take the place of Deployments, which the official chart cannot do.
+	StatefulSets bool
+	// Values are this cluster's alone, and come after those of Options.
+	Values []Values
 }
 
 // Options describes a site.
 type Options struct {
+	// Namespace exists, and Close deletes it.
 	Namespace string
 	Clusters  []Cluster
-	// From is what pods of fleet.OldImage run, and To what those of any other image run. Both are Current if empty.
+	// From is what the pods run at first, Current if empty. To is another release that they may be given.
 	From, To Release
-	// Secure makes the coordinators require HTTPS and a password, and the gateway HTTPS. The file-based access rules
-	// apply either way.
+	// Plain is the README's set-up: the chart's own hook, no access rules, no login at the gateway and no group's label.
+	// Otherwise the clusters have the label, and the rules and the hook of docs/trino.md.
+	Plain bool
+	// Secure makes the coordinators require HTTPS and a password, and the gateway HTTPS. Every pod then runs WithPasswords.
 	Secure bool
-	// Gateway chooses the gateway's monitor. The site fills in its certificate.
-	Gateway realgateway.Options
 	// Impersonation has rules by which the daemon may rehearse as anybody. It does not go with Secure.
 	Impersonation bool
 	// Shop adds the catalog shop, and Impersonation. Every pod then runs Oldest, since Maven has no PostgreSQL connector for Current.
 	Shop bool
-	// Customize, if set, changes what a pod's node starts with.
-	Customize func(pod *corev1.Pod, setup *Setup)
+	// StopAtOnce saves each worker's stop 18 s. A cluster that has been drained needs no grace period.
+	StopAtOnce bool
+	// Gateway chooses the gateway's monitor. The site fills in the rest.
+	Gateway realgateway.Options
+	// Values are added to every cluster's, for good.
+	Values []Values
 }
 
-// Site is a kubelet.Runtime for some clusters, with their Services, their gateway and their users' clients.
-// It knows a pod by fleet.ClusterLabel, fleet.RoleLabel and its image, whatever owns it.
+// Site is some clusters, with their gateway and their users' clients.
 type Site struct {
 	Gateway      *realgateway.Gateway
 	JDBC, Python *clients.Client
 
+	node     *node.Node
 	opts     Options
-	from, to *installation
 	dir      string
 	password string
-	services map[string]*service
+	shared   map[string][]byte
 
 	mu      sync.Mutex
 	closers []func()
-	nodes   []*node
 }
 
-// New prepares a site. Attach it to a kubelet and create its Sets to start Trino.
-func New(ctx context.Context, opts Options) (*Site, error) {
-	if opts.Shop {
-		opts.From, opts.To, opts.Impersonation = Oldest, Oldest, true
+// Prepare fetches and builds all that sites of these releases need. Give it to node.Enter.
+func Prepare(releases ...Release) error {
+	ctx := context.Background()
+	var parts errgroup.Group
+	parts.Go(func() error {
+		for _, release := range releases {
+			if _, err := image(ctx, release); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	parts.Go(func() error {
+		_, err := daemonBinary()
+		return errors.Join(err, chart.Prepare(), realgateway.Prepare(ctx), clients.Prepare(ctx))
+	})
+	return parts.Wait()
+}
+
+// New installs the clusters, and does not wait for their pods.
+func New(ctx context.Context, n *node.Node, opts Options) (*Site, error) {
+	switch {
+	case opts.Shop:
+		opts.From, opts.Impersonation = Oldest, true
+	case opts.Secure:
+		opts.From = WithPasswords
 	}
-	opts.From, opts.To = cmp.Or(opts.From, Current), cmp.Or(opts.To, Current)
-	s := &Site{opts: opts, services: map[string]*service{}}
-	if err := s.prepare(ctx); err != nil {
+	opts.From = cmp.Or(opts.From, Current)
+	s := &Site{node: n, opts: opts, shared: map[string][]byte{}}
+	if err := s.start(ctx); err != nil {
 		s.Close()
-		return nil, fmt.Errorf("prepare real Trino: %w", err)
+		return nil, fmt.Errorf("start real Trino: %w", err)
 	}
 	return s, nil
 }
 
-func (s *Site) prepare(ctx context.Context) (err error) {
-	if _, err := exec.LookPath("curl"); err != nil {
-		return fmt.Errorf("the workers' preStop hook needs curl: %w", err)
-	}
+func (s *Site) start(ctx context.Context) (err error) {
 	var remove func()
 	if s.dir, remove, err = process.TempDir("trino"); err != nil {
 		return err
 	}
 	s.onClose(remove)
-	if err := s.writeAccess(); err != nil {
+	s.onClose(func() { _ = s.node.DeleteNamespace(context.Background(), s.opts.Namespace) })
+	if err := s.writeAccess(ctx); err != nil {
 		return err
 	}
-	_, port := s.endpoint()
-	for _, cluster := range s.opts.Clusters {
-		if s.services[cluster.Name], err = startService(port); err != nil {
-			return err
-		}
-		s.onClose(s.services[cluster.Name].close)
+	if err := s.loadImages(ctx); err != nil {
+		return err
 	}
-	var parts errgroup.Group
-	parts.Go(func() error { return s.installReleases(ctx) })
-	parts.Go(func() error { return s.startGateway(ctx) })
+	gatewayUp := make(chan struct{})
+	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return s.startClients(ctx) })
+	parts.Go(func() error {
+		defer close(gatewayUp)
+		return s.startGateway(ctx)
+	})
+	parts.Go(func() error {
+		if s.opts.Shop { // The catalog names the gateway's database.
+			if <-gatewayUp; s.Gateway == nil {
+				return nil
+			}
+		}
+		return s.Upgrade(ctx)
+	})
 	return parts.Wait()
 }
 
-func (s *Site) installReleases(ctx context.Context) (err error) {
-	for _, want := range []struct {
-		release Release
-		into    **installation
-	}{{s.opts.From, &s.from}, {s.opts.To, &s.to}} {
-		if *want.into, err = install(ctx, want.release, s.opts); err != nil {
+func (s *Site) loadImages(ctx context.Context) error {
+	var images []node.Image
+	for _, release := range slices.Compact([]Release{s.opts.From, cmp.Or(s.opts.To, s.opts.From)}) {
+		built, err := image(ctx, release)
+		if err != nil {
 			return err
 		}
-		if err := s.ensureArchive(ctx, *want.into); err != nil {
-			return err
-		}
+		images = append(images, built)
 	}
-	return nil
+	return s.node.Load(ctx, images...)
 }
 
 func (s *Site) startGateway(ctx context.Context) (err error) {
 	opts, login := s.opts.Gateway, s.login()
-	opts.ServerPEM, opts.CAFile = login.ServerPEM, login.CAFile
-	if s.Gateway, err = realgateway.Start(ctx, opts); err != nil {
+	opts.ServerPEM, opts.CAFile, opts.Open = login.ServerPEM, login.CAFile, s.opts.Plain
+	if s.Gateway, err = realgateway.StartPod(ctx, s.node, s.gatewayNamespace(), opts); err != nil {
 		return err
 	}
 	s.onClose(s.Gateway.Close)
@@ -139,6 +180,8 @@ func (s *Site) startGateway(ctx context.Context) (err error) {
 	return nil
 }
 
+func (s *Site) gatewayNamespace() string { return s.opts.Namespace + "-gateway" }
+
 func (s *Site) startClients(ctx context.Context) (err error) {
 	if s.Python, err = clients.StartPython(ctx, s.login()); err != nil {
 		return err
@@ -151,6 +194,37 @@ func (s *Site) startClients(ctx context.Context) (err error) {
 	return nil
 }
 
+// Upgrade runs Helm for every cluster at once, with these values over the site's. Those of an earlier Upgrade are dropped.
+func (s *Site) Upgrade(ctx context.Context, values ...Values) error {
+	var releases errgroup.Group
+	for _, cluster := range s.opts.Clusters {
+		releases.Go(func() error {
+			return s.helmUpgrade(ctx, cluster.Name, chart.Path, slices.Concat(s.values(cluster), cluster.Values, values))
+		})
+	}
+	return releases.Wait()
+}
+
+func (s *Site) helmUpgrade(ctx context.Context, release, path string, values []Values, flags ...string) error {
+	args := append([]string{"upgrade", "--install", release, path}, flags...)
+	if !s.opts.Plain {
+		args = append(args, "--force-conflicts") // With the tests' own changes, and with the daemon's undoing.
+	}
+	for _, text := range values {
+		file, err := os.CreateTemp(s.dir, "values-*.yaml")
+		if err != nil {
+			return err
+		}
+		_, err = file.WriteString(string(text))
+		if err := errors.Join(err, file.Close()); err != nil {
+			return err
+		}
+		args = append(args, "--values", file.Name())
+	}
+	_, err := chart.Helm(ctx, s.node.Plane, s.opts.Namespace, args...)
+	return err
+}
+
 // Clients returns both clients.
 func (s *Site) Clients() []*clients.Client { return []*clients.Client{s.JDBC, s.Python} }
 
@@ -160,7 +234,7 @@ func (s *Site) onClose(closer func()) {
 	s.closers = append(s.closers, closer)
 }
 
-// Close removes the site. Detach it from the kubelet first.
+// Close removes the site, with its namespace.
 func (s *Site) Close() {
 	for _, closer := range slices.Backward(s.closers) {
 		closer()
@@ -176,100 +250,9 @@ func (s *Site) endpoint() (scheme, port string) {
 
 // ClusterURL is the address of a coordinator's Service.
 func (s *Site) ClusterURL(cluster string) string {
-	scheme, _ := s.endpoint()
-	return scheme + "://" + s.services[cluster].clients.Addr().String()
-}
-
-// PreStop is the manual's hook, which workers need.
-func PreStop() []string { return []string{"sh", "-c", preStopHook} }
-
-// Sets returns the clusters' StatefulSets.
-func (s *Site) Sets(opts ...fleet.Option) []*appsv1.StatefulSet {
-	hook := func(set *appsv1.StatefulSet) {
-		set.Spec.Template.Spec.Containers[0].Lifecycle.PreStop.Exec.Command = PreStop()
-	}
-	opts = append([]fleet.Option{fleet.Grace(180), fleet.Only(fleet.Worker, hook)}, opts...)
-	var sets []*appsv1.StatefulSet
-	for _, cluster := range s.opts.Clusters {
-		sets = append(sets, fleet.Cluster(cluster.Name, cluster.Workers, opts...)...)
-	}
-	return sets
-}
-
-// DaemonConfig returns the daemon's configuration file for this site. It ends inside defaults.trino.
-func (s *Site) DaemonConfig() string {
 	scheme, port := s.endpoint()
-	config := fmt.Sprintf(`settle: 3s
-repairAfter: 10m
-defaults:
-  trino:
-    scheme: %s
-    port: %s
-    idleFor: 3s
-    probe: SELECT count(name) FROM tpch.tiny.nation
-    gateway: %s
-`, scheme, port, s.Gateway.DaemonConfig())
-	if s.opts.Secure {
-		config += fmt.Sprintf("    passwordFile: %q\n    caFile: %q\n", filepath.Join(s.dir, "password"), filepath.Join(s.dir, "ca.pem"))
-	}
-	return config
+	return fmt.Sprintf("%s://%s-trino.%s.svc.cluster.local:%s", scheme, cluster, s.opts.Namespace, port)
 }
-
-// Start runs a pod as a Trino process.
-func (s *Site) Start(_ context.Context, pod *corev1.Pod) (kubelet.Container, error) {
-	service := s.services[pod.Labels[fleet.ClusterLabel]]
-	if service == nil {
-		return nil, nil
-	}
-	spec := nodeSpec{
-		name: fmt.Sprintf("%s-%.8s", pod.Name, pod.UID), ip: pod.Status.PodIP, port: httpPort,
-		cluster:     pod.Labels[fleet.ClusterLabel],
-		coordinator: pod.Labels[fleet.RoleLabel] == fleet.Coordinator,
-		discovery:   service.discovery.Addr().String(),
-		secure:      s.opts.Secure,
-		install:     s.installationOf(pod),
-	}
-	if hooks := pod.Spec.Containers[0].Lifecycle; hooks != nil && hooks.PreStop != nil && hooks.PreStop.Exec != nil {
-		spec.preStop = hooks.PreStop.Exec.Command
-	}
-	setup := spec.setup(s.dir)
-	if s.opts.Shop {
-		setup.Files[shopCatalog] = s.shopProperties(shopDatabase)
-	}
-	if s.opts.Impersonation && spec.coordinator {
-		setup.Files[accessControl] = fileAccess(s.dir, shopRules)
-	}
-	s.spoil(&setup, FaultOf(pod), spec.coordinator)
-	if s.opts.Customize != nil {
-		s.opts.Customize(pod, &setup)
-	}
-	n, err := s.launch(spec, setup, "-XX:SharedArchiveFile="+spec.install.archive)
-	if err != nil {
-		return nil, err
-	}
-	if spec.coordinator {
-		service.add(n)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, other := range s.nodes {
-		if other.cluster != n.cluster && other.inService.Load() {
-			other.giveWay()
-		}
-	}
-	s.nodes = append(s.nodes, n)
-	return n, nil
-}
-
-func (s *Site) installationOf(pod *corev1.Pod) *installation {
-	if pod.Spec.Containers[0].Image == fleet.OldImage {
-		return s.from
-	}
-	return s.to
-}
-
-// ReleaseOf returns what a pod's image stands for.
-func (s *Site) ReleaseOf(pod *corev1.Pod) Release { return s.installationOf(pod).release }
 
 // Routed returns nil if the gateway sends queries to every cluster.
 func (s *Site) Routed() error {
@@ -281,21 +264,24 @@ func (s *Site) Routed() error {
 	return nil
 }
 
+// Pods lists a cluster's pods.
+func (s *Site) Pods(ctx context.Context, cluster string) ([]corev1.Pod, error) {
+	return s.node.Pods(ctx, s.opts.Namespace, trinoPods+","+fleet.ClusterLabel+"="+cluster)
+}
+
 // Running returns the release that a cluster's nodes say that they run. It is an error if they differ.
 func (s *Site) Running(ctx context.Context, cluster string) (Release, error) {
-	s.mu.Lock()
-	nodes := slices.Clone(s.nodes)
-	s.mu.Unlock()
+	pods, err := s.Pods(ctx, cluster)
+	if err != nil {
+		return "", err
+	}
 	var releases []Release
-	for _, n := range nodes {
-		if n.cluster == cluster && n.inService.Load() {
-			info, err := n.info(ctx)
-			if err != nil {
-				return "", err
-			}
-			// conda-forge's build calls itself 434-dirty.
-			releases = append(releases, Release(strings.TrimSuffix(info.NodeVersion.Version, "-dirty")))
+	for i := range pods {
+		release, err := releaseAt(ctx, pods[i].Status.PodIP)
+		if err != nil {
+			return "", err
 		}
+		releases = append(releases, release)
 	}
 	if releases = slices.Compact(releases); len(releases) != 1 {
 		return "", fmt.Errorf("the nodes of %s run %v", cluster, releases)
@@ -303,14 +289,28 @@ func (s *Site) Running(ctx context.Context, cluster string) (Release, error) {
 	return releases[0], nil
 }
 
-// Logs returns the end of the gateway's log, and of that of every node that has run.
-func (s *Site) Logs() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var logs strings.Builder
-	fmt.Fprintf(&logs, "--- gateway\n%s\n", s.Gateway.Log())
-	for _, n := range s.nodes {
-		fmt.Fprintf(&logs, "--- %s\n%s\n", n.name, jvm.LogTail(n.logFile()))
+func releaseAt(ctx context.Context, ip string) (Release, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+net.JoinHostPort(ip, httpPort)+"/v1/info", nil)
+	if err != nil {
+		return "", err
 	}
-	return logs.String()
+	resp, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute}).Do(req)
+	if err != nil {
+		return "", err
+	}
+	defer resp.Body.Close()
+	var info struct{ NodeVersion struct{ Version string } }
+	err = json.NewDecoder(resp.Body).Decode(&info)
+	// conda-forge's build calls itself 434-dirty.
+	return Release(strings.TrimSuffix(info.NodeVersion.Version, "-dirty")), err
+}
+
+// Logs returns the end of the gateway's log, and of that of every node that runs.
+func (s *Site) Logs(ctx context.Context) string {
+	logs := fmt.Sprintf("--- gateway\n%s\n", s.Gateway.Log())
+	pods, _ := s.node.Pods(ctx, s.opts.Namespace, trinoPods) // It serves a report of another error.
+	for i, pod := range pods {
+		logs += fmt.Sprintf("--- %s\n%s\n", pod.Name, jvm.LogTail(s.node.PodLog(ctx, &pods[i])))
+	}
+	return logs
 }

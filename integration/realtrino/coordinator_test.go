@@ -18,12 +18,12 @@ import (
 
 // The quick tests trust a scripted coordinator. This holds pkg/trino against the real one, with the manual's rules.
 func TestWhatARealCoordinatorSays(t *testing.T) {
-	s := newScene(t, realtrino.Options{Clusters: []realtrino.Cluster{{Name: "a"}}, Secure: true})
-	parsed, err := config.Parse([]byte(s.site.DaemonConfig()))
+	s := newScene(t, realtrino.Options{Clusters: []realtrino.Cluster{{Name: "a", StatefulSets: true}}, Secure: true})
+	parsed, err := config.Parse([]byte(s.site.LocalConfig()))
 	s.Must(err)
 	c := trino.Coordinator{
-		Config: parsed.Defaults.Trino, IP: s.Pod("a-coordinator-0").Status.PodIP,
-		DNSName: "a-coordinator-0.a-coordinator." + s.Namespace + ".svc",
+		Config: parsed.Defaults.Trino, IP: s.Pod(aCoordinator + "-0").Status.PodIP,
+		DNSName: aCoordinator + "-0." + aCoordinator + "." + s.Namespace + ".svc",
 	}
 	waitQueries := func(unfinished int, failure string) (queries model.Queries) {
 		t.Helper()
@@ -51,18 +51,18 @@ func TestWhatARealCoordinatorSays(t *testing.T) {
 	waiting := make(chan error, 1)
 	go func() { waiting <- s.site.WarmUp(s.Ctx) }()
 	waitQueries(1, "")
-	s.Must(s.site.LetDaemonView(false))
+	s.Must(s.site.LetDaemonView(s.Ctx, false))
 	waitQueries(0, "lacks the right to view")
 
 	t.Log("with a worker, and the hidden query over")
-	s.Change("a-worker", fleet.Replicas(1))
+	s.Change(aWorker, fleet.Replicas(1))
 	s.Must(<-waiting)
 	s.Must(c.Probe(s.Ctx))
 	waitQueries(0, "lacks the right to view")
-	s.Must(s.site.LetDaemonView(true))
+	s.Must(s.site.LetDaemonView(s.Ctx, true))
 	before := waitQueries(0, "")
 	workers, err := c.Workers(s.Ctx)
-	if err != nil || len(workers) != 1 || !workers[0].Active || workers[0].Host != s.Pod("a-worker-0").Status.PodIP {
+	if err != nil || len(workers) != 1 || !workers[0].Active || workers[0].Host != s.Pod(aWorker+"-0").Status.PodIP {
 		t.Fatalf("got workers %+v, %v; want the one pod, active", workers, err)
 	}
 	// The query that counts the tasks runs some itself.

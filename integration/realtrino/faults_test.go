@@ -7,20 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/realtrino"
 )
 
-// ownWorker lets a coordinator run queries alone, which saves a JVM.
-func ownWorker(_ *corev1.Pod, setup *realtrino.Setup) {
-	setup.Config["node-scheduler.include-coordinator"] = "true"
-}
-
 // The control for the tests of bad releases: each fault lets the probe's table be read, and fails a user with its error.
 func TestEachFaultFailsAUser(t *testing.T) {
-	s := newScene(t, realtrino.Options{Clusters: []realtrino.Cluster{{Name: "a"}}, Shop: true, Customize: ownWorker}, fleet.RollingUpdate)
+	s := newScene(t, realtrino.Options{Clusters: []realtrino.Cluster{{Name: "a"}}, Shop: true, Values: []realtrino.Values{realtrino.OwnWorker}})
 	failures := func() (all string) {
 		// Trino does not wait for a coordinator to announce itself, as it does for a worker.
 		s.Eventually(func() error { return s.site.WarmUp(s.Ctx) })
@@ -35,7 +27,7 @@ func TestEachFaultFailsAUser(t *testing.T) {
 		t.Fatalf("a sound release fails:\n%s", got)
 	}
 	for _, fault := range realtrino.Faults {
-		s.ChangeAll(fault.Release())
+		s.upgrade(s.site.Spoiled(fault)...)
 		s.WaitRolledOut()
 		if got := failures(); !strings.Contains(got, string(fault)) {
 			t.Errorf("want %s among the failures:\n%s", fault, got)

@@ -1,57 +1,120 @@
 //go:build realtrino
 
-// Package realtrino tests the daemon against real Trino processes, gateway and clients. Most tests run one after the
-// other, since each needs several JVMs.
+// Package realtrino tests the daemon on the real node, with real Trino, gateway and clients. The tests run one after the
+// other, since each needs several JVMs. With -short only the current release of Trino is there.
 package realtrino
 
 import (
 	"context"
+	"flag"
+	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/controlplane"
 	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/development/node"
 	"github.com/trino-rollout/trino-rollout/development/realtrino"
+	"github.com/trino-rollout/trino-rollout/pkg/status"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	flag.Parse()
+	node.Enter(func() error {
+		if testing.Short() {
+			return realtrino.Prepare(realtrino.Current)
+		}
+		return realtrino.Prepare(realtrino.Current, realtrino.WithPasswords, realtrino.Oldest)
+	})
+	m.Run()
+}
+
+var theNode = sync.OnceValues(func() (*node.Node, error) { return node.Start(context.Background(), controlplane.Options{}) })
 
 // leastQueries keeps "no query failed" from being true of clients that hardly ran.
 const leastQueries = 100
 
-var twoClusters = []realtrino.Cluster{{Name: "a", Workers: 1}, {Name: "b", Workers: 1}}
+var (
+	twoClusters     = []realtrino.Cluster{{Name: "a", Workers: 1}, {Name: "b", Workers: 1}}
+	twoStatefulSets = []realtrino.Cluster{{Name: "a", Workers: 1, StatefulSets: true}, {Name: "b", Workers: 1, StatefulSets: true}}
+)
 
-// stopAtOnce saves each worker's stop 18 s. A cluster that has been drained needs no grace period.
-func stopAtOnce(_ *corev1.Pod, setup *realtrino.Setup) { setup.Config["shutdown.grace-period"] = "1s" }
+// The sets of those clusters.
+const (
+	aWorker, aCoordinator = "a-trino-worker", "a-trino-coordinator"
+	bWorker, bCoordinator = "b-trino-worker", "b-trino-coordinator"
+)
 
 type scene struct {
 	*harness.Env
-	site *realtrino.Site
-	load *realtrino.Load
+	site   *realtrino.Site
+	daemon *realtrino.Daemon
+	load   *realtrino.Load
 }
 
 // newScene returns once every pod is Ready.
-func newScene(t *testing.T, opts realtrino.Options, sets ...fleet.Option) *scene {
+func newScene(t *testing.T, opts realtrino.Options) *scene {
 	t.Helper()
-	env := harness.New(t)
-	env.Timeout = 20 * time.Minute
-	opts.Namespace = env.Namespace
-	ctx, cancel := context.WithTimeout(env.Ctx, env.Timeout)
+	n, err := theNode()
+	must(t, err)
+	s := &scene{Env: harness.OnNode(t, n)}
+	s.Timeout, opts.Namespace = 10*time.Minute, s.Namespace
+	ctx, cancel := context.WithTimeout(s.Ctx, s.Timeout)
 	defer cancel()
-	site, err := realtrino.New(ctx, opts)
-	env.Must(err)
+	s.site, err = realtrino.New(ctx, n, opts)
+	s.Must(err)
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("Trino's logs:\n%s", site.Logs())
+			t.Logf("Trino's logs:\n%s", s.site.Logs(context.Background()))
 		}
-		site.Close()
+		if t.Failed() && s.daemon != nil {
+			t.Logf("the daemon's logs:\n%s", s.daemon.Log(context.Background()))
+		}
+		s.site.Close()
 	})
-	env.Attach(site)
-	env.Create(site.Sets(sets...)...)
-	return &scene{Env: env, site: site}
+	s.WaitRolledOut()
+	return s
+}
+
+func (s *scene) installDaemon(config string) {
+	s.T.Helper()
+	ctx, cancel := context.WithTimeout(s.Ctx, s.Timeout)
+	defer cancel()
+	var err error
+	s.daemon, err = s.site.InstallDaemon(ctx, config)
+	s.Must(err)
+}
+
+func (s *scene) upgrade(values ...realtrino.Values) {
+	s.T.Helper()
+	s.Must(s.site.Upgrade(s.Ctx, values...))
+}
+
+// statusHas reports whether `trino-rollout status` has the text.
+func (s *scene) statusHas(text string) bool {
+	out, _ := s.daemon.Run(s.Ctx, "status", "--output=json") // It is asked again.
+	return strings.Contains(out, text)
+}
+
+func (s *scene) waitVerdict(cluster string, holds func(status.Verdict) bool) (verdict status.Verdict) {
+	s.T.Helper()
+	s.Eventually(func() error {
+		c, err := s.daemon.Cluster(s.Ctx, cluster)
+		if verdict = c.Verdict; err == nil && !holds(verdict) {
+			err = fmt.Errorf("the verdict on %s is still %+v", cluster, verdict)
+		}
+		return err
+	})
+	return verdict
+}
+
+// waitRestarting waits until the deletion of one of a set's pods has begun.
+func (s *scene) waitRestarting(set string) {
+	s.T.Helper()
+	s.WaitFor("a pod of "+set+" to be deleted", func() bool { return slices.Contains(s.Recorder.History().SetOrder(), set) })
 }
 
 func (s *scene) startLoad(works ...realtrino.Work) {
@@ -80,14 +143,18 @@ func (s *scene) finish() realtrino.Tally {
 	s.WaitRolledOut()
 	s.Eventually(s.site.Routed)
 	s.waitQueries(max(10, leastQueries-s.ended()))
-	tally := s.load.Stop()
-	s.T.Logf("queries: %s; passed: %v", tally, tally.PassedBy)
-	return tally
+	return s.load.Stop()
 }
 
 func (s *scene) wantNoFailedQuery() {
 	s.T.Helper()
-	if tally := s.finish(); len(tally.Failures) > 0 {
+	s.wantNoneFailed(s.finish())
+}
+
+func (s *scene) wantNoneFailed(tally realtrino.Tally) {
+	s.T.Helper()
+	s.T.Logf("queries: %s; passed: %v", tally, tally.PassedBy)
+	if len(tally.Failures) > 0 {
 		s.T.Fatalf("queries failed:\n%s", strings.Join(tally.Failures, "\n"))
 	}
 }

@@ -10,33 +10,18 @@ import (
 	"testing"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/realgateway"
 	"github.com/trino-rollout/trino-rollout/development/realtrino"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/gateway"
 )
 
-// allowAll spares the gateway's monitors rules of their own.
-func allowAll(_ *corev1.Pod, setup *realtrino.Setup) {
-	setup.Files["access-control.properties"] = "access-control.name=allow-all"
-}
-
 func TestEachMonitorOfTheGateway(t *testing.T) {
 	s := newScene(t, realtrino.Options{
-		Clusters: []realtrino.Cluster{{Name: "oldest"}, {Name: "current"}}, From: realtrino.Oldest,
-		Customize: func(pod *corev1.Pod, setup *realtrino.Setup) {
-			allowAll(pod, setup)
-			ownWorker(pod, setup)
-		},
-	}, func(set *appsv1.StatefulSet) {
-		if set.Labels[fleet.ClusterLabel] == "current" {
-			fleet.Image(fleet.NewImage)(set)
-		}
+		Clusters: []realtrino.Cluster{{Name: "oldest"}, {Name: "current", Values: []realtrino.Values{realtrino.Current.Image()}}},
+		From:     realtrino.Oldest, To: realtrino.Current, Values: []realtrino.Values{realtrino.AllowAll, realtrino.OwnWorker},
 	})
 	const healthy, unhealthy = "HEALTHY", "UNHEALTHY"
 	for _, c := range []struct {

@@ -4,7 +4,6 @@ package realtrino
 
 import (
 	"flag"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,8 +11,6 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/development/clients"
-	"github.com/trino-rollout/trino-rollout/development/fleet"
-	"github.com/trino-rollout/trino-rollout/development/harness"
 	"github.com/trino-rollout/trino-rollout/development/realtrino"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/status"
@@ -24,27 +21,16 @@ var (
 	goodReleases = flag.Int("good-releases", 1, "how many good releases to roll")
 )
 
-func newShop(t *testing.T) (*scene, *harness.Daemon) {
+func newShop(t *testing.T) *scene {
 	t.Helper()
-	s := newScene(t, realtrino.Options{Clusters: twoClusters, Shop: true, Customize: stopAtOnce})
-	return s, s.StartDaemon(s.site.JudgingConfig())
-}
-
-func (s *scene) waitVerdict(daemon *harness.Daemon, cluster string, holds func(status.Verdict) bool) (verdict status.Verdict) {
-	s.T.Helper()
-	s.Eventually(func() error {
-		c, err := daemon.Cluster(s.Ctx, cluster)
-		if verdict = c.Verdict; err == nil && !holds(verdict) {
-			err = fmt.Errorf("the verdict on %s is still %+v", cluster, verdict)
-		}
-		return err
-	})
-	return verdict
+	s := newScene(t, realtrino.Options{Clusters: twoClusters, Shop: true, StopAtOnce: true})
+	s.installDaemon(s.site.JudgingConfig())
+	return s
 }
 
 // Each bad release is synced over the one before, so the clusters start once.
 func TestABadReleaseReachesOneClusterAndIsUndone(t *testing.T) {
-	s, daemon := newShop(t)
+	s := newShop(t)
 	var last status.Verdict
 	chosen := realtrino.Faults
 	if *faults != "" {
@@ -65,22 +51,22 @@ func TestABadReleaseReachesOneClusterAndIsUndone(t *testing.T) {
 		}
 		s.startLoad(works...)
 
-		s.ChangeAll(fault.Release())
+		s.upgrade(s.site.Spoiled(fault)...)
 
-		last = s.waitVerdict(daemon, "a", func(v status.Verdict) bool {
+		last = s.waitVerdict("a", func(v status.Verdict) bool {
 			s.wantUntouched("b")
 			return v.Refused != "" && v.Refused != last.Refused
 		})
 		s.WaitFor("a to be out of the gateway", func() bool { return !s.site.Gateway.Active("a") })
 		out := time.Now()
-		s.waitVerdict(daemon, "a", func(v status.Verdict) bool { return v.State == model.VerdictUndone })
+		s.waitVerdict("a", func(v status.Verdict) bool { return v.State == model.VerdictUndone })
 		s.Eventually(s.site.Routed)
 		for _, work := range realtrino.ShopWorks {
 			s.Must(realtrino.Do(s.Ctx, s.site.JDBC, s.site.ClusterURL("a"), work))
 		}
 		tally := s.load.Stop()
 		t.Logf("%s: queries: %s; refused by the %s: %s", fault, tally, last.Check, last.Why)
-		s.WantOrder("a-worker-0", "a-coordinator-0", "a-worker-0", "a-coordinator-0")
+		s.WantSetOrder(aWorker, aCoordinator, aWorker, aCoordinator)
 
 		wantCheck := model.CheckRehearsal
 		if fault == realtrino.LittleMemory {
@@ -96,13 +82,13 @@ func TestABadReleaseReachesOneClusterAndIsUndone(t *testing.T) {
 
 func (s *scene) wantUntouched(cluster string) {
 	s.T.Helper()
-	if order := s.History().Order(); slices.Contains(order, cluster+"-worker-0") {
+	if order := s.History().SetOrder(); slices.Contains(order, cluster+"-trino-worker") {
 		s.T.Fatalf("the release has reached %s: %v", cluster, order)
 	}
 }
 
 func TestAGoodReleasePassesBesideABrokenQueryAndADroppedTable(t *testing.T) {
-	s, daemon := newShop(t)
+	s := newShop(t)
 	reading := func(user, table string) realtrino.Work {
 		return realtrino.Work{Name: table, Rows: 1, Job: clients.Job{User: user, Statements: []string{"SELECT * FROM shop.public." + table}}}
 	}
@@ -112,13 +98,13 @@ func TestAGoodReleasePassesBesideABrokenQueryAndADroppedTable(t *testing.T) {
 		unlucky := s.site.StartLoad(s.Ctx, reading("intern", "misspelt"), reading("report", "doomed"))
 		s.WaitFor("the table to be read", func() bool { return unlucky.Tally().Passed >= 10 })
 
-		s.ChangeAll(fleet.PodAnnotation("release", strconv.Itoa(run)))
-		s.WaitDeleted("a-worker-0")
+		s.upgrade(realtrino.Annotation("release", strconv.Itoa(run)))
+		s.waitRestarting(aWorker)
 		s.Must(s.site.ShopSQL(s.Ctx, "DROP TABLE doomed"))
 
 		for _, cluster := range twoClusters {
-			s.WaitDeleted(cluster.Name + "-coordinator-0")
-			verdict := s.waitVerdict(daemon, cluster.Name, func(v status.Verdict) bool { return v.State == model.VerdictGood || v.Refused != "" })
+			s.waitRestarting(cluster.Name + "-trino-coordinator")
+			verdict := s.waitVerdict(cluster.Name, func(v status.Verdict) bool { return v.State == model.VerdictGood || v.Refused != "" })
 			t.Logf("%s: %v", cluster.Name, verdict.Notes)
 			if verdict.Refused != "" {
 				t.Fatalf("run %d was refused on %s by the %s: %s", run, cluster.Name, verdict.Check, verdict.Why)

@@ -3,41 +3,42 @@
 package realtrino
 
 import (
-	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/realgateway"
 	"github.com/trino-rollout/trino-rollout/development/realtrino"
 )
 
 var oneTurnEach = []string{"deactivate a", "activate a", "deactivate b", "activate b"}
 
+// This is the README's path: the daemon has its default values, an adopt entry and the gateway's URL.
 func TestRollFailsNoQuery(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, realtrino.Options{Clusters: twoClusters, Customize: stopAtOnce})
-	s.StartDaemon(s.site.DaemonConfig())
+	s := newScene(t, realtrino.Options{Clusters: twoClusters, Plain: true, StopAtOnce: true})
+	s.installDaemon(s.site.PlainConfig())
+	s.WantOrder()
 	s.startLoad(realtrino.Short, realtrino.Long, realtrino.SlowReader)
 
-	s.ChangeAll(fleet.Image(fleet.NewImage))
+	s.upgrade(realtrino.Current.Rebuilt())
 
 	s.wantNoFailedQuery()
-	s.WantOrder("a-worker-0", "a-coordinator-0", "b-worker-0", "b-coordinator-0")
+	s.WantSetOrder(aWorker, aCoordinator, bWorker, bCoordinator)
 	s.wantSwitches(oneTurnEach...)
 }
 
 // The gateway's JDBC monitor runs a query on each cluster every 2 s, which is less than idleFor.
 func TestUpgradeFromTheOldestReleaseBesideAMonitorThatRunsSQL(t *testing.T) {
 	s := newScene(t, realtrino.Options{
-		Clusters: twoClusters, From: realtrino.Oldest, Gateway: realgateway.Options{Monitor: realgateway.JDBC}, Customize: allowAll,
+		Clusters: twoStatefulSets, From: realtrino.Oldest, To: realtrino.Current,
+		Gateway: realgateway.Options{Monitor: realgateway.JDBC}, Values: []realtrino.Values{realtrino.AllowAll},
 	})
-	s.StartDaemon(s.site.DaemonConfig() + "    ignoreQueries: [{user: " + realgateway.MonitorUser + "}]\n")
+	s.installDaemon(s.site.DaemonConfig() + "    ignoreQueries: [{user: " + realgateway.MonitorUser + "}]\n")
 	s.startLoad()
 	s.wantRelease(realtrino.Oldest)
 
-	s.ChangeAll(fleet.Image(fleet.NewImage))
+	s.upgrade(realtrino.Current.Image())
 
 	s.wantNoFailedQuery()
 	s.wantRelease(realtrino.Current)
@@ -47,45 +48,43 @@ func TestUpgradeFromTheOldestReleaseBesideAMonitorThatRunsSQL(t *testing.T) {
 
 // The control: it shows that these clients notice a careless rollout.
 func TestKubernetesAloneFailsQueries(t *testing.T) {
-	s := newScene(t, realtrino.Options{Clusters: twoClusters}, fleet.RollingUpdate)
+	s := newScene(t, realtrino.Options{Clusters: twoClusters, Plain: true})
 	s.startLoad()
 
-	s.ChangeAll(fleet.Image(fleet.NewImage))
+	s.upgrade(realtrino.Current.Rebuilt())
 
-	if tally := s.finish(); len(tally.Failures) == 0 {
+	tally := s.finish()
+	if t.Logf("queries: %s", tally); len(tally.Failures) == 0 {
 		t.Fatal("no query failed, so the other tests prove nothing")
 	}
 }
 
 func TestRollOverHTTPSSurvivesTheDaemonBeingKilled(t *testing.T) {
-	s := newScene(t, realtrino.Options{Clusters: twoClusters, Secure: true, Customize: stopAtOnce})
-	s.Must(s.site.LetDaemonView(false))
+	s := newScene(t, realtrino.Options{Clusters: twoStatefulSets, Secure: true, StopAtOnce: true})
+	s.Must(s.site.LetDaemonView(s.Ctx, false))
 	s.startLoad()
-	daemon := s.StartDaemon(s.site.DaemonConfig())
+	s.installDaemon(s.site.DaemonConfig())
 	s.WaitEvent("Warning", "lacks the right to view the queries of all users")
-	refused := func() bool { return strings.Contains(daemon.Fetch("/api/v1/status"), "lacks the right") }
+	refused := func() bool { return s.statusHas("lacks the right") }
 	s.WaitFor("the status to show the refusal", refused)
-	s.Must(s.site.LetDaemonView(true))
+	s.Must(s.site.LetDaemonView(s.Ctx, true))
 	// Trino reloads its rules late, and a cluster that still refuses would give way to the next.
 	s.WaitFor("the daemon to have its right back", func() bool { return !refused() })
-	kill := func() {
-		daemon.Kill()
-		daemon.Run()
-	}
+	kill := func() { s.Must(s.daemon.KillLeader(s.Ctx)) }
 
 	var transactions errgroup.Group
 	for _, client := range s.site.Clients() {
 		transactions.Go(func() error { return realtrino.Do(s.Ctx, client, s.site.ClusterURL("a"), realtrino.Transaction) })
 	}
 
-	s.ChangeAll(fleet.Image(fleet.NewImage))
+	s.upgrade(realtrino.WithPasswords.Rebuilt())
 	s.WaitFor("a to leave the gateway", func() bool { return !s.site.Gateway.Active("a") })
 	kill()
-	s.WaitFor("a to wait for the transactions", func() bool { return strings.Contains(daemon.Fetch("/api/v1/status"), "open transactions: ") })
+	s.WaitFor("a to wait for the transactions", func() bool { return s.statusHas("open transactions: ") })
 	s.Must(transactions.Wait())
-	s.WaitDeleted("a-coordinator-0")
+	s.waitRestarting(aCoordinator)
 	kill()
-	s.WaitDeleted("b-worker-0")
+	s.waitRestarting(bWorker)
 	kill()
 
 	s.wantNoFailedQuery()
@@ -94,39 +93,39 @@ func TestRollOverHTTPSSurvivesTheDaemonBeingKilled(t *testing.T) {
 }
 
 func TestAMissingCatalogKeepsItsClusterOutUntilItIsMended(t *testing.T) {
-	s := newScene(t, realtrino.Options{Clusters: twoClusters})
-	daemon := s.StartDaemon(s.site.DaemonConfig())
+	s := newScene(t, realtrino.Options{Clusters: twoStatefulSets})
+	s.installDaemon(s.site.DaemonConfig())
 	s.startLoad()
 
-	s.ChangeAll(fleet.Only(fleet.Worker, realtrino.NoTPCH.Release()))
+	s.upgrade(realtrino.WorkersWithoutTPCH)
 
-	daemon.WaitLog("stays out", "tpch", string(realtrino.NoCatalog))
+	s.WaitEvent("Warning", "stays out", "tpch", string(realtrino.NoCatalog))
 	s.waitQueries(leastQueries / 2)
-	s.WantOrder("a-worker-0")
+	s.WantSetOrder(aWorker)
 	s.wantSwitches("deactivate a")
 
-	s.ChangeAll(realtrino.Mended())
+	s.upgrade()
 
 	s.wantNoFailedQuery()
-	s.WantOrder("a-worker-0", "a-worker-0")
+	s.WantSetOrder(aWorker, aWorker)
 	s.wantSwitches("deactivate a", "activate a")
 }
 
 func TestEvictionsFailNoQuery(t *testing.T) {
-	s := newScene(t, realtrino.Options{Clusters: []realtrino.Cluster{{Name: "a", Workers: 2}, {Name: "b", Workers: 1}}})
-	s.InstallWebhooks(s.site.DaemonConfig()).StartDaemon()
+	s := newScene(t, realtrino.Options{Clusters: []realtrino.Cluster{{Name: "a", Workers: 2, StatefulSets: true}, {Name: "b", Workers: 1}}})
+	s.installDaemon(s.site.DaemonConfig())
 	s.startLoad()
 
 	t.Log("a worker goes in service, where only the manual's preStop hook protects its queries")
-	s.WaitEvicted("a-worker-1")
-	s.WaitRestarted("a-worker-1")
+	s.WaitEvicted(aWorker + "-1")
+	s.WaitRestarted(aWorker + "-1")
 	s.wantSwitches()
 
 	t.Log("the coordinator gets a turn")
-	s.WaitEvicted("a-coordinator-0")
-	s.WaitRestarted("a-coordinator-0")
+	s.WaitEvicted(aCoordinator + "-0")
+	s.WaitRestarted(aCoordinator + "-0")
 
 	s.wantNoFailedQuery()
-	s.WantOrder("a-worker-1", "a-coordinator-0")
+	s.WantOrder(aWorker+"-1", aCoordinator+"-0")
 	s.wantSwitches("deactivate a", "activate a")
 }

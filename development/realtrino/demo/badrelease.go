@@ -29,8 +29,8 @@ func stopBadRelease(ctx context.Context, s *stage) (string, error) {
 	if err := until(ctx, func() bool { return load.Tally().Ended() >= sampled }); err != nil {
 		return "", err
 	}
-	fmt.Println("One change takes a catalog that users read from every cluster. The probe does not read it, and passes.")
-	if err := s.sets.ChangeAll(ctx, realtrino.NoCatalog.Release()); err != nil {
+	fmt.Println("One upgrade takes a catalog that users read from every cluster. The probe does not read it, and passes.")
+	if err := s.site.Upgrade(ctx, s.site.Spoiled(realtrino.NoCatalog)...); err != nil {
 		return "", err
 	}
 	var verdict status.Verdict

@@ -6,18 +6,19 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/development/controlplane"
-	"github.com/trino-rollout/trino-rollout/development/kubelet"
+	"github.com/trino-rollout/trino-rollout/development/node"
 	"github.com/trino-rollout/trino-rollout/development/realtrino"
 )
 
-const patience = 90 * time.Minute
+const (
+	patience   = 90 * time.Minute
+	badRelease = "bad-release"
+)
 
 // A scene runs on fresh clusters, in a namespace of its name, and returns its line of the summary.
 type scene struct {
@@ -28,21 +29,31 @@ type scene struct {
 var scenes = []scene{
 	{"kubernetes", "An upgrade by Kubernetes alone", upgradeAlone},
 	{"upgrade", "The upgrade with trino-rollout", upgradeGuarded},
-	{"bad-release", "A bad release with trino-rollout", stopBadRelease},
+	{badRelease, "A bad release with trino-rollout", stopBadRelease},
 }
 
 type options struct {
-	scenes      []string
-	from, to    realtrino.Release
-	deployments bool
+	scenes       []string
+	from, to     realtrino.Release
+	statefulSets bool
+}
+
+func (o options) releases() (releases []realtrino.Release) {
+	for _, name := range o.scenes {
+		if name == badRelease {
+			releases = append(releases, realtrino.Oldest)
+		} else {
+			releases = append(releases, o.from, o.to)
+		}
+	}
+	return releases
 }
 
 func main() {
 	opts, err := parseFlags()
 	if err == nil {
-		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-		err = run(ctx, opts)
-		stop()
+		node.Enter(func() error { return realtrino.Prepare(opts.releases()...) })
+		err = run(context.Background(), opts)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -57,12 +68,12 @@ func parseFlags() (options, error) {
 	}
 	all := strings.Join(names, ",")
 	chosen := flag.String("scenes", all, "the scenes to play")
-	kind := flag.String("kind", "StatefulSet", "StatefulSet or Deployment")
+	kind := flag.String("kind", "Deployment", "Deployment or StatefulSet")
 	from := flag.String("from", string(realtrino.Previous), "the release of Trino to start on")
 	to := flag.String("to", string(realtrino.Current), "the release of Trino to upgrade to")
 	flag.Parse()
-	opts := options{strings.Split(*chosen, ","), realtrino.Release(*from), realtrino.Release(*to), *kind == "Deployment"}
-	if !opts.deployments && *kind != "StatefulSet" {
+	opts := options{strings.Split(*chosen, ","), realtrino.Release(*from), realtrino.Release(*to), *kind == "StatefulSet"}
+	if !opts.statefulSets && *kind != "Deployment" {
 		return opts, fmt.Errorf("the kind is StatefulSet or Deployment, not %q", *kind)
 	}
 	for _, name := range opts.scenes {
@@ -76,17 +87,11 @@ func parseFlags() (options, error) {
 func run(ctx context.Context, opts options) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	fmt.Println("Starting Kubernetes. Its kubelet is a stand-in, which runs each pod as a process.")
-	plane, err := controlplane.Start(ctx, controlplane.Options{})
+	fmt.Println("Starting Kubernetes, with a real node in private namespaces.")
+	n, err := node.Start(ctx, controlplane.Options{})
 	if err != nil {
 		return err
 	}
-	defer plane.Stop()
-	nodes, err := kubelet.Start(ctx, plane.Client)
-	if err != nil {
-		return err
-	}
-	defer nodes.Stop()
 
 	summary := "\nResult\n"
 	for _, scene := range scenes {
@@ -94,15 +99,12 @@ func run(ctx context.Context, opts options) error {
 			continue
 		}
 		fmt.Printf("\n%s\n", scene.title)
-		s := &stage{options: opts, plane: plane, nodes: nodes, namespace: scene.name}
+		s := &stage{options: opts, node: n, namespace: scene.name}
 		result, err := scene.play(ctx, s)
-		if err != nil && ctx.Err() == nil {
-			err = fmt.Errorf("%w\n%s", err, s.logs())
-		}
-		s.close()
 		if err != nil {
-			return err
+			return fmt.Errorf("%w\n%s", err, s.logs(context.WithoutCancel(ctx)))
 		}
+		s.site.Close()
 		summary += fmt.Sprintf("  %-36s%s\n", scene.title, result)
 	}
 	fmt.Print(summary)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/realtrino"
@@ -35,29 +34,28 @@ func (s *stage) watch(ctx context.Context, load *realtrino.Load, done func() boo
 }
 
 func (s *stage) state(ctx context.Context) string {
-	pods, err := s.plane.Client.CoreV1().Pods(s.namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return err.Error()
-	}
 	var parts []string
 	for _, cluster := range clusters {
+		pods, err := s.site.Pods(ctx, cluster)
+		if err != nil {
+			return err.Error()
+		}
 		routing := "out"
-		if s.site.Gateway.Routed(cluster.Name) {
+		if s.site.Gateway.Routed(cluster) {
 			routing = "routed"
 		}
 		roles := map[string][]string{}
-		for i, pod := range pods.Items {
-			if role := pod.Labels[fleet.RoleLabel]; pod.Labels[fleet.ClusterLabel] == cluster.Name {
-				roles[role] = append(roles[role], s.podState(&pods.Items[i]))
-			}
+		for i, pod := range pods {
+			role := pod.Labels[fleet.RoleLabel]
+			roles[role] = append(roles[role], podState(&pods[i]))
 		}
 		show := func(role string) string { return cmp.Or(strings.Join(roles[role], "+"), "-") }
-		parts = append(parts, fmt.Sprintf("%s: %-6s %-8s %-8s", cluster.Name, routing, show(fleet.Coordinator), show(fleet.Worker)))
+		parts = append(parts, fmt.Sprintf("%s: %-6s %-8s %-8s", cluster, routing, show(fleet.Coordinator), show(fleet.Worker)))
 	}
 	return strings.TrimSpace(strings.Join(parts, "   "))
 }
 
-func (s *stage) podState(pod *corev1.Pod) string {
+func podState(pod *corev1.Pod) string {
 	switch {
 	case pod.DeletionTimestamp != nil:
 		return "stopping"
@@ -66,5 +64,6 @@ func (s *stage) podState(pod *corev1.Pod) string {
 	case realtrino.FaultOf(pod) != "":
 		return "bad"
 	}
-	return string(s.site.ReleaseOf(pod))
+	_, tag, _ := strings.Cut(pod.Spec.Containers[0].Image, ":")
+	return tag
 }

@@ -3,57 +3,40 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/trino-rollout/trino-rollout/development/controlplane"
-	"github.com/trino-rollout/trino-rollout/development/daemon"
 	"github.com/trino-rollout/trino-rollout/development/fleet"
-	"github.com/trino-rollout/trino-rollout/development/kubelet"
-	"github.com/trino-rollout/trino-rollout/development/manifests"
-	"github.com/trino-rollout/trino-rollout/development/process"
+	"github.com/trino-rollout/trino-rollout/development/node"
 	"github.com/trino-rollout/trino-rollout/development/realtrino"
 )
 
-var clusters = []realtrino.Cluster{{Name: "a", Workers: 1}, {Name: "b", Workers: 1}}
+var clusters = []string{"a", "b"}
 
 // stage is what one scene runs on.
 type stage struct {
 	options
-	plane     *controlplane.Plane
-	nodes     *kubelet.Kubelet
+	node      *node.Node
 	namespace string
 
-	site    *realtrino.Site
-	sets    fleet.Fleet
-	daemon  *daemon.Daemon
-	closers []func()
+	site   *realtrino.Site
+	daemon *realtrino.Daemon
 }
 
 // startClusters returns once both have answered a query and are in the gateway.
-func (s *stage) startClusters(ctx context.Context, opts realtrino.Options, sets ...fleet.Option) (err error) {
-	opts.Namespace, opts.Clusters = s.namespace, clusters
-	if s.site, err = realtrino.New(ctx, opts); err != nil {
+func (s *stage) startClusters(ctx context.Context, opts realtrino.Options) (err error) {
+	opts.Namespace = s.namespace
+	for _, name := range clusters {
+		opts.Clusters = append(opts.Clusters, realtrino.Cluster{Name: name, Workers: 1, StatefulSets: s.statefulSets})
+	}
+	if err := s.node.CreateNamespace(ctx, s.namespace); err != nil {
 		return err
 	}
-	s.closers = append(s.closers, s.site.Close, s.nodes.Attach(s.namespace, s.site))
-	s.sets = fleet.Fleet{Client: s.plane.Client, Namespace: s.namespace}
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}
-	if _, err := s.plane.Client.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil {
+	if s.site, err = realtrino.New(ctx, s.node, opts); err != nil {
 		return err
 	}
-	kind := "StatefulSets"
-	if s.deployments {
-		kind, sets = "Deployments", append(sets, fleet.AsDeployment)
-	}
-	fmt.Printf("Starting two clusters, as %s, behind %s.\n", kind, s.site.Gateway)
-	if err := s.sets.Create(ctx, s.site.Sets(sets...)...); err != nil {
-		return err
-	}
+	fmt.Printf("Two Helm releases of Trino are starting, behind %s.\n", s.site.Gateway)
 	if err := until(ctx, func() bool { return s.settled(ctx) }); err != nil {
 		return err
 	}
@@ -61,67 +44,24 @@ func (s *stage) startClusters(ctx context.Context, opts realtrino.Options, sets 
 }
 
 func (s *stage) settled(ctx context.Context) bool {
-	return s.sets.RolledOut(ctx) == nil && s.site.Routed() == nil
+	return fleet.Fleet{Client: s.node.Client, Namespace: s.namespace}.RolledOut(ctx) == nil && s.site.Routed() == nil
 }
 
-// startDaemon installs the shipped manifests, with the webhooks where Deployments need them.
-func (s *stage) startDaemon(ctx context.Context, config string) error {
-	params := manifests.Params{Namespace: s.namespace, Config: config, Webhooks: s.deployments, Deployments: s.deployments}
-	api, err := daemon.Install(ctx, s.plane, params)
-	if err != nil {
-		return err
+func (s *stage) startDaemon(ctx context.Context, config string) (err error) {
+	if s.daemon, err = s.site.InstallDaemon(ctx, config); err == nil {
+		fmt.Printf("Helm has installed trino-rollout, with no values but these:\n\n%s\n", s.daemon.Values)
 	}
-	dir, remove, err := process.TempDir("demo")
-	if err != nil {
-		return err
-	}
-	s.closers = append(s.closers, remove)
-	opts := daemon.Options{Dir: dir, API: api, Namespace: s.namespace, Config: config}
-	if s.deployments {
-		address, err := process.FreeAddress()
-		if err != nil {
-			return err
-		}
-		service, err := daemon.ExposeWebhooks(ctx, s.plane.Client, params)
-		if err != nil {
-			return err
-		}
-		s.closers = append(s.closers, service.Close)
-		service.Route(address)
-		opts.Flags = []string{"-webhook.listen-address=" + address, "-kubernetes.deployments"}
-	}
-	if s.daemon, err = daemon.New(opts); err != nil {
-		return err
-	}
-	if err := s.daemon.Start(); err != nil {
-		return err
-	}
-	s.closers = append(s.closers, s.daemon.Kill)
-	if err := s.daemon.WaitReady(ctx); err != nil {
-		return err
-	}
-	// The API server learns of the webhooks' certificate a moment later.
-	return until(ctx, func() bool {
-		dryRun := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
-		_, err := s.plane.Client.AppsV1().StatefulSets(s.namespace).Create(ctx, fleet.Set("no-such", fleet.Worker, 0), dryRun)
-		return err == nil
-	})
+	return err
 }
 
-func (s *stage) logs() (logs string) {
+func (s *stage) logs(ctx context.Context) (logs string) {
 	if s.site != nil {
-		logs = s.site.Logs()
+		logs = s.site.Logs(ctx)
 	}
 	if s.daemon != nil {
-		logs += "--- trino-rollout\n" + s.daemon.Log()
+		logs += s.daemon.Log(ctx)
 	}
 	return logs
-}
-
-func (s *stage) close() {
-	for _, closer := range slices.Backward(s.closers) {
-		closer()
-	}
 }
 
 func until(ctx context.Context, done func() bool) error {

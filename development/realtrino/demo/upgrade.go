@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/trino-rollout/trino-rollout/development/clients"
-	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/realtrino"
 )
 
@@ -15,7 +14,7 @@ import (
 const leastQueries = 500
 
 func upgradeAlone(ctx context.Context, s *stage) (string, error) {
-	if err := s.startClusters(ctx, realtrino.Options{From: s.from, To: s.to}, fleet.RollingUpdate); err != nil {
+	if err := s.startClusters(ctx, realtrino.Options{Plain: true, From: s.from, To: s.to}); err != nil {
 		return "", err
 	}
 	tally, err := s.upgrade(ctx)
@@ -23,10 +22,10 @@ func upgradeAlone(ctx context.Context, s *stage) (string, error) {
 }
 
 func upgradeGuarded(ctx context.Context, s *stage) (string, error) {
-	if err := s.startClusters(ctx, realtrino.Options{From: s.from, To: s.to}); err != nil {
+	if err := s.startClusters(ctx, realtrino.Options{Plain: true, From: s.from, To: s.to}); err != nil {
 		return "", err
 	}
-	if err := s.startDaemon(ctx, s.site.DaemonConfig()); err != nil {
+	if err := s.startDaemon(ctx, s.site.PlainConfig()); err != nil {
 		return "", err
 	}
 	tally, err := s.upgrade(ctx)
@@ -44,8 +43,8 @@ func (s *stage) upgrade(ctx context.Context) (realtrino.Tally, error) {
 	defer load.Stop()
 	fmt.Printf("Eight users query through the gateway, with JDBC driver %s and Python client %s, and never retry.\n",
 		clients.JDBCVersion, clients.PythonVersion)
-	fmt.Printf("One change moves every coordinator and worker to Trino %s.\n", s.to)
-	if err := s.sets.ChangeAll(ctx, fleet.Image(fleet.NewImage)); err != nil {
+	fmt.Printf("Helm upgrades both releases at once to Trino %s.\n", s.to)
+	if err := s.site.Upgrade(ctx, s.to.Image()); err != nil {
 		return realtrino.Tally{}, err
 	}
 	if err := s.watch(ctx, load, func() bool { return s.settled(ctx) && load.Tally().Ended() >= leastQueries }); err != nil {
@@ -59,8 +58,8 @@ func (s *stage) upgrade(ctx context.Context) (realtrino.Tally, error) {
 // sayReleases asks the nodes themselves.
 func (s *stage) sayReleases(ctx context.Context, want realtrino.Release) error {
 	for _, cluster := range clusters {
-		if got, err := s.site.Running(ctx, cluster.Name); got != want {
-			return errors.Join(fmt.Errorf("%s runs Trino %q and should run %s", cluster.Name, got, want), err)
+		if got, err := s.site.Running(ctx, cluster); got != want {
+			return errors.Join(fmt.Errorf("%s runs Trino %q and should run %s", cluster, got, want), err)
 		}
 	}
 	fmt.Printf("Every node says that it runs Trino %s.\n", want)

@@ -85,7 +85,7 @@ spec:
                   - -c
                   # Like the official hook, it ends only by being killed when Java exits.
                   - |
-                    curl -sS localhost:8080/v1/info/state -X PUT -H 'X-Trino-User: admin' --json '"SHUTTING_DOWN"'
+                    curl -sS localhost:8080/v1/info/state -X PUT -H 'X-Trino-User: admin' -H 'Content-Type: application/json' --data '"SHUTTING_DOWN"'
                     tail -f /dev/null --pid=1
           {{- else if $own.lifecycle }}
           lifecycle: {{ toJson $own.lifecycle }}

@@ -1,0 +1,111 @@
+//go:build realtrino
+
+package realtrino
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/realtrino"
+	"github.com/trino-rollout/trino-rollout/pkg/doctor"
+	"github.com/trino-rollout/trino-rollout/pkg/status"
+)
+
+// Helm rewrites the catalog's ConfigMap of every release at once, and a new pod mounts what is there.
+func TestARefusedCatalogDoesNotReachTheHeldClusterThroughANewWorker(t *testing.T) {
+	s := newScene(t, realtrino.Options{Clusters: twoClusters, Plain: true, StopAtOnce: true})
+	s.installDaemon(s.site.PlainConfig() + "    probe: SELECT count(name) FROM tpch.tiny.nation\n")
+	s.startLoad(realtrino.Short, realtrino.Short)
+
+	s.upgrade("catalogs: {tpch: null, renamed: connector.name=tpch}")
+	s.waitVerdict("a", func(v status.Verdict) bool { return v.Refused != "" })
+	_, err := s.Kubectl("scale", "deployment", bWorker, "--replicas=2")
+	s.Must(err)
+	s.WaitFor("b to have two workers up", func() bool { return s.Deployment(bWorker).Status.ReadyReplicas == 2 })
+
+	for _, pod := range s.PodsOf(bWorker) {
+		if catalogs, err := s.Kubectl("exec", pod.Name, "--", "ls", "/etc/trino/catalog"); strings.TrimSpace(catalogs) != "tpch.properties" {
+			t.Errorf("%s has the catalogs %q, %v; want only the old one", pod.Name, catalogs, err)
+		}
+	}
+	s.waitQueries(2 * leastQueries)
+	s.wantNoneFailed(s.load.Stop())
+	s.WantSetOrder(aWorker, aCoordinator)
+	s.wantSwitches("deactivate a")
+}
+
+// The label is on the pods too, so the write that drops it changes every template.
+func TestDroppingTheGroupsLabelFailsNoQuery(t *testing.T) {
+	s := newScene(t, realtrino.Options{Clusters: twoClusters, Plain: true, StopAtOnce: true, Values: []realtrino.Values{realtrino.InGroup}})
+	s.installDaemon(s.site.GatewayConfig())
+	s.startLoad(realtrino.Short, realtrino.Long, realtrino.SlowReader)
+
+	s.upgrade("commonLabels: null")
+
+	s.waitRestarting(bCoordinator)
+	s.wantNoFailedQuery()
+	s.WantSetOrder(aWorker, aCoordinator, bWorker, bCoordinator)
+	s.wantSwitches(oneTurnEach...)
+	s.Eventually(func() error {
+		for _, name := range []string{aWorker, aCoordinator, bWorker, bCoordinator} {
+			d := s.Deployment(name)
+			marks := fmt.Sprint(d.Labels, d.Annotations, d.Spec.Template.Labels, d.Spec.Template.Annotations)
+			if d.Spec.Paused || strings.Contains(marks, fleet.GroupLabel) || strings.Contains(marks, "trino-rollout/") {
+				return fmt.Errorf("the daemon has not let go of %s: paused: %t, %s", name, d.Spec.Paused, marks)
+			}
+		}
+		return nil
+	})
+	s.WantSetOrder(aWorker, aCoordinator, bWorker, bCoordinator)
+}
+
+// The chart's hook waits until it is killed with Java, so the kubelet calls every good shutdown a failure.
+func TestDoctorBlamesNoGoodShutdown(t *testing.T) {
+	s := newScene(t, realtrino.Options{Clusters: []realtrino.Cluster{{Name: "a", Workers: 2}, {Name: "b", Workers: 1}}, Plain: true})
+	s.installDaemon(s.site.PlainConfig())
+	s.startLoad(realtrino.Short, realtrino.Long)
+
+	s.upgrade("worker: {annotations: {example.com/release: next}}")
+
+	s.wantNoFailedQuery()
+	if len(s.Events("FailedPreStopHook")) == 0 {
+		t.Error("no shutdown left a FailedPreStopHook Event, so this shows nothing")
+	}
+	if log := s.daemon.Log(s.Ctx); strings.Contains(log, hookFailed) {
+		t.Errorf("the daemon has warned of %s", hookFailed)
+	}
+	if findings := s.doctor(); len(findings) > 0 {
+		t.Errorf("doctor finds %+v", findings)
+	}
+}
+
+// Without rules of their own, workers refuse to be shut down, and the hook hangs until the grace period ends.
+func TestAHookThatTrinoRefusesIsReported(t *testing.T) {
+	s := newScene(t, realtrino.Options{Clusters: []realtrino.Cluster{{Name: "a", Workers: 2}}, Plain: true, Values: []realtrino.Values{
+		"worker: {additionalJVMConfig: [-Daccess-control.config-files=/etc/trino/refusing.properties], terminationGracePeriodSeconds: 60}",
+		"worker: {additionalConfigFiles: {refusing.properties: access-control.name=default}}",
+	}})
+	s.installDaemon(s.site.PlainConfig())
+
+	s.WaitEvicted(s.PodsOf(aWorker)[0].Name)
+
+	s.WaitFor("doctor to blame the hook", func() bool {
+		return slices.ContainsFunc(s.doctor(), func(f doctor.Finding) bool { return f.Check == hookFailed })
+	})
+}
+
+const hookFailed = "prestop-failed"
+
+func (s *scene) doctor() []doctor.Finding {
+	s.T.Helper()
+	out, err := s.daemon.Run(s.Ctx, "doctor", "--output=json")
+	var report doctor.Report
+	if unread := json.Unmarshal([]byte(out), &report); unread != nil {
+		s.T.Fatal(err, unread)
+	}
+	return report.Findings
+}
