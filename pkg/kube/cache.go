@@ -39,7 +39,7 @@ type Cache struct {
 	deploymentAPI deployment.API
 	// setPages and deploymentPages have one entry for each namespace.
 	setPages        []*pager[*appsv1.StatefulSet, *appsv1.StatefulSetList]
-	deploymentPages []*pager[*appsv1.Deployment, *appsv1.DeploymentList]
+	deploymentPages []*deploymentPager
 
 	mu          sync.RWMutex
 	version     uint64

@@ -3,12 +3,13 @@ package kube
 import (
 	"context"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
+
+type deploymentPager = pager[*deployment.RawDeployment, *deployment.List[deployment.RawDeployment]]
 
 func deploymentConverter(pods *podConverter, webhook bool) deployment.Converter {
 	return deployment.Converter{Metadata: metadata, Template: template, Pod: pods.convert, Webhook: webhook}
@@ -31,22 +32,22 @@ func (t ownedTable[V]) drop(key model.Key) []string          { return t.Put(key,
 func (t ownedTable[V]) clear(namespace string)               { t.Clear(namespace) }
 
 func (c *Cache) watchDeployments(namespace string) {
-	api, convert := c.client.API, c.deploymentAPI.Converter
-	c.deploymentPages = append(c.deploymentPages, (&mirror[*appsv1.Deployment, *appsv1.DeploymentList, *deployment.Deployment]{
-		cache: c, api: api.AppsV1().Deployments(namespace), namespace: namespace, convert: convert.Deployment, table: ownedTable[deployment.Deployment]{c.deployments.Deployments},
+	api, convert := c.deploymentAPI, c.deploymentAPI.Converter
+	c.deploymentPages = append(c.deploymentPages, (&mirror[*deployment.RawDeployment, *deployment.List[deployment.RawDeployment], *deployment.Deployment]{
+		cache: c, api: api.Deployments(namespace), namespace: namespace, convert: convert.Deployment, table: ownedTable[deployment.Deployment]{c.deployments.Deployments},
 	}).start("deployments"))
-	(&mirror[*appsv1.ReplicaSet, *appsv1.ReplicaSetList, *deployment.ReplicaSet]{
-		cache: c, api: api.AppsV1().ReplicaSets(namespace), namespace: namespace, convert: convert.ReplicaSet, table: ownedTable[deployment.ReplicaSet]{c.deployments.ReplicaSets},
+	(&mirror[*deployment.RawReplicaSet, *deployment.List[deployment.RawReplicaSet], *deployment.ReplicaSet]{
+		cache: c, api: api.ReplicaSets(namespace), namespace: namespace, convert: convert.ReplicaSet, table: ownedTable[deployment.ReplicaSet]{c.deployments.ReplicaSets},
 	}).start("replicasets")
 	(&mirror[*corev1.Pod, *corev1.PodList, *model.Pod]{
-		cache: c, api: api.CoreV1().Pods(namespace), namespace: namespace, selector: deployment.PodSelector, convert: convert.ActivePod, table: ownedTable[model.Pod]{c.deployments.Pods},
+		cache: c, api: api.Client.CoreV1().Pods(namespace), namespace: namespace, selector: deployment.PodSelector, convert: convert.ActivePod, table: ownedTable[model.Pod]{c.deployments.Pods},
 	}).start("the pods of deployments")
 }
 
 // listDeployments reads Deployments live, and joins them with their watched ReplicaSets.
-func (c *Cache) listDeployments(ctx context.Context, pages *pager[*appsv1.Deployment, *appsv1.DeploymentList], selector string) ([]*model.StatefulSet, error) {
+func (c *Cache) listDeployments(ctx context.Context, pages *deploymentPager, selector string) ([]*model.StatefulSet, error) {
 	var found []*deployment.Deployment
-	_, err := pages.each(ctx, selector, livePage, func(item *appsv1.Deployment) { found = append(found, c.deploymentAPI.Deployment(item)) })
+	_, err := pages.each(ctx, selector, livePage, func(item *deployment.RawDeployment) { found = append(found, c.deploymentAPI.Deployment(item)) })
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	sets := make([]*model.StatefulSet, len(found))

@@ -32,6 +32,10 @@ type Workload interface {
 	Tidy(set *Set) (writes []SetWrite, waiting Reason)
 	// Aim returns the set as if its template were that of an earlier revision, or nil if it no longer has that one.
 	Aim(revision string) *StatefulSet
+	// Named returns the set with the revisions that Ledger.Revisions gives its templates, or nil if they all go by their hashes.
+	// Without any such names, it keeps those that its objects and its cluster's verdict use. Names returns them, to be stored.
+	Named(names map[string]string, verdict *Verdict) *StatefulSet
+	Names() map[string]string
 }
 
 // ActionRestore is the SetWrite that gives a StatefulSet the template of an earlier Revision.

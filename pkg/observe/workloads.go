@@ -76,7 +76,11 @@ func (in *source) podsOf(set *model.StatefulSet) []*model.Pod {
 // seat has a Workload fill its set, and notes the names that it has given.
 func (in *source) seat(snap *model.Snapshot, set *model.Set) {
 	_, fresh := in.whole[set.StatefulSet]
-	set.Workload.Seat(set, in.podsOf(set.StatefulSet), &snap.Ledger, snap.Now)
+	pods := in.podsOf(set.StatefulSet)
+	if named := set.Workload.Named(snap.Ledger.Revisions[set.Key], snap.Ledger.Verdict(set.Cluster.Key)); named != nil {
+		set.StatefulSet = named
+	}
+	set.Workload.Seat(set, pods, &snap.Ledger, snap.Now)
 	if snap.Seats == nil {
 		snap.Seats = map[model.Key]model.Seat{}
 	}

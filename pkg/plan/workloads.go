@@ -56,8 +56,23 @@ func (p *planner) prepareFor(j job) model.Reason {
 // waitsUnprepared reports a set with a new template and no up pod whose restart would put that in force.
 func (s *Set) waitsUnprepared() bool { return s.OnDelete && len(s.due) == 0 && !s.prepared() }
 
+// keepNames stores what the sets' templates are called, before any write can rest on that.
+func (p *planner) keepNames() {
+	p.ledger.Revisions = nil
+	for _, s := range p.sets {
+		if s.Workload == nil || s.Workload.Names() == nil {
+			continue
+		}
+		if p.ledger.Revisions == nil {
+			p.ledger.Revisions = map[model.Key]map[string]string{}
+		}
+		p.ledger.Revisions[s.Key] = s.Workload.Names()
+	}
+}
+
 // tidySets makes the writes that no restart leads to.
 func (p *planner) tidySets() {
+	p.keepNames()
 	for _, s := range p.sets {
 		if s.Workload == nil {
 			continue

@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-kit/log"
 	admissionv1 "k8s.io/api/admission/v1"
-	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
@@ -16,13 +15,14 @@ import (
 
 // Deployments returns the handler that sees Deployments into and out of their groups, and pauses those of a group when their template changes.
 func Deployments(current func() *config.Config, dryRun bool, logger log.Logger) http.Handler {
-	return amender[appsv1.Deployment]{kind: model.KindDeployment, dryRun: dryRun, logger: logger,
-		amend: func(_ context.Context, request *admissionv1.AdmissionRequest, old, next *appsv1.Deployment) error {
-			manager := fieldManager(request)
-			membership.Deployment(current(), old, next, manager)
-			// One that is born paused gets no pods.
-			if old != nil {
+	return amender[deployment.RawDeployment]{kind: model.KindDeployment, dryRun: dryRun, logger: logger,
+		amend: func(_ context.Context, request *admissionv1.AdmissionRequest, old, next *deployment.RawDeployment) error {
+			if manager := fieldManager(request); old != nil {
+				membership.Deployment(current(), &old.Deployment, &next.Deployment, manager)
 				deployment.Admit(old, next, manager)
+			} else {
+				// One that is born paused gets no pods.
+				membership.Deployment(current(), nil, &next.Deployment, manager)
 			}
 			return nil
 		},

@@ -15,19 +15,23 @@ const fieldManager = model.Name
 
 // Admit amends an update of a Deployment, so that Kubernetes never sees a new template of a set unpaused.
 // manager is the field manager of the request.
-func Admit(old, next *appsv1.Deployment, manager string) {
+func Admit(old, next *RawDeployment, manager string) {
+	wasHeld, isHeld := held(&old.Deployment), held(&next.Deployment)
 	inGroup := next.Labels[model.LabelGroup] != ""
 	var hold bool
 	switch {
 	case manager == fieldManager:
 		return
 	// After another webhook's change, this one is asked again about its own answer.
-	case held(old) && !statesPause(next, manager), held(next) && !held(old):
+	case wasHeld && !statesPause(&next.Deployment, manager), isHeld && !wasHeld:
 		next.Spec.Paused, hold = false, inGroup
 	case inGroup && !next.Spec.Paused:
 		// The owner's own pause may have kept a change back.
 		//guard:deployment-pause
-		hold = old.Spec.Paused || !equality.Semantic.DeepEqual(old.Spec.Template, next.Spec.Template)
+		hold = old.Spec.Paused || old.Newer != next.Newer || !equality.Semantic.DeepEqual(old.Spec.Template, next.Spec.Template)
+	}
+	if inGroup && (next.Newer != "" && next.Newer != old.Newer || old.Labels[labelNewer] != "") {
+		metav1.SetMetaDataLabel(&next.ObjectMeta, labelNewer, "true")
 	}
 	// kubectl rollout undo can bring the annotation back from a ReplicaSet, so it counts only where it is set here.
 	delete(next.Annotations, model.AnnotationHeld)

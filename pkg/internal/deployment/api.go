@@ -20,7 +20,7 @@ type API struct {
 
 // List reads the Deployments that match a label selector. A namespace of "" is all.
 func (a API) List(ctx context.Context, namespace, selector string) ([]*Deployment, error) {
-	list, err := a.Client.AppsV1().Deployments(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	list, err := a.Deployments(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, a.Explain("list deployments", err)
 	}
@@ -40,7 +40,7 @@ func Rejoin(set *model.StatefulSet, sets []*ReplicaSet) *model.StatefulSet {
 func (a API) Read(ctx context.Context, set *model.StatefulSet) (*model.StatefulSet, []*model.Pod, error) {
 	options := metav1.ListOptions{LabelSelector: set.Workload.(*workload).Selector}
 	// The ReplicaSets come first: once one is observed, the pods read after it include all of its earlier templates'.
-	list, err := a.Client.AppsV1().ReplicaSets(set.Namespace).List(ctx, options)
+	list, err := a.ReplicaSets(set.Namespace).List(ctx, options)
 	if err != nil {
 		return nil, nil, a.Explain(fmt.Sprintf("list the replicasets of %s", set.Key), err)
 	}

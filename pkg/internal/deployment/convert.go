@@ -23,20 +23,29 @@ type Converter struct {
 }
 
 // Deployment converts one.
-func (c Converter) Deployment(in *appsv1.Deployment) *Deployment {
+func (c Converter) Deployment(in *RawDeployment) *Deployment {
 	d := &Deployment{
-		Set: c.Metadata(in), Selector: metav1.FormatLabelSelector(in.Spec.Selector), Webhook: c.Webhook,
-		Paused: in.Spec.Paused, Held: held(in),
+		Set: c.Metadata(&in.Deployment), Selector: metav1.FormatLabelSelector(in.Spec.Selector), Webhook: c.Webhook,
+		Paused: in.Spec.Paused, Held: held(&in.Deployment),
 	}
 	// While a lone pod is being replaced the counts are both zero, which proves nothing.
 	d.Recognised = in.Status.UpdatedReplicas == in.Status.Replicas && (in.Status.Replicas > 0 || ptr.Deref(in.Spec.Replicas, 1) == 0)
 	d.Set.Observed = in.Status.ObservedGeneration == in.Generation
 	d.Set.Replicas, d.Set.ReadyReplicas = int(ptr.Deref(in.Spec.Replicas, 1)), int(in.Status.ReadyReplicas)
 	d.Set.MinReady = time.Duration(in.Spec.MinReadySeconds) * time.Second
-	d.Set.Template = c.Template(bare(&in.Spec.Template))
+	d.Set.Template, d.hashes = c.template(&in.Spec.Template, in.Newer)
 	// A Deployment names no Service. This is the one that the official chart gives its coordinator.
 	d.Set.ServiceName = strings.TrimSuffix(in.Name, "-"+string(model.Coordinator))
 	return d
+}
+
+func (c Converter) template(in *corev1.PodTemplateSpec, newer string) (model.Template, hashes) {
+	template := c.Template(bare(in))
+	known := template.Hash
+	if newer != "" {
+		template.Hash = digest(known + newer)
+	}
+	return template, hashes{whole: template.Hash, known: known}
 }
 
 func held(d *appsv1.Deployment) bool {
@@ -44,13 +53,14 @@ func held(d *appsv1.Deployment) bool {
 }
 
 // ReplicaSet converts one.
-func (c Converter) ReplicaSet(in *appsv1.ReplicaSet) *ReplicaSet {
+func (c Converter) ReplicaSet(in *RawReplicaSet) *ReplicaSet {
 	r := &ReplicaSet{
 		Key: model.Key{Namespace: in.Namespace, Name: in.Name}, UID: string(in.UID), ResourceVersion: in.ResourceVersion,
 		Generation: in.Generation, Observed: in.Status.ObservedGeneration == in.Generation,
 		Wanted: ptr.Deref(in.Spec.Replicas, 1) > 0, Created: in.CreationTimestamp.Time,
-		Template: c.Template(bare(&in.Spec.Template)), Unmarked: in.Spec.Template.Annotations[annotationUnmarked],
+		Unmarked: in.Spec.Template.Annotations[annotationUnmarked], mark: in.Spec.Template.Labels[LabelRevision],
 	}
+	r.Template, r.hashes = c.template(&in.Spec.Template, in.Newer)
 	r.Active = r.Wanted || in.Status.Replicas > 0
 	r.Number, _ = strconv.ParseInt(in.Annotations[annotationNumber], 10, 64)
 	if owner := metav1.GetControllerOfNoCopy(in); owner != nil {

@@ -42,6 +42,10 @@ type Deployment struct {
 	Recognised bool
 	// Webhook means that something pauses it when its template changes.
 	Webhook bool
+
+	hashes hashes
+	// names has, by hash, the revisions that differ from it.
+	names map[string]string
 }
 
 // ReplicaSet is the part of the API object that the daemon uses. It is never changed once made.
@@ -59,6 +63,10 @@ type ReplicaSet struct {
 	Template model.Template
 	// Unmarked is the revision of its pods without a mark. It is empty unless its template is marked.
 	Unmarked string
+
+	hashes hashes
+	// mark is the revision that its template is marked with.
+	mark string
 }
 
 func (r *ReplicaSet) marked() bool { return r.Unmarked != "" }

@@ -55,7 +55,9 @@ func TestWhoseAPauseIsAfterAWrite(t *testing.T) {
 		}), "argocd", owner},
 	} {
 		for _, review := range []string{"first", "second"} {
-			Admit(test.old, test.next, test.manager)
+			next := &RawDeployment{Deployment: *test.next}
+			Admit(&RawDeployment{Deployment: *test.old}, next, test.manager)
+			test.next = &next.Deployment
 			if paused, marked := test.next.Spec.Paused, test.next.Annotations[model.AnnotationHeld] != ""; paused != (test.want != nobody) || marked != (test.want == daemon) {
 				t.Errorf("%s, at its %s review: paused is %t, and marked as the daemon's %t", name, review, paused, marked)
 			}
@@ -73,11 +75,11 @@ var byImage = Converter{
 }
 
 func replicaSetOf(image string, wanted, has int32) *ReplicaSet {
-	return byImage.ReplicaSet(&appsv1.ReplicaSet{
+	return byImage.ReplicaSet(&RawReplicaSet{ReplicaSet: appsv1.ReplicaSet{
 		ObjectMeta: metav1.ObjectMeta{Name: image},
 		Spec:       appsv1.ReplicaSetSpec{Replicas: &wanted, Template: deploymentOf(image, nobody).Spec.Template},
 		Status:     appsv1.ReplicaSetStatus{Replicas: has},
-	})
+	}})
 }
 
 func TestWhenADeploymentIsResumed(t *testing.T) {
@@ -94,7 +96,7 @@ func TestWhenADeploymentIsResumed(t *testing.T) {
 	} {
 		d := deploymentOf("2", daemon)
 		d.Status = test.status
-		set := &model.Set{StatefulSet: Join(byImage.Deployment(d), test.sets)}
+		set := &model.Set{StatefulSet: Join(byImage.Deployment(&RawDeployment{Deployment: *d}), test.sets)}
 		if writes, _ := set.Workload.Tidy(set); (len(writes) > 0 && writes[0].Action == ActionResume) != test.want {
 			t.Errorf("%s: the writes are %v", name, writes)
 		}

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -63,7 +62,7 @@ type mergePatch struct {
 
 func pause(resourceVersion string, paused bool) (patch mergePatch) {
 	patch.Metadata.ResourceVersion, patch.Spec.Paused = resourceVersion, &paused
-	patch.Metadata.Labels = map[string]*string{labelFence: nil}
+	patch.Metadata.Labels = map[string]*string{labelFence: nil, labelNewer: nil}
 	if patch.Metadata.Annotations = map[string]*string{model.AnnotationHeld: nil}; paused {
 		patch.Metadata.Annotations[model.AnnotationHeld] = new("true")
 	}
@@ -131,39 +130,41 @@ type rawTemplate struct {
 	Spec     json.RawMessage   `json:"spec"`
 }
 
-// get also returns the revision of the object's template.
-func (a API) get(ctx context.Context, object model.Object) (found withTemplate, revision string, err error) {
-	resource := map[string]string{model.KindDeployment: "deployments", "ReplicaSet": "replicasets"}[object.Kind]
-	result := a.Client.AppsV1().RESTClient().Get().Namespace(object.Key.Namespace).Resource(resource).Name(object.Key.Name).
-		SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
-	if err := result.Error(); err != nil {
-		return found, "", err
+// get also returns the hashes of the object's template.
+func (a API) get(ctx context.Context, object model.Object) (found withTemplate, sums hashes, err error) {
+	request := a.ReplicaSets(object.Key.Namespace).request()
+	if object.Kind == model.KindDeployment {
+		request = a.Deployments(object.Key.Namespace).request()
 	}
-	data, _ := result.Raw()
-	if err := json.Unmarshal(data, &found); err != nil {
-		return found, "", err
+	data, err := read(ctx, request.Name(object.Key.Name))
+	if err != nil {
+		return found, sums, err
 	}
-	typed := corev1.PodTemplateSpec{ObjectMeta: found.Spec.Template.Metadata}
-	if err := json.Unmarshal(found.Spec.Template.Spec, &typed.Spec); err != nil {
-		return found, "", err
+	// A Deployment has its template in the same place.
+	var typed RawReplicaSet
+	if err := errors.Join(json.Unmarshal(data, &found), json.Unmarshal(data, &typed)); err != nil {
+		return found, sums, err
 	}
 	if string(found.Metadata.UID) != object.UID {
-		return found, "", errOutdated
+		return found, sums, errOutdated
 	}
-	return found, a.Template(bare(&typed)).Hash, nil
+	_, sums = a.template(&typed.Spec.Template, typed.Newer)
+	return found, sums, nil
 }
 
 // copyTemplate goes on if it is not allowed to keep the old template, as by a quota, and notes that in history.
 func (a API) copyTemplate(ctx context.Context, write model.SetWrite, history *error) error {
 	// The target comes first: either a fence lands after this read and fails the patch, or the next read shows why it was put up.
-	live, old, err := a.get(ctx, write.Target)
+	live, liveSums, err := a.get(ctx, write.Target)
 	if err != nil {
 		return err
 	}
-	source, revision, err := a.get(ctx, write.Source)
+	source, sourceSums, err := a.get(ctx, write.Source)
 	if err != nil {
 		return err
 	}
+	w := write.Set.Workload.(*workload)
+	old, revision := w.name(liveSums), w.name(sourceSums)
 	if revision != write.Revision || live.Metadata.Generation != write.Generation {
 		return errOutdated
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/membership"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -45,11 +47,16 @@ func (w *world) call(write bool, effect func()) error {
 	return errRequest
 }
 
-// update passes a write of a Deployment through the real webhook.
+// update passes a write of a Deployment through the real webhook, which every other write reaches twice.
 func (s *set) update(manager string, change func(*appsv1.Deployment)) {
 	old, next := s.deployment, s.deployment.DeepCopy()
 	change(next)
-	deployment.Admit(old, next, manager)
+	admitted := sent(next)
+	for range 1 + s.version%2 {
+		membership.Deployment(s.config, old, &admitted.Deployment, manager)
+		deployment.Admit(sent(old), admitted, manager)
+	}
+	next.ObjectMeta, next.Spec.Paused = admitted.ObjectMeta, admitted.Spec.Paused
 	next.Generation, next.ResourceVersion = next.Generation+1, s.nextVersion()
 	if s.deployment = next; s.image() != image(old.Spec.Template.Spec) {
 		s.changed = s.version
@@ -68,6 +75,7 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	var body []byte
 	if r.Body != nil {
 		body, _ = io.ReadAll(r.Body)
+		body = newerField.ReplaceAll(body, []byte(`+$1`))
 	}
 	var answer any
 	code := http.StatusOK
@@ -79,7 +87,7 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	if response.WriteHeader(code); answer == nil {
 		answer = metav1.Status{}
 	}
-	must(json.NewEncoder(response).Encode(answer))
+	response.Body.Write(encode(answer))
 	return response.Result(), nil
 }
 
@@ -133,6 +141,7 @@ func (s *set) patchDeployment(manager string, body []byte) int {
 	}
 	s.update(manager, func(d *appsv1.Deployment) {
 		d.Spec.Paused = patch.Spec.Paused
+		maps.DeleteFunc(d.Labels, func(key, _ string) bool { value, named := patch.Labels[key]; return named && value == "" })
 		for key, value := range patch.Annotations {
 			if metav1.SetMetaDataAnnotation(&d.ObjectMeta, key, value); value == "" {
 				delete(d.Annotations, key)

@@ -144,8 +144,8 @@ func (s *set) admit(pod *corev1.Pod) {
 	must(err)
 	record := state.Configs[keyOf(s.name)]
 	pinned := record.Pinned
-	if pinned != nil && (s.calm || !s.mishaps || !s.one(6)) {
-		owner := convert.Deployment(s.deployment).Set
+	if pinned != nil && !s.gone() && (s.calm || !s.mishaps || !s.one(6)) {
+		owner := deploymentOf(s.deployment).Set
 		err := configmaps.Pin(pod, &model.Set{StatefulSet: &owner}, record, func(key model.Key) (string, error) {
 			if found := named(s.configMaps, key.Name); found != nil {
 				return configmaps.Convert(found).Digest, nil
@@ -165,7 +165,7 @@ func (s *set) admit(pod *corev1.Pod) {
 	now := configmaps.Convert(named(s.configMaps, original))
 	sameSecond := slices.ContainsFunc(record.Earlier, func(past model.PastConfig) bool { return past.UpTo.Equal(s.now) })
 	noted := s.editIsSeen() && record.Now[original] == now.Digest && s.now.After(now.Written) && !sameSecond
-	s.doubted[pod.Name] = mounted(pod) == original && pinned != nil && !noted
+	s.doubted[pod.Name] = mounted(pod) == original && (pinned != nil || s.leaves) && !noted
 	s.tell("%s reads %s from %s", pod.Name, s.read[pod.Name], mounted(pod))
 }
 

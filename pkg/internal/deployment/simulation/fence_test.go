@@ -14,9 +14,9 @@ func (s *set) decide(t *testing.T, template, action string) model.SetWrite {
 	t.Helper()
 	r := s.daemons[0]
 	r.catchUp(s)
-	seen := r.store.Join(convert.Deployment(s.deployment))
+	seen := r.store.Join(deploymentOf(s.deployment))
 	if template != s.image() {
-		seen = seen.Workload.Aim(convert.ReplicaSet(named(s.replicaSets, s.name+"-"+template)).Template.Hash)
+		seen = seen.Workload.Aim(replicaSetOf(named(s.replicaSets, s.name+"-"+template)).Template.Hash)
 	}
 	set := &model.Set{StatefulSet: seen}
 	writes, _ := seen.Workload.Prepare(set)

@@ -242,6 +242,8 @@ func (w *world) unfinished() string {
 		switch status := s.deployment.Status; {
 		case len(done) != s.replicas() || len(done) != len(s.pods):
 			return "a pod of " + s.name + " is down, outdated or labelled"
+		case s.leaves && (!s.gone() || len(s.deployment.Labels) != 2):
+			return s.name + " has not been let go"
 		case s.undoAsked && !s.undone:
 			return "the undo has not begun"
 		case s.undone:

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -156,7 +157,7 @@ func (s *set) syncDeployment() {
 func (s *set) createReplicaSet(d *appsv1.Deployment) {
 	template := *d.Spec.Template.DeepCopy()
 	// Kubernetes finds its own earlier attempt by name, and takes another name after a collision.
-	hash := image(template.Spec)
+	hash := strings.ReplaceAll(image(template.Spec), "+", "")
 	for taken := named(s.replicaSets, s.name+"-"+hash); taken != nil; taken = named(s.replicaSets, s.name+"-"+hash) {
 		if sameTemplate(taken, d) {
 			return

@@ -96,12 +96,12 @@ func mirror[T interface {
 func (r *replica) seeDeployment(s *set) {
 	if r.seen[s].deployment != s.deployment {
 		r.seen[s].deployment = s.deployment
-		r.store.Deployments.Put(keyOf(s.name), convert.Deployment(s.deployment))
+		r.store.Deployments.Put(keyOf(s.name), deploymentOf(s.deployment))
 	}
 }
 
 func (r *replica) seeReplicaSets(s *set) {
-	mirror(r.store.ReplicaSets, &r.seen[s].replicaSets, s.replicaSets, convert.ReplicaSet)
+	mirror(r.store.ReplicaSets, &r.seen[s].replicaSets, s.replicaSets, replicaSetOf)
 }
 
 func (r *replica) seePods(s *set) { mirror(r.store.Pods, &r.seen[s].pods, s.pods, convert.Pod) }
@@ -168,8 +168,8 @@ func (r *replica) ReadLedger(context.Context, string) (model.Record, error) {
 func (r *replica) ListSets(context.Context, string) (sets []*model.StatefulSet, err error) {
 	err = r.call(false, func() {
 		r.listed = r.version
-		for _, s := range r.sets {
-			sets = append(sets, r.store.Join(convert.Deployment(s.deployment)))
+		for _, s := range where(r.sets, func(s *set) bool { return !s.gone() }) {
+			sets = append(sets, r.store.Join(deploymentOf(s.deployment)))
 		}
 	})
 	return sets, err
@@ -181,7 +181,7 @@ func (r *replica) ReadSet(_ context.Context, listed *model.StatefulSet) (*model.
 	var pods []*model.Pod
 	must(r.call(false, func() {
 		for _, each := range s.replicaSets {
-			replicaSets = append(replicaSets, convert.ReplicaSet(each))
+			replicaSets = append(replicaSets, replicaSetOf(each))
 		}
 	}))
 	must(r.call(false, func() {

@@ -51,6 +51,9 @@ type world struct {
 	// ownerRests means that nobody changes or pauses a set. undone follows undoAsked once the ledger has the undo.
 	ownerRests, undoAsked, undone bool
 
+	// leaves means that the owner has taken the group's label off.
+	leaves bool
+
 	sets    []*set
 	daemons []*replica
 	stored  model.Record
@@ -141,7 +144,7 @@ func (w *world) disturb(s *set, r *replica) {
 	switch n := w.IntN(14); {
 	case w.ownerRests && (n < 3 || n == 5):
 	case n < 3:
-		version, replace := pick(w, "v0", "v1", "v1", "v2", "v2", "v3", crashing), w.one(3)
+		version, replace := pick(w, "v0", "v1", "v1", "v1+a", "v2", "v2+a", "v2+b", crashing), w.one(3)
 		s.update("the owner", func(d *appsv1.Deployment) {
 			if d.Spec.Template.Spec.Containers[0].Image = version; replace {
 				d.Spec.Paused, d.Annotations = false, nil
@@ -164,7 +167,7 @@ func (w *world) disturb(s *set, r *replica) {
 		w.late = w.late[1:]
 		w.reached["late write"]++
 		write()
-	case pod == nil:
+	case pod == nil, n != 10 && s.gone(), n == 9 && w.leaves:
 	case n == 9:
 		s.label(pod)
 	case n == 10 && w.one(2):

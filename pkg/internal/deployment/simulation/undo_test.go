@@ -3,6 +3,7 @@ package simulation
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,7 +23,7 @@ func (w *world) undoRelease() {
 	for _, s := range w.sets {
 		s.good = s.wanted()
 		if w.one(2) {
-			s.sync("bad")
+			s.sync(s.bad())
 		}
 	}
 	w.editConfigMap(w.newContent())
@@ -57,9 +58,9 @@ func (w *world) undoRelease() {
 	revert := w.one(2)
 	w.undoAsked, w.undone = false, false
 	for _, s := range w.sets {
-		if s.image() == "bad" && revert {
+		if s.image() == s.bad() && revert {
 			s.sync(s.good.image)
-		} else if s.image() == "bad" {
+		} else if s.image() == s.bad() {
 			s.sync("fixed")
 		}
 	}
@@ -91,6 +92,15 @@ func (w *world) lacksCopy() bool {
 
 // undoLacksCopy also reports an undo that has done so.
 func (w *world) undoLacksCopy() bool { return w.undone && (w.lacked || w.lacksCopy()) }
+
+// bad may differ from the good release only in a field of a newer Kubernetes.
+func (s *set) bad() string {
+	if s.limit == 1 {
+		return "bad"
+	}
+	base, _, _ := strings.Cut(s.good.image, "+")
+	return base + "+bad"
+}
 
 func (s *set) sync(image string) {
 	s.update("the owner", func(d *appsv1.Deployment) { d.Spec.Template.Spec.Containers[0].Image = image })
