@@ -19,6 +19,8 @@ const (
 	warPeriod = time.Hour
 	// failurePause is the time before a write that failed is tried again.
 	failurePause = 5 * time.Second
+	// webhookPatience covers a new install, whose leader writes before its own webhook can be reached.
+	webhookPatience = 30 * time.Second
 )
 
 // GroupOf returns the group that adopt: puts a set in, or "". A set that has a group keeps it: its holds are in that ledger.
@@ -39,16 +41,20 @@ type History struct {
 	writes []time.Time
 	// replaced is the version that the last write replaced, which a cache may go on showing.
 	replaced string
-	failed   time.Time
+	// failing is the first of the failures since the last write, and failed the last.
+	failing, failed time.Time
 }
 
 // Wrote records an adoption of the set as it was.
 func (h *History) Wrote(set *model.StatefulSet, now time.Time) {
-	h.writes, h.replaced = append(h.recent(now), now), set.ResourceVersion
+	h.writes, h.replaced, h.failing = append(h.recent(now), now), set.ResourceVersion, time.Time{}
 }
 
-// Failed records a write that was turned down.
-func (h *History) Failed(now time.Time) { h.failed = now }
+// Failed records a write that was turned down, and reports whether that has gone on for longer than a start-up.
+func (h *History) Failed(now time.Time) (lasts bool) {
+	h.failing, h.failed = cmp.Or(h.failing, now), now
+	return now.Sub(h.failing) >= webhookPatience
+}
 
 func (h *History) recent(now time.Time) []time.Time {
 	return slices.DeleteFunc(slices.Clone(h.writes), func(at time.Time) bool { return now.Sub(at) >= warPeriod })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/trino-rollout/trino-rollout/pkg/adopt"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -103,8 +104,10 @@ func (a *Adopter) tend(ctx context.Context, set *model.StatefulSet, group string
 		case errors.Is(err, model.ErrConflict):
 			a.wake.send()
 		case ctx.Err() == nil:
-			state.Failed(time.Now())
-			warning = model.Because(model.CodeAdoptionFailed, "%s cannot be adopted: %v", set.Name, err)
+			// A webhook that cannot be reached shows as an internal error.
+			if lasts := state.Failed(time.Now()); lasts || !apierrors.IsInternalError(err) {
+				warning = model.Because(model.CodeAdoptionFailed, "%s cannot be adopted: %v", set.Name, err)
+			}
 		}
 	}
 	if !warning.None() && state.isNews(warning.Text) {
