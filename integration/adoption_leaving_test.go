@@ -110,7 +110,7 @@ func TestAHelmReleaseLeavesInMidRolloutWithNothingOfTheDaemons(t *testing.T) {
 	r := helmRelease{env, "a"}
 	r.upgrade("old", "--set", "commonLabels.rollout-group=trino")
 	env.WaitRolledOut()
-	env.GuardDeployments(timingConfig("configMaps: auto"))
+	_, d := env.GuardDeployments(harness.Quick)
 	statusStart(env, "wait").exits(0)
 	env.ResetHistory()
 
@@ -125,6 +125,9 @@ func TestAHelmReleaseLeavesInMidRolloutWithNothingOfTheDaemons(t *testing.T) {
 	env.WantSetOrder(r.worker(), r.worker(), r.worker(), r.coordinator())
 	env.WantMostDown(1)
 	deploymentWantNoDrift(env, env.Helm("get", "manifest", "a"))
+	if warnings := d.Lines("code=config-"); len(warnings) > 0 {
+		t.Errorf("the chart's ConfigMaps get the warnings %q", warnings)
+	}
 	env.Eventually(func() error {
 		if out := r.kubectl("get", "replicasets", "--output=jsonpath={.items[*].metadata.labels} {.items[*].metadata.annotations}"); strings.Contains(out, "trino-rollout/") {
 			return fmt.Errorf("the ReplicaSets keep a mark: %s", out)
@@ -138,7 +141,7 @@ func TestSetsMoveAndLeaveWithoutARestart(t *testing.T) {
 	env := harness.New(t)
 	writeCatalogs(env, "first")
 	env.Create(fleet.Cluster("a", 1, mountCatalogs, fleet.Only(fleet.Worker, fleet.AsDeployment))...)
-	env.GuardDeployments(timingConfig("configMaps: auto"))
+	env.GuardDeployments("{settle: 2s, defaults: {trino: null}}")
 	statusStart(env, "wait").exits(0)
 
 	env.ChangeClusters(fleet.Label(fleet.GroupLabel, "other"), "a")

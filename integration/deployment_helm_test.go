@@ -9,7 +9,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/harness"
 )
 
-// helmRelease is a release of two workers, guarded by the values that docs/helm.md gives.
+// helmRelease is a release of two workers, whose values have the group's label.
 type helmRelease struct {
 	*harness.Env
 	name string

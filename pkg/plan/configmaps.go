@@ -57,7 +57,7 @@ func (p *planner) trackConfig(s *Set, finished bool) {
 
 func (p *planner) keepCopies(s *Set, record model.ConfigRecord) {
 	// The first copies are made ahead of any change: afterwards the old content is gone.
-	if record.Pinned == nil {
+	if record.Pinned == nil && !s.DepartsForGood() {
 		p.pin(s)
 		return
 	}

@@ -131,7 +131,7 @@ func TestABadConfigMapStopsAtOneClusterUntilItIsReverted(t *testing.T) {
 }
 
 func TestToBeginWatchingIsNoRelease(t *testing.T) {
-	r := watching(t, "a:/NN", "")
+	r := watching(t, "a:/NN", "configMaps: ignore")
 	before := r.verdict("a").Release
 	r.configureGroup("configMaps: watch")
 	if r.waits("", ""); r.verdict("a").Release != before {

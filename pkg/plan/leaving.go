@@ -6,20 +6,24 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/adopt"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps"
 	"github.com/trino-rollout/trino-rollout/pkg/internal/promotion"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // seeOff lets the leaving sets go, all at once: until the last of them has rolled, it needs the others to stand in.
 func (p *planner) seeOff() {
 	var leaving []*Set
+	var names []string
 	var busy *Cluster
 	for _, s := range p.sets {
 		if s.Departs() {
-			if leaving = append(leaving, s); busy == nil && !p.hasNothingLeft(s.cluster) {
+			if leaving, names = append(leaving, s), append(names, s.String()); busy == nil && !p.hasNothingLeft(s.cluster) {
 				busy = s.cluster
 			}
 		}
 	}
+	// One sync drops the label set by set, and a later write of it may bring a template.
+	settled := len(leaving) == 0 || p.timers.Lasted(timer.Departing.Of(names...), p.snap.Config.Settle)
 	//guard:let-go-when-done
 	if busy != nil {
 		for _, s := range leaving {
@@ -30,7 +34,7 @@ func (p *planner) seeOff() {
 	// The copies go first everywhere: nobody follows the ConfigMaps of workers whose coordinator has left.
 	cleared := true
 	for _, s := range leaving {
-		s.untidy, cleared = model.Because(model.CodeDeparting, "letting %s go", s.Name), p.clearCopies(s) && cleared
+		s.untidy, cleared = model.Because(model.CodeDeparting, "letting %s go", s.Name), settled && p.clearCopies(s) && cleared
 	}
 	if !cleared {
 		return

@@ -3,6 +3,7 @@ package plan_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
@@ -39,4 +40,19 @@ func TestLeavingSetsGoTogetherOnceTheLastHasRolled(t *testing.T) {
 	r.Put("b-worker-0", 'N')
 	r.once()
 	r.letsGo("let-go a-worker, let-go b-worker")
+}
+
+func TestASetIsNotLetGoAheadOfTheRestOfItsSync(t *testing.T) {
+	r := draw(t, "a:N/N")
+	r.Config.Settle = 10 * time.Second
+	r.once()
+	r.pass(time.Minute)
+	for _, set := range []string{"a-coordinator", "a-worker"} {
+		r.Set(set).Labels[model.LabelLeaving] = ""
+		r.letsGo("")
+		r.pass(9 * time.Second)
+		r.letsGo("")
+	}
+	r.pass(time.Second)
+	r.letsGo("let-go a-worker, let-go a-coordinator")
 }

@@ -36,6 +36,10 @@ func StatefulSet(cfg *config.Config, old, next *appsv1.StatefulSet, manager stri
 	}
 	adoptSet(cfg, old, next)
 	wasIn, isIn := old.Labels[model.LabelGroup] != "", next.Labels[model.LabelGroup] != ""
+	if isIn && onDelete(next) {
+		// Kubernetes refuses an apply of OnDelete over the block that it has defaulted, or that was handed back.
+		next.Spec.UpdateStrategy.RollingUpdate = nil
+	}
 	//guard:joining-is-guarded
 	joins := !wasIn && isIn && retemplated
 	if manager == model.Name || !joins && (!wasIn || !onDelete(old)) {

@@ -9,6 +9,7 @@ const (
 	TemplatesUnchanged Kind = iota // a cluster has these templates
 	Unsettled                      // a cluster's templates keep changing
 	NoProgress                     // the same pods are down, or a turn is at the same step
+	Departing                      // these sets are leaving their group
 
 	// Releases.
 	Baseline     // its workers are about to restart in service

@@ -99,6 +99,8 @@ func (w *world) disturbConfigMaps() {
 		w.editRules()
 	}
 	switch victim := pick(w, w.configMaps...); {
+	// Nobody would be left to make it again.
+	case w.leaves:
 	case w.mishaps && w.one(4) && victim.Name != original:
 		w.tell("somebody deletes %s", victim.Name)
 		w.configMaps = without(w.configMaps, victim.Name)
