@@ -71,8 +71,7 @@ func daemonCommand(ctx context.Context, args []string, stdout, stderr io.Writer)
 		fmt.Fprintf(stderr, "trino-rollout: %v (-h lists the flags)\n", err)
 		return exitUsage
 	}
-	// client-go repeats each failure at length; Troubles says it once.
-	klog.SetLogger(funcr.New(func(_, line string) { _ = level.Debug(d.logger).Log("msg", "client-go", "line", line) }, funcr.Options{}))
+	logClientGo(d.logger)
 	if err = d.wire(ctx); err == nil {
 		err = d.run(ctx)
 	}
@@ -82,6 +81,11 @@ func daemonCommand(ctx context.Context, args []string, stdout, stderr io.Writer)
 	}
 	d.info("msg", "stopped")
 	return 0
+}
+
+// logClientGo keeps it to debug: client-go repeats each failure at length, and Troubles says it once.
+func logClientGo(logger log.Logger) {
+	klog.SetLogger(funcr.New(func(_, line string) { _ = level.Debug(logger).Log("msg", "client-go", "line", line) }, funcr.Options{}))
 }
 
 func (d *daemon) info(keyvals ...any) { _ = level.Info(d.logger).Log(keyvals...) }

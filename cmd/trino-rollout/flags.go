@@ -12,6 +12,8 @@ import (
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/trino-rollout/trino-rollout/pkg/status"
 )
 
 // daemonFlags is the daemon's command line.
@@ -107,5 +109,5 @@ func (f *daemonFlags) logger(w io.Writer) (log.Logger, error) {
 	if !ok {
 		return nil, fmt.Errorf("-log.format is %q, and must be logfmt or json", f.logFormat)
 	}
-	return log.With(level.NewFilter(format(log.NewSyncWriter(w)), level.Allow(least)), "ts", log.DefaultTimestampUTC), nil
+	return log.With(level.NewFilter(format(log.NewSyncWriter(status.Escaping(w))), level.Allow(least)), "ts", log.DefaultTimestampUTC), nil
 }

@@ -15,6 +15,10 @@ import (
 	_ "time/tzdata" // Windows name time zones, and a laptop or a bare image may have none.
 
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	"k8s.io/klog/v2/textlogger"
+
+	"github.com/trino-rollout/trino-rollout/pkg/status"
 )
 
 func main() {
@@ -34,6 +38,9 @@ func dispatch(ctx context.Context, argv []string, stdout, stderr io.Writer) int 
 	case len(args) == 0 && !isTerminal(stdout), len(args) > 0 && isDaemonFlag(args[0]):
 		return daemonCommand(ctx, args, stdout, stderr)
 	}
+	// Errors and client-go's warnings quote servers.
+	escaped := status.Escaping(stderr)
+	klog.SetLogger(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(escaped))))
 	c := &cli{stdout: stdout, stderr: stderr}
 	root := c.root()
 	root.SetArgs(respell(root, args))
@@ -48,7 +55,7 @@ func dispatch(ctx context.Context, argv []string, stdout, stderr io.Writer) int 
 		fmt.Fprintf(stderr, "%s: %s (--help shows the usage)\n", cmd.CommandPath(), strings.TrimSpace(err.Error()))
 		return exitUsage
 	}
-	fmt.Fprintf(stderr, "%s: %v\n", cmd.CommandPath(), err)
+	fmt.Fprintf(escaped, "%s: %v\n", cmd.CommandPath(), err)
 	return exitFailure
 }
 

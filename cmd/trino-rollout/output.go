@@ -17,7 +17,7 @@ func isTerminal(w io.Writer) bool {
 }
 
 func printJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
+	encoder := json.NewEncoder(status.Escaping(w))
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
 }

@@ -21,6 +21,9 @@ type Printer struct {
 // Plain keeps a server's error or an annotation from steering the terminal.
 func Plain(text string) string { return render.Plain(text) }
 
+// Escaping does the same for a log or JSON, and loses nothing.
+func Escaping(w io.Writer) io.Writer { return render.Escaping(w) }
+
 var colours = map[State]render.Colour{
 	Done: render.Green, Rolling: render.Cyan, Waiting: render.Yellow, Paused: render.Yellow, Stalled: render.Red, Unknown: render.Red,
 }
@@ -55,18 +58,24 @@ func (p Printer) reason(label string, r Reason) {
 
 // Preamble prints what must be known before any group is believed.
 func (p Printer) Preamble(s Status) {
-	if len(s.Groups) == 0 && s.Running {
+	if len(s.Groups)+len(s.Daemon.Problems) == 0 && s.Running {
 		p.line("%s", s.Empty())
 	} else if len(s.Groups) > 0 && !s.Running {
 		p.line("The last daemon left this behind, and it may be out of date.")
 	}
-	for _, problem := range s.Daemon.Problems {
-		fmt.Fprintln(p.Out, p.paint(Unknown, "The daemon has a problem"))
+	for i, problem := range s.Daemon.Problems {
+		// Problems with one fix share it.
+		if i == 0 || problem.Next != s.Daemon.Problems[i-1].Next {
+			fmt.Fprintln(p.Out, p.paint(Unknown, "The daemon has a problem"))
+		}
+		if i+1 < len(s.Daemon.Problems) && problem.Next == s.Daemon.Problems[i+1].Next {
+			problem.Next = ""
+		}
 		p.reason("Problem", problem)
 	}
 	// It holds turns here, so it shows also where the other sites were not asked for.
 	for _, site := range s.Daemon.Sites {
-		if site.Unknown.advise(); !site.Unknown.None() && !slices.ContainsFunc(s.Groups, func(g Group) bool { return g.Site == site.Name }) {
+		if !site.Unknown.None() && !slices.ContainsFunc(s.Groups, func(g Group) bool { return g.Site == site.Name }) {
 			p.headline(site.group())
 		}
 	}
