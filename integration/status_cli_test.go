@@ -127,7 +127,7 @@ func statusServed(env *harness.Env, d *harness.Daemon) (s status.Status) {
 	return s
 }
 
-// statusReaches waits until the daemon serves a status whose one group gives this reason first.
+// statusReaches waits until the daemon serves a status whose one group gives this reason first, and `status` prints the parts.
 func statusReaches(env *harness.Env, d *harness.Daemon, code model.Code, parts ...string) (g status.Group) {
 	env.T.Helper()
 	env.Eventually(func() error {
@@ -135,7 +135,10 @@ func statusReaches(env *harness.Env, d *harness.Daemon, code model.Code, parts .
 		if g = s.Gravest(); len(s.Groups) != 1 || g.Lead().Code != code {
 			return fmt.Errorf("want the code %q, and the status is %+v", code, s)
 		}
-		return statusHas(g.Lead().Sentence(), parts...)
+		return nil
 	})
+	if len(parts) > 0 {
+		statusSays(env, "status", parts...)
+	}
 	return g
 }

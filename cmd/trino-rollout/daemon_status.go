@@ -59,6 +59,7 @@ func (d *daemon) facts() status.Daemon {
 	facts := status.Daemon{
 		Version: version(), Identity: d.identity, Namespace: d.client.Namespace, Watching: strings.Split(d.watched(), ","),
 		Config: cfg.Hash, DryRun: d.flags.dryRun, Deployments: d.flags.deployments, Groups: d.world.Observer.Groups(),
+		NoWebhooks: d.flags.webhook.listenAddress == "",
 	}
 	facts.Locks = controller.LockPlaces(cfg, facts.Groups)
 	if err := d.config.Err(); err != nil {

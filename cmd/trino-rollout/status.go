@@ -19,7 +19,8 @@ func statusCommand(c *cli) *cobra.Command {
 		Short: "show whether the rollout is finished, what it waits for, and what to do",
 		Long: `Shows what the running daemon sees: each group's state, the reason that it waits and the next
 thing to do, then its clusters in the order in which they roll. CLUSTER is NAME or NAMESPACE/NAME.
-Exits 0 whatever the rollout's state, and 5 if no daemon is running.`,
+Exits 0 whatever the rollout's state, 1 if the daemon does not roll a set that is meant for it,
+and 5 if no daemon is running.`,
 		ValidArgsFunction: c.completeClusters,
 	}
 	c.outputFlag(cmd)
@@ -51,9 +52,19 @@ func (c *cli) show(ctx context.Context, cmd *cobra.Command, client *kube.Client,
 	if behind != "" {
 		fmt.Fprintf(c.stderr, "warning: this may be out of date: still %s\n", behind)
 	}
+	var unrolled []status.Reason
+	if s.Running && s.Daemon.Identity != "" {
+		if unrolled, err = scope.Unrolled(ctx, client, s); err != nil {
+			return err
+		}
+	}
 	if s, err = s.Narrow(scope); !s.Running {
 		fmt.Fprintf(c.stderr, "%s: %s\n", cmd.CommandPath(), s.Absent())
 		return cmp.Or(write(s), error(exitCode(exitNoDaemon)))
+	}
+	if len(unrolled) > 0 {
+		s.Daemon.Problems = append(s.Daemon.Problems, unrolled...)
+		return cmp.Or(write(s), error(exitCode(exitFailure)))
 	}
 	if err != nil {
 		return err

@@ -36,7 +36,7 @@ answer that predates the sets as they are now, so it can follow an apply at once
 operator writes the sets some time after your apply, add --quiet-for.
 
 Exits 0 when done, 3 if a cluster is stalled, 4 on --timeout, 5 if no daemon is running,
-and 1 on any other failure.`,
+and 1 on any other failure, such as a set that is meant for the daemon and that it does not roll.`,
 		ValidArgsFunction: c.completeClusters,
 	}
 	var w waiter

@@ -12,8 +12,8 @@ import (
 // daemonPatience lets a daemon that has run before be upgraded, or its lease pass to a standby.
 const daemonPatience = time.Minute
 
-// ledgerPatience outlasts a status from just before a ledger was mended.
-const ledgerPatience = 5 * time.Second
+// faultPatience outlasts an adoption, and a status from just before a ledger was mended.
+const faultPatience = 5 * time.Second
 
 // waiter decides when `wait` ends, from one checked status after another.
 type waiter struct {
@@ -23,9 +23,9 @@ type waiter struct {
 	// changed is when the sets last did, or the wait began; seen is when a daemon last ran, or the wait began.
 	changed, seen time.Time
 	began         time.Time
-	// readable is when no ledger was last unreadable, or the wait began.
-	readable time.Time
-	specs    string
+	// sound is when there last was no unreadable ledger and no unrolled set, or the wait began.
+	sound time.Time
+	specs string
 	// hadSets means that the scope has had a set during this wait.
 	hadSets bool
 }
@@ -71,6 +71,8 @@ func (w *waiter) run(ctx context.Context, timeout time.Duration, check func(cont
 		return verdict{final: true, code: exitFailure, text: "interrupted"}
 	case !w.last.Running:
 		return verdict{final: true, code: exitNoDaemon, text: w.last.Absent()}
+	case len(w.last.Unrolled) > 0:
+		return verdict{final: true, code: exitFailure, text: v.text + " Next: " + w.last.Unrolled[0].Next}
 	}
 	return verdict{final: true, code: exitTimedOut, text: fmt.Sprintf("not finished after %s: %s", timeout, v.text)}
 }
@@ -92,13 +94,18 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 	if group.Site != "" && group.State != status.Unknown {
 		v.text = "group " + group.Name + ": " + v.text
 	}
-	if reason.Code != model.CodeLedgerUnreadable || w.readable.IsZero() {
-		w.readable = now
+	if len(c.Unrolled) > 0 {
+		reason = c.Unrolled[0]
+		v.text = fmt.Sprintf("%s [%s]", reason.Sentence(), reason.Code)
+	}
+	faulty := len(c.Unrolled) > 0 || reason.Code == model.CodeLedgerUnreadable
+	if !faulty || w.sound.IsZero() {
+		w.sound = now
 	}
 	switch {
-	case now.Sub(w.readable) >= ledgerPatience:
+	case now.Sub(w.sound) >= faultPatience:
 		v = verdict{final: true, code: exitFailure, text: v.text + " Next: " + reason.Next}
-	case group.State == status.Unknown:
+	case faulty || group.State == status.Unknown:
 	case c.Behind != "":
 		v.text = c.Behind
 	case c.Missing != nil && w.hadSets && c.Specs == "":

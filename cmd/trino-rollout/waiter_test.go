@@ -25,6 +25,8 @@ func TestWaitEndsWithTheRightCodeAtTheRightTime(t *testing.T) {
 	damaged.Groups[0].Reason.Code = "ledger-unreadable"
 	empty := in(status.Done, "")
 	empty.Missing = errors.New("no such cluster")
+	unrolled := in(status.Done, "1")
+	unrolled.Unrolled = []status.Reason{{}}
 	// Each answer lasts ten seconds, and the last for ever. nil is a failed request.
 	type answers = []*status.Checked
 	done, stalled := new(in(status.Done, "1")), new(in(status.Stalled, "1"))
@@ -38,7 +40,7 @@ func TestWaitEndsWithTheRightCodeAtTheRightTime(t *testing.T) {
 		"a stale done":                  {answers: answers{new(behind(*done)), done}, after: 10 * time.Second},
 		"another site's stale done":     {answers: answers{elsewhere(*done), elsewhere(in(status.Rolling, "2")), elsewhere(*stalled)}, code: exitStalled, after: 20 * time.Second},
 		"a lost site":                   {answers: answers{elsewhere(in(status.Unknown, ""))}, timeout: time.Hour, code: exitTimedOut, after: time.Hour},
-		"an unreadable ledger":          {answers: answers{&damaged}, code: exitFailure, after: ledgerPatience},
+		"an unreadable ledger":          {answers: answers{&damaged}, code: exitFailure, after: faultPatience},
 		"a stale stall":                 {answers: answers{new(behind(*stalled)), done}, after: 10 * time.Second},
 		"a stall":                       {answers: answers{stalled}, code: exitStalled},
 		"a change restarts the quiet":   {answers: answers{done, new(in(status.Done, "2"))}, quietFor: 15 * time.Second, after: 25 * time.Second},
@@ -46,6 +48,8 @@ func TestWaitEndsWithTheRightCodeAtTheRightTime(t *testing.T) {
 		"a cluster that is made late":   {answers: answers{&empty, done}, quietFor: 15 * time.Second, after: 25 * time.Second},
 		"a cluster that does not exist": {answers: answers{&empty}, code: exitFailure},
 		"sets that leave their group":   {answers: answers{new(in(status.Rolling, "1")), &empty}, after: 10 * time.Second},
+		"a set that Kubernetes rolls":   {answers: answers{&unrolled}, code: exitFailure, after: faultPatience},
+		"the same, with little time":    {answers: answers{&unrolled}, timeout: time.Second, code: exitFailure, after: time.Second},
 		"paused":                        {answers: answers{new(in(status.Paused, ""))}, timeout: time.Hour, code: exitTimedOut, after: time.Hour},
 		"a daemon that restarts":        {answers: answers{&stopped, done}, after: 10 * time.Second},
 		"a daemon that stays away":      {answers: answers{&stopped}, code: exitNoDaemon, after: daemonPatience},

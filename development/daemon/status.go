@@ -2,21 +2,21 @@ package daemon
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
+	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/status"
 )
 
-// Cluster returns what the status says of the first cluster with that name.
+// Cluster returns what the published status says of the first cluster with that name. Unlike the page's, it withholds nothing.
 func (d *Daemon) Cluster(ctx context.Context, name string) (status.Cluster, error) {
-	_, body, err := d.Get(ctx, "/api/v1/status")
+	client, err := kube.Connect(kube.Target{ConfigFile: d.Kubeconfig})
 	if err != nil {
 		return status.Cluster{}, err
 	}
-	var all status.Status
-	if err := json.Unmarshal([]byte(body), &all); err != nil {
-		return status.Cluster{}, fmt.Errorf("read the status %.200q: %w", body, err)
+	all, err := status.Read(ctx, client)
+	if err != nil {
+		return status.Cluster{}, err
 	}
 	for _, group := range all.Groups {
 		for _, cluster := range group.Clusters {

@@ -10,21 +10,26 @@ func Advice(code model.Code) string { return reasons.Advice(code) }
 
 func (r *Reason) advise() { r.Next = reasons.AdviceFor(r.Reason) }
 
-func (s *Status) advise() {
+func (s *Status) advise() { s.eachReason((*Reason).advise) }
+
+func (s *Status) eachReason(visit func(*Reason)) {
 	for i := range s.Daemon.Problems {
-		s.Daemon.Problems[i].advise()
+		visit(&s.Daemon.Problems[i])
+	}
+	for i := range s.Daemon.Sites {
+		visit(&s.Daemon.Sites[i].Unknown)
 	}
 	for i := range s.Groups {
 		g := &s.Groups[i]
-		g.Reason.advise()
+		visit(&g.Reason)
 		for j := range g.Warnings {
-			g.Warnings[j].advise()
+			visit(&g.Warnings[j])
 		}
 		for j := range g.Clusters {
 			c := &g.Clusters[j]
-			c.Reason.advise()
+			visit(&c.Reason)
 			for k := range c.Sets {
-				c.Sets[k].Reason.advise()
+				visit(&c.Sets[k].Reason)
 			}
 		}
 	}

@@ -23,6 +23,8 @@ type Checked struct {
 	Behind string
 	// Missing says that the scope has no set, or lacks something that it names.
 	Missing error
+	// Unrolled names the sets in scope that the daemon does not roll.
+	Unrolled []Reason
 	// Specs changes whenever the spec of a set in scope does.
 	Specs string
 	// Lag is how long a change may take to show. Other sites' sets cannot be read live, so Behind does not cover them.
@@ -47,6 +49,7 @@ func Check(ctx context.Context, client *kube.Client, scope Scope) (Checked, erro
 	if err != nil {
 		return checked, err
 	}
+	checked.Unrolled = scope.unrolled(ctx, client, whole, sets)
 	live := map[model.Key]*model.StatefulSet{}
 	var specs strings.Builder
 	for _, set := range sets {

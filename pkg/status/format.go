@@ -55,7 +55,7 @@ func (g *Group) encode() string {
 	g.Abridged = true
 	for i := range g.Clusters {
 		c := &g.Clusters[i]
-		c.Reason.Text, c.Reason.Detail = "", ""
+		c.Reason.Reason = model.Reason{Code: c.Reason.Code}
 		for j := range c.Sets {
 			s := &c.Sets[j]
 			s.Reason, s.After, s.Names, s.Labelled, s.NotResumable = Reason{}, nil, nil, nil, ""
@@ -123,5 +123,7 @@ func (s Scope) Read(ctx context.Context, client *kube.Client) (Status, error) {
 	if s.AllSites || strings.Contains(s.Group, "/") {
 		status.addSites(published.Statuses)
 	}
+	// Only the page needs the formats.
+	status.eachReason(func(r *Reason) { r.Form, r.DetailForm = "", "" })
 	return status, err
 }

@@ -41,7 +41,7 @@ func TestThePageInUse(t *testing.T) {
 	}
 	reads := func(selector, want string) {
 		t.Helper()
-		if got := tab.Text(selector); got != want {
+		if got := tab.WaitText(selector, want); got != want {
 			t.Errorf("%s reads %q, want %q", selector, got, want)
 		}
 	}
@@ -88,6 +88,7 @@ func TestThePageInUse(t *testing.T) {
 	}
 	tab.Go(server.URL)
 	tab.Type("\ty17")
+	reads("#matches", "1 of 40 clusters")
 	tab.Reload()
 	tab.Shoot("filter")
 	reads("#matches, tbody th", "1 of 40 clusters y17")

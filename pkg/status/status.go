@@ -10,7 +10,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// Status is the answer of /api/v1/status and of `status -o json`.
+// Status is the answer of `status -o json`, and its Public that of /api/v1/status.
 type Status struct {
 	// Running is false where no daemon holds the lease; the rest is then the last that one said.
 	Running bool `json:"running"`
@@ -47,7 +47,9 @@ type Daemon struct {
 	// Deployments means that those can be sets, and AdoptsDeployments has the selectors for them.
 	Deployments       bool     `json:"deployments,omitempty"`
 	AdoptsDeployments []string `json:"adoptsDeployments,omitempty"`
-	Sites             []Site   `json:"sites,omitempty"`
+	// NoWebhooks means that it serves none.
+	NoWebhooks bool   `json:"noWebhooks,omitempty"`
+	Sites      []Site `json:"sites,omitempty"`
 	// Locks has the site at which it takes each gateway's lock; "" is its own. It is empty without Sites.
 	Locks map[string]string `json:"locks,omitempty"`
 }

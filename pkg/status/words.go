@@ -138,7 +138,7 @@ func (s Status) Empty() string {
 	if s.Daemon.Identity == "" {
 		return "The daemon has not published a status yet."
 	}
-	return "No StatefulSet in the watched namespaces has the label " + model.LabelGroup + "."
+	return "No set in the watched namespaces has the label " + model.LabelGroup + ", or is adopted."
 }
 
 func plural(n int, noun string) string {
