@@ -21,9 +21,9 @@ func TestSlowDoctorAsksTrinoAndTheGatewayOrHearsTheDaemon(t *testing.T) {
 	doctorFinds(s.Env, []string{"warn daemon"}, "--config", file)
 
 	s.Change("b-coordinator", fleet.Annotation("trino-rollout/backend", "nowhere"))
-	s.Must(statusHas(doctorFinds(s.Env, []string{"fail backend-unknown", "warn daemon"}, "--config", file), "nowhere"))
+	s.Must(statusHas(doctorFinds(s.Env, []string{"warn daemon", "fail backend-unknown"}, "--config", file), "nowhere"))
 	s.StartDaemon(config)
-	doctorFinds(s.Env, []string{"fail backend-unknown", "warn webhooks"})
+	doctorFinds(s.Env, []string{"warn webhooks", "fail backend-unknown"})
 	s.WantSwitches()
 	s.WantOrder()
 }

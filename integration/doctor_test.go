@@ -8,8 +8,10 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/trino-rollout/trino-rollout/development/chart"
 	"github.com/trino-rollout/trino-rollout/development/daemon"
@@ -33,7 +35,7 @@ func doctorFinds(env *harness.Env, want []string, args ...string) (output string
 		for _, f := range report.Findings {
 			got = append(got, string(f.Level)+" "+f.Check)
 		}
-		if !slices.Equal(slices.Compact(got), want) || failed != strings.HasPrefix(strings.Join(want, ""), "fail") {
+		if !slices.Equal(slices.Compact(got), want) || failed != strings.Contains(strings.Join(want, ","), "fail ") {
 			return fmt.Errorf("want %q; it failed: %t:\n%s", want, failed, output)
 		}
 		return nil
@@ -46,19 +48,22 @@ func TestDoctorOnAHelmReleaseBeforeAndAfterTheInstall(t *testing.T) {
 	env := harness.New(t)
 	env.Helm("install", "a", chart.Path)
 	env.WaitRolledOut()
+	doctorFinds(env, []string{"fail daemon", "fail no-group", "fail users-may-notice", "warn weak-probe", "fail no-prestop", "skipped trino-unknown"})
+	const adopt = "adopt: [{selector: app.kubernetes.io/name=trino, kinds: [Deployment], group: trino}]"
 	t.Log(statusStart(env, "doctor").exits(1,
-		"Examined 1 cluster and 2 sets", "Deployment a-trino-worker runs Trino and is in no group", "`commonLabels: {rollout-group: trino}`",
-		"gracefulShutdown: {enabled: true}", "FAIL no-trino", "cluster a is alone", "no daemon runs",
+		"Examined 1 cluster and 2 sets", "Deployment a-trino-worker runs Trino and is in no group", adopt, "gracefulShutdown: {enabled: true}",
 	).output())
 
-	env.Helm("upgrade", "a", chart.Path, "--values", chart.Values)
-	env.WaitRolledOut()
-	_, d := env.GuardDeployments(harness.Quick + "defaults: {configMaps: ignore}")
+	t.Log("the first two fixes restart nothing")
 	env.ResetHistory()
-	doctorFinds(env, []string{"fail no-trino", "fail users-may-notice", "warn config-in-place"})
+	_, d := env.GuardDeployments(harness.Quick + adopt + "\ndefaults: {windows: [{start: '00:00', end: '24:00'}]}")
+	doctorFinds(env, []string{"warn no-trino", "fail no-prestop"})
 	env.WantOrder()
+	env.Helm("upgrade", "a", chart.Path, "--values", chart.Values)
+	statusStart(env, "wait").exits(0)
+	doctorFinds(env, []string{"warn no-trino"})
 
-	t.Log("a right goes, a hook has failed, and nothing answers the webhooks")
+	t.Log("a right goes, and nothing answers the webhooks; a hook that Kubernetes calls failed is normal")
 	d.Stop()
 	roles := env.Client.RbacV1().Roles(env.Namespace)
 	role, err := roles.Get(env.Ctx, daemon.Name, metav1.GetOptions{})
@@ -71,8 +76,31 @@ func TestDoctorOnAHelmReleaseBeforeAndAfterTheInstall(t *testing.T) {
 		InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: env.Namespace, Name: env.PodsOf("a-trino-worker")[0].Name},
 	}, metav1.CreateOptions{})
 	env.Must(err)
-	found := doctorFinds(env, []string{"fail daemon", "fail no-trino", "fail rights", "fail users-may-notice", "fail webhooks", "warn config-in-place", "warn prestop-failed"})
+	found := doctorFinds(env, []string{"fail daemon", "fail rights", "fail webhooks", "warn no-trino"})
 	env.Must(statusHas(found, "may not get, list, watch, patch, delete replicasets", "as a node drain would"))
+}
+
+func TestDoctorGivesTheRuleThatOpensTheChartsNetworkPolicy(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	env.Helm("install", "a", chart.Path)
+	env.WaitRolledOut()
+	own := &metav1.LabelSelector{MatchLabels: map[string]string{"app.kubernetes.io/name": "trino", "app.kubernetes.io/instance": "a"}}
+	policies := env.Client.NetworkingV1().NetworkPolicies(env.Namespace)
+	policy, err := policies.Create(env.Ctx, &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Name: "a-trino"}, Spec: networkingv1.NetworkPolicySpec{
+		PodSelector: *own, Ingress: []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{{PodSelector: own}}}},
+	}}, metav1.CreateOptions{})
+	env.Must(err)
+	_, fix, _ := strings.Cut(statusStart(env, "doctor").exits(1, "NetworkPolicy a-trino keeps the daemon from port 8080").output(), "`networkPolicy: ")
+	fix, _, _ = strings.Cut(fix, "`")
+	var values networkingv1.NetworkPolicySpec
+	env.Must(yaml.UnmarshalStrict([]byte(fix), &values))
+	policy.Spec.Ingress = append(policy.Spec.Ingress, values.Ingress...)
+	_, err = policies.Update(env.Ctx, policy, metav1.UpdateOptions{})
+	env.Must(err)
+	if output := statusStart(env, "doctor").exits(1).output(); strings.Contains(output, "network-policy") {
+		t.Errorf("its own fix leaves:\n%s", output)
+	}
 }
 
 func TestDryRunJudgesTheSetsThatItWouldAdopt(t *testing.T) {

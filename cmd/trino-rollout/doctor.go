@@ -21,7 +21,7 @@ func doctorCommand(c *cli) *cobra.Command {
 		Short: "list what would fail a query or block a rollout, and what to change",
 		Long: `Checks the Trino clusters of a namespace, with or without a daemon: their labels, update strategy, budgets,
 preStop hooks and grace periods; the daemon's webhooks and rights; and whether Trino and the gateway
-answer and agree with the labels. It changes nothing.
+answer and agree with the labels. It changes nothing, and lists its fixes in an order that is safe to follow.
 Exits 1 if anything would fail a query or block a rollout.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -58,5 +58,8 @@ Exits 1 if anything would fail a query or block a rollout.`,
 func installedFlags(args []string) (doctor.Flags, error) {
 	var f daemonFlags
 	err := f.parse(args, io.Discard)
-	return doctor.Flags{ConfigFile: f.configFile, Namespaces: f.namespaces, Deployments: f.deployments, Webhook: f.webhook.listenAddress != "", DryRun: f.dryRun}, err
+	return doctor.Flags{
+		ConfigFile: f.configFile, Namespaces: f.namespaces, Deployments: f.deployments, ConfigMaps: f.configMaps, DryRun: f.dryRun,
+		Webhook: f.webhook.listenAddress != "", CertificateFiles: f.webhook.certFile != "",
+	}, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-kit/log"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
@@ -34,6 +35,9 @@ type Flags struct {
 	ConfigFile                   string
 	Namespaces                   []string
 	Deployments, Webhook, DryRun bool
+	// CertificateFiles means that the daemon does not write its webhooks' registration.
+	CertificateFiles bool
+	ConfigMaps       string
 }
 
 // Examine reads a fleet and lists its faults. It fails only where it cannot read the fleet itself.
@@ -46,7 +50,7 @@ func Examine(ctx context.Context, opts Options) (Report, error) {
 	}
 	e := &exam{api: opts.Client.API, namespace: opts.Client.Namespace, published: published, tryDelete: opts.Client.TryDelete}
 	e.findInstall(ctx, opts)
-	cache, err := readFleet(ctx, opts.Client, e.namespaces)
+	cache, err := e.readFleet(ctx, opts.Client)
 	if err != nil {
 		return Report{}, err
 	}
@@ -58,16 +62,17 @@ func Examine(ctx context.Context, opts Options) (Report, error) {
 	e.checkFleet()
 	e.checkServers(ctx)
 	e.checkRights(ctx)
-	e.checkWebhooks(ctx)
+	e.checkWebhooks(ctx, opts.Client)
 	e.checkAdmission(ctx)
-	e.checkFailedHooks(ctx)
+	e.checkNetwork(ctx)
 	return e.finish(), ctx.Err()
 }
 
-func readFleet(ctx context.Context, client *kube.Client, namespaces []string) (*kube.Cache, error) {
+func (e *exam) readFleet(ctx context.Context, client *kube.Client) (*kube.Cache, error) {
 	// Whether Deployments have their webhook is a check of its own.
 	cache := kube.NewCache(kube.CacheOptions{
-		Client: client, Namespaces: namespaces, Troubles: kube.NewTroubles(log.NewNopLogger()), Changed: func(string) {}, Deployments: true, Webhook: true,
+		Client: client, Namespaces: e.namespaces, Troubles: kube.NewTroubles(log.NewNopLogger()), Changed: func(string) {}, Deployments: true, Webhook: true,
+		ConfigMaps: ptr.Deref(e.install, install{}).ConfigMaps,
 	})
 	go cache.Run(ctx)
 	return cache, wait.PollUntilContextCancel(ctx, cachePoll, true, func(context.Context) (bool, error) {
@@ -84,7 +89,7 @@ func (e *exam) awaitConfigMaps(ctx context.Context, cache *kube.Cache) error {
 	return wait.PollUntilContextCancel(ctx, cachePoll, true, func(context.Context) (bool, error) {
 		for _, snap := range e.groups {
 			for _, set := range snap.Sets {
-				if snap.RulesOf(set.Cluster.Key).ConfigMaps == config.IgnoreConfigMaps {
+				if set.Configs == nil {
 					continue
 				}
 				if _, _, why := cache.ConfigMapsOf(set.StatefulSet); why.Code == model.CodeSettling {

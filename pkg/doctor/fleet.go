@@ -6,7 +6,10 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/promotion"
+	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/turn"
 )
 
 const (
@@ -30,14 +33,23 @@ func (e *exam) checkFleet() {
 		e.checkStray(set)
 	}
 	for _, snap := range e.groups {
-		for _, cluster := range snap.Clusters {
+		trinos := slices.DeleteFunc(slices.Clone(snap.Clusters), func(cluster *model.Cluster) bool { return !isTrino(snap, cluster) })
+		for _, cluster := range trinos {
 			e.checkCluster(snap, cluster)
 		}
 		if !e.configHidden {
-			e.checkSettings(snap)
+			e.checkSettings(snap, trinos)
+			e.checkAfter(snap)
 			e.changeAll(snap.Group)
 		}
 	}
+}
+
+// isTrino also goes by the labels and the image, since the daemon may have been told otherwise.
+func isTrino(snap *model.Snapshot, cluster *model.Cluster) bool {
+	return slices.ContainsFunc(cluster.Sets, func(set *model.Set) bool {
+		return set.Role == model.Coordinator || runsTrino(set.StatefulSet) || snap.IsTrino(cluster) && set.Labels[model.LabelRole] != ""
+	})
 }
 
 func fromChart(set *model.StatefulSet) bool {
@@ -52,7 +64,7 @@ func (e *exam) checkStray(set *model.StatefulSet) {
 	case set.Labels[managedBy] == stackableOwner:
 		fix = "Add to the config: `adopt: [{selector: " + managedBy + "=" + stackableOwner + ", group: trino}]`."
 	case fromChart(set):
-		fix = "Add to the Trino chart's values: `commonLabels: {rollout-group: trino}`."
+		fix = "Add to the daemon's config, which restarts nothing: `adopt: [{selector: " + labelName + "=trino, kinds: [Deployment], group: trino}]`."
 	case set.Kind() == model.KindDeployment:
 		fix = "Give it the label `rollout-group`, or select it under `adopt:` in the config, with `kinds: [Deployment]`."
 	}
@@ -70,20 +82,23 @@ func (e *exam) checkCluster(snap *model.Snapshot, cluster *model.Cluster) {
 	}
 	for _, set := range cluster.Sets {
 		if set.Role == model.Worker {
-			e.checkShutdown(set)
+			e.checkShutdown(snap, set)
 		}
-		if fromChart(set.StatefulSet) && !e.configHidden && snap.RulesOf(cluster.Key).ConfigMaps != config.KeepConfigMaps {
-			e.add(Warn, "config-in-place", "Set `configMaps: keep`.",
+		if fromChart(set.StatefulSet) && !e.configHidden && !keepsConfigMaps(set) {
+			e.add(Warn, "config-in-place", "Leave `configMaps` at `auto`, in the config and in the install.",
 				"the chart changes the ConfigMaps of cluster %s in place, so a pod that starts before the cluster's turn reads the new config", e.name(cluster.Key))
 		}
 	}
 }
 
 // checkShutdown asks whether a worker finishes its tasks before it stops.
-func (e *exam) checkShutdown(set *model.Set) {
+func (e *exam) checkShutdown(snap *model.Snapshot, set *model.Set) {
 	hook, grace := "Give the workers a `preStop` hook that shuts Trino down gracefully.", "`terminationGracePeriodSeconds`"
 	if fromChart(set.StatefulSet) {
 		hook = "Add to the Trino chart's values: `worker: {gracefulShutdown: {enabled: true}, terminationGracePeriodSeconds: 3600}`."
+		if set.Template.Hook == model.HookReturns {
+			hook = "Upgrade the Trino chart to a release from June 2025 or later."
+		}
 		grace = "the Trino chart's `worker.terminationGracePeriodSeconds`"
 	} else if set.Labels[managedBy] == stackableOwner {
 		grace = "the workers' `gracefulShutdownTimeout`"
@@ -92,8 +107,11 @@ func (e *exam) checkShutdown(set *model.Set) {
 	if set.Template.Grace <= defaultGrace {
 		level = Fail
 	}
-	if !set.Template.PreStop {
-		e.add(Fail, string(model.CodeNoPreStop), hook, "%s has no preStop hook, so a worker that restarts fails the queries that it is running", name)
+	if unsound := turn.HookWarning(&snap.Ledger, set); !unsound.None() {
+		if unsound.Code == model.CodePreStopFailed {
+			hook = reasons.AdviceFor(unsound)
+		}
+		e.add(Fail, string(unsound.Code), hook, "%s%s", name, strings.TrimPrefix(unsound.Text, set.Name))
 	} else if set.Template.Grace < shortGrace {
 		e.add(level, "short-grace", "Raise "+grace+" to your longest query, plus twice Trino's `shutdown.grace-period`.",
 			"a worker of %s is killed %s after it is asked to stop, with any query that it still runs", name, set.Template.Grace)
@@ -107,19 +125,40 @@ func (e *exam) checkShutdown(set *model.Set) {
 	}
 }
 
-func (e *exam) checkSettings(snap *model.Snapshot) {
-	if snap.Rules.Trino == nil {
-		e.add(Fail, "no-trino", "Add `trino:`, with a `gateway`, under `defaults:` in the config. --config checks a file before you install it.",
-			"the config has no `trino:` for group %s, so a coordinator restarts without a wait for its queries", snap.Group)
-		if len(snap.Clusters) == 1 {
-			e.reason(model.Because(model.CodeExposed, "cluster %s is alone in its group, so no other can take its queries while its coordinator restarts", e.name(snap.Clusters[0].Key)))
+// checkSettings takes those of a group's clusters that are Trino's.
+func (e *exam) checkSettings(snap *model.Snapshot, trinos []*model.Cluster) {
+	switch {
+	case len(trinos) == 0:
+	case snap.Rules.Trino == nil:
+		level := Warn
+		if slices.ContainsFunc(trinos, func(cluster *model.Cluster) bool { return !hasWindows(snap, cluster) }) {
+			level = Fail
 		}
-	} else if snap.Rules.Trino.Probe == config.DefaultTrino().Probe {
+		e.add(level, "no-trino", "Take `trino: null` out of the config, or set `windows` to choose the hour. --config checks a file before you install it.",
+			"the config switches `trino:` off for group %s, so a coordinator restarts without a wait for its queries", snap.Group)
+		if len(trinos) == 1 && !hasWindows(snap, trinos[0]) {
+			e.add(Fail, string(model.CodeExposed), reasons.Advice(model.CodeExposed),
+				"cluster %s is alone in its group, so no other can take its queries while its coordinator restarts", e.name(trinos[0].Key))
+		}
+	case snap.Rules.Trino.Probe == config.DefaultTrino().Probe:
 		e.add(Warn, "weak-probe", "Set `trino.probe` to a query that reads a table.", "the probe of group %s reads no table, so it passes on a cluster whose workers lack a catalog", snap.Group)
 	}
+}
+
+// checkAfter finds the unknown names and the cycles among this site's groups. A running daemon speaks for other sites.
+func (e *exam) checkAfter(snap *model.Snapshot) {
+	local := *snap
+	local.Rules.After, local.Readings.Groups = nil, map[string]model.Upstream{}
 	for _, name := range snap.Rules.After {
-		if !strings.Contains(name, "/") && !slices.ContainsFunc(e.groups, func(other *model.Snapshot) bool { return other.Group == name }) {
+		site, _, remote := strings.Cut(name, "/")
+		_, listed := e.config.Sites[site]
+		switch {
+		case remote && listed:
+		case remote || slices.ContainsFunc(e.groups, func(other *model.Snapshot) bool { return other.Group == name }):
+			local.Rules.After, local.Readings.Groups[name] = append(local.Rules.After, name), model.Upstream{}
+		default:
 			e.add(Fail, string(model.CodeAfterUnknown), "Correct `after` in the config.", "group %s comes after group %s, which has no set", snap.Group, name)
 		}
 	}
+	e.reason(promotion.Invalid(&local))
 }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,7 +64,10 @@ func asStackable(f *picture.Fleet) {
 }
 
 func TestAFleet(t *testing.T) {
-	const two = "a:N/NN b:N/NN"
+	const two, windows = "a:N/NN b:N/NN", "windows: [{start: '22:00', end: '04:00'}]"
+	bLater := func(f *picture.Fleet) {
+		f.Set("b-worker").Labels[model.LabelGroup], f.Set("b-coordinator").Labels[model.LabelGroup] = "later", "later"
+	}
 	annotated := func(key, value string) func(*picture.Fleet) {
 		return func(f *picture.Fleet) { f.Set("b-worker").Annotations[key] = value }
 	}
@@ -72,11 +76,21 @@ func TestAFleet(t *testing.T) {
 		change        func(*picture.Fleet)
 		want          []string
 	}{
-		"that is fit":      {two, fitConfig, nil, nil},
-		"in mid-rollout":   {"a:o/oU b:o/oo", fitConfig, nil, nil},
-		"that is not here": {"", fitConfig, nil, []string{"fail no-sets: no StatefulSet or Deployment in namespace ns"}},
-		"with no trino:":   {"a:N/N", "", nil, []string{"fail no-trino", "fail users-may-notice: cluster a is alone"}},
-		"with no gateway":  {"a:N/N", "defaults: {trino: {}}", nil, []string{"fail users-may-notice: ...no gateway is configured", "warn weak-probe"}},
+		"that is fit":                  {two, fitConfig, nil, nil},
+		"in mid-rollout":               {"a:o/oU b:o/oo", fitConfig, nil, nil},
+		"that is not here":             {"", fitConfig, nil, []string{"fail no-sets: no StatefulSet or Deployment in namespace ns"}},
+		"with no trino:":               {"a:N/N", "defaults: {trino: null}", nil, []string{"fail no-trino", "fail users-may-notice: cluster a is alone"}},
+		"with no gateway":              {"a:N/N", "", nil, []string{"fail users-may-notice: ...no gateway is configured", "warn weak-probe"}},
+		"that is alone, with windows":  {"a:N/N", "defaults: {" + windows + "}", nil, []string{"warn weak-probe"}},
+		"with windows, and no trino:":  {"a:N/N", "defaults: {trino: null, " + windows + "}", nil, []string{"warn no-trino"}},
+		"with windows for one cluster": {two, "defaults: {clusters: {a: {" + windows + "}}}", nil, []string{"fail users-may-notice: users of cluster b", "warn weak-probe"}},
+		"that is not Trino": {"a:N/NN", "", func(f *picture.Fleet) {
+			for _, set := range f.Sets() {
+				set.Labels, set.Template.Images, set.Template.Hook = map[string]string{model.LabelGroup: "trino"}, []string{"cache"}, model.HookMissing
+			}
+		}, nil},
+		"after a group that exists": {two, fitConfig + "groups: {later: {after: [trino]}}", bLater, nil},
+		"in a cycle of groups":      {two, fitConfig + "groups: {later: {after: [trino]}, trino: {after: [later]}}", bLater, []string{"fail after-invalid: ...cycle", "fail after-invalid"}},
 		"with RollingUpdate": {two, fitConfig, func(f *picture.Fleet) { f.Set("b-worker").OnDelete = false },
 			[]string{"fail not-on-delete: b-worker...updateStrategy"}},
 		"with a budget that never has room": {two, fitConfig, func(f *picture.Fleet) {
@@ -87,7 +101,7 @@ func TestAFleet(t *testing.T) {
 			f.Budget("one", model.LabelInstance+"=b", "max=1")
 			f.Budget("two", model.LabelInstance+"=b", "max=1")
 		}, []string{"fail several-budgets"}},
-		"with no hook": {two, fitConfig, func(f *picture.Fleet) { f.Set("b-worker").Template.PreStop = false }, []string{"fail no-prestop: b-worker"}},
+		"with no hook": {two, fitConfig, func(f *picture.Fleet) { f.Set("b-worker").Template.Hook = model.HookMissing }, []string{"fail no-prestop: b-worker"}},
 		"with short grace periods": {two, fitConfig, func(f *picture.Fleet) {
 			f.Set("a-worker").Template.Grace, f.Set("b-worker").Template.Grace, f.Set("b-coordinator").Template.Grace = 4*time.Minute, defaultGrace, 0
 		}, []string{"fail short-grace: a worker of b-worker is killed 30s", "warn short-grace: a worker of a-worker"}},
@@ -140,6 +154,29 @@ func TestTheDaemon(t *testing.T) {
 	}
 }
 
+func TestTheFixesComeInAnOrderThatIsSafe(t *testing.T) {
+	e := drawn(t, "a:N/N", "defaults: {trino: null}", func(f *picture.Fleet) {
+		asStackable(f)
+		f.Set("a-worker").Template.Hook = model.HookMissing
+	})
+	e.add(Skipped, "rights", "", "not looked up")
+	e.checkFleet()
+	e.checkDaemon()
+	wantFindings(t, e, "fail daemon: no daemon runs", "fail no-trino", "fail no-group", "fail no-group", "fail users-may-notice",
+		"fail no-prestop...This restarts pods", "skipped rights")
+}
+
+func TestAGivenConfigThatIsAfterAnotherGroupIsNoFault(t *testing.T) {
+	e := drawn(t, "a:N/N b:N/N", "defaults: {trino: {port: 1}}\ngroups: {later: {after: [trino]}}", func(f *picture.Fleet) {
+		f.Set("b-worker").Labels[model.LabelGroup], f.Set("b-coordinator").Labels[model.LabelGroup] = "later", "later"
+	})
+	// Ended at once, it plans and asks nobody.
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	e.judgeAnswers(e.consult(ctx, "later"))
+	wantFindings(t, e, "fail users-may-notice")
+}
+
 func TestARunningDaemonAnswersForTrino(t *testing.T) {
 	e := drawn(t, "a:N/N", fitConfig, nil)
 	says := func(code model.Code) status.Reason { return status.Reason{Reason: model.Because(code, "%s", code)} }
@@ -159,6 +196,7 @@ func TestTheReportGivesEachFixOnce(t *testing.T) {
 	var out strings.Builder
 	e.finish().Print(&out, false)
 	const want = `Examined 1 cluster and 2 sets in namespace ns, under the given config.
+Make the changes in this order.
 
 FAIL  hook
   - a has none

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"reflect"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -21,7 +22,8 @@ const rerunWithRight = "Run doctor as somebody who has that right."
 // install is the daemon as its Deployment describes it.
 type install struct {
 	Flags
-	account string
+	account   string
+	podLabels map[string]string
 }
 
 // findInstall settles the config and the namespaces: those that were given, else the daemon's, else the defaults.
@@ -61,23 +63,43 @@ func (e *exam) readInstall(ctx context.Context, daemon *appsv1.Deployment, parse
 	if err != nil {
 		return err
 	}
-	e.install = &install{Flags: flags, account: cmp.Or(pod.ServiceAccountName, "default")}
-	if e.configGiven || flags.ConfigFile == "" {
+	e.install = &install{Flags: flags, account: cmp.Or(pod.ServiceAccountName, "default"), podLabels: daemon.Spec.Template.Labels}
+	if flags.ConfigFile == "" {
 		return nil
 	}
 	name := configMapAt(pod, path.Dir(flags.ConfigFile))
-	if name == "" {
-		return fmt.Errorf("%s is not from a ConfigMap", flags.ConfigFile)
+	text, err := e.readConfigFile(ctx, name, flags.ConfigFile)
+	if e.configGiven {
+		// The chart lays the file out anew, so only its meaning can be compared.
+		if installed, wrong := config.Parse(text); err == nil && wrong == nil && sameMeaning(*installed, *e.config) {
+			e.config, e.configGiven = installed, false
+		}
+		return nil
 	}
-	stored, err := e.api.CoreV1().ConfigMaps(e.namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
-	if e.config, err = config.Parse([]byte(stored.Data[path.Base(flags.ConfigFile)])); err != nil {
+	if e.config, err = config.Parse(text); err != nil {
 		e.reason(model.Because(model.CodeConfigRejected, "the config in ConfigMap %s is rejected: %v", name, err))
 	}
 	e.configSource = "the config in ConfigMap " + name
 	return err
+}
+
+func (e *exam) readConfigFile(ctx context.Context, configMap, file string) ([]byte, error) {
+	if configMap == "" {
+		return nil, fmt.Errorf("%s is not from a ConfigMap", file)
+	}
+	stored, err := e.api.CoreV1().ConfigMaps(e.namespace).Get(ctx, configMap, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return []byte(stored.Data[path.Base(file)]), nil
+}
+
+func sameMeaning(a, b config.Config) bool {
+	a.Hash = b.Hash
+	return reflect.DeepEqual(a, b)
 }
 
 func configMapAt(pod corev1.PodSpec, dir string) string {
@@ -93,16 +115,17 @@ func configMapAt(pod corev1.PodSpec, dir string) string {
 
 // checkDaemon asks whether something runs that would roll these sets.
 func (e *exam) checkDaemon() {
+	const installFirst = "Install it before you change anything else, which restarts nothing; or name its namespace with -n."
 	deployments := len(e.inUse(model.KindDeployment)) > 0
 	switch {
 	case e.install != nil && e.install.DryRun:
 		e.add(Warn, "daemon", "Switch `dryRun` off once doctor finds nothing else.", "the daemon is a dry run, so it rolls and guards nothing")
 	case e.install != nil && !e.published.Running:
 		e.add(Fail, "daemon", "Read its Events and its log: `kubectl describe pod -l app.kubernetes.io/name=trino-rollout`.", "the daemon is installed in namespace %s, but no replica leads", e.namespace)
-	case !e.published.Running && deployments:
-		e.add(Warn, "daemon", "Install it with `deployments` and `webhooks.enabled` on, or name its namespace with -n.", "no daemon runs in namespace %s", e.namespace)
+	case !e.published.Running && (deployments || len(e.strays) > 0):
+		e.add(Fail, "daemon", installFirst, "no daemon runs in namespace %s, so any change to Trino's pods restarts every cluster at once", e.namespace)
 	case !e.published.Running:
-		e.add(Warn, "daemon", "Install it, or name its namespace with -n.", "no daemon runs in namespace %s", e.namespace)
+		e.add(Warn, "daemon", installFirst, "no daemon runs in namespace %s", e.namespace)
 	}
 	if err := observe.CheckAdoptions(e.config); err != nil {
 		e.add(Fail, string(model.CodeBadAnnotation), "Correct the config.", "%v", err)

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -12,7 +13,7 @@ import (
 // fatal lists the planner's codes that fail a query or block a rollout. Any other is a warning.
 var fatal = []model.Code{
 	model.CodeBudget, model.CodeMinAvailable, model.CodeAfterCycle, model.CodeAfterUnknown, model.CodeStalled, model.CodeStalledImage, model.CodeHalted,
-	model.CodeNotOnDelete, model.CodeBadAnnotation, model.CodeSeveralBudgets, model.CodeExposed, model.CodeDeleteRefused, model.CodeConfigRejected,
+	model.CodeNotOnDelete, model.CodeBadAnnotation, model.CodeSeveralBudgets, model.CodeDeleteRefused, model.CodeConfigRejected,
 	model.CodeGatewayUnknown, model.CodeBackendUnknown, model.CodeDuplicateBackend, model.CodeWrongBackend, model.CodeLastRouted, model.CodeLeftOut,
 	model.CodeTrinoUnknown, model.CodeProbeFailed, model.CodeLabelsDisagree, model.CodeVersionMismatch, model.CodeSiteUnknown, model.CodeLockUnknown,
 	model.CodeAdoptionFailed, model.CodeAfterInvalid, model.CodeConfigMapsUnknown, model.CodeConfigMapMissing,
@@ -22,7 +23,11 @@ var fatal = []model.Code{
 // reason makes a finding of one of the planner's, with the advice that status gives.
 func (e *exam) reason(r model.Reason) {
 	// checkShutdown has the fix that suits the set's owner.
-	if r.None() || r.Code == model.CodeNoPreStop {
+	if r.None() || r.Code == model.CodeNoPreStop || r.Code == model.CodePreStopFailed {
+		return
+	}
+	if r.Code == model.CodeExposed {
+		e.exposed(r)
 		return
 	}
 	level := Warn
@@ -30,6 +35,26 @@ func (e *exam) reason(r model.Reason) {
 		level = Fail
 	}
 	e.add(level, string(r.Code), reasons.AdviceFor(r), "%s", r)
+}
+
+// exposed is no fault where `windows` say when users may notice. A published warning has its cluster only in its text.
+func (e *exam) exposed(r model.Reason) {
+	if !strings.Contains(r.Text, "no other cluster can take its queries") {
+		// A second cluster would not mend it.
+		e.add(Warn, string(r.Code), "Mend what the message names.", "%s", r)
+		return
+	}
+	for _, snap := range e.groups {
+		for _, cluster := range snap.Clusters {
+			if strings.Contains(r.Text, "cluster "+cluster.Name+" ") && !hasWindows(snap, cluster) {
+				e.add(Fail, string(r.Code), reasons.AdviceFor(r), "%s", r)
+			}
+		}
+	}
+}
+
+func hasWindows(snap *model.Snapshot, cluster *model.Cluster) bool {
+	return len(snap.RulesOf(cluster.Key).Windows) > 0
 }
 
 // lasting passes on a reason to wait, unless it is part of any rollout.
@@ -56,7 +81,7 @@ func (e *exam) changeAll(group string) {
 		changed.Revision = "changed"
 		set.StatefulSet = &changed
 	}
-	// The other groups are not in the snapshot; checkSettings sees to their names.
+	// The other groups are not in the snapshot; checkAfter sees to them.
 	snap.Rules.After = nil
 	p := plan.Next(snap, nil)
 	for _, warning := range p.Warnings {

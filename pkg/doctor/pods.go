@@ -47,25 +47,3 @@ func (e *exam) tryEviction(ctx context.Context, pod model.Key) error {
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}},
 	})
 }
-
-// checkFailedHooks looks for the only trace that Trino leaves when it refuses a worker's shutdown.
-func (e *exam) checkFailedHooks(ctx context.Context) {
-	for _, namespace := range e.inUse("") {
-		events, err := e.api.CoreV1().Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: "reason=FailedPreStopHook"})
-		if err != nil {
-			e.add(Skipped, "prestop-failed", rerunWithRight, "the Events of namespace %s cannot be listed: %v", namespace, err)
-			continue
-		}
-		for _, event := range events.Items {
-			pod := model.Key{Namespace: namespace, Name: event.InvolvedObject.Name}
-			for _, set := range e.sets() {
-				owner, _, _ := pod.Slot()
-				owns := owner == set.Key || set.Workload != nil && set.Namespace == namespace && set.Workload.MayOwn(pod.Name)
-				if owns && set.Role == model.Worker {
-					e.add(Warn, "prestop-failed", "Let the hook's user write system information in the workers' access control; Trino's default refuses it.",
-						"the preStop hook of %s has failed lately, so a worker may have stopped with queries running", e.name(set.Key))
-				}
-			}
-		}
-	}
-}

@@ -38,12 +38,16 @@ type Report struct {
 	// Fit means that no finding has the level Fail.
 	Fit bool `json:"fit"`
 	// Examined says what was looked at, and under which config.
-	Examined string    `json:"examined"`
+	Examined string `json:"examined"`
+	// Findings is in the order in which the fixes are safe to make.
 	Findings []Finding `json:"findings"`
 }
 
 func (e *exam) add(level Level, check, fix, problem string, args ...any) {
 	finding := Finding{Level: level, Check: check, Problem: fmt.Sprintf(problem, args...), Fix: fix}
+	if finding.place() == len(steps)-1 {
+		finding.Fix += restartsPods
+	}
 	if !e.said[finding.Problem] {
 		if e.said == nil {
 			e.said = map[string]bool{}
@@ -59,10 +63,10 @@ func (e *exam) finish() Report {
 	}
 	findings := append([]Finding{}, e.findings...)
 	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return cmp.Or(slices.Index(levels, a.Level)-slices.Index(levels, b.Level), cmp.Compare(a.Check, b.Check), cmp.Compare(a.Fix, b.Fix))
+		return cmp.Or(a.place()-b.place(), slices.Index(levels, a.Level)-slices.Index(levels, b.Level), cmp.Compare(a.Check, b.Check), cmp.Compare(a.Fix, b.Fix))
 	})
 	return Report{
-		Fit:      len(findings) == 0 || findings[0].Level != Fail,
+		Fit:      !slices.ContainsFunc(findings, func(f Finding) bool { return f.Level == Fail }),
 		Examined: fmt.Sprintf("%s and %s in %s, under %s", render.Plural(clusters, "cluster"), render.Plural(sets, "set"), e.where(), e.configSource),
 		Findings: findings,
 	}
@@ -75,6 +79,9 @@ func (r Report) Print(w io.Writer, colour bool) {
 		return j >= 0 && j < len(r.Findings) && r.Findings[j] == Finding{r.Findings[i].Level, r.Findings[i].Check, r.Findings[j].Problem, r.Findings[i].Fix}
 	}
 	line("Examined %s.", r.Examined)
+	if !r.Fit {
+		line("Make the changes in this order.")
+	}
 	count := map[Level]int{}
 	for i, f := range r.Findings {
 		count[f.Level]++

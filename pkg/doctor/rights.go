@@ -26,7 +26,7 @@ func (e *exam) needs() []right {
 	}
 	for _, snap := range e.groups {
 		for _, set := range snap.Sets {
-			for _, r := range e.needsFor(set, snap.RulesOf(set.Cluster.Key).ConfigMaps, snap.Rules.OnBadRelease) {
+			for _, r := range e.needsFor(set, snap.Rules.OnBadRelease) {
 				if r.namespace = set.Namespace; !slices.Contains(rights, r) {
 					rights = append(rights, r)
 				}
@@ -36,7 +36,7 @@ func (e *exam) needs() []right {
 	return rights
 }
 
-func (e *exam) needsFor(set *model.Set, configMaps config.ConfigMaps, onBad config.OnBadRelease) (rights []right) {
+func (e *exam) needsFor(set *model.Set, onBad config.OnBadRelease) (rights []right) {
 	need := func(when bool, group, resource, verbs, parameter string) {
 		if when {
 			rights = append(rights, right{group: group, resource: resource, verbs: verbs, parameter: parameter})
@@ -52,10 +52,12 @@ func (e *exam) needsFor(set *model.Set, configMaps config.ConfigMaps, onBad conf
 	need(!deployment && len(e.config.Adopt) > 0, "apps", "statefulsets", "patch", "adopt")
 	need(!deployment && onBad == config.UndoBadRelease, "apps", "statefulsets", "patch", "undo")
 	need(!deployment && onBad == config.UndoBadRelease, "apps", "controllerrevisions", "get", "undo")
-	need(configMaps != config.IgnoreConfigMaps, "", "configmaps", "get list watch", "configMaps")
-	need(deployment && configMaps == config.KeepConfigMaps, "", "configmaps", "create delete", "configMaps")
+	need(set.Configs != nil, "", "configmaps", "get list watch", "configMaps")
+	need(deployment && e.install.Webhook && keepsConfigMaps(set), "", "configmaps", "create delete", "configMaps")
 	return rights
 }
+
+func keepsConfigMaps(set *model.Set) bool { return set.Configs != nil && set.Configs.Keep }
 
 // checkRights has the API server say what the daemon's service account may do.
 func (e *exam) checkRights(ctx context.Context) {

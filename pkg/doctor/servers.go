@@ -2,7 +2,11 @@ package doctor
 
 import (
 	"context"
+	"regexp"
+	"slices"
+	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -71,7 +75,8 @@ func (e *exam) consult(ctx context.Context, group string) *plan.Plan {
 	var seen model.Seen
 	for end := time.Now().Add(consultation); ; {
 		snap := e.observer.Cached(e.config, group)
-		snap.Readings = servers.Readings(e.config)
+		// The other groups and sites are not in the snapshot; checkAfter sees to them.
+		snap.Readings, snap.Rules.After = servers.Readings(e.config), nil
 		p := plan.Next(snap, seen)
 		if ctx.Err() != nil || time.Now().After(end) && !unanswered(p) {
 			return p
@@ -100,16 +105,23 @@ func unanswered(p *plan.Plan) bool {
 	return false
 }
 
+// refusal matches the errors of a coordinator that did answer.
+var refusal = regexp.MustCompile(`HTTP \d{3}|login|denied access`)
+
 func (e *exam) judgeAnswers(p *plan.Plan) {
-	const fromInside = "Pods can seldom be reached from outside Kubernetes. Install the daemon with `defaults: {paused: true}`, and run doctor again: it then reports what the daemon finds."
+	const fromDaemon = " Install the daemon with `defaults: {paused: true}`, and run doctor again: it then reports what the daemon finds."
 	reached := false
 	for _, report := range p.Snapshot.Readings.Coordinators {
-		reached = reached || report.Started.Good()
+		reached = reached || report.Started.Good() || refusal.MatchString(report.Started.Err)
 	}
 	for _, warning := range p.Warnings {
-		if !reached && (warning.Code == model.CodeTrinoUnknown || warning.Code == model.CodeGatewayUnknown) {
-			e.add(Skipped, string(warning.Code), fromInside, "%s", warning.Reason)
-		} else {
+		unknown := slices.Contains([]model.Code{model.CodeTrinoUnknown, model.CodeGatewayUnknown, model.CodeProbeFailed}, warning.Code)
+		switch {
+		case unknown && strings.Contains(warning.Text, syscall.ENOENT.Error()):
+			e.add(Skipped, string(warning.Code), "The daemon's Secrets are not on this machine."+fromDaemon, "%s", warning.Reason)
+		case unknown && !reached:
+			e.add(Skipped, string(warning.Code), "Pods can seldom be reached from outside Kubernetes."+fromDaemon, "%s", warning.Reason)
+		default:
 			e.reason(warning.Reason)
 		}
 	}

@@ -2,86 +2,37 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"strings"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
 
+	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// webhook is one registration that leads to the daemon.
-type webhook struct {
-	// kind is the end of its path: eviction, statefulset or deployment.
-	kind, configuration string
-	client              admissionv1.WebhookClientConfig
-	namespaces, objects *metav1.LabelSelector
-}
-
-func (e *exam) listWebhooks(ctx context.Context) (ours []webhook, err error) {
-	validating, errValidating := e.api.AdmissionregistrationV1().ValidatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
-	mutating, errMutating := e.api.AdmissionregistrationV1().MutatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
-	if err := errors.Join(errValidating, errMutating); err != nil {
-		return nil, err
-	}
-	add := func(w webhook) {
-		address := ptr.Deref(w.client.URL, "")
-		if service := w.client.Service; service != nil && service.Namespace == e.namespace {
-			address = ptr.Deref(service.Path, "")
-		}
-		if _, w.kind, _ = strings.Cut(address, "/admission/"); slices.Contains([]string{"eviction", "statefulset", "deployment"}, w.kind) {
-			ours = append(ours, w)
-		}
-	}
-	for _, c := range validating.Items {
-		for _, w := range c.Webhooks {
-			add(webhook{"", c.Name, w.ClientConfig, w.NamespaceSelector, w.ObjectSelector})
-		}
-	}
-	for _, c := range mutating.Items {
-		for _, w := range c.Webhooks {
-			add(webhook{"", c.Name, w.ClientConfig, w.NamespaceSelector, w.ObjectSelector})
-		}
-	}
-	return ours, nil
-}
-
 // checkWebhooks finds those that are missing, and those that are registered and cannot work.
-func (e *exam) checkWebhooks(ctx context.Context) {
-	ours, err := e.listWebhooks(ctx)
+func (e *exam) checkWebhooks(ctx context.Context, client *kube.Client) {
+	ours, err := client.ListWebhooks(ctx)
 	if err != nil {
 		e.add(Skipped, "webhooks", rerunWithRight, "the webhooks cannot be listed: %v", err)
 		return
 	}
 	for _, w := range ours {
-		switch {
-		case w.client.Service == nil:
-			// A URL does not say whose it is.
-		case e.install == nil && !e.published.Running || e.install != nil && !e.install.Webhook:
-			e.add(Fail, "webhooks", "Install the daemon with `webhooks.enabled`, or delete the webhook configuration.",
-				"nothing serves the %s webhook of %s, so the API server may refuse drains and syncs", w.kind, w.configuration)
-		case len(w.client.CABundle) == 0:
-			e.add(Fail, "webhooks", "Read the daemon's log, or cert-manager's: one of them writes it. Keep your GitOps tool from removing it.",
-				"the %s webhook of %s has no caBundle, so the API server cannot call it", w.kind, w.configuration)
-		case w.kind == "eviction" && w.objects != nil && w.objects.Size() > 0:
-			e.add(Fail, "webhooks", "Remove the objectSelector.", "the eviction webhook of %s has an objectSelector, which never matches an eviction", w.configuration)
-		}
+		e.checkRegistration(w)
 	}
 	if e.install == nil && !e.published.Running || e.install != nil && e.install.DryRun {
 		return
 	}
+	vouched := slices.ContainsFunc(ours, func(w kube.Webhook) bool { return w.Route == "voucher" })
+	if e.install != nil && e.install.Webhook && !e.install.CertificateFiles && len(ours) > 0 && !vouched {
+		e.add(Warn, "webhooks", "Apply this version's chart or manifests.", "the webhooks lack their vouchers, so whoever reaches the daemon's port can fake a review")
+	}
 	for _, namespace := range e.inUse("") {
 		own := e.labelsOf(ctx, namespace)
-		covers := func(kind string) bool {
-			return slices.ContainsFunc(ours, func(w webhook) bool {
-				selector, err := metav1.LabelSelectorAsSelector(w.namespaces)
-				return w.kind == kind && err == nil && (w.namespaces == nil || selector.Matches(own))
-			})
+		covers := func(route string) bool {
+			return slices.ContainsFunc(ours, func(w kube.Webhook) bool { return w.Route == route && selects(w.Namespaces, own) })
 		}
 		if !covers("eviction") {
 			e.add(Warn, "webhooks", "Install the daemon with `webhooks.enabled`.", "no eviction webhook covers namespace %s, so a node drain can take a busy coordinator", namespace)
@@ -90,6 +41,26 @@ func (e *exam) checkWebhooks(ctx context.Context) {
 			e.add(Fail, "webhooks", "Install the daemon with `deployments` and `webhooks.enabled` on.",
 				"no Deployment webhook covers namespace %s, so Kubernetes restarts its Deployments unguarded", namespace)
 		}
+	}
+}
+
+func (e *exam) checkRegistration(w kube.Webhook) {
+	switch service := w.Client.Service; {
+	case service == nil || !slices.Contains([]string{"eviction", "statefulset", "deployment", "voucher"}, w.Route):
+		// A URL does not say whose it is, and the other routes stop nothing when they fail.
+	case w.Route == "voucher":
+		if service.Path == nil && len(w.Client.CABundle) > 0 {
+			e.add(Fail, "webhooks", "Run the daemon of the same version as the manifests, and keep your GitOps tool from removing the path.",
+				"a voucher webhook of %s has no path, so the daemon refuses the API server's reviews", w.Configuration)
+		}
+	case e.install == nil && !e.published.Running || e.install != nil && !e.install.Webhook:
+		e.add(Fail, "webhooks", "Install the daemon with `webhooks.enabled`, or delete the webhook configuration.",
+			"nothing serves the %s webhook of %s, so the API server may refuse drains and syncs", w.Route, w.Configuration)
+	case len(w.Client.CABundle) == 0:
+		e.add(Fail, "webhooks", "Read the daemon's log, or cert-manager's: one of them writes it. Keep your GitOps tool from removing it.",
+			"the %s webhook of %s has no caBundle, so the API server cannot call it", w.Route, w.Configuration)
+	case w.Route == "eviction" && w.Objects != nil && w.Objects.Size() > 0:
+		e.add(Fail, "webhooks", "Remove the objectSelector.", "the eviction webhook of %s has an objectSelector, which never matches an eviction", w.Configuration)
 	}
 }
 
