@@ -45,7 +45,7 @@ func chartLifeCycle(t *testing.T, launch daemonpod.Launcher, install ...string) 
 	}
 	deploy := func(values ...string) {
 		t.Helper()
-		helm(slices.Concat([]string{"upgrade", "--install", daemon.Name}, install, values, []string{"--set=config.settle=500ms"})...)
+		helm(slices.Concat([]string{"upgrade", "--install", daemon.Name}, install, values, []string{"--set=config.settle=500ms,config.defaults.trino=false"})...)
 		_, err := env.Kubectl("rollout", "status", "deployment/"+daemon.Name, "--timeout="+env.Timeout.String())
 		env.Must(err)
 	}

@@ -66,6 +66,7 @@ func TestInstallRollsWithTheShippedArgumentsAndConfig(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	env.CreateClusters(1, "a", "b")
+	env.Params.Config = harness.NoTrino
 	env.Install()
 
 	container := installedDeployment(env).Spec.Template.Spec.Containers[0]

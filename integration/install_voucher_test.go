@@ -54,6 +54,23 @@ func TestAVoucherLeavesNoTraceInAWrite(t *testing.T) {
 	env.Must(err)
 }
 
+// Taking the voucher out of a dry run has the API server call the Deployment's webhook twice.
+func TestADryRunOfADeploymentShowsItsHoldAndNoVoucher(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	env.Create(fleet.Set("a", fleet.Worker, 1, fleet.AsDeployment))
+	env.GuardDeployments(harness.Quick)
+	env.Eventually(func() error {
+		changed := env.Deployment("a-worker")
+		changed.Spec.Template.Spec.Containers[0].Image = fleet.NewImage
+		after, err := env.Client.AppsV1().Deployments(env.Namespace).Update(env.Ctx, changed, metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}})
+		if err == nil && (after.GetSelfLink() != "" || !after.Spec.Paused || after.Annotations[model.AnnotationHeld] == "") {
+			t.Fatalf("the dry run gave %v", after)
+		}
+		return err
+	})
+}
+
 // Without its voucher, a guard whose failures are ignored must still not let a write pass.
 func TestALostPathStopsWritesUntilItIsPutBack(t *testing.T) {
 	env, hooks := evictionFleet(t, "")
