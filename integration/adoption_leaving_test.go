@@ -108,16 +108,16 @@ func TestAHelmReleaseLeavesInMidRolloutWithNothingOfTheDaemons(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	r := helmRelease{env, "a"}
-	r.upgrade("old", "--set", "commonLabels.rollout-group=trino")
+	r.upgrade("old")
 	env.WaitRolledOut()
 	_, d := env.GuardDeployments(harness.Quick)
 	statusStart(env, "wait").exits(0)
 	env.ResetHistory()
 
 	_, release := deploymentStick(env, r.worker())
-	r.upgrade("new", "--set", "commonLabels.rollout-group=trino")
+	r.upgrade("new")
 	env.WaitImages(r.worker(), "trino:old", "trino:new")
-	r.upgrade("new", "--set", "commonLabels.rollout-group=null")
+	r.upgrade("new", unlabelled)
 	env.WantStill(env.History().Order()[0])
 	release()
 	leavingWaitGone(env)
@@ -187,7 +187,7 @@ func TestAnAdoptedReleaseThatChangesBeforeItHasItsLabelIsGuarded(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	r := helmRelease{env, "a"}
-	r.upgrade("old", "--set", "commonLabels.rollout-group=null")
+	r.upgrade("old", unlabelled)
 	env.WaitRolledOut()
 	const entry = "adopt: [{selector: app.kubernetes.io/name=trino, group: trino, kinds: [Deployment]}]\n"
 	env.Params.Deployments = true
@@ -198,7 +198,7 @@ func TestAnAdoptedReleaseThatChangesBeforeItHasItsLabelIsGuarded(t *testing.T) {
 	hooks.Route(d)
 	late := gate.WaitHeld()
 	env.ResetHistory()
-	r.upgrade("new", "--set", "commonLabels.rollout-group=null")
+	r.upgrade("new", unlabelled)
 	gate.Hold(nil)
 	late.Deliver()
 	r.restarted("trino:new")
@@ -206,6 +206,6 @@ func TestAnAdoptedReleaseThatChangesBeforeItHasItsLabelIsGuarded(t *testing.T) {
 	t.Log("without its entry it stays guarded")
 	env.Must(d.WriteConfig(harness.Quick))
 	d.WaitLog("config", "reload")
-	r.upgrade("newer", "--set", "commonLabels.rollout-group=null")
+	r.upgrade("newer", unlabelled)
 	r.restarted("trino:newer")
 }

@@ -15,12 +15,15 @@ type helmRelease struct {
 	name string
 }
 
+// unlabelled is the flag of an upgrade that leaves the label out.
+const unlabelled = "--set=commonLabels=null"
+
 func (r helmRelease) worker() string      { return r.name + "-trino-worker" }
 func (r helmRelease) coordinator() string { return r.name + "-trino-coordinator" }
 
 func (r helmRelease) upgrade(tag string, flags ...string) {
 	r.T.Helper()
-	r.Helm(append([]string{"upgrade", "--install", r.name, chart.Path, "--values", chart.Values, "--set", "image.repository=trino,image.tag=" + tag}, flags...)...)
+	r.Helm(append([]string{"upgrade", "--install", r.name, chart.Path, "--values", chart.Values, "--set", "commonLabels.rollout-group=trino,image.repository=trino,image.tag=" + tag}, flags...)...)
 }
 
 // restarted waits for a rollout in which each pod restarts once, and Kubernetes agrees that it is over.
@@ -48,7 +51,7 @@ func TestDeploymentsOfAHelmRelease(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	r := helmRelease{env, "a"}
-	r.upgrade("old", "--set", "commonLabels.rollout-group=null")
+	r.upgrade("old", unlabelled)
 	env.WaitRolledOut()
 	env.GuardDeployments(harness.Quick)
 	env.ResetHistory()
