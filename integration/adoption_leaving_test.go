@@ -117,7 +117,7 @@ func TestAHelmReleaseLeavesInMidRolloutWithNothingOfTheDaemons(t *testing.T) {
 	_, release := deploymentStick(env, r.worker())
 	r.upgrade("new")
 	env.WaitImages(r.worker(), "trino:old", "trino:new")
-	r.upgrade("new", unlabelled)
+	r.upgradeUnlabelled("new")
 	env.WantStill(env.History().Order()[0])
 	release()
 	leavingWaitGone(env)
@@ -187,7 +187,7 @@ func TestAnAdoptedReleaseThatChangesBeforeItHasItsLabelIsGuarded(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	r := helmRelease{env, "a"}
-	r.upgrade("old", unlabelled)
+	r.upgradeUnlabelled("old")
 	env.WaitRolledOut()
 	const entry = "adopt: [{selector: app.kubernetes.io/name=trino, group: trino, kinds: [Deployment]}]\n"
 	env.Params.Deployments = true
@@ -198,7 +198,7 @@ func TestAnAdoptedReleaseThatChangesBeforeItHasItsLabelIsGuarded(t *testing.T) {
 	hooks.Route(d)
 	late := gate.WaitHeld()
 	env.ResetHistory()
-	r.upgrade("new", unlabelled)
+	r.upgradeUnlabelled("new")
 	gate.Hold(nil)
 	late.Deliver()
 	r.restarted("trino:new")
@@ -206,6 +206,6 @@ func TestAnAdoptedReleaseThatChangesBeforeItHasItsLabelIsGuarded(t *testing.T) {
 	t.Log("without its entry it stays guarded")
 	env.Must(d.WriteConfig(harness.Quick))
 	d.WaitLog("config", "reload")
-	r.upgrade("newer", unlabelled)
+	r.upgradeUnlabelled("newer")
 	r.restarted("trino:newer")
 }

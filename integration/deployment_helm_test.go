@@ -9,21 +9,24 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/harness"
 )
 
-// helmRelease is a release of two workers, whose values have the group's label.
+// helmRelease is a release of two workers, with graceful shutdown.
 type helmRelease struct {
 	*harness.Env
 	name string
 }
-
-// unlabelled is the flag of an upgrade that leaves the label out.
-const unlabelled = "--set=commonLabels=null"
 
 func (r helmRelease) worker() string      { return r.name + "-trino-worker" }
 func (r helmRelease) coordinator() string { return r.name + "-trino-coordinator" }
 
 func (r helmRelease) upgrade(tag string, flags ...string) {
 	r.T.Helper()
-	r.Helm(append([]string{"upgrade", "--install", r.name, chart.Path, "--values", chart.Values, "--set", "commonLabels.rollout-group=trino,image.repository=trino,image.tag=" + tag}, flags...)...)
+	r.upgradeUnlabelled(tag, append(flags, "--set=commonLabels.rollout-group=trino")...)
+}
+
+func (r helmRelease) upgradeUnlabelled(tag string, flags ...string) {
+	r.T.Helper()
+	values := "--set=worker.gracefulShutdown.enabled=true,worker.terminationGracePeriodSeconds=3600,image.repository=trino,image.tag=" + tag
+	r.Helm(append([]string{"upgrade", "--install", r.name, chart.Path, values}, flags...)...)
 }
 
 // restarted waits for a rollout in which each pod restarts once, and Kubernetes agrees that it is over.
@@ -51,7 +54,7 @@ func TestDeploymentsOfAHelmRelease(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	r := helmRelease{env, "a"}
-	r.upgrade("old", unlabelled)
+	r.upgradeUnlabelled("old")
 	env.WaitRolledOut()
 	env.GuardDeployments(harness.Quick)
 	env.ResetHistory()
