@@ -35,7 +35,7 @@ func findPrograms() (map[string]string, error) {
 }
 
 // aptConfig has apt keep all its state in one directory, take nothing for installed, and run none of the host's hooks.
-const aptConfig = `Dir::State "%[1]s"; Dir::State::status "/dev/null"; Dir::Cache "%[1]s";
+const aptConfig = `Dir::State "%[1]s"; Dir::State::status "%[1]s/status"; Dir::Cache "%[1]s";
 APT::Install-Recommends "false"; APT::Sandbox::User "root"; APT::Update::Error-Mode "any"; Acquire::Languages "none";
 #clear APT::Update::Pre-Invoke;
 #clear APT::Update::Post-Invoke;
@@ -52,7 +52,7 @@ func unpackDebian(name string, packages ...string) (string, error) {
 		state := filepath.Join(dir, "apt")
 		defer os.RemoveAll(state)
 		if err := tools.WriteFiles(state, map[string]string{
-			"config": fmt.Sprintf(aptConfig, state), "lists/partial/.keep": "", "archives/partial/.keep": "",
+			"config": fmt.Sprintf(aptConfig, state), "status": "", "lists/partial/.keep": "", "archives/partial/.keep": "",
 		}); err != nil {
 			return err
 		}
