@@ -111,7 +111,7 @@ func chartRemoveAsDocumented(env *harness.Env, helm func(...string)) {
 	script, _, _ = strings.Cut(script, "```")
 	for line := range strings.Lines(script) {
 		line, _, _ = strings.Cut(line, "#")
-		switch words := strings.Fields(strings.Replace(line, " -n trino", "", 1)); words[0] {
+		switch words := strings.Fields(strings.NewReplacer(" -n trino", "", "&&", "").Replace(line)); words[0] {
 		case "helm":
 			helm(words[1:]...)
 		case "kubectl":

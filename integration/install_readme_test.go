@@ -91,14 +91,14 @@ func TestSlowTheREADMELeadsAUserOfTheOfficialChart(t *testing.T) {
 	upgrade("--set=image.tag=old")
 	r.WaitRolledOut()
 	t.Log(statusStart(r.Env, "doctor").exits(1, "is in no group").output())
-	r.install()
-	r.Eventually(func() error {
-		_, err := r.Kubectl("label", "--dry-run=server", "deployment/a-trino-worker", "rollout-group=trino")
-		return err
-	})
-	upgrade("--set=image.tag=old", "--values", chart.Values)
+	r.ResetHistory()
+	r.install(r.file("config: {adopt: [{selector: app.kubernetes.io/name=trino, kinds: [Deployment], group: trino}]}"))
+	statusSays(r.Env, "status", "up to date and in service: 2 clusters")
+	r.WantOrder()
+	graceful := r.file("worker: {gracefulShutdown: {enabled: true}, terminationGracePeriodSeconds: 3600}")
+	upgrade("--set=image.tag=old", graceful)
 	statusStart(r.Env, "wait").exits(0, "done")
-	r.rolls(func() { upgrade("--set=image.tag=new", "--values", chart.Values) }, "trino:old -> trino:new")
+	r.rolls(func() { upgrade("--set=image.tag=new", graceful) }, "trino:old -> trino:new")
 }
 
 func TestSlowTheREADMELeadsAUserOfStackable(t *testing.T) {
@@ -106,7 +106,7 @@ func TestSlowTheREADMELeadsAUserOfStackable(t *testing.T) {
 	owner := stackableOwner{env: r.Env, clusters: []string{"a", "b"}}
 	owner.create()
 	t.Log(statusStart(r.Env, "doctor").exits(1, "is in no group").output())
-	r.install(r.values("config:\n  ", "`(adopt: .*?)`"))
+	r.install(r.values("config:\n  ", "`(adopt: [^`]*stackable[^`]*)`"))
 	stackableWaitAdopted(r.Env, owner.clusters...)
 	r.rolls(func() { owner.changeCatalog(2) }, "new template")
 }

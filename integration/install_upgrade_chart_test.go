@@ -77,7 +77,9 @@ func TestUpgradeOfTheChartKeepsItsGuards(t *testing.T) {
 				env.Must(err)
 				address, err := process.FreeAddress()
 				env.Must(err)
-				d, err := daemon.New(daemon.Options{Dir: t.TempDir(), API: api, Namespace: env.Namespace, Binary: binary, Flags: []string{"-webhook.listen-address=" + address}})
+				d, err := daemon.New(daemon.Options{
+					Dir: t.TempDir(), API: api, Namespace: env.Namespace, Config: harness.NoTrino, Binary: binary, Flags: []string{"-webhook.listen-address=" + address},
+				})
 				env.Must(err)
 				env.Must(d.Start())
 				t.Cleanup(d.Kill)

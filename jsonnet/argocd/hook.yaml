@@ -48,7 +48,7 @@ rules:
   # In each namespace that it watches.
   - {apiGroups: [apps], resources: [statefulsets, deployments, replicasets], verbs: [list]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
-  # Only with configMaps: watch or keep.
+  # Not needed with configMaps: ignore.
   - {apiGroups: [""], resources: [configmaps], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
