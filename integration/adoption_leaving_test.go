@@ -105,11 +105,7 @@ func TestBusyClustersThatLeaveTakeTheirLastTurns(t *testing.T) {
 }
 
 func TestAHelmReleaseLeavesInMidRolloutWithNothingOfTheDaemons(t *testing.T) {
-	t.Parallel()
-	env := harness.New(t)
-	r := helmRelease{env, "a"}
-	r.upgrade("old")
-	env.WaitRolledOut()
+	env, r := helmInstalled(t, helmRelease.upgrade)
 	_, d := env.GuardDeployments(harness.Quick)
 	statusStart(env, "wait").exits(0)
 	env.ResetHistory()
@@ -184,11 +180,7 @@ func TestReleasePutsBackTheStrategyThatAdoptionFound(t *testing.T) {
 }
 
 func TestAnAdoptedReleaseThatChangesBeforeItHasItsLabelIsGuarded(t *testing.T) {
-	t.Parallel()
-	env := harness.New(t)
-	r := helmRelease{env, "a"}
-	r.upgradeUnlabelled("old")
-	env.WaitRolledOut()
+	env, r := helmInstalled(t, helmRelease.upgradeUnlabelled)
 	const entry = "adopt: [{selector: app.kubernetes.io/name=trino, group: trino, kinds: [Deployment]}]\n"
 	env.Params.Deployments = true
 	gate, hooks := env.Gate(), env.InstallWebhooks(harness.Quick+entry)

@@ -29,6 +29,16 @@ func (r helmRelease) upgradeUnlabelled(tag string, flags ...string) {
 	r.Helm(append([]string{"upgrade", "--install", r.name, chart.Path, values}, flags...)...)
 }
 
+// helmInstalled starts a parallel test with the release a, on the tag old.
+func helmInstalled(t *testing.T, install func(helmRelease, string, ...string)) (*harness.Env, helmRelease) {
+	t.Helper()
+	t.Parallel()
+	r := helmRelease{harness.New(t), "a"}
+	install(r, "old")
+	r.WaitRolledOut()
+	return r.Env, r
+}
+
 // restarted waits for a rollout in which each pod restarts once, and Kubernetes agrees that it is over.
 func (r helmRelease) restarted(image string) {
 	r.T.Helper()
@@ -51,11 +61,7 @@ func (r helmRelease) kubectl(args ...string) string {
 }
 
 func TestDeploymentsOfAHelmRelease(t *testing.T) {
-	t.Parallel()
-	env := harness.New(t)
-	r := helmRelease{env, "a"}
-	r.upgradeUnlabelled("old")
-	env.WaitRolledOut()
+	env, r := helmInstalled(t, helmRelease.upgradeUnlabelled)
 	env.GuardDeployments(harness.Quick)
 	env.ResetHistory()
 

@@ -113,7 +113,6 @@ func template(in *corev1.PodTemplateSpec) model.Template {
 		Fields:      fields(in.Annotations, &in.Spec),
 		Grace:       time.Duration(ptr.Deref(in.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second,
 		Hook:        hookFault(trinoContainer(&in.Spec)),
-		PreStop:     hookFault(trinoContainer(&in.Spec)) == "",
 	}
 }
 

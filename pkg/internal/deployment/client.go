@@ -40,7 +40,7 @@ type List[T any] struct {
 
 // DeepCopyObject implements runtime.Object. The items are never changed, and so may share what they point to.
 func (l *List[T]) DeepCopyObject() runtime.Object {
-	return &List[T]{TypeMeta: l.TypeMeta, ListMeta: *l.ListMeta.DeepCopy(), Items: slices.Clone(l.Items)}
+	return &List[T]{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy(), Items: slices.Clone(l.Items)}
 }
 
 func (r Resource[T]) request() *rest.Request {
