@@ -13,11 +13,11 @@ import (
 
 var oneTurnEach = []string{"deactivate a", "activate a", "deactivate b", "activate b"}
 
-// This is the README's path: the daemon has its default values, an adopt entry and the gateway's URL.
+// This is the README's path: the daemon has its default values, an adopt entry and the gateway's URL. Two waits are shorter.
 func TestRollFailsNoQuery(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, realtrino.Options{Clusters: twoClusters, Plain: true, StopAtOnce: true})
-	s.installDaemon(s.site.PlainConfig())
+	s.installDaemon("settle: 3s\n" + s.site.PlainConfig() + "    idleFor: 3s\n")
 	s.WantOrder()
 	s.startLoad(realtrino.Short, realtrino.Long, realtrino.SlowReader)
 
