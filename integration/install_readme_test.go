@@ -92,7 +92,7 @@ func TestSlowTheREADMELeadsAUserOfTheOfficialChart(t *testing.T) {
 	r.WaitRolledOut()
 	t.Log(statusStart(r.Env, "doctor").exits(1, "is in no group").output())
 	r.ResetHistory()
-	r.install(r.file("config: {adopt: [{selector: app.kubernetes.io/name=trino, kinds: [Deployment], group: trino}]}"))
+	r.install()
 	statusSays(r.Env, "status", "up to date and in service: 2 clusters")
 	r.WantOrder()
 	graceful := r.file("worker: {gracefulShutdown: {enabled: true}, terminationGracePeriodSeconds: 3600}")

@@ -68,7 +68,6 @@ type Template struct {
 	Containers []string
 	// Hook is what the spec shows to be wrong with Trino's preStop hook.
 	Hook       HookFault
-	PreStop    bool
 	ConfigMaps []ConfigMapUse
 	// Fields has a digest of each field but the images, as NAME=DIGEST, sorted.
 	Fields []string

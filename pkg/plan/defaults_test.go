@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -28,4 +29,15 @@ func TestSetsWithoutACoordinatorAreNotAskedByDefault(t *testing.T) {
 		return model.Readings{Coordinators: map[string]model.Report{}}
 	}
 	r.finish("a1, a0, b0")
+}
+
+func TestAChangeThatOnlyTheRevisionShowsSettlesToo(t *testing.T) {
+	r := draw(t, "a:N/N")
+	r.Config.Settle = 10 * time.Second
+	r.restarts("")
+	r.pass(time.Minute)
+	r.Set("a-worker").Revision = "newer"
+	r.waits(model.CodeSettling, "unchanged for 10s")
+	r.pass(10 * time.Second)
+	r.restarts("a-worker-0")
 }

@@ -20,7 +20,14 @@ func templates(c *Cluster) string {
 
 // unchangedSince returns when this leader first saw a cluster's templates.
 func (p *planner) unchangedSince(c *Cluster) time.Time {
-	return p.timers.Since(timer.TemplatesUnchanged.Of(c.String(), templates(c)))
+	state := []string{c.String(), templates(c)}
+	for _, s := range c.Sets {
+		// Only a StatefulSet's revision shows a pod field that is newer than the daemon.
+		if s.Workload == nil {
+			state = append(state, s.Revision)
+		}
+	}
+	return p.timers.Since(timer.TemplatesUnchanged.Of(state...))
 }
 
 // settling makes one GitOps sync cost one restart, however its writes are spread out.

@@ -66,7 +66,7 @@ func (f *Fleet) draw(cluster string, role model.Role, pods string) {
 	own := map[string]string{model.LabelGroup: Group, model.LabelInstance: cluster, model.LabelComponent: string(role)}
 	f.sets[name] = &model.StatefulSet{
 		Key: Key(name), UID: name, Observed: true, OnDelete: true, Replicas: len(pods), Revision: "new", Labels: own, Annotations: map[string]string{},
-		Template: model.Template{Hash: "new", Labels: own, Images: []string{"trino:new"}, PreStop: true},
+		Template: model.Template{Hash: "new", Labels: own, Images: []string{"trino:new"}},
 	}
 	for ordinal, letter := range pods {
 		f.Put(fmt.Sprintf("%s-%d", name, ordinal), letter)
