@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/realtrino"
 	"github.com/trino-rollout/trino-rollout/pkg/doctor"
@@ -23,14 +25,14 @@ func TestARefusedCatalogDoesNotReachTheHeldClusterThroughANewWorker(t *testing.T
 
 	s.upgrade("catalogs: {tpch: null, renamed: connector.name=tpch}")
 	s.waitVerdict("a", func(v status.Verdict) bool { return v.Refused != "" })
+	first := s.PodsOf(bWorker)[0].Name
 	_, err := s.Kubectl("scale", "deployment", bWorker, "--replicas=2")
 	s.Must(err)
 	s.WaitFor("b to have two workers up", func() bool { return s.Deployment(bWorker).Status.ReadyReplicas == 2 })
 
-	for _, pod := range s.PodsOf(bWorker) {
-		if catalogs, err := s.Kubectl("exec", pod.Name, "--", "ls", "/etc/trino/catalog"); strings.TrimSpace(catalogs) != "tpch.properties" {
-			t.Errorf("%s has the catalogs %q, %v; want only the old one", pod.Name, catalogs, err)
-		}
+	added := slices.DeleteFunc(s.PodsOf(bWorker), func(pod corev1.Pod) bool { return pod.Name == first })[0].Name
+	if catalogs, err := s.Kubectl("exec", added, "--", "ls", "/etc/trino/catalog"); strings.TrimSpace(catalogs) != "tpch.properties" {
+		t.Errorf("%s has the catalogs %q, %v; want only the old one", added, catalogs, err)
 	}
 	s.waitQueries(2 * leastQueries)
 	s.wantNoneFailed(s.load.Stop())

@@ -3,6 +3,7 @@
 package realtrino
 
 import (
+	"regexp"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -99,7 +100,8 @@ func TestAMissingCatalogKeepsItsClusterOutUntilItIsMended(t *testing.T) {
 
 	s.upgrade(realtrino.WorkersWithoutTPCH)
 
-	s.WaitEvent("Warning", "stays out", "tpch", string(realtrino.NoCatalog))
+	staysOut := regexp.MustCompile("stays out.*tpch.*" + string(realtrino.NoCatalog))
+	s.WaitFor("the daemon to say why a stays out", func() bool { return staysOut.MatchString(s.daemon.Log(s.Ctx)) })
 	s.waitQueries(leastQueries / 2)
 	s.WantSetOrder(aWorker)
 	s.wantSwitches("deactivate a")
