@@ -4,5 +4,5 @@
 {{- end }}
 
 {{- define "labels" }}
-{{- merge (include "selector" . | fromJson) (first .).Values.commonLabels | toJson }}
+{{- merge (include "selector" . | fromJson) ((first .).Values.commonLabels | default dict) | toJson }}
 {{- end }}

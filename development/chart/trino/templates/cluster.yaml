@@ -32,7 +32,7 @@ spec:
   {{- if eq $.Values.kind "StatefulSet" }}
   serviceName: {{ $name }}
   podManagementPolicy: Parallel
-  updateStrategy: {type: {{ hasKey $.Values.commonLabels "rollout-group" | ternary "OnDelete" "RollingUpdate" }}}
+  updateStrategy: {type: {{ hasKey ($labels | fromJson) "rollout-group" | ternary "OnDelete" "RollingUpdate" }}}
   {{- end }}
   selector:
     matchLabels: {{ include "selector" (list $ $role) }}
