@@ -32,6 +32,7 @@ func TestStatusAndWaitFailOnASetThatTheDaemonDoesNotRoll(t *testing.T) {
 			env.Create(fleet.Set("a", fleet.Worker, 1, tc.set), fleet.Set("b", fleet.Worker, 1))
 			tc.start(env)
 			statusSays(env, "status", "b-worker")
+			statusStart(env, "status", "--watch").waitsFor(cause)
 			waiting := statusStart(env, "wait")
 			t.Log(statusStart(env, "status").exits(1, "a-worker unguarded, since "+cause, tc.fix).output())
 			statusStart(env, "status", "-o", "json").exits(1, cause)

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/time/rate"
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/status"
@@ -30,7 +32,7 @@ and 5 if no daemon is running.`,
 	cmd.RunE = c.connected(func(ctx context.Context, client *kube.Client, args []string) error {
 		scope := status.Scope{Group: c.group, AllSites: c.allSites, Clusters: args}
 		if *watch {
-			return c.watch(ctx, func(ctx context.Context) (status.Status, error) { return scope.Read(ctx, client) }, scope)
+			return c.watch(ctx, watched(client, scope), scope)
 		}
 		return c.show(ctx, cmd, client, scope, func(s status.Status) error {
 			if c.json {
@@ -41,6 +43,23 @@ and 5 if no daemon is running.`,
 		})
 	})
 	return cmd
+}
+
+// unrolledPoll is slower than a watch, since it lists every set.
+const unrolledPoll = 30 * time.Second
+
+// watched reads the status with the sets that the daemon does not roll among its problems.
+func watched(client *kube.Client, scope status.Scope) func(context.Context) (status.Status, error) {
+	var unrolled []status.Reason
+	seldom := rate.Sometimes{Interval: unrolledPoll}
+	return func(ctx context.Context) (status.Status, error) {
+		s, err := scope.Read(ctx, client)
+		if err == nil && s.Running && s.Daemon.Identity != "" {
+			seldom.Do(func() { unrolled, err = scope.Unrolled(ctx, client, s) })
+			s.Daemon.Problems = append(s.Daemon.Problems, unrolled...)
+		}
+		return s, err
+	}
 }
 
 // show prints what could be gathered, also where no daemon runs.

@@ -110,6 +110,16 @@ func TestAWorkerThatStaysActiveSendsTheRestOutOfTheGateway(t *testing.T) {
 	s.blames("")
 }
 
+func TestAHookThatIsOnlyLateIsCleared(t *testing.T) {
+	s := drawSite(t, "a:N/NT b:N/NN")
+	s.stopping("a-worker-1", false)
+	s.blames("")
+	s.pass(16 * time.Second)
+	s.blames(model.HookIgnored)
+	s.stopping("a-worker-1", true)
+	s.blames("")
+}
+
 func TestAGoodShutdownIsNotBlamed(t *testing.T) {
 	s := drawSite(t, "a:N/NT b:N/NN")
 	s.stopping("a-worker-1", false)

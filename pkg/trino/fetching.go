@@ -24,11 +24,31 @@ const (
 	maxDetailBytes = 32 << 20
 )
 
+// readers is what a list of queries shows of the clients that may come back.
+type readers struct {
+	// slowBy is when those that read slowly should be done.
+	slowBy time.Time
+	// spooling has the queries whose clients may have segments to download.
+	spooling []Query
+}
+
+func (r *readers) add(q Query) {
+	if q.State != "FINISHED" || time.Since(q.Ended) > expiry {
+		return
+	}
+	// It spent that time waiting for its client, which is then slow with the last page too.
+	if q.Type == "SELECT" && q.Finishing > 0 {
+		r.slowBy = later(r.slowBy, q.Ended.Add(min(2*q.Finishing, clientTimeout)))
+	}
+	if q.Spools {
+		r.spooling = append(r.spooling, Query{ID: q.ID, Ended: q.Ended})
+	}
+}
+
 // fetching is one estimate, and the latest query at that time.
 type fetching struct {
 	by, at time.Time
 	latest string
-	size   int64
 	// spooled has, by query id, the bytes that its client downloads.
 	spooled map[string]int64
 }
@@ -42,31 +62,21 @@ func (c Coordinator) FetchedBy(ctx context.Context) (time.Time, error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	seen := m.last
 	switch last := m.fetching; {
-	case !last.at.IsZero() && last.latest == m.last.load.Latest:
+	case !last.at.IsZero() && last.latest == seen.load.Latest:
 		return last.by, nil
-	case last.size >= largeList && time.Since(last.at) < downloadPause:
+	case seen.whole:
+	case seen.size >= largeList && time.Since(last.at) < downloadPause:
 		return later(last.by, last.at.Add(downloadPause)), nil
+	default:
+		var err error
+		if seen, err = c.readQueries(ctx); err != nil {
+			return time.Time{}, err
+		}
 	}
-	next := fetching{at: time.Now(), latest: m.last.load.Latest, spooled: map[string]int64{}}
-	var spooling []Query
-	var err error
-	next.size, err = c.list(ctx, "FINISHED", maxNameBytes, func(q Query) error {
-		if q.State != "FINISHED" || c.ignores(q) || time.Since(q.Ended) > expiry {
-			return nil
-		}
-		// It spent that time waiting for its client, which is then slow with the last page too.
-		if q.Type == "SELECT" && q.Finishing > 0 {
-			next.by = later(next.by, q.Ended.Add(min(2*q.Finishing, clientTimeout)))
-		}
-		if q.Spools {
-			spooling = append(spooling, Query{ID: q.ID, Ended: q.Ended})
-		}
-		return nil
-	})
-	if err != nil {
-		return time.Time{}, err
-	}
+	next := fetching{by: seen.slowBy, at: time.Now(), latest: m.last.load.Latest, spooled: map[string]int64{}}
+	spooling := seen.spooling
 	slices.SortFunc(spooling, func(a, b Query) int { return b.Ended.Compare(a.Ended) })
 	details := 0
 	for _, q := range spooling {

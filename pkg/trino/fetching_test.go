@@ -3,6 +3,7 @@ package trino
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -45,7 +46,10 @@ func TestHowLongAClientMayBeFetching(t *testing.T) {
 func TestASpooledResultOfUnknownSizeIsWaitedFor(t *testing.T) {
 	ended := time.Now().UTC().Truncate(time.Second)
 	c := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/v1/query" {
+		if r.URL.Path == "/metrics" {
+			fmt.Fprint(w, "trino_execution_name_QueryManager_SubmittedQueries 1\ntrino_execution_name_QueryManager_CompletedQueries 1\n")
+			return
+		} else if r.URL.Path != "/v1/query" {
 			fmt.Fprint(w, `{"queryStats":{"operatorSummaries":[]}}`)
 			return
 		}
@@ -53,6 +57,30 @@ func TestASpooledResultOfUnknownSizeIsWaitedFor(t *testing.T) {
 	})
 	if by, err := c.FetchedBy(t.Context()); err != nil || by.Sub(ended) != 5*time.Minute {
 		t.Errorf("got %s after its end, and %v", by.Sub(ended), err)
+	}
+}
+
+func TestASpooledQueryIsNoticedBesideAnyHistory(t *testing.T) {
+	for _, history := range []int{0, 2 * largeList} {
+		server, c := scripted(t, standin.Script{})
+		c.Memory = new(Memory)
+		server.End(server.Begin(standin.Query{User: "analyst", Text: strings.Repeat("x", history)}))
+		fetches := func() bool {
+			_, _, err := c.Load(t.Context(), time.Now())
+			by, errBy := c.FetchedBy(t.Context())
+			if err != nil || errBy != nil {
+				t.Fatal(err, errBy)
+			}
+			return time.Until(by) > time.Minute
+		}
+		if fetches() || server.Downloads() != 1 {
+			t.Fatalf("an idle coordinator is busy, or took %d downloads", server.Downloads())
+		}
+		server.End(server.Begin(standin.Query{User: "analyst", Spools: true, SpooledBytes: 1}))
+		c.Memory.fetching.at = time.Now().Add(-downloadPause)
+		if !fetches() {
+			t.Errorf("beside %d bytes of history, the download is missed", history)
+		}
 	}
 }
 

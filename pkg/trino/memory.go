@@ -121,7 +121,7 @@ func (c Coordinator) infer(ctx context.Context, now totals) (_ bool, _ totals, e
 			continue
 		}
 		if seen.load.Latest = m.last.load.Latest; changed {
-			seen.load.Latest = strconv.FormatInt(now.completed, 10)
+			seen.load.Latest, m.last.whole = strconv.FormatInt(now.completed, 10), false
 		}
 		m.last.running = seen.running
 		m.last.load, m.last.after, m.last.exact, m.others = seen.load, now, exact, max(m.others, others)

@@ -104,9 +104,13 @@ type tally struct {
 	lastEnd      time.Time
 	// running has the oldest of the unfinished.
 	running []model.Running
+	readers
 }
 
 func (t *tally) add(q Query, ignored bool) {
+	if !ignored {
+		t.readers.add(q)
+	}
 	if t.listed++; !q.done() {
 		t.open++
 	}
@@ -130,6 +134,8 @@ type reading struct {
 	// exact means that the list stands for these very totals.
 	exact       bool
 	showsOthers bool
+	// whole means that no user's query has ended since the list was read.
+	whole bool
 	// own is the list, for as long as it shows only the daemon's user.
 	own []span
 }
@@ -162,6 +168,7 @@ func (c Coordinator) readQueries(ctx context.Context) (r reading, err error) {
 	if err == nil {
 		r.after, err = c.readTotals(ctx)
 	}
+	r.whole = err == nil
 	return r, err
 }
 

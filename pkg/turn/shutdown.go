@@ -36,7 +36,7 @@ func (p *Planner) TrackShutdowns(ledger *model.Ledger) {
 				blamed[set.Key] = known
 			case fault != "" && blamed[set.Key].Fault == "":
 				blamed[set.Key] = model.FailedShutdown{Fault: fault, UID: pod.UID, Revision: pod.Revision}
-			case disproves == known.Fault && pod.UID != known.UID:
+			case disproves == known.Fault:
 				delete(failed, set.Key)
 			}
 		}

@@ -155,3 +155,13 @@ func TestNoConnectionOutlivesItsRequest(t *testing.T) {
 		t.Error("the connection is still open")
 	}
 }
+
+func TestTheConfigsHeadersAreSent(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, r.Host+" "+r.Header.Get("X-Scope-Orgid"))
+	})
+	client := New(Options{Credentials: config.Credentials{Headers: map[string]string{"Host": "mimir.example", "X-Scope-Orgid": "data"}}})
+	if got := fetch(t, client, server.URL); got != "mimir.example data" {
+		t.Errorf("the server saw %q", got)
+	}
+}
