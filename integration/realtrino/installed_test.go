@@ -17,10 +17,15 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/status"
 )
 
+const (
+	probe      = "    probe: SELECT count(name) FROM tpch.tiny.nation\n"
+	hookFailed = "prestop-failed"
+)
+
 // Helm rewrites the catalog's ConfigMap of every release at once, and a new pod mounts what is there.
 func TestARefusedCatalogDoesNotReachTheHeldClusterThroughANewWorker(t *testing.T) {
 	s := newScene(t, realtrino.Options{Clusters: twoClusters, Plain: true, StopAtOnce: true})
-	s.installDaemon(s.site.PlainConfig() + "    probe: SELECT count(name) FROM tpch.tiny.nation\n")
+	s.installDaemon(s.site.PlainConfig() + probe)
 	s.startLoad(realtrino.Short, realtrino.Short)
 
 	s.upgrade("catalogs: {tpch: null, renamed: connector.name=tpch}")
@@ -67,8 +72,11 @@ func TestDroppingTheGroupsLabelFailsNoQuery(t *testing.T) {
 
 // The chart's hook waits until it is killed with Java, so the kubelet calls every good shutdown a failure.
 func TestDoctorBlamesNoGoodShutdown(t *testing.T) {
-	s := newScene(t, realtrino.Options{Clusters: []realtrino.Cluster{{Name: "a", Workers: 2}, {Name: "b", Workers: 1}}, Plain: true})
-	s.installDaemon(s.site.PlainConfig())
+	s := newScene(t, realtrino.Options{
+		Clusters: []realtrino.Cluster{{Name: "a", Workers: 2}, {Name: "b", Workers: 1}}, Plain: true,
+		Values: []realtrino.Values{"worker: {terminationGracePeriodSeconds: 3600}"},
+	})
+	s.installDaemon(s.site.PlainConfig() + probe)
 	s.startLoad(realtrino.Short, realtrino.Long)
 
 	s.upgrade("worker: {annotations: {example.com/release: next}}")
@@ -99,8 +107,6 @@ func TestAHookThatTrinoRefusesIsReported(t *testing.T) {
 		return slices.ContainsFunc(s.doctor(), func(f doctor.Finding) bool { return f.Check == hookFailed })
 	})
 }
-
-const hookFailed = "prestop-failed"
 
 func (s *scene) doctor() []doctor.Finding {
 	s.T.Helper()
