@@ -56,7 +56,7 @@ func CachedLayer(name string, inputs []string, fill func(root string) error) (La
 	const file, sumFile = "layer.tar", "digest"
 	dir, err := tools.Cached("layer-"+name, inputs, func(dir string) error {
 		root := filepath.Join(dir, "root")
-		defer os.RemoveAll(root)
+		defer func() { _ = os.RemoveAll(root) }()
 		if err := os.Mkdir(root, 0o755); err != nil {
 			return err
 		}

@@ -50,7 +50,7 @@ func unpackDebian(name string, packages ...string) (string, error) {
 	}
 	dir, err := tools.Cached("debian-"+name, append(slices.Clone(packages), string(release)), func(dir string) error {
 		state := filepath.Join(dir, "apt")
-		defer os.RemoveAll(state)
+		defer func() { _ = os.RemoveAll(state) }()
 		if err := tools.WriteFiles(state, map[string]string{
 			"config": fmt.Sprintf(aptConfig, state), "status": "", "lists/partial/.keep": "", "archives/partial/.keep": "",
 		}); err != nil {
