@@ -72,7 +72,7 @@ func TestReloadOfATypoChangesNothing(t *testing.T) {
 
 	// Were the unknown key dropped, or the defaults used, the pause would end.
 	env.Must(d.WriteConfig(harness.Quick + "defaults: {pasued: true}\n"))
-	problem := []string{"line 2: defaults.pasued", "did you mean paused?"}
+	problem := []string{"line 3: defaults.pasued", "did you mean paused?"}
 	d.WaitLog(problem...)
 	env.WaitEvent("Warning", problem...)
 	reloadWait(env, d, reloadPaused, reloadFailed)

@@ -127,9 +127,12 @@ func statusServed(env *harness.Env, d *harness.Daemon) (s status.Status) {
 	return s
 }
 
-// statusReaches waits until the daemon serves a status whose one group gives this reason first, and `status` prints the parts.
+// statusReaches waits until `status` prints the parts, and then until the daemon serves a status whose one group gives this reason first.
 func statusReaches(env *harness.Env, d *harness.Daemon, code model.Code, parts ...string) (g status.Group) {
 	env.T.Helper()
+	if len(parts) > 0 {
+		statusSays(env, "status", parts...)
+	}
 	env.Eventually(func() error {
 		s := statusServed(env, d)
 		if g = s.Gravest(); len(s.Groups) != 1 || g.Lead().Code != code {
@@ -137,8 +140,5 @@ func statusReaches(env *harness.Env, d *harness.Daemon, code model.Code, parts .
 		}
 		return nil
 	})
-	if len(parts) > 0 {
-		statusSays(env, "status", parts...)
-	}
 	return g
 }
