@@ -46,7 +46,10 @@ func (p *planner) serve(c *Cluster, jobs []job) model.Reason {
 	}
 	// A hold is never withdrawn, so one on a pod that has since become the last active worker needs a turn to end.
 	if byTurn, no := p.removal(jobs[0]); byTurn || jobs[0].unsent && no.Code == model.CodeLastActive {
-		return p.startTurn(c, jobs[:1])
+		if jobs[0].cause != model.CauseRollout || jobs[0].unsent {
+			return p.startTurn(c, jobs[:1])
+		}
+		return p.startRolloutTurn(c)
 	}
 	var unchecked model.Reason
 	if jobs[0].cause == model.CauseRollout && !jobs[0].unsent {
@@ -139,12 +142,8 @@ func (p *planner) roll(c *Cluster) bool {
 		return len(p.Restarts) > before || p.inTurn(c) || reasons.Is(no.Code, reasons.Brief) && !p.phase(c).is(setAside)
 	}
 	if p.snap.Contacts(c.Cluster) && coordinatorRolls(c) {
-		jobs, no := p.rolloutTurn(c)
-		if no.None() {
-			no = p.startTurn(c, jobs)
-		}
-		c.Reason = no
-		return keeps(no) || busy
+		c.Reason = p.startRolloutTurn(c)
+		return keeps(c.Reason) || busy
 	}
 	for _, s := range c.Sets {
 		if !s.rolls() || !s.gate.None() || !p.waitsFor(s, true).None() {

@@ -82,27 +82,27 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 	return no
 }
 
-// rolloutTurn has a job for each set that a rollout's turn would restart, or says why it could not finish.
-func (p *planner) rolloutTurn(c *Cluster) ([]job, model.Reason) {
+// startRolloutTurn begins a turn for all sets that roll, whichever of them needs it, or says why it could not finish.
+func (p *planner) startRolloutTurn(c *Cluster) model.Reason {
 	var jobs []job
 	var skipped model.Reason
 	for _, s := range c.Sets {
 		switch {
 		case !s.OnDelete && len(s.due) > 0:
-			return nil, unguarded(s)
+			return unguarded(s)
 		case !s.rolls():
 		case s.gate.does(skipsSet):
 			skipped = s.gate.Reason
 		case !s.gate.None():
-			return nil, s.gate.Reason
+			return s.gate.Reason
 		default:
 			jobs = append(jobs, samples(s)...)
 		}
 	}
 	if len(jobs) == 0 {
-		return nil, skipped
+		return skipped
 	}
-	return jobs, model.Reason{}
+	return p.startTurn(c, jobs)
 }
 
 func (p *planner) advanceTurns() {
