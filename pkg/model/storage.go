@@ -51,6 +51,8 @@ func Size(bytes int64) string {
 type Storage struct {
 	// Fresh means that it was read after the snapshot's ledger, for this decision. Only then may anything be written.
 	Fresh bool
+	// At is when the reading ended, which can be long after the snapshot was made.
+	At time.Time
 	// Sets has the sets whose volumes are to grow.
 	Sets map[Key]SetStorage
 	// Pods has the claims of the pods that cannot be scheduled.

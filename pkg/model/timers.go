@@ -11,6 +11,8 @@ type Timers struct {
 	now    time.Time
 	before Seen
 	Seen   Seen
+	// Earliest is when a new state begins at the earliest, for those that were read after the plan's own moment.
+	Earliest time.Time
 	// Wake is the earliest moment at which an answer would change; zero for none.
 	Wake time.Time
 }
@@ -24,7 +26,9 @@ func NewTimers(now time.Time, before Seen) *Timers {
 func (t *Timers) Since(state string) time.Time {
 	since, ok := t.before[state]
 	if !ok {
-		since = t.now
+		if since = t.now; t.Earliest.After(since) {
+			since = t.Earliest
+		}
 	}
 	t.Seen[state] = since
 	return since

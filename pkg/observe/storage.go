@@ -173,7 +173,7 @@ func (s *Storage) read(ctx context.Context, snap *model.Snapshot, needs volumes.
 	if about != s.subject || !reflect.DeepEqual(sets, s.known.Sets) || !reflect.DeepEqual(pods, s.known.Pods) {
 		s.changed = now
 	}
-	s.known.Sets, s.known.Pods, s.subject = sets, pods, about
+	s.known.Sets, s.known.Pods, s.known.At, s.subject = sets, pods, now, about
 	switch pause := min(max(now.Sub(s.changed)/4, quickestRead), slowestRead); {
 	case about == "":
 		s.due = time.Time{}

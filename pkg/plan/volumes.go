@@ -1,12 +1,17 @@
 package plan
 
 import (
+	"time"
+
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/volumes"
 )
 
 // planVolumes takes the steps on claims and sets, and hands the restarts that they need to the rule.
 func (p *planner) planVolumes(timers *model.Timers) {
+	// A replica that froze before it read the storage must not count that time towards a claim's deletion.
+	timers.Earliest = p.snap.Storage.At
+	defer func() { timers.Earliest = time.Time{} }()
 	decision := volumes.Decide(p.snap, p.ledger, timers)
 	p.Volumes, p.resized = decision.Steps, decision.Restart
 	p.Warnings = append(p.Warnings, decision.Warnings...)
