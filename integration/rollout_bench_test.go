@@ -8,7 +8,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/harness"
 )
 
-// BenchmarkRollout restarts 12 pods of 2 s each, one at a time, with the default flags and config. The target for
+// BenchmarkRollout restarts 12 pods of 2 s each, one at a time, with the default flags and no Trino. The target for
 // time/limit is 1.02.
 func BenchmarkRollout(b *testing.B) {
 	env := harness.New(b)
@@ -21,7 +21,7 @@ func BenchmarkRollout(b *testing.B) {
 func BenchmarkDeployments(b *testing.B) {
 	env := harness.New(b)
 	env.Create(fleet.Clusters([]string{"a", "b", "c"}, 3, fleet.AsDeployment, fleet.Delays(2*time.Second, time.Second))...)
-	env.GuardDeployments("")
+	env.GuardDeployments(harness.NoTrino)
 	benchmarkRollout(b, env)
 }
 
