@@ -23,6 +23,11 @@ func TestABrokenImageStopsAtOnePodAndItsFixGoesOut(t *testing.T) {
 			d := env.StartDaemon(harness.NoTrino + "settle: 2s\nrepairAfter: 1s")
 
 			env.WaitDeleted("a-worker-1")
+			// A fix that came before the replacement would leave nothing to repair.
+			env.WaitFor("the broken pod", func() bool {
+				got, _ := env.Kubectl("get", "pod", "a-worker-1", "--output=jsonpath={.spec.containers[0].image}")
+				return got == image
+			})
 			d.WaitLog("msg=waiting", "a-worker-1")
 			env.WantStill("a-worker-1")
 
