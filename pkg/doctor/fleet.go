@@ -72,7 +72,7 @@ func (e *exam) checkStray(set *model.StatefulSet) {
 }
 
 func (e *exam) checkCluster(snap *model.Snapshot, cluster *model.Cluster) {
-	if !slices.ContainsFunc(cluster.Sets, func(set *model.Set) bool { return set.Role == model.Coordinator }) {
+	if !cluster.HasCoordinatorSet() {
 		level := Warn
 		if snap.Rules.Trino != nil {
 			level = Fail

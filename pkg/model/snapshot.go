@@ -85,7 +85,7 @@ func (s *Snapshot) Contacts(cluster *Cluster) bool {
 // IsTrino reports whether a cluster's pods are taken for Trino's. Where the config says so, that holds without a
 // coordinator too, since the labels may be wrong.
 func (s *Snapshot) IsTrino(cluster *Cluster) bool {
-	return s.Rules.Trino != nil && (!s.Rules.Trino.Implied || cluster != nil && cluster.Sets[len(cluster.Sets)-1].Role == Coordinator)
+	return s.Rules.Trino != nil && (!s.Rules.Trino.Implied || cluster != nil && cluster.HasCoordinatorSet())
 }
 
 // Role is what a set's pods are to Trino.
@@ -112,6 +112,11 @@ type Cluster struct {
 // FailsQueries reports a cluster that has been expedited at the cost of its queries.
 func (c *Cluster) FailsQueries(now time.Time) bool {
 	return now.Before(c.ExpediteUntil) && !now.Before(c.KeepQueriesUntil)
+}
+
+// HasCoordinatorSet also counts one that is scaled to zero.
+func (c *Cluster) HasCoordinatorSet() bool {
+	return slices.ContainsFunc(c.Sets, func(set *Set) bool { return set.Role == Coordinator })
 }
 
 // Replicas counts the slots of one role.

@@ -190,6 +190,6 @@ func (f *Fleet) lacks(cluster *model.Cluster, role model.Role) bool {
 
 // inUse is false for a cluster that is scaled to zero, or whose coordinator is: it takes no query, and nothing will bring it back.
 func inUse(cluster *model.Cluster) bool {
-	coordinated := slices.ContainsFunc(cluster.Sets, func(set *model.Set) bool { return set.Role == model.Coordinator })
+	coordinated := cluster.HasCoordinatorSet()
 	return cluster.Replicas(model.Coordinator) > 0 || !coordinated && cluster.Replicas(model.Worker) > 0
 }

@@ -2,7 +2,6 @@ package configmaps
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -11,7 +10,7 @@ import (
 // autoMode leaves alone what is not Trino. A coordinator that is scaled to zero still counts, so that a parked cluster keeps its pins.
 func autoMode(cluster *model.Cluster, cache Cache) config.ConfigMaps {
 	//guard:auto-is-for-trino
-	if !slices.ContainsFunc(cluster.Sets, func(set *model.Set) bool { return set.Role == model.Coordinator }) {
+	if !cluster.HasCoordinatorSet() {
 		return config.IgnoreConfigMaps
 	}
 	return cache.AutoConfigMaps()
