@@ -45,7 +45,7 @@ dev: ## Leave a fleet and the daemon running, to try with kubectl
 bench: ## Run every benchmark, or those that match BENCH=regexp
 	$(call with,kubernetes) go test -p=1 -run='^$$' -bench='$(BENCH)' -timeout=60m ./...
 
-chaos_test = $(call with,kubernetes) go test -tags=$(1) -count=1 -v -timeout=0 ./development/chaos -length=$(CHAOS) $(if $(SEED),-seed=$(SEED))
+chaos_test = $(call with,kubernetes) go test -tags=$(1) -count=1 -v -timeout=0 ./development/harness/chaos -length=$(CHAOS) $(if $(SEED),-seed=$(SEED))
 
 chaos: ## Roll, label and drain amid faults, for CHAOS=10m; SEED=n repeats the choices
 	$(call chaos_test,chaos)

@@ -15,8 +15,8 @@ import (
 	metaconfig "k8s.io/client-go/applyconfigurations/meta/v1"
 	policyconfig "k8s.io/client-go/applyconfigurations/policy/v1"
 
-	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 )
 
 // The settle time covers one sync of six sets on a loaded machine.

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/development/controlplane"
-	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/cluster/controlplane"
 	"github.com/trino-rollout/trino-rollout/development/harness"
-	"github.com/trino-rollout/trino-rollout/development/recorder"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
+	"github.com/trino-rollout/trino-rollout/development/harness/recorder"
 )
 
 func TestARolloutResumesAfterSIGKILL(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/trino-rollout/trino-rollout/development/chart"
 	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/development/real/chart"
 )
 
 // helmRelease is a release of two workers, with graceful shutdown.

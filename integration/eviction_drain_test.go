@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 )
 
 func TestEvictionDrainOfThreeClustersEndsByItself(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 )
 
 // evictionRetry asks until the answer is 201. Besides 429 it accepts only Kubernetes' own 404, between a pod and its successor.

@@ -15,10 +15,10 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/trino-rollout/trino-rollout/development/daemon"
-	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/cluster/kubelet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
-	"github.com/trino-rollout/trino-rollout/development/kubelet"
+	"github.com/trino-rollout/trino-rollout/development/harness/daemon"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 )
 
 // reviewClient sends reviews straight to one replica, as an API server would. No pod is evicted by that.
@@ -130,7 +130,7 @@ func TestEvictionRefusalsAskNothingOfTheAPIServer(t *testing.T) {
 	for range 50 {
 		evictionWant(env, env.Evict("b-worker-0"), http.StatusTooManyRequests, "a-worker-0")
 	}
-	env.WaitFor("the waiting note", func() bool { return len(evictionLedger(env).Notes) == 1 })
+	env.WaitFor("the waiting note", func() bool { return len(evictionLedger(env).Evictions) == 1 })
 	ledgerCalls := 0
 	for _, request := range env.Requests()[before:] {
 		if request.Name == "b-worker-0" {

@@ -12,11 +12,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/trino-rollout/trino-rollout/development/apiproxy"
-	"github.com/trino-rollout/trino-rollout/development/daemon"
-	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/cluster/apiproxy"
+	"github.com/trino-rollout/trino-rollout/development/cluster/kubelet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
-	"github.com/trino-rollout/trino-rollout/development/kubelet"
+	"github.com/trino-rollout/trino-rollout/development/harness/daemon"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -61,8 +61,8 @@ func evictionLedger(env *harness.Env) model.Ledger {
 func evictionWantNothingReserved(env *harness.Env) {
 	env.T.Helper()
 	env.Throughout(func() error {
-		if state := evictionLedger(env); len(state.Holds)+len(state.Notes) > 0 {
-			return fmt.Errorf("the ledger has the holds %v and the notes %v", state.Holds, state.Notes)
+		if state := evictionLedger(env); len(state.Holds)+len(state.Evictions) > 0 {
+			return fmt.Errorf("the ledger has the holds %v and the notes %v", state.Holds, state.Evictions)
 		}
 		return nil
 	})

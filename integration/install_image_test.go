@@ -14,7 +14,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/trino-rollout/trino-rollout/development/daemonpod"
+	"github.com/trino-rollout/trino-rollout/development/cluster/daemonpod"
 )
 
 // ociDocument has the fields in use of an image's index, manifest and config.

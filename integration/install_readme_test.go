@@ -8,10 +8,10 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/trino-rollout/trino-rollout/development/chart"
-	"github.com/trino-rollout/trino-rollout/development/daemon"
-	"github.com/trino-rollout/trino-rollout/development/daemonpod"
+	"github.com/trino-rollout/trino-rollout/development/cluster/daemonpod"
 	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/development/harness/daemon"
+	"github.com/trino-rollout/trino-rollout/development/real/chart"
 	"github.com/trino-rollout/trino-rollout/development/standin/gateway"
 	"github.com/trino-rollout/trino-rollout/development/standin/site"
 )

@@ -14,10 +14,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/trino-rollout/trino-rollout/development/daemon"
-	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
-	"github.com/trino-rollout/trino-rollout/development/manifests"
+	"github.com/trino-rollout/trino-rollout/development/harness/daemon"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
+	"github.com/trino-rollout/trino-rollout/development/harness/manifests"
 )
 
 func installedDeployment(env *harness.Env) *appsv1.Deployment {

@@ -12,11 +12,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/trino-rollout/trino-rollout/development/chart"
-	"github.com/trino-rollout/trino-rollout/development/daemon"
+	"github.com/trino-rollout/trino-rollout/development/cluster/kubelet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
-	"github.com/trino-rollout/trino-rollout/development/kubelet"
-	"github.com/trino-rollout/trino-rollout/development/process"
+	"github.com/trino-rollout/trino-rollout/development/harness/daemon"
+	"github.com/trino-rollout/trino-rollout/development/real/chart"
+	"github.com/trino-rollout/trino-rollout/development/tools/process"
 )
 
 // applier installs a chart in one of the ways that users do. The daemon's replicas are the test's own processes.

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 )
 
 // BenchmarkRollout restarts 12 pods of 2 s each, one at a time, with the default flags and no Trino. The target for

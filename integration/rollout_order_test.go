@@ -3,9 +3,9 @@ package integration
 import (
 	"testing"
 
-	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/cluster/kubelet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
-	"github.com/trino-rollout/trino-rollout/development/kubelet"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 )
 
 func orderAfter(sets string) fleet.Option { return fleet.Annotation("trino-rollout/after", sets) }

@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/development/daemon"
-	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/cluster/kubelet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
-	"github.com/trino-rollout/trino-rollout/development/kubelet"
+	"github.com/trino-rollout/trino-rollout/development/harness/daemon"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 )
 
 func TestRolloutTakesOneSetAtATime(t *testing.T) {

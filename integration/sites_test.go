@@ -12,10 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/trino-rollout/trino-rollout/development/controlplane"
-	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/cluster/controlplane"
 	"github.com/trino-rollout/trino-rollout/development/harness"
-	"github.com/trino-rollout/trino-rollout/development/twosites"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
+	"github.com/trino-rollout/trino-rollout/development/harness/twosites"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/trino-rollout/trino-rollout/development/browser"
-	"github.com/trino-rollout/trino-rollout/development/fleet"
+	"github.com/trino-rollout/trino-rollout/development/harness/browser"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 	"github.com/trino-rollout/trino-rollout/development/standin/site"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )

@@ -3,8 +3,8 @@ package integration
 import (
 	"testing"
 
-	"github.com/trino-rollout/trino-rollout/development/fleet"
 	"github.com/trino-rollout/trino-rollout/development/harness"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 )
 
 func TestStatusAndWaitFailOnASetThatTheDaemonDoesNotRoll(t *testing.T) {

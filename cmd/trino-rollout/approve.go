@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 // toApprove reports a cluster for which promote means approval. A check that it could overrule comes first.
@@ -16,7 +16,7 @@ func toApprove(cluster status.Cluster) bool {
 }
 
 // wholeStages replaces the sets of a cluster whose stage waits for approval by all those that wait there.
-func wholeStages(ctx context.Context, s steered) ([]*model.StatefulSet, error) {
+func wholeStages(ctx context.Context, s steered) ([]*model.SetObject, error) {
 	var names []string
 	for _, set := range s.all {
 		name := "set:" + set.String()

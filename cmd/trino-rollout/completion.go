@@ -11,7 +11,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 var _ = register(completionCommand)
@@ -52,19 +52,19 @@ For the kubectl plugin, link kubectl_complete-trino_rollout on your PATH to this
 }
 
 func (c *cli) completeGroups(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	return c.complete(cmd, nil, prefix, func(set *model.StatefulSet) []string { return []string{set.Group()} })
+	return c.complete(cmd, nil, prefix, func(set *model.SetObject) []string { return []string{set.Group()} })
 }
 
 func (c *cli) completeClusters(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	return c.complete(cmd, args, prefix, func(set *model.StatefulSet) []string { return []string{status.ClusterOf(set).Name} })
+	return c.complete(cmd, args, prefix, func(set *model.SetObject) []string { return []string{status.ClusterOf(set).Name} })
 }
 
 func (c *cli) completeSetsAndClusters(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	return c.complete(cmd, args, prefix, func(set *model.StatefulSet) []string { return []string{status.ClusterOf(set).Name, set.Name} })
+	return c.complete(cmd, args, prefix, func(set *model.SetObject) []string { return []string{status.ClusterOf(set).Name, set.Name} })
 }
 
 // complete offers the names that the live sets give, less those already typed.
-func (c *cli) complete(cmd *cobra.Command, typed []string, prefix string, names func(*model.StatefulSet) []string) ([]string, cobra.ShellCompDirective) {
+func (c *cli) complete(cmd *cobra.Command, typed []string, prefix string, names func(*model.SetObject) []string) ([]string, cobra.ShellCompDirective) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
 	sets, err := c.liveSets(ctx)
@@ -83,7 +83,7 @@ func (c *cli) complete(cmd *cobra.Command, typed []string, prefix string, names 
 	return slices.Compact(offered), cobra.ShellCompDirectiveNoFileComp
 }
 
-func (c *cli) liveSets(ctx context.Context) ([]*model.StatefulSet, error) {
+func (c *cli) liveSets(ctx context.Context) ([]*model.SetObject, error) {
 	client, err := kube.Connect(c.target)
 	if err != nil {
 		return nil, err

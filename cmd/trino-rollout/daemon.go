@@ -19,13 +19,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/klog/v2"
 
-	"github.com/trino-rollout/trino-rollout/pkg/adopt"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/adopt"
 )
 
 // daemon is the parts of a running daemon. Each add method wires one more, and starts nothing.
@@ -115,7 +115,7 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 	sight := observe.Options{Cache: d.cache, API: d.cache, Now: time.Now, Parallel: 16}
 	if d.flags.dryRun {
 		// It adopts nothing, and would otherwise have nothing to check.
-		sight.Preview = func(set *model.StatefulSet) *model.StatefulSet { return adopt.Preview(d.config.Current(), set) }
+		sight.Preview = func(set *model.SetObject) *model.SetObject { return adopt.Preview(d.config.Current(), set) }
 	}
 	observer := observe.New(sight)
 	d.world = controller.World{

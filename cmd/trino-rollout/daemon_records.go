@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 // addRecords has the leader keep each group's history, and remove the ledgers of the groups that have gone.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
-	"github.com/trino-rollout/trino-rollout/pkg/metrics"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/metrics"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 // statusStore reads from the cache, and writes to the API server.

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 // Config keys are held to the docs by a test in pkg/config, which can see the parser's tables.
@@ -56,7 +56,7 @@ func TestTheRunbookHasEveryCodeWithTheAdviceThatStatusGives(t *testing.T) {
 	for _, code := range findAll(t, `\bCode += "([^"]+)"`, readTree(t, ".go", "pkg")) {
 		advice := status.Advice(model.Code(code))
 		if advice == "" {
-			t.Errorf("pkg/status/advice.go lacks %s", code)
+			t.Errorf("pkg/report/status/advice.go lacks %s", code)
 		}
 		if !regexp.MustCompile("(?m)^\\| `" + code + "` \\| .+ \\| " + regexp.QuoteMeta(advice) + " \\|$").MatchString(runbook) {
 			t.Errorf("docs/runbook.md lacks the row: | `%s` | its meaning | %s |", code, advice)

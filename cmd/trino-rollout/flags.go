@@ -13,7 +13,7 @@ import (
 	"github.com/go-kit/log/level"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 // daemonFlags is the daemon's command line.

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 var _ = register(historyCommand)

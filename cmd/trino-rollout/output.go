@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 func isTerminal(w io.Writer) bool {

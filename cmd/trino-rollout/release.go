@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/trino-rollout/trino-rollout/pkg/adopt"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/adopt"
 )
 
 var _ = register(releaseCommand)
@@ -23,7 +23,7 @@ type release struct {
 	client             *kube.Client
 	all, force, dryRun bool
 	// left is the sets still to release.
-	left   []*model.StatefulSet
+	left   []*model.SetObject
 	report setReport
 }
 
@@ -112,7 +112,7 @@ func (r *release) try(ctx context.Context) error {
 
 func (r *release) reread(ctx context.Context) error {
 	type place struct{ kind, namespace string }
-	live := map[place][]*model.StatefulSet{}
+	live := map[place][]*model.SetObject{}
 	for i, old := range r.left {
 		at, find := place{old.Kind(), old.Namespace}, r.client.FindSets
 		if at.kind == model.KindDeployment {
@@ -124,7 +124,7 @@ func (r *release) reread(ctx context.Context) error {
 				return err
 			}
 		}
-		if j := slices.IndexFunc(live[at], func(set *model.StatefulSet) bool { return set.Key == old.Key }); j >= 0 {
+		if j := slices.IndexFunc(live[at], func(set *model.SetObject) bool { return set.Key == old.Key }); j >= 0 {
 			r.left[i] = live[at][j]
 		}
 	}
@@ -139,7 +139,7 @@ func (r *release) check(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.left[i], pods[i] = set.StatefulSet, own
+		r.left[i], pods[i] = set.SetObject, own
 	}
 	// Ledgers come last: where the pods look finished, a turn that restarted them is recorded already.
 	published, err := r.client.ReadPublished(ctx)
@@ -162,7 +162,7 @@ func (r *release) check(ctx context.Context) error {
 }
 
 // checkTemplate refuses a set whose owner has yet to take the label out of its pods. That is a rollout, and needs the daemon.
-func (r *release) checkTemplate(ctx context.Context, set *model.StatefulSet) error {
+func (r *release) checkTemplate(ctx context.Context, set *model.SetObject) error {
 	if !set.OnDelete || set.Group() == "" || set.Template.Labels[model.LabelGroup] == "" {
 		return nil
 	}

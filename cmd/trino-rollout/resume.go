@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 var _ = register(resumeCommand)
@@ -25,7 +25,7 @@ it sets trino-rollout/paused=false instead, which overrides the config.` + targe
 
 func resume(ctx context.Context, s steered) (done string, err error) {
 	annotations := map[string]*string{model.AnnotationPaused: nil, model.AnnotationGrafanaPaused: nil}
-	pausedSibling := func(set *model.StatefulSet) bool {
+	pausedSibling := func(set *model.SetObject) bool {
 		return status.ClusterOf(set) == status.ClusterOf(s.set) && s.status.Paused(set)
 	}
 	switch {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 const targetUsage = `
@@ -27,7 +27,7 @@ type steering struct {
 	// check, if set, judges the flags.
 	check func() error
 	// widen, if set, replaces the sets that were named. It gets no one set.
-	widen func(context.Context, steered) ([]*model.StatefulSet, error)
+	widen func(context.Context, steered) ([]*model.SetObject, error)
 	act   func(context.Context, steered) (done string, err error)
 }
 
@@ -35,9 +35,9 @@ type steering struct {
 type steered struct {
 	client *kube.Client
 	status status.Status
-	set    *model.StatefulSet
+	set    *model.SetObject
 	// all is every set that the command line names.
-	all []*model.StatefulSet
+	all []*model.SetObject
 }
 
 // passedOver is an error of one set that stops no other.
@@ -100,7 +100,7 @@ func (c *cli) steer(cmd *cobra.Command, s steering) *cobra.Command {
 }
 
 // find returns the named sets, or with no names those of the group, where "" is every group.
-func (s steering) find(ctx context.Context, client *kube.Client, daemon status.Daemon, args []string, group string) ([]*model.StatefulSet, error) {
+func (s steering) find(ctx context.Context, client *kube.Client, daemon status.Daemon, args []string, group string) ([]*model.SetObject, error) {
 	if len(args) > 0 {
 		names := make([]string, len(args))
 		for i, name := range args {
@@ -109,7 +109,7 @@ func (s steering) find(ctx context.Context, client *kube.Client, daemon status.D
 		return status.Find(ctx, client, daemon, names)
 	}
 	sets, err := status.LiveSets(ctx, client, daemon)
-	sets = slices.DeleteFunc(sets, func(set *model.StatefulSet) bool { return group != "" && set.Group() != group })
+	sets = slices.DeleteFunc(sets, func(set *model.SetObject) bool { return group != "" && set.Group() != group })
 	switch {
 	case err != nil || len(sets) > 0:
 		return sets, err
@@ -125,7 +125,7 @@ type setReport struct {
 	results []steerResult
 }
 
-func (r *setReport) add(set *model.StatefulSet, result string) {
+func (r *setReport) add(set *model.SetObject, result string) {
 	if r.results = append(r.results, steerResult{Set: set.Key, Result: result}); !r.json {
 		fmt.Fprintln(r.stdout, strings.ToLower(set.Kind()), set.Key, result)
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 var (

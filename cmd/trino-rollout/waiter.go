@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 // daemonPatience lets a daemon that has run before be upgraded, or its lease pass to a standby.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 // watchPoll is as often as the daemon publishes.

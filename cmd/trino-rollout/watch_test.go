@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 func TestWatchPrintsEachChangeAndOutlastsAnOutage(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/trino-rollout/trino-rollout/development/fleet"
-	"github.com/trino-rollout/trino-rollout/development/manifests"
-	"github.com/trino-rollout/trino-rollout/development/recorder"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
+	"github.com/trino-rollout/trino-rollout/development/harness/manifests"
+	"github.com/trino-rollout/trino-rollout/development/harness/recorder"
 )
 
 const labelledPod = "etl-worker-1"

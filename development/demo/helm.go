@@ -8,11 +8,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/trino-rollout/trino-rollout/development/chart"
-	"github.com/trino-rollout/trino-rollout/development/fleet"
-	"github.com/trino-rollout/trino-rollout/development/kubelet"
-	"github.com/trino-rollout/trino-rollout/development/manifests"
-	"github.com/trino-rollout/trino-rollout/development/recorder"
+	"github.com/trino-rollout/trino-rollout/development/cluster/kubelet"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
+	"github.com/trino-rollout/trino-rollout/development/harness/manifests"
+	"github.com/trino-rollout/trino-rollout/development/harness/recorder"
+	"github.com/trino-rollout/trino-rollout/development/real/chart"
 )
 
 // compareReleases upgrades the same Helm releases twice: before the daemon is installed, and after.

@@ -16,12 +16,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/trino-rollout/trino-rollout/development/controlplane"
-	"github.com/trino-rollout/trino-rollout/development/daemon"
-	"github.com/trino-rollout/trino-rollout/development/fleet"
-	"github.com/trino-rollout/trino-rollout/development/kubelet"
-	"github.com/trino-rollout/trino-rollout/development/manifests"
-	"github.com/trino-rollout/trino-rollout/development/process"
+	"github.com/trino-rollout/trino-rollout/development/cluster/controlplane"
+	"github.com/trino-rollout/trino-rollout/development/cluster/kubelet"
+	"github.com/trino-rollout/trino-rollout/development/harness/daemon"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
+	"github.com/trino-rollout/trino-rollout/development/harness/manifests"
+	"github.com/trino-rollout/trino-rollout/development/tools/process"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/trino-rollout/trino-rollout/development/apiproxy"
-	"github.com/trino-rollout/trino-rollout/development/controlplane"
-	"github.com/trino-rollout/trino-rollout/development/daemon"
+	"github.com/trino-rollout/trino-rollout/development/cluster/apiproxy"
+	"github.com/trino-rollout/trino-rollout/development/cluster/controlplane"
+	"github.com/trino-rollout/trino-rollout/development/harness/daemon"
 )
 
 // NoTrino starts a config for the group of a fleet whose pods run nothing, and so could never be asked.

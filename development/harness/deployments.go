@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/trino-rollout/trino-rollout/development/chart"
+	"github.com/trino-rollout/trino-rollout/development/real/chart"
 )
 
 // GuardDeployments installs the daemon for Deployments, with its webhooks, and starts a replica.

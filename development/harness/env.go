@@ -13,11 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/trino-rollout/trino-rollout/development/controlplane"
-	"github.com/trino-rollout/trino-rollout/development/fleet"
-	"github.com/trino-rollout/trino-rollout/development/kubelet"
-	"github.com/trino-rollout/trino-rollout/development/manifests"
-	"github.com/trino-rollout/trino-rollout/development/recorder"
+	"github.com/trino-rollout/trino-rollout/development/cluster/controlplane"
+	"github.com/trino-rollout/trino-rollout/development/cluster/kubelet"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
+	"github.com/trino-rollout/trino-rollout/development/harness/manifests"
+	"github.com/trino-rollout/trino-rollout/development/harness/recorder"
 )
 
 // Env is one test's namespace.

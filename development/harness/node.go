@@ -3,7 +3,7 @@ package harness
 import (
 	"testing"
 
-	"github.com/trino-rollout/trino-rollout/development/node"
+	"github.com/trino-rollout/trino-rollout/development/cluster/node"
 )
 
 // OnNode returns a fresh namespace on the real node. It has no stand-in Kubelet, so it takes no faults and no Nodes.

@@ -20,8 +20,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/trino-rollout/trino-rollout/development/controlplane"
-	"github.com/trino-rollout/trino-rollout/development/kubelet"
+	"github.com/trino-rollout/trino-rollout/development/cluster/controlplane"
+	"github.com/trino-rollout/trino-rollout/development/cluster/kubelet"
 )
 
 type platform struct {

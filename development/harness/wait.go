@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/trino-rollout/trino-rollout/development/recorder"
+	"github.com/trino-rollout/trino-rollout/development/harness/recorder"
 )
 
 const pollInterval = 100 * time.Millisecond

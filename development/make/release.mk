@@ -8,7 +8,7 @@ CA_BUNDLE ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/
 .PHONY: manifests dist release image test-release test-upgrade
 
 manifests: ## Regenerate the plain YAML in jsonnet/manifests
-	go test ./development/manifests -count=1 -run TestPlainYAMLIsUpToDate -update
+	go test ./development/harness/manifests -count=1 -run TestPlainYAMLIsUpToDate -update
 
 # -buildvcs stamps the version, even where GOFLAGS switches it off.
 RELEASE_GOFLAGS ?= -trimpath -buildvcs=auto

@@ -6,10 +6,10 @@ simulate: ## Run random schedules of faults against the rule for a minute, or FO
 	cd development/simulation && go test -count=1 -timeout=0 -v -run='^TestSchedules$$' $(if $(SCHEDULES),-schedules=$(SCHEDULES),-simulate=$(FOR)) $(if $(FROM),-from=$(FROM))
 
 simulate-deployments: ## The same for Deployments and their ReplicaSets
-	go test -count=1 -timeout=0 -v ./pkg/internal/deployment/simulation -simulate=$(FOR)
+	go test -count=1 -timeout=0 -v ./pkg/workload/deployment/simulation -simulate=$(FOR)
 
 mutants: ## Remove each guard in turn, or those that match GUARD=regexp, and see a test catch it
-	cd development/mutants && $(GO_TEST) -tags=mutants -timeout=60m -run='^TestMutants$$/($(GUARD))'
+	cd development/tools/mutants && $(GO_TEST) -tags=mutants -timeout=60m -run='^TestMutants$$/($(GUARD))'
 
 # Left alone, Go spends up to a minute on shortening each large input that it keeps.
 fuzz: ## Fuzz each parser for a minute, or FOR=10m

@@ -114,7 +114,7 @@ func (t *task) ReadLedger(context.Context, string) (record model.Record, err err
 	return record, err
 }
 
-func (t *task) ListSets(context.Context, string) (sets []*model.StatefulSet, err error) {
+func (t *task) ListSets(context.Context, string) (sets []*model.SetObject, err error) {
 	err = t.request(listSets, func() error {
 		t.list(t.world)
 		sets = existing(latest(t.world.setVersions))
@@ -124,7 +124,7 @@ func (t *task) ListSets(context.Context, string) (sets []*model.StatefulSet, err
 	if fromCache {
 		sets = t.Sets()
 	}
-	return slices.DeleteFunc(sets, func(set *model.StatefulSet) bool { return set.Group() == "" }), err
+	return slices.DeleteFunc(sets, func(set *model.SetObject) bool { return set.Group() == "" }), err
 }
 
 func (t *task) GetPod(_ context.Context, key model.Key) (found *model.Pod, err error) {

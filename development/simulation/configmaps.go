@@ -35,7 +35,7 @@ func (w *world) loseConfigMap(s step) {
 	w.wakeAll()
 }
 
-func (t *task) ConfigMapsOf(set *model.StatefulSet) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {
+func (t *task) ConfigMapsOf(set *model.SetObject) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {
 	w := t.world
 	switch c := w.setNamed(set.Name).cluster; {
 	case w.now < c.configMap.unreadable:

@@ -97,7 +97,7 @@ func (u *universe) allClusters() []*cluster {
 	return all
 }
 
-// sharing stands in for pkg/internal/sites. The lock itself is the daemon's own.
+// sharing stands in for pkg/sites. The lock itself is the daemon's own.
 func (t *task) sharing() *controller.Sharing {
 	w, r := t.world, t.replica
 	if !w.shared() {

@@ -21,7 +21,7 @@ func (w *world) claimSlot(name string) (*set, *slot) {
 func (t *task) GetSet(_ context.Context, key model.Key) (live *model.LiveSet, err error) {
 	err = t.request(getSet, func() error {
 		if s := t.world.setNamed(key.Name); s.exists != absent {
-			live = &model.LiveSet{StatefulSet: latest(t.world.setVersions)[s.index], Selector: s.name, OwnsClaims: true, Pods: s.status.pods}
+			live = &model.LiveSet{SetObject: latest(t.world.setVersions)[s.index], Selector: s.name, OwnsClaims: true, Pods: s.status.pods}
 		}
 		return nil
 	})

@@ -26,7 +26,7 @@ const maxSets = 7
 type watches struct {
 	written       [kinds][]moment
 	podVersions   [][maxSets][]*model.Pod
-	setVersions   [][maxSets]*model.StatefulSet
+	setVersions   [][maxSets]*model.SetObject
 	ledgers       []model.Record
 	budgetHistory [][]budget
 }
@@ -97,9 +97,9 @@ func (w *world) publishPods(s *set) {
 func (w *world) publishSet(s *set) {
 	all, names := latest(w.setVersions), s.labels()
 	s.version++
-	object := &model.StatefulSet{
+	object := &model.SetObject{
 		Key: keyOf(s.name), UID: s.uid, ResourceVersion: strconv.Itoa(s.version), Deleting: s.exists == dying,
-		Generation: int64(s.generation), Observed: s.status.generation == s.generation,
+		Generation: int64(s.generation), StatusCurrent: s.status.generation == s.generation,
 		Labels: names, Annotations: map[string]string{},
 		Replicas: s.replicas, Start: s.start, OnDelete: true, OrderedReady: w.Fleet.Ordered, MinReady: w.Fleet.MinReady.duration(),
 		Template: model.Template{Hash: s.template.String(), Labels: names, Images: s.template.images(), Fields: s.template.fields()},
@@ -138,7 +138,7 @@ func (w *world) publishSet(s *set) {
 			object.Annotations[model.AnnotationVolumeSizes] = claimTemplate + "=" + strconv.FormatInt(s.wanted, 10)
 		}
 		if w.Fleet.Releases {
-			object.Annotations[model.AnnotationReleaseVolumes] = either(w.Fleet.Cordons, string(model.ReleaseCordoned), string(model.ReleaseNodeGone))
+			object.Annotations[model.AnnotationReleaseVolumes] = either(w.Fleet.Cordons, string(model.DisksOfCordonedNode), string(model.DisksOfGoneNode))
 		}
 	}
 	if w.hasScratch(s) {
@@ -229,12 +229,12 @@ func (t *task) LedgerGroups() []string   { return []string{group} }
 
 func (t *task) Ledger(string) model.Record { return t.world.ledgers[t.replica.version(kindLedger)] }
 
-func (t *task) Sets() []*model.StatefulSet {
+func (t *task) Sets() []*model.SetObject {
 	return existing(t.world.setVersions[t.replica.version(kindSets)])
 }
 
-func existing(sets [maxSets]*model.StatefulSet) []*model.StatefulSet {
-	return slices.DeleteFunc(sets[:], func(set *model.StatefulSet) bool { return set == nil })
+func existing(sets [maxSets]*model.SetObject) []*model.SetObject {
+	return slices.DeleteFunc(sets[:], func(set *model.SetObject) bool { return set == nil })
 }
 
 func (t *task) Pods(key model.Key) []*model.Pod {

@@ -52,7 +52,7 @@ func (t *task) abandoned() bool { return t.world.now-t.began.at >= webhookTimeou
 func (t *task) admit(d *drain) {
 	w, ctx, key := t.world, context.Background(), keyOf(d.pod.name)
 	requests := []plan.Eviction{{Pod: key, DryRun: d.dryRun}}
-	var verdict plan.Verdict
+	var verdict plan.Answer
 	var readings model.Readings
 	decide := func(snap *model.Snapshot) model.Change {
 		snap.Readings = readings

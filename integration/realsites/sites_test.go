@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/development/controlplane"
+	"github.com/trino-rollout/trino-rollout/development/cluster/controlplane"
 	"github.com/trino-rollout/trino-rollout/development/harness"
-	"github.com/trino-rollout/trino-rollout/development/realgateway"
-	"github.com/trino-rollout/trino-rollout/development/twosites"
+	"github.com/trino-rollout/trino-rollout/development/harness/twosites"
+	"github.com/trino-rollout/trino-rollout/development/real/realgateway"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 

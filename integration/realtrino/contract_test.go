@@ -5,8 +5,8 @@ package realtrino
 import (
 	"testing"
 
-	"github.com/trino-rollout/trino-rollout/development/gatewaycontract"
-	"github.com/trino-rollout/trino-rollout/development/realgateway"
+	"github.com/trino-rollout/trino-rollout/development/real/realgateway"
+	"github.com/trino-rollout/trino-rollout/development/standin/gatewaycontract"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/development/fleet"
-	"github.com/trino-rollout/trino-rollout/development/realtrino"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
+	"github.com/trino-rollout/trino-rollout/development/real/realtrino"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/trino"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/trino-rollout/trino-rollout/development/realtrino"
+	"github.com/trino-rollout/trino-rollout/development/real/realtrino"
 )
 
 // The control for the tests of bad releases: each fault lets the probe's table be read, and fails a user with its error.

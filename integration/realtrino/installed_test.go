@@ -11,10 +11,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/trino-rollout/trino-rollout/development/fleet"
-	"github.com/trino-rollout/trino-rollout/development/realtrino"
+	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
+	"github.com/trino-rollout/trino-rollout/development/real/realtrino"
 	"github.com/trino-rollout/trino-rollout/pkg/doctor"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 const (

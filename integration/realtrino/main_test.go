@@ -14,11 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/development/controlplane"
+	"github.com/trino-rollout/trino-rollout/development/cluster/controlplane"
+	"github.com/trino-rollout/trino-rollout/development/cluster/node"
 	"github.com/trino-rollout/trino-rollout/development/harness"
-	"github.com/trino-rollout/trino-rollout/development/node"
-	"github.com/trino-rollout/trino-rollout/development/realtrino"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/development/real/realtrino"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 func TestMain(m *testing.M) {

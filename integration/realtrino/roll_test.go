@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/trino-rollout/trino-rollout/development/realgateway"
-	"github.com/trino-rollout/trino-rollout/development/realtrino"
+	"github.com/trino-rollout/trino-rollout/development/real/realgateway"
+	"github.com/trino-rollout/trino-rollout/development/real/realtrino"
 )
 
 var oneTurnEach = []string{"deactivate a", "activate a", "deactivate b", "activate b"}

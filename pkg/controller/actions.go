@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/action"
+	"github.com/trino-rollout/trino-rollout/pkg/controller/action"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/go-kit/log/level"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/trino-rollout/trino-rollout/pkg/adopt"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/adopt"
 )
 
 // adoptionPause keeps a busy fleet's changes from making the adopter scan all the time.
@@ -20,9 +20,9 @@ const adoptionPause = 200 * time.Millisecond
 // AdopterOptions is what an Adopter needs.
 type AdopterOptions struct {
 	World World
-	Sets  func() []*model.StatefulSet
+	Sets  func() []*model.SetObject
 	// Adopt fails with model.ErrConflict unless the set is still as given.
-	Adopt    func(ctx context.Context, set *model.StatefulSet, group string) error
+	Adopt    func(ctx context.Context, set *model.SetObject, group string) error
 	Interval time.Duration
 	Logger   log.Logger
 	Events   Events
@@ -82,7 +82,7 @@ func (a *Adopter) pass(ctx context.Context) {
 	a.known = matched
 }
 
-func (a *Adopter) tend(ctx context.Context, set *model.StatefulSet, group string, state *adoptee) {
+func (a *Adopter) tend(ctx context.Context, set *model.SetObject, group string, state *adoptee) {
 	logger := log.With(a.opts.Logger, "group", group, "set", set.Name)
 	write, warning := state.Next(set, time.Now())
 	switch {

@@ -14,13 +14,13 @@ import (
 )
 
 func TestAWebhookThatIsStillStartingIsNoFailedAdoption(t *testing.T) {
-	adopter := NewAdopter(AdopterOptions{Logger: log.NewNopLogger(), Events: (*kube.Events)(nil), Adopt: func(context.Context, *model.StatefulSet, string) error {
+	adopter := NewAdopter(AdopterOptions{Logger: log.NewNopLogger(), Events: (*kube.Events)(nil), Adopt: func(context.Context, *model.SetObject, string) error {
 		return apierrors.NewInternalError(errors.New("failed calling webhook"))
 	}})
 	for since, warns := range map[time.Duration]bool{10 * time.Second: false, time.Minute: true} {
 		var state adoptee
 		state.Failed(time.Now().Add(-since))
-		if adopter.tend(t.Context(), &model.StatefulSet{ResourceVersion: "1"}, "g", &state); (state.said != "") != warns {
+		if adopter.tend(t.Context(), &model.SetObject{ResourceVersion: "1"}, "g", &state); (state.said != "") != warns {
 			t.Errorf("after %s it says %q", since, state.said)
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/development/harness/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
 )
 
 type passCounter struct{ atomic.Int64 }

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/action"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/debts"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/trial"
+	"github.com/trino-rollout/trino-rollout/pkg/controller/action"
+	"github.com/trino-rollout/trino-rollout/pkg/gateway/debts"
+	"github.com/trino-rollout/trino-rollout/pkg/kube/trial"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
@@ -85,7 +85,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 		snap.Readings = g.servers.Readings(cfg)
 		g.share.fill(ctx, snap)
 		snap.Readings.Groups = g.earlierGroups(snap)
-		snap.Readings.Debts, snap.Readings.Trials = g.debts.Read(ctx, snap), g.trials.Answers()
+		snap.Readings.OffBackends, snap.Readings.DryRuns = g.debts.Read(ctx, snap), g.trials.Answers()
 		if snap.Fresh != nil && touchesVolumes(result.Plan) {
 			snap.Storage = g.storage.Fresh(ctx, snap, result.Plan.Volumes)
 		} else {
@@ -99,15 +99,15 @@ func (g *Group) Pass(ctx context.Context) Result {
 	if change := decide(cached); ledger.Pending(cached, change) && !g.world.DryRun {
 		if _, result.Err = g.world.Ledger.Store(ctx, cached, change, decide); result.Err == nil {
 			result.Acted = ledger.Pending(result.Plan.Snapshot, result.Plan.Change)
-			g.debts.Keep(ctx, result.Plan.Debts)
+			g.debts.Keep(ctx, result.Plan.OffBackends)
 			_, result.Err = action.Run(ctx, g.actions(&result))
 		}
 	} else {
-		g.debts.Keep(ctx, result.Plan.Debts)
+		g.debts.Keep(ctx, result.Plan.OffBackends)
 	}
 	g.past.addTo(result.Plan)
 	result.Wake = result.Plan.Wake
-	for _, next := range []time.Time{g.servers.Ask(ctx, cached.Rules.Trino, result.Plan.Questions), g.storage.Due(), g.trials.Ask(ctx, result.Plan.Trials), g.share.keep(ctx, cached, result.Plan.Lock)} {
+	for _, next := range []time.Time{g.servers.Ask(ctx, cached.Rules.Trino, result.Plan.Questions), g.storage.Due(), g.trials.Ask(ctx, result.Plan.DryRuns), g.share.keep(ctx, cached, result.Plan.Lock)} {
 		if !next.IsZero() && (result.Wake.IsZero() || next.Before(result.Wake)) {
 			result.Wake = next
 		}
@@ -123,5 +123,5 @@ func touchesVolumes(p *plan.Plan) bool {
 		_, grows := p.Snapshot.Storage.Sets[r.Set.Key]
 		return stuck || grows && r.Cause != model.CauseRollout
 	})
-	return restarts || len(p.Volumes) > 0 || !reflect.DeepEqual(before.Resize, after.Resize) || !reflect.DeepEqual(before.Release, after.Release)
+	return restarts || len(p.Volumes) > 0 || !reflect.DeepEqual(before.Resize, after.Resize) || !reflect.DeepEqual(before.DiskLoss, after.DiskLoss)
 }

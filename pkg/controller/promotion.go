@@ -3,8 +3,8 @@ package controller
 import (
 	"strings"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/promotion"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
 )
 
 // earlierGroups describes the groups of this daemon that a group rolls after. One without sets is left out.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/lock"
+	"github.com/trino-rollout/trino-rollout/pkg/gateway/lock"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 

@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/lock"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/sites"
+	"github.com/trino-rollout/trino-rollout/pkg/gateway/lock"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/sites"
 )
 
 // SharingOptions is what NewSharing needs.

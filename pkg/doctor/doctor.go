@@ -15,7 +15,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 const cachePoll = 20 * time.Millisecond
@@ -92,7 +92,7 @@ func (e *exam) awaitConfigMaps(ctx context.Context, cache *kube.Cache) error {
 				if set.Configs == nil {
 					continue
 				}
-				if _, _, why := cache.ConfigMapsOf(set.StatefulSet); why.Code == model.CodeSettling {
+				if _, _, why := cache.ConfigMapsOf(set.SetObject); why.Code == model.CodeSettling {
 					return false, nil
 				}
 			}

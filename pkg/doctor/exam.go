@@ -10,12 +10,12 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/trino-rollout/trino-rollout/pkg/adopt"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/trial"
+	"github.com/trino-rollout/trino-rollout/pkg/kube/trial"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/adopt"
 )
 
 // exam is one examination: what it has read, and what it has found so far.
@@ -38,7 +38,7 @@ type exam struct {
 	// groups shows the fleet as it will be once it is adopted, and once the strays have joined it too.
 	groups []*model.Snapshot
 	// strays are the sets that run Trino and that nothing puts in a group.
-	strays []*model.StatefulSet
+	strays []*model.SetObject
 
 	findings []Finding
 	said     map[string]bool
@@ -54,10 +54,10 @@ func (e *exam) observe(cache observe.Cache, now func() time.Time) {
 		}
 	}
 	slices.Sort(groups)
-	slices.SortFunc(e.strays, func(a, b *model.StatefulSet) int { return a.Compare(b.Key) })
+	slices.SortFunc(e.strays, func(a, b *model.SetObject) int { return a.Compare(b.Key) })
 	home := cmp.Or(append(groups, "trino")...)
 	// With the strays in a group, the first run lists their other faults too.
-	e.observer = observe.New(observe.Options{Cache: cache, Now: now, Preview: func(set *model.StatefulSet) *model.StatefulSet {
+	e.observer = observe.New(observe.Options{Cache: cache, Now: now, Preview: func(set *model.SetObject) *model.SetObject {
 		if set = adopt.Preview(e.config, set); set.Group() != "" || !runsTrino(set) || released(set) {
 			return set
 		}
@@ -72,7 +72,7 @@ func (e *exam) observe(cache observe.Cache, now func() time.Time) {
 	}
 }
 
-func runsTrino(set *model.StatefulSet) bool {
+func runsTrino(set *model.SetObject) bool {
 	return set.Labels[labelName] == "trino" || slices.ContainsFunc(set.Template.Images, func(image string) bool {
 		name, _ := nameAndTag(image)
 		return name == "trino"
@@ -85,7 +85,7 @@ func nameAndTag(image string) (name, tag string) {
 	return name, tag
 }
 
-func released(set *model.StatefulSet) bool {
+func released(set *model.SetObject) bool {
 	value, marked := set.Annotations[adopt.AnnotationReleased]
 	return marked && value != "false"
 }

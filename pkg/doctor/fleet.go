@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/promotion"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/turn"
+	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
 
 const (
@@ -48,15 +48,15 @@ func (e *exam) checkFleet() {
 // isTrino also goes by the labels and the image, since the daemon may have been told otherwise.
 func isTrino(snap *model.Snapshot, cluster *model.Cluster) bool {
 	return slices.ContainsFunc(cluster.Sets, func(set *model.Set) bool {
-		return set.Role == model.Coordinator || runsTrino(set.StatefulSet) || snap.IsTrino(cluster) && set.Labels[model.LabelRole] != ""
+		return set.Role == model.Coordinator || runsTrino(set.SetObject) || snap.IsTrino(cluster) && set.Labels[model.LabelRole] != ""
 	})
 }
 
-func fromChart(set *model.StatefulSet) bool {
+func fromChart(set *model.SetObject) bool {
 	return set.Labels[labelName] == "trino" && set.Labels[managedBy] == "Helm" && set.Kind() == model.KindDeployment
 }
 
-func (e *exam) checkStray(set *model.StatefulSet) {
+func (e *exam) checkStray(set *model.SetObject) {
 	level, fix := Fail, "Give it the label `rollout-group` and `updateStrategy: {type: OnDelete}`, or select it under `adopt:` in the config."
 	switch {
 	case released(set):
@@ -84,7 +84,7 @@ func (e *exam) checkCluster(snap *model.Snapshot, cluster *model.Cluster) {
 		if set.Role == model.Worker {
 			e.checkShutdown(snap, set)
 		}
-		if fromChart(set.StatefulSet) && !e.configHidden && !keepsConfigMaps(set) {
+		if fromChart(set.SetObject) && !e.configHidden && !keepsConfigMaps(set) {
 			e.add(Warn, "config-in-place", "Leave `configMaps` at `auto`, in the config and in the install.",
 				"the chart changes the ConfigMaps of cluster %s in place, so a pod that starts before the cluster's turn reads the new config", e.name(cluster.Key))
 		}
@@ -94,7 +94,7 @@ func (e *exam) checkCluster(snap *model.Snapshot, cluster *model.Cluster) {
 // checkShutdown asks whether a worker finishes its tasks before it stops.
 func (e *exam) checkShutdown(snap *model.Snapshot, set *model.Set) {
 	hook, grace := "Give the workers a `preStop` hook that shuts Trino down gracefully.", "`terminationGracePeriodSeconds`"
-	if fromChart(set.StatefulSet) {
+	if fromChart(set.SetObject) {
 		hook = "Add to the Trino chart's values: `worker: {gracefulShutdown: {enabled: true}, terminationGracePeriodSeconds: 3600}`."
 		if set.Template.Hook == model.HookReturns {
 			hook = "Upgrade the Trino chart to a release from June 2025 or later."

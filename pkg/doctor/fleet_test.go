@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/development/harness/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 const fitConfig = "defaults: {trino: {probe: SELECT * FROM t, gateway: {kind: trino-gateway, url: 'http://127.0.0.1:1'}}}\n"

@@ -52,7 +52,7 @@ func (e *exam) checkPolicies(daemon caller, policies []networkingv1.NetworkPolic
 			rule := fmt.Sprintf("{from: [{namespaceSelector: {matchLabels: {%s: %q}}, podSelector: {matchLabels: {%s: %s}}}]}",
 				corev1.LabelMetadataName, e.namespace, labelName, model.Name)
 			level, unless, fix := Fail, "", "Add to its `ingress`: `"+rule+"`."
-			if fromChart(set.StatefulSet) {
+			if fromChart(set.SetObject) {
 				fix = "Add to the Trino chart's values: `networkPolicy: {ingress: [" + rule + "]}`. Keep the rules that are there."
 			}
 			if byAddress {

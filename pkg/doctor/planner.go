@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
-	"github.com/trino-rollout/trino-rollout/pkg/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
 )
 
 // fatal lists the planner's codes that fail a query or block a rollout. Any other is a warning.
@@ -77,9 +77,9 @@ func (e *exam) changeAll(group string) {
 	}
 	e.askTheRule(snap)
 	for _, set := range snap.Sets {
-		changed := *set.StatefulSet
+		changed := *set.SetObject
 		changed.Revision = "changed"
-		set.StatefulSet = &changed
+		set.SetObject = &changed
 	}
 	// The other groups are not in the snapshot; checkAfter sees to them.
 	snap.Rules.After = nil

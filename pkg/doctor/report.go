@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/render"
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 )
 
 // Level says how much a finding matters.

@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/debts"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/httpclient"
+	"github.com/trino-rollout/trino-rollout/pkg/gateway/debts"
+	"github.com/trino-rollout/trino-rollout/pkg/httpclient"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 

@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/trino-rollout/trino-rollout/pkg/adopt"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/membership"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/adopt"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/membership"
 )
 
 // membershipPatch is a merge patch, in which nil removes. Server-side apply cannot remove the defaulted rollingUpdate.
@@ -27,7 +27,7 @@ type membershipPatch struct {
 }
 
 // Adopt gives a set its group label, and a StatefulSet OnDelete. It fails with model.ErrConflict if the set has changed.
-func (c *Client) Adopt(ctx context.Context, set *model.StatefulSet, group string) error {
+func (c *Client) Adopt(ctx context.Context, set *model.SetObject, group string) error {
 	edit := metadataEdit{ResourceVersion: set.ResourceVersion, Labels: map[string]*string{model.LabelGroup: &group}}
 	if set.Workload != nil {
 		return c.editDeployment(ctx, set, edit)
@@ -43,7 +43,7 @@ func (c *Client) Adopt(ctx context.Context, set *model.StatefulSet, group string
 }
 
 // Release is the reverse of Adopt, and marks the set against being adopted again.
-func (c *Client) Release(ctx context.Context, set *model.StatefulSet) error {
+func (c *Client) Release(ctx context.Context, set *model.SetObject) error {
 	edit := metadataEdit{
 		ResourceVersion: set.ResourceVersion,
 		Labels:          map[string]*string{model.LabelGroup: nil, model.LabelLeaving: nil},
@@ -71,7 +71,7 @@ func (c *Client) letGo(ctx context.Context, write model.SetWrite) (bool, error) 
 }
 
 // SelectsByGroup reports a set whose selector has the group's label. Its template can then never lose that.
-func (c *Client) SelectsByGroup(ctx context.Context, set *model.StatefulSet) (bool, error) {
+func (c *Client) SelectsByGroup(ctx context.Context, set *model.SetObject) (bool, error) {
 	var selector *metav1.LabelSelector
 	if set.Workload == nil {
 		found, err := c.getStatefulSet(ctx, set.Key)

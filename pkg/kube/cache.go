@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/deployment"
 )
 
 // CacheOptions is what a Cache needs.
@@ -44,7 +44,7 @@ type Cache struct {
 	mu          sync.RWMutex
 	version     uint64
 	feeds       []*feed
-	sets        byKey[model.StatefulSet]
+	sets        byKey[model.SetObject]
 	pods        podTable
 	budgets     byKey[model.Budget]
 	records     recordTable
@@ -67,7 +67,7 @@ func NewCache(opts CacheOptions) *Cache {
 		if opts.Deployments {
 			c.watchDeployments(namespace)
 		}
-		c.setPages = append(c.setPages, (&mirror[*appsv1.StatefulSet, *appsv1.StatefulSetList, *model.StatefulSet]{
+		c.setPages = append(c.setPages, (&mirror[*appsv1.StatefulSet, *appsv1.StatefulSetList, *model.SetObject]{
 			cache: c, api: api.AppsV1().StatefulSets(namespace), namespace: namespace, convert: StatefulSet, table: c.sets,
 		}).start("statefulsets"))
 		// Only a StatefulSet's pods have this label, so no other pod is ever sent.
@@ -147,14 +147,14 @@ func (c *Cache) Unreadable() model.Reason {
 }
 
 // Sets lists every set of the watched namespaces, in a group or not.
-func (c *Cache) Sets() []*model.StatefulSet {
+func (c *Cache) Sets() []*model.SetObject {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return append(c.sets.all(), c.deployments.Sets()...)
 }
 
 // Set returns one StatefulSet, or nil.
-func (c *Cache) Set(key model.Key) *model.StatefulSet {
+func (c *Cache) Set(key model.Key) *model.SetObject {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.sets.items[key]

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps/objects"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps/objects"
 )
 
 // configMapTable has the ConfigMaps of the namespaces that somebody has asked about. A daemon that watches none needs
@@ -110,7 +110,7 @@ func (t *configMapTable) run(ctx context.Context) {
 func (c *Cache) AutoConfigMaps() config.ConfigMaps { return c.configMaps.auto }
 
 // ConfigMapsOf returns the ConfigMaps that a set uses and that exist, by name, and the set's copies; or why it cannot.
-func (c *Cache) ConfigMapsOf(set *model.StatefulSet) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {
+func (c *Cache) ConfigMapsOf(set *model.SetObject) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {
 	t := c.configMaps
 	t.watch(set.Namespace)
 	c.mu.RLock()

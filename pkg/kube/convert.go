@@ -19,8 +19,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps/objects"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps/objects"
 )
 
 // shortValue is the longest annotation that is kept on the chance that it asks for a deletion.
@@ -55,8 +55,8 @@ func images(spec *corev1.PodSpec) []string {
 }
 
 // metadata converts what sets of all kinds have.
-func metadata(in metav1.Object) model.StatefulSet {
-	set := model.StatefulSet{
+func metadata(in metav1.Object) model.SetObject {
+	set := model.SetObject{
 		Key: keyOf(in), UID: string(in.GetUID()), ResourceVersion: in.GetResourceVersion(), Generation: in.GetGeneration(),
 		Deleting: in.GetDeletionTimestamp() != nil,
 		Labels:   in.GetLabels(),
@@ -85,9 +85,9 @@ func containerNames(spec *corev1.PodSpec) (names []string) {
 }
 
 // StatefulSet keeps the fields in use.
-func StatefulSet(in *appsv1.StatefulSet) *model.StatefulSet {
+func StatefulSet(in *appsv1.StatefulSet) *model.SetObject {
 	set := metadata(in)
-	set.Observed, set.Revision = in.Status.ObservedGeneration == in.Generation, in.Status.UpdateRevision
+	set.StatusCurrent, set.Revision = in.Status.ObservedGeneration == in.Generation, in.Status.UpdateRevision
 	set.Replicas, set.ReadyReplicas = int(ptr.Deref(in.Spec.Replicas, 1)), int(in.Status.ReadyReplicas)
 	set.OnDelete = in.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
 	set.OrderedReady = in.Spec.PodManagementPolicy != appsv1.ParallelPodManagement

@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps/objects"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps/objects"
 )
 
 func manifest[T any](t *testing.T, text string) *T {
@@ -33,7 +33,7 @@ spec:
   template: {spec: {initContainers: [{name: i, image: init}], containers: [{name: t, image: "trino:1"}]}}
 status: {observedGeneration: 1, updateRevision: r1}`)
 	set := StatefulSet(in)
-	if set.Observed || set.OnDelete || !set.OrderedReady || set.Replicas != 1 || set.Start != 5 || !slices.Equal(set.Template.Images, []string{"trino:1", "init"}) {
+	if set.StatusCurrent || set.OnDelete || !set.OrderedReady || set.Replicas != 1 || set.Start != 5 || !slices.Equal(set.Template.Images, []string{"trino:1", "init"}) {
 		t.Errorf("Kubernetes' defaults are read as %+v", set)
 	}
 	if got := slices.Sorted(maps.Keys(set.Annotations)); !slices.Equal(got, []string{model.AnnotationMaxUnavailable, model.AnnotationPaused}) {
@@ -78,7 +78,7 @@ func TestAPodsCopiesAreNoChangeToItsTemplate(t *testing.T) {
 	from := []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "env-0123456789ab"}}}}
 	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{EnvFrom: from}}}}
 	want := fields(nil, &pod.Spec)
-	err := objects.Pin(pod, &model.Set{StatefulSet: &model.StatefulSet{}}, model.ConfigRecord{Pinned: model.Digests{"env-0123456789ab": "1"}}, func(model.Key) (string, error) { return "1", nil })
+	err := objects.Pin(pod, &model.Set{SetObject: &model.SetObject{}}, model.ConfigRecord{Pinned: model.Digests{"env-0123456789ab": "1"}}, func(model.Key) (string, error) { return "1", nil })
 	if err != nil || slices.Equal(fields(nil, &pod.Spec), want) {
 		t.Fatalf("the pod uses no copy: %v", err)
 	}

@@ -5,8 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/deployment"
 )
 
 type deploymentPager = pager[*deployment.RawDeployment, *deployment.List[deployment.RawDeployment]]
@@ -45,12 +45,12 @@ func (c *Cache) watchDeployments(namespace string) {
 }
 
 // listDeployments reads Deployments live, and joins them with their watched ReplicaSets.
-func (c *Cache) listDeployments(ctx context.Context, pages *deploymentPager, selector string) ([]*model.StatefulSet, error) {
+func (c *Cache) listDeployments(ctx context.Context, pages *deploymentPager, selector string) ([]*model.SetObject, error) {
 	var found []*deployment.Deployment
 	_, err := pages.each(ctx, selector, livePage, func(item *deployment.RawDeployment) { found = append(found, c.deploymentAPI.Deployment(item)) })
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	sets := make([]*model.StatefulSet, len(found))
+	sets := make([]*model.SetObject, len(found))
 	for i, d := range found {
 		sets[i] = c.deployments.Join(d)
 	}
@@ -58,7 +58,7 @@ func (c *Cache) listDeployments(ctx context.Context, pages *deploymentPager, sel
 }
 
 // PodsOf lists the pods of a set that has a Workload.
-func (c *Cache) PodsOf(set *model.StatefulSet) []*model.Pod {
+func (c *Cache) PodsOf(set *model.SetObject) []*model.Pod {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.deployments.PodsOf(set)
@@ -68,25 +68,25 @@ func (c *Cache) PodsOf(set *model.StatefulSet) []*model.Pod {
 func (c *Cache) Counts() bool { return c.counts }
 
 // Owner finds the set of a pod whose name has no ordinal, or returns nil.
-func (c *Cache) Owner(pod model.Key) *model.StatefulSet {
+func (c *Cache) Owner(pod model.Key) *model.SetObject {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.deployments.Owner(pod)
 }
 
 // ReadSet reads live all that a set with a Workload controls, and returns the set as that shows it, with its pods.
-func (c *Cache) ReadSet(ctx context.Context, set *model.StatefulSet) (*model.StatefulSet, []*model.Pod, error) {
+func (c *Cache) ReadSet(ctx context.Context, set *model.SetObject) (*model.SetObject, []*model.Pod, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	return c.deploymentAPI.Read(ctx, set)
 }
 
 // FindDeployments is FindSets for Deployments. Their revisions are of use only once a PodFinder has read them.
-func (c *Client) FindDeployments(ctx context.Context, namespace, selector string) ([]*model.StatefulSet, error) {
+func (c *Client) FindDeployments(ctx context.Context, namespace, selector string) ([]*model.SetObject, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	found, err := c.alone().List(ctx, namespace, selector)
-	sets := make([]*model.StatefulSet, len(found))
+	sets := make([]*model.SetObject, len(found))
 	for i, d := range found {
 		sets[i] = deployment.Join(d, nil)
 	}
@@ -94,7 +94,7 @@ func (c *Client) FindDeployments(ctx context.Context, namespace, selector string
 }
 
 // editDeployment fails with model.ErrConflict if resourceVersion is set and the Deployment has changed.
-func (c *Client) editDeployment(ctx context.Context, set *model.StatefulSet, edit metadataEdit) error {
+func (c *Client) editDeployment(ctx context.Context, set *model.SetObject, edit metadataEdit) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	err := c.alone().Edit(ctx, set, edit.ResourceVersion, edit.Labels, edit.Annotations)

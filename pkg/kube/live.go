@@ -14,11 +14,11 @@ import (
 )
 
 // ListSets reads a group's sets live, in every watched namespace.
-func (c *Cache) ListSets(ctx context.Context, group string) ([]*model.StatefulSet, error) {
+func (c *Cache) ListSets(ctx context.Context, group string) ([]*model.SetObject, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	selector := labels.Set{model.LabelGroup: group}.String()
-	found := make([][]*model.StatefulSet, 2*len(c.namespaces))
+	found := make([][]*model.SetObject, 2*len(c.namespaces))
 	var lists errgroup.Group
 	for i, namespace := range c.namespaces {
 		if c.counts {

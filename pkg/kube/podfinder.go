@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/statefulset"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 // PodFinder reads the pods of sets of any kind live. It reads those of a namespace's StatefulSets only once.
@@ -16,8 +16,8 @@ type PodFinder struct {
 }
 
 // Find returns a set with its pods seated, and all of those pods, with a slot or without.
-func (f *PodFinder) Find(ctx context.Context, c *Client, found *model.StatefulSet) (*model.Set, []*model.Pod, error) {
-	set := &model.Set{StatefulSet: found}
+func (f *PodFinder) Find(ctx context.Context, c *Client, found *model.SetObject) (*model.Set, []*model.Pod, error) {
+	set := &model.Set{SetObject: found}
 	if found.Workload != nil {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
@@ -25,7 +25,7 @@ func (f *PodFinder) Find(ctx context.Context, c *Client, found *model.StatefulSe
 		if err != nil {
 			return nil, nil, err
 		}
-		set.StatefulSet = read
+		set.SetObject = read
 		read.Workload.Seat(set, pods, &model.Ledger{}, time.Now())
 		return set, slices.DeleteFunc(slices.Concat(set.Slots, set.Surplus), func(pod *model.Pod) bool { return pod == nil }), nil
 	}

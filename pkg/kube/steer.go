@@ -11,14 +11,14 @@ import (
 )
 
 // FindSets reads the StatefulSets that match a label selector live. A namespace of "" is all.
-func (c *Client) FindSets(ctx context.Context, namespace, selector string) ([]*model.StatefulSet, error) {
+func (c *Client) FindSets(ctx context.Context, namespace, selector string) ([]*model.SetObject, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	list, err := c.API.AppsV1().StatefulSets(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, c.Explain("list statefulsets"+in(namespace), err)
 	}
-	sets := make([]*model.StatefulSet, len(list.Items))
+	sets := make([]*model.SetObject, len(list.Items))
 	for i := range list.Items {
 		sets[i] = StatefulSet(&list.Items[i])
 	}
@@ -68,7 +68,7 @@ func (c *Client) AnnotateSet(ctx context.Context, set model.Key, annotations map
 }
 
 // Annotate is AnnotateSet for a set of any kind.
-func (c *Client) Annotate(ctx context.Context, set *model.StatefulSet, annotations map[string]*string) error {
+func (c *Client) Annotate(ctx context.Context, set *model.SetObject, annotations map[string]*string) error {
 	if set.Workload != nil {
 		return c.editDeployment(ctx, set, metadataEdit{Annotations: annotations})
 	}

@@ -42,7 +42,7 @@ func clearNamespace[V any](items map[model.Key]V, namespace string) {
 	maps.DeleteFunc(items, func(key model.Key, _ V) bool { return namespace == "" || key.Namespace == namespace })
 }
 
-func setConcerns(before, after *model.StatefulSet) []string {
+func setConcerns(before, after *model.SetObject) []string {
 	switch {
 	case before == nil || after == nil || before.Group() != after.Group():
 		return everyGroup
@@ -63,7 +63,7 @@ func budgetConcerns(before, after *model.Budget) []string {
 // podTable keeps pods by the set that their name points to, by ascending ordinal.
 type podTable struct {
 	bySet map[model.Key][]*model.Pod
-	sets  byKey[model.StatefulSet]
+	sets  byKey[model.SetObject]
 }
 
 func (t podTable) put(key model.Key, pod *model.Pod) []string {

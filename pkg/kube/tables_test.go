@@ -10,8 +10,8 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-func setIn(group string) *model.StatefulSet {
-	return &model.StatefulSet{Labels: map[string]string{model.LabelGroup: group}}
+func setIn(group string) *model.SetObject {
+	return &model.SetObject{Labels: map[string]string{model.LabelGroup: group}}
 }
 
 func TestAChangeWakesOnlyTheGroupsThatItConcerns(t *testing.T) {

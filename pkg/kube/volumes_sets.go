@@ -39,7 +39,7 @@ func (s *Storage) GetSet(ctx context.Context, key model.Key) (*model.LiveSet, er
 	}
 	policy := set.Spec.PersistentVolumeClaimRetentionPolicy
 	return &model.LiveSet{
-		StatefulSet: StatefulSet(set), Selector: labels.Set(set.Spec.Selector.MatchLabels).String(),
+		SetObject: StatefulSet(set), Selector: labels.Set(set.Spec.Selector.MatchLabels).String(),
 		OwnsClaims: policy != nil && policy.WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType,
 		Pods:       int(set.Status.Replicas), Finalizers: set.Finalizers,
 	}, nil

@@ -16,21 +16,21 @@ import (
 func differs(a, b model.Ledger) bool {
 	return a.Last != b.Last || a.Reserved != b.Reserved || a.Templates != b.Templates || !slices.Equal(a.Rolling, b.Rolling) ||
 		a.Soak.Cluster != b.Soak.Cluster || !a.Soak.Since.Equal(b.Soak.Since) ||
-		!slices.EqualFunc(a.Holds, b.Holds, sameHold) || !slices.EqualFunc(a.Notes, b.Notes, sameNote) ||
+		!slices.EqualFunc(a.Holds, b.Holds, sameHold) || !slices.EqualFunc(a.Evictions, b.Evictions, sameNote) ||
 		!slices.EqualFunc(a.Lapsed, b.Lapsed, sameNote) || !maps.Equal(a.FailedShutdowns, b.FailedShutdowns) || !maps.EqualFunc(a.Revisions, b.Revisions, maps.Equal) ||
 		!slices.EqualFunc(a.Turns, b.Turns, sameTurn) || !slices.EqualFunc(a.Stalls, b.Stalls, storedAlike) ||
 		!maps.EqualFunc(a.Scales, b.Scales, sameScale) || !maps.EqualFunc(a.StageSoaks, b.StageSoaks, time.Time.Equal) ||
 		!maps.Equal(a.Admitted, b.Admitted) || !maps.Equal(a.Proofs, b.Proofs) || !maps.EqualFunc(a.Configs, b.Configs, sameConfigs) ||
 		!slices.EqualFunc(a.Verdicts, b.Verdicts, sameVerdict) ||
 		a.Resize.Set != b.Resize.Set || a.Resize.Set != model.Key{} && !storedAlike(a.Resize, b.Resize) ||
-		a.Release.Pod != b.Release.Pod || a.Release.Pod != model.Key{} && !storedAlike(a.Release, b.Release)
+		a.DiskLoss.Pod != b.DiskLoss.Pod || a.DiskLoss.Pod != model.Key{} && !storedAlike(a.DiskLoss, b.DiskLoss)
 }
 
 func sameHold(a, b model.Hold) bool {
 	return a.Pod == b.Pod && a.UID == b.UID && a.Cause == b.Cause && a.At.Equal(b.At) && a.Rollout == b.Rollout && a.Excused == b.Excused && a.Set == b.Set
 }
 
-func sameNote(a, b model.Note) bool {
+func sameNote(a, b model.RefusedEviction) bool {
 	return a.Pod == b.Pod && a.UID == b.UID && a.First.Equal(b.First) && a.Last.Equal(b.Last) && a.Pause == b.Pause && a.Why == b.Why
 }
 

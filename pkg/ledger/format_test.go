@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
+	"github.com/trino-rollout/trino-rollout/development/harness/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
@@ -75,7 +75,7 @@ func TestTheLargestGroupFitsAConfigMap(t *testing.T) {
 		state.Holds = append(state.Holds, model.Hold{Pod: set(i).Pod(9999), UID: uid, Cause: model.CauseEviction, At: at, Rollout: true})
 	}
 	for i := range 500 {
-		state.Notes = append(state.Notes, model.Note{Pod: set(i).Pod(9999), UID: uid, First: at, Last: at, Why: strings.Repeat("w", 200)})
+		state.Evictions = append(state.Evictions, model.RefusedEviction{Pod: set(i).Pod(9999), UID: uid, First: at, Last: at, Why: strings.Repeat("w", 200)})
 	}
 	for i := range 1000 {
 		state.Scales[set(i)] = model.Scale{End: 50}

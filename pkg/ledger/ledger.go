@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/action"
+	"github.com/trino-rollout/trino-rollout/pkg/controller/action"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 

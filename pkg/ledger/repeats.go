@@ -11,7 +11,7 @@ import (
 func withoutRepeats(ledger model.Ledger) model.Ledger {
 	ledger.Turns = merged(ledger.Turns, func(t model.Turn) model.Key { return t.Cluster }, mergeTurns)
 	ledger.Stalls = merged(ledger.Stalls, func(s model.Stall) model.Key { return s.Cluster }, first)
-	ledger.Notes = merged(ledger.Notes, func(n model.Note) model.Key { return n.Pod }, first)
+	ledger.Evictions = merged(ledger.Evictions, func(n model.RefusedEviction) model.Key { return n.Pod }, first)
 	ledger.Rolling = merged(ledger.Rolling, func(key model.Key) model.Key { return key }, first)
 	return ledger
 }

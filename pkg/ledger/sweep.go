@@ -16,10 +16,10 @@ const sweepAfter = readLife + 5*time.Second
 // SweepView is the cached ledgers and sets, and a live read to confirm them.
 type SweepView interface {
 	Unreadable() model.Reason
-	Sets() []*model.StatefulSet
+	Sets() []*model.SetObject
 	LedgerGroups() []string
 	Ledger(group string) model.Record
-	ListSets(ctx context.Context, group string) ([]*model.StatefulSet, error)
+	ListSets(ctx context.Context, group string) ([]*model.SetObject, error)
 }
 
 // Sweeper removes the ledgers of groups that have no sets, unless they still owe something.
@@ -74,7 +74,7 @@ func (s *Sweeper) remove(ctx context.Context, group string, record model.Record)
 // owes lists what may be lost with the sets, so that an entry which it does not know keeps the ledger.
 func owes(state model.Ledger) bool {
 	state.Lapsed, state.FailedShutdowns = nil, nil
-	state.Notes, state.Last, state.Reserved, state.Scales = nil, "", model.Key{}, nil
+	state.Evictions, state.Last, state.Reserved, state.Scales = nil, "", model.Key{}, nil
 	state.Rolling, state.Templates, state.Stalls, state.Soak, state.Verdicts = nil, "", nil, model.Soak{}, nil
 	state.StageSoaks, state.Admitted, state.Proofs, state.Configs = nil, nil, nil, nil
 	for _, field := range reflect.ValueOf(state).Fields() {

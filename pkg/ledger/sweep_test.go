@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
+	"github.com/trino-rollout/trino-rollout/development/harness/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -16,7 +16,7 @@ type staleView struct {
 	unreadable model.Reason
 }
 
-func (staleView) Sets() []*model.StatefulSet { return nil }
+func (staleView) Sets() []*model.SetObject   { return nil }
 func (v staleView) Unreadable() model.Reason { return v.unreadable }
 
 func TestOnlyALedgerWithoutSetsAndDebtsIsSwept(t *testing.T) {
@@ -34,7 +34,7 @@ func TestOnlyALedgerWithoutSetsAndDebtsIsSwept(t *testing.T) {
 		"a backend is off":        {state: model.Ledger{Turns: []model.Turn{{Cluster: a, Step: model.StepDrain, Ours: []string{"a"}}}}},
 		"a pod is held":           {state: model.Ledger{Holds: []model.Hold{{Pod: pod, UID: "u", Cause: model.CauseLabel}}}},
 		"a set is being replaced": {state: model.Ledger{Resize: model.Resize{Set: a}}},
-		"a volume is released":    {state: model.Ledger{Release: model.Release{Pod: pod}}},
+		"a volume is released":    {state: model.Ledger{DiskLoss: model.DiskLoss{Pod: pod}}},
 		"the cache lags":          {fleet: "a:/N", view: func(f *picture.Fleet) ledger.SweepView { return staleView{Fleet: f} }},
 		"a namespace is unreadable": {view: func(f *picture.Fleet) ledger.SweepView {
 			return staleView{f, model.Because(model.CodeUnreadable, "no")}

@@ -12,7 +12,7 @@ import (
 func TestVerdictsAreStoredBesideALedgerOfFormatOne(t *testing.T) {
 	a, b := model.Key{Namespace: "ns", Name: "a"}, model.Key{Namespace: "ns", Name: "b"}
 	state := model.Ledger{Verdicts: []model.Verdict{{
-		Cluster: a, Release: "r1", State: model.VerdictBad, Sets: map[string]model.SetRelease{"a-worker": {Revision: "new"}},
+		Cluster: a, Release: "r1", State: model.VerdictBad, Sets: map[string]model.Version{"a-worker": {Revision: "new"}},
 		Bad: model.Refusal{Release: "r1", Check: model.CheckProbe, Waiting: map[model.Key]string{b: "r2"}},
 	}}}
 	record, err := ledger.Record(state, "1")

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// Debt is a backend that the daemon must see active again, whatever becomes of the ledger. Its JSON is a stored format.
-type Debt struct {
+// OffBackend is a backend that the daemon must see active again, whatever becomes of the ledger. Its JSON is a stored format.
+type OffBackend struct {
 	Cluster Key    `json:"cluster"`
 	Backend string `json:"backend"`
 	// Off means that a turn has deactivated it, and has not seen it back.
@@ -16,7 +16,7 @@ type Debt struct {
 }
 
 // In reports whether a turn of this ledger is going to put the backend back.
-func (d Debt) In(ledger *Ledger) bool {
+func (d OffBackend) In(ledger *Ledger) bool {
 	turn := ledger.Turn(d.Cluster)
 	return turn != nil && turn.Step != StepRouted && slices.Contains(turn.Ours, d.Backend)
 }

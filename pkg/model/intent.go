@@ -42,7 +42,7 @@ type Outline struct {
 }
 
 // NewResize returns the intent to re-create a set as it is now.
-func NewResize(set *StatefulSet, sizes map[string]int64, manifest json.RawMessage) Resize {
+func NewResize(set *SetObject, sizes map[string]int64, manifest json.RawMessage) Resize {
 	return Resize{
 		Set: set.Key, UID: set.UID, ResourceVersion: set.ResourceVersion, Sizes: sizes, Manifest: manifest,
 		Outline: Outline{
@@ -58,12 +58,12 @@ func NewResize(set *StatefulSet, sizes map[string]int64, manifest json.RawMessag
 func (r Resize) None() bool { return r.Set == Key{} }
 
 // StandIn returns the set that takes the place of the absent one in a snapshot.
-func (r Resize) StandIn() *StatefulSet {
+func (r Resize) StandIn() *SetObject {
 	o, hook := r.Outline, HookFault("")
 	if !o.PreStop {
 		hook = HookMissing
 	}
-	return &StatefulSet{
+	return &SetObject{
 		Key: r.Set, UID: r.UID, Labels: o.Labels, Annotations: o.Annotations, Replicas: max(0, o.Replicas), Start: o.Start,
 		OnDelete: o.OnDelete, OrderedReady: o.OrderedReady, MinReady: time.Duration(o.MinReadySeconds) * time.Second,
 		ServiceName: o.ServiceName, Revision: o.Revision,
@@ -71,20 +71,20 @@ func (r Resize) StandIn() *StatefulSet {
 	}
 }
 
-// Release records the one pod of a group that is losing its claims. Its JSON is a stored format.
-type Release struct {
+// DiskLoss records the one pod of a group that is losing its claims. Its JSON is a stored format.
+type DiskLoss struct {
 	Pod Key       `json:"pod"`
 	At  time.Time `json:"at"`
 	// Claims has the UIDs of those that it gives up.
 	Claims []string `json:"claims,omitempty"`
 	// Then is the release that this one has interrupted, and that goes on after it.
-	Then *Release `json:"then,omitzero"`
+	Then *DiskLoss `json:"then,omitzero"`
 }
 
 // Ended returns what is left once this release is over.
-func (r Release) Ended() Release {
+func (r DiskLoss) Ended() DiskLoss {
 	if r.Then == nil {
-		return Release{}
+		return DiskLoss{}
 	}
 	return *r.Then
 }

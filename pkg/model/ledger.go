@@ -8,10 +8,10 @@ import (
 
 // Ledger is the little about a group that must outlive a restart. Its JSON is a stored format.
 type Ledger struct {
-	Holds []Hold `json:"holds,omitempty"`
-	Notes []Note `json:"notes,omitempty"`
+	Holds     []Hold            `json:"holds,omitempty"`
+	Evictions []RefusedEviction `json:"notes,omitempty"`
 	// Lapsed has the notes whose callers seem to have given up. They keep no room, but a slow caller goes on from there.
-	Lapsed []Note `json:"lapsed,omitempty" format:"3"`
+	Lapsed []RefusedEviction `json:"lapsed,omitempty" format:"3"`
 	// Last is who had the latest go; the others come first next time.
 	Last Cause `json:"last,omitempty"`
 	// Reserved is the pod that the loop restarts next. Evictions leave room for it.
@@ -41,8 +41,8 @@ type Ledger struct {
 	// Verdicts is sorted by cluster. It is stored beside the rest, in Record.Verdicts.
 	Verdicts []Verdict `json:"-"`
 
-	Resize  Resize  `json:"resize,omitzero"`
-	Release Release `json:"release,omitzero"`
+	Resize   Resize   `json:"resize,omitzero"`
+	DiskLoss DiskLoss `json:"release,omitzero"`
 }
 
 // Cause is why a pod is disrupted.
@@ -71,8 +71,8 @@ type Hold struct {
 	Set string `json:"set,omitempty" format:"2"`
 }
 
-// Note says that an eviction was refused and its caller still tries.
-type Note struct {
+// RefusedEviction says that an eviction was refused and its caller still tries.
+type RefusedEviction struct {
 	Pod   Key       `json:"pod"`
 	UID   string    `json:"uid"`
 	First time.Time `json:"first"`
@@ -145,7 +145,7 @@ type Scale struct {
 
 // Clone returns a ledger whose entries can be added, dropped and replaced. Lists inside an entry stay shared.
 func (l Ledger) Clone() Ledger {
-	l.Holds, l.Notes, l.Rolling = slices.Clone(l.Holds), slices.Clone(l.Notes), slices.Clone(l.Rolling)
+	l.Holds, l.Evictions, l.Rolling = slices.Clone(l.Holds), slices.Clone(l.Evictions), slices.Clone(l.Rolling)
 	l.Turns, l.Stalls, l.Scales = slices.Clone(l.Turns), slices.Clone(l.Stalls), maps.Clone(l.Scales)
 	l.Verdicts, l.Lapsed = slices.Clone(l.Verdicts), slices.Clone(l.Lapsed)
 	return l
@@ -156,9 +156,9 @@ func (l *Ledger) Hold(pod Key) *Hold {
 	return find(l.Holds, func(h *Hold) bool { return h.Pod == pod })
 }
 
-// Note returns the waiting note for a pod, or nil.
-func (l *Ledger) Note(pod Key) *Note {
-	return find(l.Notes, func(n *Note) bool { return n.Pod == pod })
+// Eviction returns the waiting note for a pod, or nil.
+func (l *Ledger) Eviction(pod Key) *RefusedEviction {
+	return find(l.Evictions, func(n *RefusedEviction) bool { return n.Pod == pod })
 }
 
 // Turn returns a cluster's turn, or nil.

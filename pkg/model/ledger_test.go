@@ -33,7 +33,7 @@ func TestALedgerIsBusyWhileItHasSomethingToFinish(t *testing.T) {
 			t.Errorf("ledger %d is not busy", i)
 		}
 	}
-	if idle := (Ledger{Rolling: []Key{a}, Stalls: []Stall{{}}, Notes: []Note{{}}}); idle.Busy() {
+	if idle := (Ledger{Rolling: []Key{a}, Stalls: []Stall{{}}, Evictions: []RefusedEviction{{}}}); idle.Busy() {
 		t.Error("entries that end with their sets keep a ledger busy")
 	}
 }

@@ -12,17 +12,17 @@ import (
 
 // The types in this file say what the API server says. They are shared, and never changed once made.
 
-// StatefulSet is the part of the API object that the daemon uses. With a Workload, it describes a set of another kind.
-type StatefulSet struct {
+// SetObject is the part of the API object that the daemon uses. With a Workload, it describes a set of another kind.
+type SetObject struct {
 	Key
 	UID             string
 	ResourceVersion string
 	Generation      int64
-	// Observed means that the status, and so Revision, describes this generation.
-	Observed    bool
-	Deleting    bool
-	Labels      map[string]string
-	Annotations map[string]string
+	// StatusCurrent means that the status, and so Revision, describes this generation.
+	StatusCurrent bool
+	Deleting      bool
+	Labels        map[string]string
+	Annotations   map[string]string
 	// Owner is the object that controls the set, if any.
 	Owner *Object
 	// Workload is nil for a real StatefulSet.
@@ -43,10 +43,10 @@ type StatefulSet struct {
 }
 
 // Group returns the set's rollout group, or "" for none.
-func (s *StatefulSet) Group() string { return s.Labels[LabelGroup] }
+func (s *SetObject) Group() string { return s.Labels[LabelGroup] }
 
 // Object identifies the set in an Event.
-func (s *StatefulSet) Object() Object {
+func (s *SetObject) Object() Object {
 	return Object{APIVersion: "apps/v1", Kind: s.Kind(), Key: s.Key, UID: s.UID}
 }
 

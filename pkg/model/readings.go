@@ -48,10 +48,10 @@ type Readings struct {
 	Lock  Lock
 	// Groups has those of this daemon that the group rolls after.
 	Groups map[string]Upstream
-	// Debts is the second record of what was switched off.
-	Debts []Debt
-	// Trials is keyed by pod UID. It is nil where no delete is ever tried.
-	Trials map[string]Trial
+	// OffBackends is the second record of what was switched off.
+	OffBackends []OffBackend
+	// DryRuns is keyed by pod UID. It is nil where no delete is ever tried.
+	DryRuns map[string]DryRun
 }
 
 // Report is what one coordinator last said.

@@ -132,7 +132,7 @@ func (c *Cluster) Replicas(role Role) int {
 
 // Set is a workload with its pods and the settings in force for it.
 type Set struct {
-	*StatefulSet
+	*SetObject
 	// Index is its place in Snapshot.Sets.
 	Index   int
 	Cluster *Cluster
@@ -174,8 +174,8 @@ type Set struct {
 	After        []Key
 	Budgets      []*Coverage
 	// Sizes is the wanted size in bytes by claim template, where an annotation asks for one.
-	Sizes   map[string]int64
-	Release ReleasePolicy
+	Sizes        map[string]int64
+	GivesUpDisks DiskPolicy
 }
 
 // Has reports whether the set should have a pod with this ordinal.
@@ -189,10 +189,10 @@ func (s *Set) At(ordinal int) *Pod {
 	return s.Slots[ordinal-s.Start]
 }
 
-// Judged reports whether Revision can be trusted and a deleted pod would be replaced.
-func (s *Set) Judged() bool {
+// Observed reports whether Revision can be trusted and a deleted pod would be replaced.
+func (s *Set) Observed() bool {
 	//guard:observed-generation
-	if !s.Observed {
+	if !s.StatusCurrent {
 		return false
 	}
 	return s.Revision != "" && !s.Deleting && !s.Recreating

@@ -8,7 +8,7 @@ import (
 )
 
 func TestAPodIsUpOnceReadyForMinReadyAndBrokenAfterRepairAfter(t *testing.T) {
-	set := &Set{StatefulSet: &StatefulSet{MinReady: 10 * time.Second}}
+	set := &Set{SetObject: &SetObject{MinReady: 10 * time.Second}}
 	snap := &Snapshot{Now: noon, Config: &config.Config{RepairAfter: time.Minute}}
 	for name, tc := range map[string]struct {
 		pod        *Pod
@@ -30,7 +30,7 @@ func TestAPodIsUpOnceReadyForMinReadyAndBrokenAfterRepairAfter(t *testing.T) {
 
 func TestSlotsBeginAtTheSetsFirstOrdinal(t *testing.T) {
 	pod := &Pod{Name: "a-6"}
-	set := &Set{StatefulSet: &StatefulSet{Key: Key{"ns", "a"}, Start: 5, Replicas: 2}, Slots: []*Pod{nil, pod}}
+	set := &Set{SetObject: &SetObject{Key: Key{"ns", "a"}, Start: 5, Replicas: 2}, Slots: []*Pod{nil, pod}}
 	snap := &Snapshot{Sets: []*Set{set}}
 	for key, want := range map[Key]*Set{{"ns", "a-4"}: nil, {"ns", "a-5"}: set, {"ns", "a-6"}: set, {"ns", "a-7"}: nil, {"other", "a-5"}: nil} {
 		if got, _ := snap.Slot(key); got != want {

@@ -29,13 +29,13 @@ func (v VolumeTemplate) Claim(pod Key) Key {
 	return Key{Namespace: pod.Namespace, Name: v.Name + "-" + pod.Name}
 }
 
-// ReleasePolicy says when a set gives up a local volume. The zero value is never.
-type ReleasePolicy string
+// DiskPolicy says when a set gives up a local volume. The zero value is never.
+type DiskPolicy string
 
 // The values of the annotation.
 const (
-	ReleaseNodeGone ReleasePolicy = "node-gone"
-	ReleaseCordoned ReleasePolicy = "cordoned"
+	DisksOfGoneNode     DiskPolicy = "node-gone"
+	DisksOfCordonedNode DiskPolicy = "cordoned"
 )
 
 // Size spells bytes as a manifest would.
@@ -82,7 +82,7 @@ type SetStorage struct {
 
 // LiveSet is a StatefulSet with the fields that only a resize needs.
 type LiveSet struct {
-	*StatefulSet
+	*SetObject
 	// Selector selects the claims that the set has made.
 	Selector string
 	// OwnsClaims is whenDeleted: Delete.

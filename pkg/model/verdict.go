@@ -43,17 +43,17 @@ const (
 	OrderPass   Order = "pass"
 )
 
-// SetRelease is what the new pods of one set pick up.
-type SetRelease struct {
+// Version is what the new pods of one set pick up.
+type Version struct {
 	Revision string `json:"revision"`
 	Config   string `json:"config,omitempty"`
 	// Restart is RestartUpTo, in seconds since 1970.
 	Restart int64 `json:"restart,omitempty"`
 }
 
-// Newest returns what the set's new pods pick up. It can be trusted once the set is Judged.
-func (s *Set) Newest() SetRelease {
-	return SetRelease{Revision: s.Revision, Config: s.Config, Restart: max(0, s.RestartUpTo.Unix())}
+// Wanted returns what the set's new pods pick up. It can be trusted once the set is Judged.
+func (s *Set) Wanted() Version {
+	return Version{Revision: s.Revision, Config: s.Config, Restart: max(0, s.RestartUpTo.Unix())}
 }
 
 // ReleaseID changes at once when the set's pods get something new to pick up, where Newest follows later.
@@ -68,7 +68,7 @@ func (s *Set) ReleaseID() string {
 func (c *Cluster) ReleaseID() string {
 	sum := sha256.New()
 	for _, set := range c.Sets {
-		_, _ = fmt.Fprintln(sum, set.Newest())
+		_, _ = fmt.Fprintln(sum, set.Wanted())
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil)[:6])
 }
@@ -106,8 +106,8 @@ type Verdict struct {
 	State   VerdictState `json:"state"`
 	Since   time.Time    `json:"since"`
 	// Sets has the release by the name of each set, and Good what the cluster ran before it.
-	Sets map[string]SetRelease `json:"sets,omitempty"`
-	Good map[string]SetRelease `json:"good,omitempty"`
+	Sets map[string]Version `json:"sets,omitempty"`
+	Good map[string]Version `json:"good,omitempty"`
 	// Changes has what is new in it, as in Template.Fields.
 	Changes []string `json:"changes,omitempty"`
 	// Restarted means that a pod has been restarted for it; Waved, that its first wave has passed the checks.
@@ -144,8 +144,8 @@ type Refusal struct {
 	Check   Check     `json:"check"`
 	Why     string    `json:"why"`
 	// Sets and Changes are those of its Verdict.
-	Sets    map[string]SetRelease `json:"sets,omitempty"`
-	Changes []string              `json:"changes,omitempty"`
+	Sets    map[string]Version `json:"sets,omitempty"`
+	Changes []string           `json:"changes,omitempty"`
 	// Waiting has the release that each other cluster had waiting then.
 	Waiting map[Key]string `json:"waiting,omitempty"`
 	// Undo is when the good templates were asked for, and Tried when they were last written. Restored means that they came back.

@@ -31,10 +31,10 @@ type Workload interface {
 	// Tidy lists the writes that need wait for no turn, and says what keeps the set from being at rest.
 	Tidy(set *Set) (writes []SetWrite, waiting Reason)
 	// Aim returns the set as if its template were that of an earlier revision, or nil if it no longer has that one.
-	Aim(revision string) *StatefulSet
+	Aim(revision string) *SetObject
 	// Named returns the set with the revisions that Ledger.Revisions gives its templates, or nil if they all go by their hashes.
 	// Without any such names, it keeps those that its objects and its cluster's verdict use. Names returns them, to be stored.
-	Named(names map[string]string, verdict *Verdict) *StatefulSet
+	Named(names map[string]string, verdict *Verdict) *SetObject
 	Names() map[string]string
 }
 
@@ -45,13 +45,13 @@ const ActionRestore = "restore"
 const ActionLetGo = "let-go"
 
 // Departs reports a set with LabelLeaving.
-func (s *StatefulSet) Departs() bool {
+func (s *SetObject) Departs() bool {
 	_, marked := s.Labels[LabelLeaving]
 	return marked
 }
 
 // DepartsForGood reports one that goes to no other group.
-func (s *StatefulSet) DepartsForGood() bool { return s.Departs() && s.Labels[LabelLeaving] == "" }
+func (s *SetObject) DepartsForGood() bool { return s.Departs() && s.Labels[LabelLeaving] == "" }
 
 // SetWrite is a change to a set's own objects. It disrupts no pod, and is harmless if it is made twice.
 type SetWrite struct {
@@ -76,7 +76,7 @@ type Seat struct {
 }
 
 // Kind returns KindStatefulSet, or the kind of the set's Workload.
-func (s *StatefulSet) Kind() string {
+func (s *SetObject) Kind() string {
 	if s.Workload == nil {
 		return KindStatefulSet
 	}

@@ -30,7 +30,7 @@ func (a *admitted) restore(sets []*model.Set) {
 	for _, set := range sets {
 		// At the end of a Deployment's rollout, an old pod that is stopping or long gone passes for one of the new template.
 		current := func(pod *model.Pod) bool { return pod != nil && !pod.Terminating && pod.Revision == set.Revision }
-		if i := slices.IndexFunc(set.Slots, current); i >= 0 && set.Judged() {
+		if i := slices.IndexFunc(set.Slots, current); i >= 0 && set.Observed() {
 			eachContainer(set, set.Slots[i].Shared, func(actual, written string) {
 				if set.Workload == nil || a.written[actual] == "" {
 					a.written[actual], a.seen[written] = written, true

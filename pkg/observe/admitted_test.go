@@ -12,8 +12,8 @@ type anyWorkload struct{ model.Workload }
 func deploymentOf(wanted, revision, running string, terminating bool) *model.Set {
 	containers := []string{"trino"}
 	return &model.Set{
-		StatefulSet: &model.StatefulSet{
-			Workload: anyWorkload{}, Observed: true, Revision: wanted, Template: model.Template{Images: []string{wanted}, Containers: containers},
+		SetObject: &model.SetObject{
+			Workload: anyWorkload{}, StatusCurrent: true, Revision: wanted, Template: model.Template{Images: []string{wanted}, Containers: containers},
 		},
 		Slots: []*model.Pod{{Revision: revision, Terminating: terminating, Shared: &model.Shared{Images: []string{running}, Containers: containers}}},
 	}

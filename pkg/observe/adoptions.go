@@ -23,7 +23,7 @@ func CheckAdoptions(cfg *config.Config) error {
 		for _, key := range slices.Sorted(maps.Keys(adoption.Annotations)) {
 			err := fmt.Errorf("the daemon reads no such annotation; it reads %s", strings.Join(known, ", "))
 			if at := slices.Index(known, key); at >= 0 {
-				err = settings[at].parse(&model.Set{StatefulSet: &model.StatefulSet{}, Cluster: &model.Cluster{}}, strings.TrimSpace(adoption.Annotations[key]))
+				err = settings[at].parse(&model.Set{SetObject: &model.SetObject{}, Cluster: &model.Cluster{}}, strings.TrimSpace(adoption.Annotations[key]))
 			}
 			if err != nil {
 				problems = append(problems, fmt.Errorf("adopt[%d].annotations.%s: %w", i, key, err))

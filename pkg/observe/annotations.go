@@ -202,10 +202,10 @@ func Sizes(text string) (map[string]int64, error) {
 }
 
 func parseRelease(set *model.Set, text string) error {
-	policy := model.ReleasePolicy(text)
-	if policy != model.ReleaseNodeGone && policy != model.ReleaseCordoned {
-		return fmt.Errorf("%q is neither %s nor %s", text, model.ReleaseNodeGone, model.ReleaseCordoned)
+	policy := model.DiskPolicy(text)
+	if policy != model.DisksOfGoneNode && policy != model.DisksOfCordonedNode {
+		return fmt.Errorf("%q is neither %s nor %s", text, model.DisksOfGoneNode, model.DisksOfCordonedNode)
 	}
-	set.Release = policy
+	set.GivesUpDisks = policy
 	return nil
 }

@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/trino-rollout/trino-rollout/development/harness/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
@@ -17,7 +17,7 @@ import (
 // settings has everything that an annotation can set.
 func settings(set *model.Set) string {
 	return fmt.Sprintf("max=%d tolerate=%d paused=%t after=%v backends=%v expedited=%t sizes=%v release=%s.",
-		set.MaxUnavailable, set.Tolerate, set.Paused, set.After, set.Cluster.Backends, !set.Cluster.ExpediteUntil.IsZero(), set.Sizes, set.Release)
+		set.MaxUnavailable, set.Tolerate, set.Paused, set.After, set.Cluster.Backends, !set.Cluster.ExpediteUntil.IsZero(), set.Sizes, set.GivesUpDisks)
 }
 
 var annotations = []struct{ key, value, want, warning string }{
@@ -76,7 +76,7 @@ func FuzzAnnotations(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which uint8, value string) {
 		snap := annotated(annotations[int(which)%len(annotations)].key, value)
 		set := snap.Sets[0]
-		if set.MaxUnavailable < 1 || set.Tolerate < 0 || len(snap.Warnings) > 0 && (set.MaxUnavailable > 3 || set.Tolerate > 2 || len(set.Sizes) > 0 || set.Release != "") {
+		if set.MaxUnavailable < 1 || set.Tolerate < 0 || len(snap.Warnings) > 0 && (set.MaxUnavailable > 3 || set.Tolerate > 2 || len(set.Sizes) > 0 || set.GivesUpDisks != "") {
 			t.Fatalf("%q gives %s", value, settings(set))
 		}
 		if p := plan.Next(snap, nil); len(p.Restarts) > set.MaxUnavailable || p.Reason.None() {

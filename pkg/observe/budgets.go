@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/directory"
+	"github.com/trino-rollout/trino-rollout/pkg/controller/directory"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -178,16 +178,16 @@ func (in *source) cover(snap *model.Snapshot) {
 
 // neighbours seats the sets outside the group that one of its budgets might select. Beside many groups, few are.
 func (in *source) neighbours(snap *model.Snapshot, covering []*model.Coverage) (found []*model.Set) {
-	if !slices.ContainsFunc(in.watched.All, func(set *model.StatefulSet) bool { return !in.own(set) }) {
+	if !slices.ContainsFunc(in.watched.All, func(set *model.SetObject) bool { return !in.own(set) }) {
 		return nil
 	}
-	seated := map[*model.StatefulSet]bool{}
+	seated := map[*model.SetObject]bool{}
 	for _, coverage := range covering {
 		for _, other := range in.watched.MayHave(needed(coverage.Budget)) {
 			if seated[other] || other.Namespace != coverage.Namespace || other.Replicas > maxSlots || in.own(other) {
 				continue
 			}
-			set := &model.Set{StatefulSet: other}
+			set := &model.Set{SetObject: other}
 			in.fill(&model.Snapshot{Now: snap.Now}, set)
 			found, seated[other] = append(found, set), true
 		}

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
+	"github.com/trino-rollout/trino-rollout/development/harness/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
 )
@@ -61,7 +61,7 @@ type counting struct {
 
 func (c *counting) Version() uint64 { return c.version }
 
-func (c *counting) Sets() []*model.StatefulSet {
+func (c *counting) Sets() []*model.SetObject {
 	c.lists++
 	return c.Fleet.Sets()
 }

@@ -23,7 +23,7 @@ func (in *source) findClaimed(snap *model.Snapshot) {
 	var sets []*model.Set
 	for _, set := range in.others() {
 		if gatewayOf(set.Group()) == own {
-			sets = append(sets, &model.Set{StatefulSet: set, Role: role(set)})
+			sets = append(sets, &model.Set{SetObject: set, Role: role(set)})
 		}
 	}
 	arrange(others, sets)

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/volumes"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/volumes"
 )
 
 func (s *Storage) readSet(ctx context.Context, set *model.Set, intent model.Resize) model.SetStorage {
@@ -32,7 +32,7 @@ func (s *Storage) readClaims(ctx context.Context, found *model.SetStorage) error
 	}
 	found.Claims, found.Expands = map[model.Key]*model.Claim{}, map[string]bool{}
 	for _, claim := range listed {
-		if _, ok := volumes.TemplateOf(set.StatefulSet, claim.Key); ok {
+		if _, ok := volumes.TemplateOf(set.SetObject, claim.Key); ok {
 			found.Claims[claim.Key] = claim
 		}
 	}

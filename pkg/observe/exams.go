@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/exam"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/trino"
+	"github.com/trino-rollout/trino-rollout/pkg/trino/exam"
 )
 
 // examine runs one check of a release.

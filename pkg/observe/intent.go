@@ -17,7 +17,7 @@ func withIntent(intent model.Resize, sets []*model.Set) []*model.Set {
 		sets[i].Recreating = !intent.Shelved || sets[i].Deleting && sets[i].UID == intent.UID
 	case intent.Outline.Replicas <= maxSlots:
 		absent := intent.StandIn()
-		sets = append(sets, &model.Set{StatefulSet: absent, Role: role(absent), Recreating: true})
+		sets = append(sets, &model.Set{SetObject: absent, Role: role(absent), Recreating: true})
 	}
 	return sets
 }

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/directory"
+	"github.com/trino-rollout/trino-rollout/pkg/controller/directory"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -21,7 +21,7 @@ type Cache interface {
 	// Unreadable says why something that is watched cannot be read. It is none once all is synced.
 	Unreadable() model.Reason
 	// Sets lists every set of the watched namespaces, in a group or not.
-	Sets() []*model.StatefulSet
+	Sets() []*model.SetObject
 	// Pods lists the pods that are named after a set, by ascending ordinal.
 	Pods(set model.Key) []*model.Pod
 	Budgets() []*model.Budget
@@ -32,7 +32,7 @@ type Cache interface {
 // API reads live.
 type API interface {
 	ReadLedger(ctx context.Context, group string) (model.Record, error)
-	ListSets(ctx context.Context, group string) ([]*model.StatefulSet, error)
+	ListSets(ctx context.Context, group string) ([]*model.SetObject, error)
 	// GetPod returns nil for a pod that does not exist.
 	GetPod(ctx context.Context, pod model.Key) (*model.Pod, error)
 }
@@ -45,7 +45,7 @@ type Options struct {
 	// Parallel is how many live reads may run at once; with less than 2 they run in the caller's goroutine.
 	Parallel int
 	// Preview may stand another set in for each cached one. It is only for those who never act on a snapshot.
-	Preview func(*model.StatefulSet) *model.StatefulSet
+	Preview func(*model.SetObject) *model.SetObject
 }
 
 // Observer makes snapshots. From one to the next it remembers only what admission makes of images, and the
@@ -78,7 +78,7 @@ func (o *Observer) readDirectory() *directory.Directory {
 	return directory.New(sets, o.cachedPods)
 }
 
-func (o *Observer) cachedPods(set *model.StatefulSet) []*model.Pod {
+func (o *Observer) cachedPods(set *model.SetObject) []*model.Pod {
 	if set.Workload == nil {
 		return o.opts.Cache.Pods(set.Key)
 	}
@@ -105,7 +105,7 @@ func (o *Observer) Groups() []string {
 func (o *Observer) Cached(cfg *config.Config, group string) *model.Snapshot {
 	in := source{cache: o.opts.Cache, record: o.opts.Cache.Ledger(group), ledgers: &o.ledgers, admitted: &o.admitted}
 	in.watched = o.directory()
-	in.sets, in.own = in.watched.ByGroup[group], func(set *model.StatefulSet) bool { return set.Group() == group }
+	in.sets, in.own = in.watched.ByGroup[group], func(set *model.SetObject) bool { return set.Group() == group }
 	return in.snapshot(cfg, group, o.opts.Now())
 }
 
@@ -162,8 +162,8 @@ func (o *Observer) live(ctx context.Context, record model.Record, cached *model.
 		}
 	}
 	in.watched = o.directory()
-	in.own = func(set *model.StatefulSet) bool {
-		return member[set.Key] && slices.ContainsFunc(in.sets, func(own *model.StatefulSet) bool { return own.Key == set.Key && own.Kind() == set.Kind() })
+	in.own = func(set *model.SetObject) bool {
+		return member[set.Key] && slices.ContainsFunc(in.sets, func(own *model.SetObject) bool { return own.Key == set.Key && own.Kind() == set.Kind() })
 	}
 	snap := in.snapshot(cached.Config, cached.Group, o.opts.Now())
 	snap.Readings = cached.Readings

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
 )
 
 func parseRestart(set *model.Set, text string) (err error) {
@@ -63,7 +63,7 @@ func aimUndone(snap *model.Snapshot, cluster *model.Cluster) {
 		good, known := v.Good[set.Name]
 		return known && set.Revision != good.Revision
 	}
-	aims, stuck := map[*model.Set]*model.StatefulSet{}, false
+	aims, stuck := map[*model.Set]*model.SetObject{}, false
 	for _, set := range cluster.Sets {
 		if !stillBad(set) {
 			continue
@@ -83,7 +83,7 @@ func aimUndone(snap *model.Snapshot, cluster *model.Cluster) {
 		return
 	}
 	for set, aimed := range aims {
-		set.StatefulSet, set.Undone = aimed, true
+		set.SetObject, set.Undone = aimed, true
 	}
 	//guard:undo-templates-first
 	if slices.ContainsFunc(cluster.Sets, stillBad) {

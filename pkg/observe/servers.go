@@ -9,9 +9,9 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/gateway"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/exam"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/trino"
+	"github.com/trino-rollout/trino-rollout/pkg/trino/exam"
 )
 
 // Servers asks one group's coordinators and gateway beside the loop, and remembers what they last said.

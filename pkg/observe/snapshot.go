@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/directory"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/statefulset"
+	"github.com/trino-rollout/trino-rollout/pkg/controller/directory"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 // The largest group: what fits a ledger, and a pass that stays quick.
@@ -27,13 +27,13 @@ type source struct {
 	ledgers  *ledger.Reader
 	admitted *admitted
 	// sets are in the group. watched has every cached set, and own tells those that sets stands for from the rest.
-	sets    []*model.StatefulSet
+	sets    []*model.SetObject
 	watched *directory.Directory
-	own     func(*model.StatefulSet) bool
+	own     func(*model.SetObject) bool
 	// live has the pods that were read live, with nil for one that does not exist.
 	live map[model.Key]*model.Pod
 	// whole has the pods of the sets that were read live as a whole.
-	whole map[*model.StatefulSet][]*model.Pod
+	whole map[*model.SetObject][]*model.Pod
 }
 
 func (in *source) snapshot(cfg *config.Config, group string, now time.Time) *model.Snapshot {
@@ -67,7 +67,7 @@ func (in *source) snapshot(cfg *config.Config, group string, now time.Time) *mod
 
 	sets := make([]*model.Set, len(in.sets))
 	for i, set := range in.sets {
-		sets[i] = &model.Set{StatefulSet: set, Role: role(set)}
+		sets[i] = &model.Set{SetObject: set, Role: role(set)}
 	}
 	arrange(snap, withIntent(snap.Ledger.Resize, sets))
 	for _, set := range snap.Sets {
@@ -92,7 +92,7 @@ func (in *source) snapshot(cfg *config.Config, group string, now time.Time) *mod
 	return snap
 }
 
-func role(set *model.StatefulSet) model.Role {
+func role(set *model.SetObject) model.Role {
 	if strings.EqualFold(cmp.Or(set.Labels[model.LabelRole], set.Labels[model.LabelComponent]), string(model.Coordinator)) {
 		return model.Coordinator
 	}
@@ -151,7 +151,7 @@ func (in *source) pods(set model.Key) []*model.Pod {
 }
 
 // others lists the sets outside the group.
-func (in *source) others() []*model.StatefulSet {
+func (in *source) others() []*model.SetObject {
 	return slices.DeleteFunc(slices.Clone(in.watched.All), in.own)
 }
 

@@ -8,9 +8,9 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/action"
+	"github.com/trino-rollout/trino-rollout/pkg/controller/action"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/volumes"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/volumes"
 )
 
 const (
@@ -147,7 +147,7 @@ func (s *Storage) prepare(ctx context.Context, snap *model.Snapshot, intended []
 func storageSubject(snap *model.Snapshot, needs volumes.Needs) string {
 	var text []byte
 	for _, set := range needs.Sets {
-		text = fmt.Append(text, set.Key, set.UID, set.Generation, set.Observed, set.Deleting, set.ReadyReplicas, set.Sizes)
+		text = fmt.Append(text, set.Key, set.UID, set.Generation, set.StatusCurrent, set.Deleting, set.ReadyReplicas, set.Sizes)
 		if set.Key == snap.Ledger.Resize.Set {
 			text = fmt.Append(text, set.ResourceVersion, snap.Ledger.Resize.ResourceVersion)
 		}

@@ -10,13 +10,13 @@ import (
 
 // WorkloadCache is a Cache that also has sets with a Workload.
 type WorkloadCache interface {
-	PodsOf(set *model.StatefulSet) []*model.Pod
+	PodsOf(set *model.SetObject) []*model.Pod
 }
 
 // WorkloadAPI is an API that also lists sets with a Workload.
 type WorkloadAPI interface {
 	// ReadSet returns the set as the objects that it controls show it now, with all of its pods.
-	ReadSet(ctx context.Context, set *model.StatefulSet) (*model.StatefulSet, []*model.Pod, error)
+	ReadSet(ctx context.Context, set *model.SetObject) (*model.SetObject, []*model.Pod, error)
 }
 
 // counted finds the set with a Workload that a name belongs to: a slot's, a pod's, a hold's or its own.
@@ -44,7 +44,7 @@ func (o *Observer) readWhole(ctx context.Context, in *source, cached *model.Snap
 			strangers = append(strangers, name)
 		}
 	}
-	in.whole = map[*model.StatefulSet][]*model.Pod{}
+	in.whole = map[*model.SetObject][]*model.Pod{}
 	var mu sync.Mutex
 	var reads []func() error
 	for i, set := range in.sets {
@@ -65,7 +65,7 @@ func (o *Observer) readWhole(ctx context.Context, in *source, cached *model.Snap
 	return o.all(reads)
 }
 
-func (in *source) podsOf(set *model.StatefulSet) []*model.Pod {
+func (in *source) podsOf(set *model.SetObject) []*model.Pod {
 	//guard:live-count
 	if pods, read := in.whole[set]; read {
 		return pods
@@ -75,10 +75,10 @@ func (in *source) podsOf(set *model.StatefulSet) []*model.Pod {
 
 // seat has a Workload fill its set, and notes the names that it has given.
 func (in *source) seat(snap *model.Snapshot, set *model.Set) {
-	_, fresh := in.whole[set.StatefulSet]
-	pods := in.podsOf(set.StatefulSet)
+	_, fresh := in.whole[set.SetObject]
+	pods := in.podsOf(set.SetObject)
 	if named := set.Workload.Named(snap.Ledger.Revisions[set.Key], snap.Ledger.Verdict(set.Cluster.Key)); named != nil {
-		set.StatefulSet = named
+		set.SetObject = named
 	}
 	set.Workload.Seat(set, pods, &snap.Ledger, snap.Now)
 	if snap.Seats == nil {
@@ -101,7 +101,7 @@ func (in *source) findHeldWithoutOrdinal(snap *model.Snapshot, hold model.Hold) 
 	if seat, ok := snap.Seats[hold.Pod]; ok {
 		return seat.Set.At(seat.Ordinal)
 	}
-	var set *model.StatefulSet
+	var set *model.SetObject
 	for _, other := range slices.Concat(in.others(), in.sets) {
 		if other.Workload != nil && other.Key == hold.Owner() {
 			set = other
@@ -121,8 +121,8 @@ func (in *source) findHeldWithoutOrdinal(snap *model.Snapshot, hold model.Hold) 
 }
 
 // sameName says why a group cannot have two sets of one name, which only their kinds tell apart.
-func sameName(sets []*model.StatefulSet) model.Reason {
-	if !slices.ContainsFunc(sets, func(set *model.StatefulSet) bool { return set.Workload != nil }) {
+func sameName(sets []*model.SetObject) model.Reason {
+	if !slices.ContainsFunc(sets, func(set *model.SetObject) bool { return set.Workload != nil }) {
 		return model.Reason{}
 	}
 	seen := make(map[model.Key]bool, len(sets))

@@ -2,7 +2,7 @@ package plan
 
 import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
 )
 
 // AtOnce is how many of a set's pods will restart together, when their time comes. It is for one goroutine at a time.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
+	"github.com/trino-rollout/trino-rollout/development/harness/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"

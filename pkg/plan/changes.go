@@ -46,7 +46,7 @@ func changes(c *Cluster, v, old *model.Verdict) []string {
 		}
 	}
 	for _, s := range c.Sets {
-		now, good := s.Newest(), v.Good[s.Name]
+		now, good := s.Wanted(), v.Good[s.Name]
 		if now.Restart > good.Restart {
 			add(restartChange)
 		}

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/turn"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/promotion"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
 )
 
 // trackConfigs stores what the snapshot has seen of each set's ConfigMaps, and sees to their copies.

@@ -12,7 +12,7 @@ func (s *site) keepDebts() {
 	s.readings = func() model.Readings {
 		readings := s.read()
 		if s.plan != nil {
-			readings.Debts = s.plan.Debts
+			readings.OffBackends = s.plan.OffBackends
 		}
 		return readings
 	}
@@ -41,8 +41,8 @@ func TestATurnThatTheLedgerLosesIsTakenUpAgain(t *testing.T) {
 			clear(s.faults)
 			s.waits(model.CodeNotRouted, "")
 			s.told("a false, a true")
-			if len(s.plan.Debts) > 0 {
-				t.Errorf("still owes %v", s.plan.Debts)
+			if len(s.plan.OffBackends) > 0 {
+				t.Errorf("still owes %v", s.plan.OffBackends)
 			}
 		})
 	}
@@ -52,7 +52,7 @@ func TestADeactivationThatGotNoAnswerIsWaitedOut(t *testing.T) {
 	s := drawSite(t, "a:o/N b:o/N")
 	s.keepDebts()
 	s.restarts("")
-	s.plan.Debts[0].Unanswered = s.Now
+	s.plan.OffBackends[0].Unanswered = s.Now
 	s.quiet()
 	s.finish("aC")
 	s.backend("a").Routed = true

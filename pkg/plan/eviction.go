@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/safety"
-	"github.com/trino-rollout/trino-rollout/pkg/turn"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
 
 // Eviction is a request to evict a pod.
@@ -20,8 +20,8 @@ type Eviction struct {
 
 func (e Eviction) isForAnother(pod *model.Pod) bool { return e.UID != "" && e.UID != pod.UID }
 
-// Verdict is the answer to an Eviction.
-type Verdict struct {
+// Answer is the answer to an Eviction.
+type Answer struct {
 	// Reason is none where the eviction may go ahead.
 	Reason model.Reason
 	// Set is nil where the pod has no slot in the group.
@@ -36,7 +36,7 @@ type Verdict struct {
 
 // Evictions decides requests in order; each that is allowed counts against the next.
 // Only a no may be given from a cached snapshot. A yes holds once the Change from a live one is stored.
-func Evictions(snap *model.Snapshot, requests []Eviction) (model.Change, []Verdict) {
+func Evictions(snap *model.Snapshot, requests []Eviction) (model.Change, []Answer) {
 	return evictions(snap, turn.New(snap, nil), requests)
 }
 
@@ -47,12 +47,12 @@ func EvictionQuestions(snap *model.Snapshot, requests []Eviction) []model.Questi
 	return trino.Questions
 }
 
-func evictions(snap *model.Snapshot, trino *turn.Planner, requests []Eviction) (model.Change, []Verdict) {
+func evictions(snap *model.Snapshot, trino *turn.Planner, requests []Eviction) (model.Change, []Answer) {
 	change := model.Change{Ledger: snap.Ledger.Clone()}
 	ledger := &change.Ledger
 	trackScaling(snap, ledger)
 	fleet := safety.Assess(snap, ledger)
-	verdicts := make([]Verdict, len(requests))
+	verdicts := make([]Answer, len(requests))
 	held := false
 	for i, request := range requests {
 		change.Confirm = append(change.Confirm, request.Pod)
@@ -65,9 +65,9 @@ func evictions(snap *model.Snapshot, trino *turn.Planner, requests []Eviction) (
 	return change, verdicts
 }
 
-func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, trino *turn.Planner, request Eviction) Verdict {
+func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, trino *turn.Planner, request Eviction) Answer {
 	set, ordinal := snap.Slot(request.Pod)
-	verdict := Verdict{Set: set, Reason: snap.Unknown}
+	verdict := Answer{Set: set, Reason: snap.Unknown}
 	if !snap.Unknown.None() {
 		return verdict
 	}
@@ -125,15 +125,15 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, trin
 }
 
 // withoutSlot lets a stranger go. A set's spare pod may be counted at any moment, and no hold could record its eviction.
-func withoutSlot(snap *model.Snapshot, key model.Key) Verdict {
+func withoutSlot(snap *model.Snapshot, key model.Key) Answer {
 	for _, set := range snap.Sets {
 		spare := func(pod *model.Pod) bool { return pod.Name == key.Name && !snap.Broken(pod) }
 		//guard:spare-pod
 		if set.Namespace == key.Namespace && slices.ContainsFunc(set.Surplus, spare) {
-			return Verdict{Set: set, Reason: model.Because(model.CodeRestarting, "pod %s replaces one that has not gone yet, or %s is scaling down", key.Name, set.Name)}
+			return Answer{Set: set, Reason: model.Because(model.CodeRestarting, "pod %s replaces one that has not gone yet, or %s is scaling down", key.Name, set.Name)}
 		}
 	}
-	return Verdict{}
+	return Answer{}
 }
 
 // holdUnready keeps the slot of a pod down that is starting or at work, though its eviction needs no room. Should the pod turn
@@ -184,7 +184,7 @@ func askInService(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Flee
 }
 
 // untilDrained refuses until the leader has found the pod's cluster out of the gateway and idle.
-func untilDrained(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, req safety.Request, note *model.Note) model.Reason {
+func untilDrained(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, req safety.Request, note *model.RefusedEviction) model.Reason {
 	if t := ledger.Turn(req.Set.Cluster.Key); t != nil {
 		//guard:coordinator-eviction=true
 		if t.Step == model.StepRestart && recent(snap, t.Cleared, clearedLife) {

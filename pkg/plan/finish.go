@@ -3,9 +3,9 @@ package plan
 import (
 	"slices"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/holdstate"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/holdstate"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
 )
 
 // A cluster that stops half way may have workers of one version and a coordinator of another, and run no query.
@@ -56,7 +56,7 @@ func (p *planner) untried(jobs []job) model.Reason {
 	var no model.Reason
 	for _, j := range jobs {
 		pods := []*model.Pod{j.pod}
-		if j.cause == model.CauseEviction || p.snap.Readings.Trials == nil {
+		if j.cause == model.CauseEviction || p.snap.Readings.DryRuns == nil {
 			continue
 		} else if j.cause == model.CauseRollout && !j.unsent && j.pod == j.set.due[0] {
 			pods = j.set.due[:min(len(j.set.due), trialsPerSet)]
@@ -65,9 +65,9 @@ func (p *planner) untried(jobs []job) model.Reason {
 			return refused
 		}
 		for _, pod := range pods {
-			p.Trials = append(p.Trials, model.Restart{Set: j.set.Set, Pod: pod})
+			p.DryRuns = append(p.DryRuns, model.Restart{Set: j.set.Set, Pod: pod})
 			//guard:try-deletes-first
-			if _, answered := p.snap.Readings.Trials[pod.UID]; !answered {
+			if _, answered := p.snap.Readings.DryRuns[pod.UID]; !answered {
 				no = model.Because(model.CodeTurn, "asking the API server whether the pods of cluster %s may be deleted", j.set.cluster.Name)
 			}
 		}
@@ -77,12 +77,12 @@ func (p *planner) untried(jobs []job) model.Reason {
 
 // undeletable names a pod that the API server would not delete, and has it asked again.
 func (p *planner) undeletable(s *Set, pods []*model.Pod) model.Reason {
-	if len(p.snap.Readings.Trials) == 0 {
+	if len(p.snap.Readings.DryRuns) == 0 {
 		return model.Reason{}
 	}
 	for _, pod := range pods {
-		if trial := p.snap.Readings.Trials[pod.UID]; trial.Err != "" {
-			p.Trials = append(p.Trials, model.Restart{Set: s.Set, Pod: pod})
+		if trial := p.snap.Readings.DryRuns[pod.UID]; trial.Err != "" {
+			p.DryRuns = append(p.DryRuns, model.Restart{Set: s.Set, Pod: pod})
 			return model.Because(model.CodeDeleteRefused, "cluster %s is not restarted, since its pod %s cannot be deleted: %s", s.cluster.Name, pod.Name, trial.Err)
 		}
 	}
@@ -92,7 +92,7 @@ func (p *planner) undeletable(s *Set, pods []*model.Pod) model.Reason {
 // withdrawn reports a turn's hold whose delete the API server has refused. Keeping it would keep the cluster out for
 // ever. A frozen replica may still send that delete, but it would meet the same refusal.
 func (p *planner) withdrawn(hold model.Hold) bool {
-	trial := p.snap.Readings.Trials[hold.UID]
+	trial := p.snap.Readings.DryRuns[hold.UID]
 	// A refusal that was heard late says nothing about a later hold on the same pod.
 	if trial.Refused.IsZero() || !trial.Refused.Equal(hold.At) || hold.Cause == model.CauseRepair || holdstate.Of(&hold, p.snap.Held[hold.Pod]) != holdstate.Unsent {
 		return false

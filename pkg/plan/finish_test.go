@@ -47,17 +47,17 @@ func TestATurnLooksAtEveryWorkersBudget(t *testing.T) {
 }
 
 // admit has the API server answer dry runs: yes, but for the pods in denied.
-func (s *site) admit(denied map[string]model.Trial) {
+func (s *site) admit(denied map[string]model.DryRun) {
 	s.readings = func() model.Readings {
 		readings := s.read()
-		readings.Trials = map[string]model.Trial{}
+		readings.DryRuns = map[string]model.DryRun{}
 		if s.plan != nil {
-			for _, tried := range s.plan.Trials {
-				readings.Trials[tried.Pod.UID] = model.Trial{}
+			for _, tried := range s.plan.DryRuns {
+				readings.DryRuns[tried.Pod.UID] = model.DryRun{}
 			}
 		}
 		for name, trial := range denied {
-			readings.Trials[s.Pod(name).UID] = trial
+			readings.DryRuns[s.Pod(name).UID] = trial
 		}
 		return readings
 	}
@@ -67,13 +67,13 @@ func TestATurnTriesItsDeletesFirst(t *testing.T) {
 	s := drawSite(t, "a:o/oo b:N/N")
 	s.readings = func() model.Readings {
 		unanswered := s.read()
-		unanswered.Trials = map[string]model.Trial{}
+		unanswered.DryRuns = map[string]model.DryRun{}
 		return unanswered
 	}
 	s.waits(model.CodeTurn, "may be deleted")
-	denied := map[string]model.Trial{}
+	denied := map[string]model.DryRun{}
 	s.admit(denied)
-	denied["a-worker-0"] = model.Trial{Err: "denied by policy"}
+	denied["a-worker-0"] = model.DryRun{Err: "denied by policy"}
 	s.waits(model.CodeDeleteRefused, "a-worker-0 cannot be deleted: denied by policy")
 	s.told("")
 	clear(denied)
@@ -83,7 +83,7 @@ func TestATurnTriesItsDeletesFirst(t *testing.T) {
 
 func TestAClusterGoesBackWhenItsDeleteIsRefused(t *testing.T) {
 	s := drawSite(t, "a:o/N b:N/N")
-	denied := map[string]model.Trial{}
+	denied := map[string]model.DryRun{}
 	s.admit(denied)
 	s.restarts("")
 	s.restarts("")
@@ -95,7 +95,7 @@ func TestAClusterGoesBackWhenItsDeleteIsRefused(t *testing.T) {
 		t.Fatalf("restarts %v, want the coordinator", p.Restarts)
 	}
 	s.Store(p.Ledger)
-	denied["a-coordinator-0"] = model.Trial{Err: "denied by policy", Refused: s.Now}
+	denied["a-coordinator-0"] = model.DryRun{Err: "denied by policy", Refused: s.Now}
 	s.waits(model.CodeNotRouted, "")
 	s.backend("a").Routed = true
 	s.waits(model.CodeDeleteRefused, "denied by policy")

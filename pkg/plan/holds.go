@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/holdstate"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/safety"
-	"github.com/trino-rollout/trino-rollout/pkg/turn"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/holdstate"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
 
 const (
@@ -72,7 +72,7 @@ func (p *planner) serves(set *model.Set, pod *model.Pod) bool {
 		return true
 	}
 	// Where either of them has a newer template, the hold would only keep that fix away.
-	mendable := coordinatorOutdated(set.Cluster) || set.OnDelete && set.Judged() && set.Outdated(pod)
+	mendable := coordinatorOutdated(set.Cluster) || set.OnDelete && set.Observed() && set.Outdated(pod)
 	return p.trino.Counts(set.Cluster, pod) || mendable && p.trino.Overdue(pod)
 }
 
@@ -113,7 +113,7 @@ func hold(ledger *model.Ledger, ordinal int, next model.Hold) model.Reason {
 		scale.Added = slices.DeleteFunc(slices.Clone(scale.Added), func(added int) bool { return added == ordinal })
 		ledger.Scales[set] = scale
 	}
-	ledger.Notes = slices.DeleteFunc(ledger.Notes, func(note model.Note) bool { return note.Pod == next.Pod || note.UID == next.UID })
+	ledger.Evictions = slices.DeleteFunc(ledger.Evictions, func(note model.RefusedEviction) bool { return note.Pod == next.Pod || note.UID == next.UID })
 	return model.Reason{}
 }
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
+	"github.com/trino-rollout/trino-rollout/development/harness/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
@@ -146,7 +146,7 @@ func TestALateNoteOfAnEvictionSparesTheSuccessor(t *testing.T) {
 	r.hold(model.CauseRollout, "b-worker-0")
 	_, verdicts := plan.Evictions(r.Snapshot(), []plan.Eviction{{Pod: picture.Key("a-worker-0")}})
 	noted := func() int {
-		return len(plan.NoteRefusals(r.Snapshot(), []plan.Eviction{verdicts[0].Refused}).Ledger.Notes)
+		return len(plan.NoteRefusals(r.Snapshot(), []plan.Eviction{verdicts[0].Refused}).Ledger.Evictions)
 	}
 	if !verdicts[0].Note || noted() != 1 {
 		t.Fatalf("the refusal is not noted: %+v", verdicts[0])
@@ -154,7 +154,7 @@ func TestALateNoteOfAnEvictionSparesTheSuccessor(t *testing.T) {
 	if r.Put("a-worker-0", 'N'); noted() != 0 {
 		t.Error("the successor has got the note")
 	}
-	if notes := plan.NoteRefusals(r.Snapshot(), []plan.Eviction{{Pod: picture.Key("a-worker-0")}}).Ledger.Notes; len(notes) != 1 || notes[0].UID != r.Pod("a-worker-0").UID {
+	if notes := plan.NoteRefusals(r.Snapshot(), []plan.Eviction{{Pod: picture.Key("a-worker-0")}}).Ledger.Evictions; len(notes) != 1 || notes[0].UID != r.Pod("a-worker-0").UID {
 		t.Errorf("by name alone, the notes are %+v", notes)
 	}
 }

@@ -67,9 +67,9 @@ func TestScalingDoesNotThrowAwayAProbe(t *testing.T) {
 		return readings
 	}
 	s.pass(5 * time.Second)
-	s.Set("a-worker").Replicas, s.Set("a-worker").Observed = 3, false
+	s.Set("a-worker").Replicas, s.Set("a-worker").StatusCurrent = 3, false
 	s.restarts("")
-	s.Set("a-worker").Observed, s.uncounted["a-worker-2"] = true, true
+	s.Set("a-worker").StatusCurrent, s.uncounted["a-worker-2"] = true, true
 	s.Put("a-worker-2", 'N')
 	s.Pod("a-worker-2").Since = s.Now
 	s.restarts("")

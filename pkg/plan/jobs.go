@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
 )
 
 // unsentPatience lets the cache show a delete that was sent, before it is taken for lost.
@@ -62,7 +62,7 @@ func (p *planner) requestedJobs(s *Set) []job {
 	no := p.firstShut(requests, s, pods).Reason
 	// A turn that is not for a rollout restarts no outdated pod, so there is none to wait behind.
 	t := p.ledger.Turn(s.cluster.Key)
-	if !s.Judged() {
+	if !s.Observed() {
 		no = no.Or(s.cluster.unsettled)
 	} else if s.rolls() && (t == nil || t.Cause == model.CauseRollout) && !reasons.Is(p.firstShut(rollouts, s, s.due).Code, reasons.Long) {
 		return nil // The outdated pods go first, and have a reason of their own.
@@ -152,7 +152,7 @@ func (p *planner) wave(jobs []job, standing safety.Standing, confirm func(job) m
 func (p *planner) reserve(j job) {
 	p.fleet.Reserve(j.set.Set, j.pod.Ordinal)
 	p.reservations++
-	evictions := len(p.ledger.Notes) > 0 || slices.ContainsFunc(p.ledger.Holds, func(h model.Hold) bool { return h.Cause == model.CauseEviction })
+	evictions := len(p.ledger.Evictions) > 0 || slices.ContainsFunc(p.ledger.Holds, func(h model.Hold) bool { return h.Cause == model.CauseEviction })
 	if evictions && !p.evictionsServed && p.ledger.Reserved == (model.Key{}) {
 		p.ledger.Reserved = j.key()
 	}

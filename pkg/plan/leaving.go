@@ -3,11 +3,11 @@ package plan
 import (
 	"slices"
 
-	"github.com/trino-rollout/trino-rollout/pkg/adopt"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/promotion"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/adopt"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
 )
 
 // seeOff lets the leaving sets go, all at once: until the last of them has rolled, it needs the others to stand in.
@@ -60,7 +60,7 @@ func (p *planner) departsAfter(s *Set, busy *Cluster) model.Reason {
 // hasNothingLeft reports a cluster that Kubernetes would leave alone, and on which no turn relies.
 func (p *planner) hasNothingLeft(c *Cluster) bool {
 	unfinished := func(s *Set) bool {
-		return !s.untidy.None() || len(s.Requested) > 0 || adopt.Releasable(s.StatefulSet, configmaps.Pods(s.Set), *p.ledger) != nil
+		return !s.untidy.None() || len(s.Requested) > 0 || adopt.Releasable(s.SetObject, configmaps.Pods(s.Set), *p.ledger) != nil
 	}
 	return c.unsettled.None() && promotion.Unproven(p.ledger, c.Cluster) == "" && p.inFlight(c, anyHold).None() && !slices.ContainsFunc(c.Sets, unfinished)
 }

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 )
 
 const (
@@ -25,9 +25,9 @@ const (
 
 // lapseNotes drops the notes of evictions that are over, and sets aside those whose caller is late.
 func (p *planner) lapseNotes() {
-	all := slices.Concat(p.ledger.Notes, p.ledger.Lapsed)
-	waiting := len(p.ledger.Notes)
-	p.ledger.Notes, p.ledger.Lapsed = nil, nil
+	all := slices.Concat(p.ledger.Evictions, p.ledger.Lapsed)
+	waiting := len(p.ledger.Evictions)
+	p.ledger.Evictions, p.ledger.Lapsed = nil, nil
 	for i, note := range all {
 		set, ordinal := p.snap.Slot(note.Pod)
 		if set == nil {
@@ -36,7 +36,7 @@ func (p *planner) lapseNotes() {
 		switch pod := set.At(ordinal); {
 		case pod == nil || pod.UID != note.UID || pod.Terminating:
 		case i < waiting && !p.timers.Lasted(noteWritten(note), patience(p.snap, set, pod, note)):
-			p.ledger.Notes = append(p.ledger.Notes, note)
+			p.ledger.Evictions = append(p.ledger.Evictions, note)
 		case !p.timers.Lasted(noteWritten(note), slowestRetry):
 			note.Why = ""
 			p.ledger.Lapsed = append(p.ledger.Lapsed, note)
@@ -44,12 +44,12 @@ func (p *planner) lapseNotes() {
 	}
 }
 
-func noteWritten(note model.Note) timer.Key {
+func noteWritten(note model.RefusedEviction) timer.Key {
 	return timer.EvictionNoted.Of(note.UID, note.Last.String())
 }
 
 // patience is how long a note keeps its room, or its cluster's turn, without a retry.
-func patience(snap *model.Snapshot, set *model.Set, pod *model.Pod, note model.Note) time.Duration {
+func patience(snap *model.Snapshot, set *model.Set, pod *model.Pod, note model.RefusedEviction) time.Duration {
 	usual, longest := noteLapse, slowestWorkerRetry
 	if snap.Contacts(set.Cluster) && (set.Role == model.Coordinator || set.Cluster.Replicas(model.Worker) == 1 || snap.HookFault(set, pod) != "") {
 		usual, longest = turnNoteLapse, slowestRetry
@@ -62,9 +62,9 @@ func patience(snap *model.Snapshot, set *model.Set, pod *model.Pod, note model.N
 }
 
 // lastNote returns what is known of earlier attempts to evict a pod, or nil.
-func lastNote(ledger *model.Ledger, pod *model.Pod) *model.Note {
-	for _, notes := range [][]model.Note{ledger.Notes, ledger.Lapsed} {
-		if i := slices.IndexFunc(notes, func(note model.Note) bool { return note.UID == pod.UID }); i >= 0 {
+func lastNote(ledger *model.Ledger, pod *model.Pod) *model.RefusedEviction {
+	for _, notes := range [][]model.RefusedEviction{ledger.Evictions, ledger.Lapsed} {
+		if i := slices.IndexFunc(notes, func(note model.RefusedEviction) bool { return note.UID == pod.UID }); i >= 0 {
 			return &notes[i]
 		}
 	}
@@ -73,7 +73,7 @@ func lastNote(ledger *model.Ledger, pod *model.Pod) *model.Note {
 
 // goesOn reports an attempt that comes about when the caller of a note was expected. A later one may be somebody
 // else's, who has not waited for maxWait.
-func goesOn(snap *model.Snapshot, note *model.Note) bool {
+func goesOn(snap *model.Snapshot, note *model.RefusedEviction) bool {
 	return note != nil && recent(snap, note.Last, min(max(pauseGrowth*note.Pause, slowestWorkerRetry), slowestRetry))
 }
 
@@ -98,9 +98,9 @@ func NoteRefusals(snap *model.Snapshot, refused []Eviction) model.Change {
 }
 
 func noteAttempt(snap *model.Snapshot, ledger *model.Ledger, key model.Key, pod *model.Pod) {
-	next := model.Note{Pod: key, UID: pod.UID, First: snap.Now, Last: snap.Now}
+	next := model.RefusedEviction{Pod: key, UID: pod.UID, First: snap.Now, Last: snap.Now}
 	if last := lastNote(ledger, pod); last != nil {
-		if last == ledger.Note(key) && recent(snap, last.Last, noteRefresh) {
+		if last == ledger.Eviction(key) && recent(snap, last.Last, noteRefresh) {
 			return
 		}
 		//guard:max-wait-goes-on
@@ -111,19 +111,19 @@ func noteAttempt(snap *model.Snapshot, ledger *model.Ledger, key model.Key, pod 
 			next.Pause = pause.Round(time.Second)
 		}
 	}
-	ledger.Lapsed = slices.DeleteFunc(ledger.Lapsed, func(note model.Note) bool { return note.Pod == key })
-	if waiting := ledger.Note(key); waiting != nil {
+	ledger.Lapsed = slices.DeleteFunc(ledger.Lapsed, func(note model.RefusedEviction) bool { return note.Pod == key })
+	if waiting := ledger.Eviction(key); waiting != nil {
 		*waiting = next
-	} else if len(ledger.Notes) < maxNotes {
-		ledger.Notes = append(ledger.Notes, next)
-		ledger.Lapsed = ledger.Lapsed[:min(len(ledger.Lapsed), maxNotes-len(ledger.Notes))]
+	} else if len(ledger.Evictions) < maxNotes {
+		ledger.Evictions = append(ledger.Evictions, next)
+		ledger.Lapsed = ledger.Lapsed[:min(len(ledger.Lapsed), maxNotes-len(ledger.Evictions))]
 	}
 }
 
 // callerLead is how far the clock of the replica that answers a pod's eviction runs ahead of ours.
 // It would take a word that is dated by our own clock for stale.
 func (p *planner) callerLead(pod *model.Pod) time.Duration {
-	for _, note := range p.ledger.Notes {
+	for _, note := range p.ledger.Evictions {
 		if note.UID == pod.UID {
 			return min(max(note.Last.Sub(p.timers.Since(noteWritten(note))), 0), timer.Skew)
 		}

@@ -84,7 +84,7 @@ func TestAnEvictorThatCameBackLongAfterIsANewOne(t *testing.T) {
 	s.wait(15 * time.Minute)
 	s.evicts("a-coordinator-0", model.CodeTurn)
 	s.wait(21 * time.Minute)
-	if left := s.plan.Ledger; len(left.Notes)+len(left.Lapsed) > 0 {
+	if left := s.plan.Ledger; len(left.Evictions)+len(left.Lapsed) > 0 {
 		t.Fatalf("the ledger keeps %+v", left)
 	}
 	s.evicts("a-coordinator-0", model.CodeTurn)

@@ -86,7 +86,7 @@ func TestAClusterThatNeverSettlesLosesItsPlace(t *testing.T) {
 
 func TestASetIsNotJudgedBeforeKubernetesHasSeenIt(t *testing.T) {
 	r := draw(t, "a:N/oL")
-	r.Set("a-worker").Observed = false
+	r.Set("a-worker").StatusCurrent = false
 	r.waits(model.CodeSettling, "has not caught up")
 }
 

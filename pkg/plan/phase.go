@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/turn"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
 
 // phase is how far a cluster has got, and on what terms. Several of its flags can hold at once.

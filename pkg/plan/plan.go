@@ -4,10 +4,10 @@ package plan
 import (
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/safety"
-	"github.com/trino-rollout/trino-rollout/pkg/turn"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
 
 // Plan is what to do about one group now, and how things stand once that is done.
@@ -23,9 +23,9 @@ type Plan struct {
 	Questions []model.Question
 	// Lock is what it wants of the gateway's lock until the next plan.
 	Lock model.LockWish
-	// Trials lists the deletes to try by a dry run, and Debts the backends that must be seen back.
-	Trials []model.Restart
-	Debts  []model.Debt
+	// DryRuns lists the deletes to try by a dry run, and Debts the backends that must be seen back.
+	DryRuns     []model.Restart
+	OffBackends []model.OffBackend
 	// Seen goes into the next plan, which is due at Wake unless that is zero.
 	Seen model.Seen
 	Wake time.Time
@@ -114,7 +114,7 @@ type planner struct {
 // Next plans a group. It changes neither of its arguments.
 func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	timers := model.NewTimers(snap.Now, seen)
-	p := &planner{Plan: &Plan{Snapshot: snap, Debts: snap.Readings.Debts}, snap: snap, taken: map[model.Key]bool{}, timers: timer.On(timers)}
+	p := &planner{Plan: &Plan{Snapshot: snap, OffBackends: snap.Readings.OffBackends}, snap: snap, taken: map[model.Key]bool{}, timers: timer.On(timers)}
 	p.Ledger = snap.Ledger.Clone()
 	p.ledger = &p.Ledger
 	p.trino = turn.New(snap, timers)
@@ -145,7 +145,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 		p.admit()
 		p.tidySets()
 		p.trino.Check(p.ledger)
-		p.Debts = p.trino.Debts(p.ledger)
+		p.OffBackends = p.trino.Debts(p.ledger)
 	}
 	p.summarise()
 

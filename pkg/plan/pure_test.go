@@ -12,8 +12,8 @@ import (
 
 func TestPurePackagesImportNoClientAndReadNoClock(t *testing.T) {
 	pure := []string{
-		"model", "safety", "turn", "volumes", "adopt", "plan",
-		"internal/timer", "internal/reasons", "internal/holdstate", "internal/promotion", "internal/configmaps",
+		"model", "model/reasons", "workload/adopt", "workload/configmaps",
+		"plan", "plan/safety", "plan/turn", "plan/volumes", "plan/timer", "plan/holdstate", "plan/promotion",
 	}
 	allowed := func(path string) bool {
 		if own, ok := strings.CutPrefix(path, "github.com/trino-rollout/trino-rollout/pkg/"); ok {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
 )
 
 // repair replaces the broken pods that are outdated or labelled, so that a broken revision never blocks its own fix.
@@ -42,7 +42,7 @@ func (p *planner) repairPod(s *Set, pod *model.Pod, down safety.Down) model.Reas
 	//guard:repair-after
 	case !p.timers.Reached(p.snap.BrokenAt(pod)):
 		return model.Reason{}
-	case requested && s.Judged():
+	case requested && s.Observed():
 		no = p.firstShut(requests, s, []*model.Pod{pod}).Reason
 	default:
 		no = p.firstShut(repairs, s, []*model.Pod{pod}).Reason

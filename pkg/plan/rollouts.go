@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 )
 
 func templates(c *Cluster) string {
@@ -39,7 +39,7 @@ func (p *planner) settling(c *Cluster) model.Reason {
 	}
 	settled := p.timers.Reached(p.unchangedSince(c).Add(settle))
 	for _, s := range c.Sets {
-		if !s.Judged() {
+		if !s.Observed() {
 			return model.Because(model.CodeSettling, "waiting in case more changes to cluster %s arrive", c.Name).With("Kubernetes has not caught up with the last change to %s", s.Name)
 		}
 	}
@@ -68,7 +68,7 @@ func (p *planner) trackRollouts() {
 		if c == nil {
 			return true
 		}
-		unjudged := slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Judged() })
+		unjudged := slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Observed() })
 		if unjudged || c.verdict.Refused() || !c.checking.None() || c.verdict.Open() && c.verdict.Restarted || c.rolls() || p.phase(c).is(hasTurn) || !p.inFlight(c, func(h *model.Hold) bool { return h.Rollout }).None() {
 			return false
 		}

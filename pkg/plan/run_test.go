@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
+	"github.com/trino-rollout/trino-rollout/development/harness/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
@@ -103,7 +103,7 @@ func (r *run) stall(pod string) {
 }
 
 // evict asks as the webhook does, and writes the note that a refusal asks for.
-func (r *run) evict(pod string) plan.Verdict {
+func (r *run) evict(pod string) plan.Answer {
 	snap := r.Snapshot()
 	snap.Readings = r.readings()
 	change, verdicts := plan.Evictions(snap, []plan.Eviction{{Pod: picture.Key(pod)}})

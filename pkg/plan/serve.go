@@ -3,10 +3,10 @@ package plan
 import (
 	"slices"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/safety"
-	"github.com/trino-rollout/trino-rollout/pkg/turn"
+	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
 
 // serveAll gives rollouts, labels and evictions their go, in a ring that starts after whoever went last.
@@ -165,8 +165,8 @@ func (p *planner) serveEvictions() {
 	p.evictionsServed = true
 	var afterwards *safety.Fleet
 	served := false
-	for i := range p.ledger.Notes {
-		note := &p.ledger.Notes[i]
+	for i := range p.ledger.Evictions {
+		note := &p.ledger.Evictions[i]
 		set, ordinal := p.snap.Slot(note.Pod)
 		s := p.sets[set.Index]
 		j := job{set: s, pod: s.At(ordinal), cause: model.CauseEviction}

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
+	"github.com/trino-rollout/trino-rollout/development/harness/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/promotion"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
 )
 
 // frontier is the first stage that the later ones must wait for, and why. With no reason, there is none.
@@ -33,7 +33,7 @@ func (p *planner) trackStages() {
 			if since, no = p.soakStage(c, since); !no.None() {
 				soaks[c.Key] = since
 			}
-		} else if slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Judged() }) {
+		} else if slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Observed() }) {
 			no = model.Because(model.CodeStage, "waiting for stage %d to finish", c.stage+1).With("cluster %s has just changed", c.Name)
 		}
 		// A stage that is still rolling says more than the soak of one of its clusters.

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/development/harness/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -46,7 +46,7 @@ func TestAStageThatCannotFinishHoldsTheNext(t *testing.T) {
 		},
 		"Kubernetes has not seen its change yet": func(r *run) {
 			r.Put("dev-worker-0", 'N')
-			r.Set("dev-worker").Observed = false
+			r.Set("dev-worker").StatusCurrent = false
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/safety"
-	"github.com/trino-rollout/trino-rollout/pkg/turn"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
 
 // stallPods bounds the pods that a stall records.
@@ -160,7 +160,7 @@ func (p *planner) stall(c *Cluster, t trouble) {
 		// A check that fails blames no template, since a pod that is still outdated may be waiting for the fix.
 		if first && stall.Step != model.StepVerify {
 			blamed[s.Name] = s.ReleaseID()
-		} else if first && s.Judged() && s.Old == 0 {
+		} else if first && s.Observed() && s.Old == 0 {
 			images = append(images, s.Template.Images...)
 		}
 		for _, down := range p.fleet.Down(s.Set) {
@@ -168,7 +168,7 @@ func (p *planner) stall(c *Cluster, t trouble) {
 			case down.Excused:
 			case p.unsent(s.Set, down.Ordinal) && pod.Ready:
 				// It only waits for its delete, which says nothing against its image.
-			case pod == nil || pod.Revision == s.Revision && s.Judged():
+			case pod == nil || pod.Revision == s.Revision && s.Observed():
 				blamed[s.Name], images = s.ReleaseID(), append(images, s.Template.Images...)
 			default:
 				images = append(images, pod.Images...)

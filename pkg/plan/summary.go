@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/safety"
-	"github.com/trino-rollout/trino-rollout/pkg/turn"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
 
 // summarise gives every unfinished set and cluster a reason, and picks the group's.
@@ -59,7 +59,7 @@ func (p *planner) unfinished(s *Set) model.Reason {
 	switch {
 	case !no.None():
 		return no
-	case !s.Judged():
+	case !s.Observed():
 		return s.cluster.unsettled
 	case !s.OnDelete && len(s.due) > 0:
 		return unguarded(s)

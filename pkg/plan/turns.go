@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/safety"
-	"github.com/trino-rollout/trino-rollout/pkg/turn"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
 
 const (
@@ -174,7 +174,7 @@ func (p *planner) turnWork(c *Cluster, t *model.Turn) (map[*Set][]job, turn.Work
 	var work turn.Work
 	rollout := t.Cause == model.CauseRollout
 	for _, s := range c.Sets {
-		if !s.Judged() {
+		if !s.Observed() {
 			work.Waiting = c.unsettled
 		}
 		if !s.rolls() {
@@ -247,7 +247,7 @@ func (p *planner) turnWave(c *Cluster, t *model.Turn, jobs map[*Set][]job) model
 
 // eviction finds a pod of the cluster whose eviction waits for its turn.
 func (p *planner) eviction(c *Cluster) (job, bool) {
-	for _, note := range p.ledger.Notes {
+	for _, note := range p.ledger.Evictions {
 		if set, ordinal := p.snap.Slot(note.Pod); set.Cluster == c.Cluster {
 			j := job{set: p.sets[set.Index], pod: set.At(ordinal), cause: model.CauseEviction}
 			if byTurn, _ := p.removal(j); byTurn {

@@ -42,7 +42,7 @@ func unchangedSinceBad(c *Cluster, v *model.Verdict) bool {
 func halfUndone(c *Cluster, v *model.Verdict) bool {
 	return v.Refused() && !v.Bad.Undo.IsZero() && !v.Bad.Restored && unchangedSinceBad(c, v) && !onGoodTemplates(c, v) &&
 		!slices.ContainsFunc(c.Sets, func(s *Set) bool {
-			return s.Config != v.Sets[s.Name].Config || s.Newest().Restart > v.Sets[s.Name].Restart
+			return s.Config != v.Sets[s.Name].Config || s.Wanted().Restart > v.Sets[s.Name].Restart
 		})
 }
 

@@ -52,7 +52,7 @@ func (p *planner) trackVerdicts() {
 
 // follow returns the verdict on the cluster's newest release that has settled.
 func (p *planner) follow(c *Cluster, old *model.Verdict) *model.Verdict {
-	switch c.unsure = slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Judged() }); {
+	switch c.unsure = slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Observed() }); {
 	case old == nil && c.unsure:
 		return nil
 	case old == nil:
@@ -90,9 +90,9 @@ func (p *planner) follow(c *Cluster, old *model.Verdict) *model.Verdict {
 }
 
 func (p *planner) newVerdict(c *Cluster) *model.Verdict {
-	v := &model.Verdict{Cluster: c.Key, Release: c.ReleaseID(), State: model.VerdictPending, Since: p.snap.Now, Sets: map[string]model.SetRelease{}}
+	v := &model.Verdict{Cluster: c.Key, Release: c.ReleaseID(), State: model.VerdictPending, Since: p.snap.Now, Sets: map[string]model.Version{}}
 	for _, s := range c.Sets {
-		v.Sets[s.Name] = s.Newest()
+		v.Sets[s.Name] = s.Wanted()
 	}
 	return v
 }
@@ -117,21 +117,21 @@ func (p *planner) firstVerdict(c *Cluster) *model.Verdict {
 }
 
 // running returns the release of the set's outdated pods, if it has any.
-func (s *Set) running() (model.SetRelease, bool) {
+func (s *Set) running() (model.Version, bool) {
 	i := slices.IndexFunc(s.Slots, s.Outdated)
 	if i < 0 {
-		return model.SetRelease{}, false
+		return model.Version{}, false
 	}
-	release := model.SetRelease{Revision: s.Slots[i].Revision, Config: s.Config}
+	release := model.Version{Revision: s.Slots[i].Revision, Config: s.Config}
 	if !s.ToRestart[s.Slots[i].UID] {
-		release.Restart = s.Newest().Restart
+		release.Restart = s.Wanted().Restart
 	}
 	return release, true
 }
 
 // withNewcomers adds what the sets run that have joined the cluster since. An undo would otherwise leave them behind.
-func withNewcomers(c *Cluster, known, before map[string]model.SetRelease) map[string]model.SetRelease {
-	all := map[string]model.SetRelease{}
+func withNewcomers(c *Cluster, known, before map[string]model.Version) map[string]model.Version {
+	all := map[string]model.Version{}
 	for _, s := range c.Sets {
 		// Its old pods may all be restarting just now.
 		if last, ok := before[s.Name]; ok && s.newer(before) {
@@ -147,8 +147,8 @@ func withNewcomers(c *Cluster, known, before map[string]model.SetRelease) map[st
 }
 
 // newer reports that the set has something that a release lacked. A restart's annotation that has gone is nothing new.
-func (s *Set) newer(release map[string]model.SetRelease) bool {
-	now, then := s.Newest(), release[s.Name]
+func (s *Set) newer(release map[string]model.Version) bool {
+	now, then := s.Wanted(), release[s.Name]
 	return now.Revision != then.Revision || now.Config != then.Config || now.Restart > then.Restart
 }
 

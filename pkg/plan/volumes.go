@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/volumes"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/volumes"
 )
 
 // planVolumes takes the steps on claims and sets, and hands the restarts that they need to the rule.
@@ -15,7 +15,7 @@ func (p *planner) planVolumes(timers *model.Timers) {
 	decision := volumes.Decide(p.snap, p.ledger, timers)
 	p.Volumes, p.resized = decision.Steps, decision.Restart
 	p.Warnings = append(p.Warnings, decision.Warnings...)
-	if released := p.snap.Ledger.Release.Pod; released != (model.Key{}) {
+	if released := p.snap.Ledger.DiskLoss.Pod; released != (model.Key{}) {
 		p.fresh(released) // Its release ends only on a live read.
 	}
 	if set := decision.Starting; set != nil {
@@ -29,7 +29,7 @@ func (p *planner) planVolumes(timers *model.Timers) {
 		down, _ := p.fleet.Slot(stuck.Set, stuck.Pod.Ordinal)
 		// repair sees to a pod that has its hold already, or that is due for another reason.
 		due := stuck.Set.Outdated(stuck.Pod) && stuck.Set.OnDelete && p.snap.Broken(stuck.Pod)
-		if !due && !p.unsent(stuck.Set, stuck.Pod.Ordinal) && stuck.Set.Judged() && p.askRepair(j).None() {
+		if !due && !p.unsent(stuck.Set, stuck.Pod.Ordinal) && stuck.Set.Observed() && p.askRepair(j).None() {
 			j.set.Reason = p.restart(j, down.Excused)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 	prometheus "github.com/prometheus/common/model"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/httpclient"
+	"github.com/trino-rollout/trino-rollout/pkg/httpclient"
 )
 
 // maxMetricsBytes allows for a server that ignores the filter, and sends every sample.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/httpclient"
+	"github.com/trino-rollout/trino-rollout/pkg/httpclient"
 )
 
 // explainDecoding tells an answer that makes no sense from one that did not arrive.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/httpclient"
+	"github.com/trino-rollout/trino-rollout/pkg/httpclient"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/pkg/internal/httpclient"
+	"github.com/trino-rollout/trino-rollout/pkg/httpclient"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 

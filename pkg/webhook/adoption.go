@@ -9,7 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/membership"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/membership"
 )
 
 // Adoption is the Step that keeps a set in its group and OnDelete: for good under adopt:, and else until its last rollout is over.

@@ -8,9 +8,9 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/membership"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/deployment"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/membership"
 )
 
 // Deployments returns the handler that sees Deployments into and out of their groups, and pauses those of a group when their template changes.

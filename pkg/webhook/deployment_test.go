@@ -13,8 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps/objects"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps/objects"
 )
 
 // newerSpec has fields that client-go does not know, at several depths.
@@ -60,7 +60,7 @@ func TestAChangeToOnlyANewerFieldPausesADeployment(t *testing.T) {
 func TestAPodThatGetsCopiesKeepsItsNewerFields(t *testing.T) {
 	handler := amender[corev1.Pod]{kind: "Pod", amend: func(_ context.Context, _ *admissionv1.AdmissionRequest, _, pod *corev1.Pod) error {
 		record := model.ConfigRecord{Pinned: model.Digests{"catalogs": "1"}}
-		return objects.Pin(pod, &model.Set{StatefulSet: &model.StatefulSet{}}, record, func(model.Key) (string, error) { return "1", nil })
+		return objects.Pin(pod, &model.Set{SetObject: &model.SetObject{}}, record, func(model.Key) (string, error) { return "1", nil })
 	}}.handler()
 	if got := amended(t, handler, "Pod", "", fmt.Sprintf(`{"metadata": {}, "spec": `+newerSpec+`}`, 1)); !strings.Contains(got, `"catalogs-`) {
 		t.Errorf("it uses no copy: %s", got)

@@ -27,7 +27,7 @@ var ownPod = regexp.MustCompile(`^` + model.Name + `-[a-z0-9]+-[a-z0-9]{5}$`)
 // Cache is what finds a pod's group.
 type Cache interface {
 	Unreadable() model.Reason
-	Set(model.Key) *model.StatefulSet
+	Set(model.Key) *model.SetObject
 	Pods(set model.Key) []*model.Pod
 	Ledger(group string) model.Record
 	LedgerGroups() []string
@@ -38,7 +38,7 @@ type Cache interface {
 type ownerFinder interface {
 	// Counts reports whether it has been asked to watch any.
 	Counts() bool
-	Owner(pod model.Key) *model.StatefulSet
+	Owner(pod model.Key) *model.SetObject
 }
 
 // EvictionOptions is what the eviction webhook needs.
@@ -72,7 +72,7 @@ func (e *evictions) review(ctx context.Context, request *admissionv1.AdmissionRe
 		return nil, err
 	}
 	group, unknown := e.groupOf(ctx, eviction.Pod)
-	verdict := plan.Verdict{Reason: unknown}
+	verdict := plan.Answer{Reason: unknown}
 	switch {
 	case group == "" && unknown.None():
 		return allow(), nil

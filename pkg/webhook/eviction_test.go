@@ -46,18 +46,18 @@ func (w *world) Unreadable() model.Reason { return w.unread }
 func (w *world) Budgets() []*model.Budget { return nil }
 func (w *world) LedgerGroups() []string   { return []string{"g"} }
 
-func (w *world) Set(key model.Key) *model.StatefulSet {
+func (w *world) Set(key model.Key) *model.SetObject {
 	if key.Name != "a" && key.Name != "b" {
 		return nil
 	}
-	return &model.StatefulSet{
+	return &model.SetObject{
 		Key: key, UID: key.Name, Labels: map[string]string{model.LabelGroup: "g"},
-		Replicas: replicas, ReadyReplicas: replicas, OnDelete: true, Observed: true, Revision: "1",
+		Replicas: replicas, ReadyReplicas: replicas, OnDelete: true, StatusCurrent: true, Revision: "1",
 	}
 }
 
-func (w *world) Sets() []*model.StatefulSet {
-	return []*model.StatefulSet{w.Set(model.Key{Namespace: "ns", Name: "a"}), w.Set(model.Key{Namespace: "ns", Name: "b"})}
+func (w *world) Sets() []*model.SetObject {
+	return []*model.SetObject{w.Set(model.Key{Namespace: "ns", Name: "a"}), w.Set(model.Key{Namespace: "ns", Name: "b"})}
 }
 
 func (w *world) Pods(set model.Key) (pods []*model.Pod) {
@@ -87,7 +87,7 @@ func (w *world) ReadLedger(ctx context.Context, _ string) (model.Record, error) 
 	return w.record, ctx.Err()
 }
 
-func (w *world) ListSets(context.Context, string) ([]*model.StatefulSet, error) { return w.Sets(), nil }
+func (w *world) ListSets(context.Context, string) ([]*model.SetObject, error) { return w.Sets(), nil }
 
 func (w *world) GetPod(_ context.Context, pod model.Key) (*model.Pod, error) {
 	set, ordinal, _ := pod.Slot()
@@ -197,7 +197,7 @@ func TestWhatCannotBeKnownOrRecordedIsRefused(t *testing.T) {
 
 func TestAPodWhoseSetIsBeingRecreatedIsRefusedThoughTheLedgerLags(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		absent := &model.StatefulSet{Key: model.Key{Namespace: "ns", Name: "c"}, UID: "c", Replicas: replicas}
+		absent := &model.SetObject{Key: model.Key{Namespace: "ns", Name: "c"}, UID: "c", Replicas: replicas}
 		data, err := ledger.Encode(model.Ledger{Resize: model.NewResize(absent, nil, nil)})
 		if err != nil {
 			t.Fatal(err)
@@ -233,7 +233,7 @@ func TestARefusalWaitsForNothingAndLeavesANote(t *testing.T) {
 		if took := time.Since(began); took > 0 {
 			t.Errorf("the refusal took %s", took)
 		}
-		if notes := w.settled(t).Notes; len(notes) != 1 || notes[0].Pod.Name != "b-0" {
+		if notes := w.settled(t).Evictions; len(notes) != 1 || notes[0].Pod.Name != "b-0" {
 			t.Errorf("got the notes %v", notes)
 		}
 	})
@@ -260,8 +260,8 @@ func TestABurstSharesItsWrites(t *testing.T) {
 				t.Errorf("%s was allowed without a hold, or beside %s", pod, allowed[0])
 			}
 		}
-		if len(allowed) != 60 || len(state.Notes) != 140 || w.writes > 5 {
-			t.Errorf("%d allowed and %d noted in %d writes, want 60 and 140 in at most 5", len(allowed), len(state.Notes), w.writes)
+		if len(allowed) != 60 || len(state.Evictions) != 140 || w.writes > 5 {
+			t.Errorf("%d allowed and %d noted in %d writes, want 60 and 140 in at most 5", len(allowed), len(state.Evictions), w.writes)
 		}
 	})
 }

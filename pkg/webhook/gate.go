@@ -29,7 +29,7 @@ type gate struct {
 type ask struct {
 	plan.Eviction
 	caller  context.Context
-	verdict chan plan.Verdict
+	verdict chan plan.Answer
 }
 
 func (a *ask) abandoned() bool { return a.caller.Err() != nil }
@@ -45,12 +45,12 @@ func (g *gate) cached(group string) *model.Snapshot {
 }
 
 // guess is the caches' verdict, of which only a no counts.
-func (g *gate) guess(group string, eviction plan.Eviction) plan.Verdict {
+func (g *gate) guess(group string, eviction plan.Eviction) plan.Answer {
 	_, verdicts := plan.Evictions(g.cached(group), []plan.Eviction{eviction})
 	return verdicts[0]
 }
 
-func (g *gate) decide(ctx context.Context, group string, eviction plan.Eviction) plan.Verdict {
+func (g *gate) decide(ctx context.Context, group string, eviction plan.Eviction) plan.Answer {
 	verdict := g.guess(group, eviction)
 	if verdict.Reason.None() {
 		verdict = g.confirm(ctx, group, eviction)
@@ -63,8 +63,8 @@ func (g *gate) decide(ctx context.Context, group string, eviction plan.Eviction)
 	return verdict
 }
 
-func (g *gate) confirm(ctx context.Context, group string, eviction plan.Eviction) plan.Verdict {
-	a := &ask{Eviction: eviction, caller: ctx, verdict: make(chan plan.Verdict, 1)}
+func (g *gate) confirm(ctx context.Context, group string, eviction plan.Eviction) plan.Answer {
+	a := &ask{Eviction: eviction, caller: ctx, verdict: make(chan plan.Answer, 1)}
 	if !g.asks.add(group, a) {
 		return unrecorded("%d evictions of group %s wait for its ledger already", maxWaiting, group)
 	}
@@ -76,8 +76,8 @@ func (g *gate) confirm(ctx context.Context, group string, eviction plan.Eviction
 	}
 }
 
-func unrecorded(format string, args ...any) plan.Verdict {
-	return plan.Verdict{Reason: model.Because(model.CodeRequestFailed, format, args...)}
+func unrecorded(format string, args ...any) plan.Answer {
+	return plan.Answer{Reason: model.Because(model.CodeRequestFailed, format, args...)}
 }
 
 func evictionsOf(asks []*ask) []plan.Eviction {
@@ -116,7 +116,7 @@ func (g *gate) commit(group string, asks []*ask) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	var verdicts []plan.Verdict
+	var verdicts []plan.Answer
 	outcome, err := g.world.Ledger.Commit(ctx, cached, pods, func(live *model.Snapshot) (change model.Change) {
 		// A hold for a caller that has gone would block the group until it lapsed.
 		asks = slices.DeleteFunc(asks, (*ask).abandoned)

@@ -13,11 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/configmaps/objects"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/deployment"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps/objects"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/deployment"
 )
 
 // PodOptions is what Pods needs.
@@ -51,7 +51,7 @@ func (o PodOptions) setOf(namespace string, pod *corev1.Pod) *model.Set {
 	}
 	key := model.Key{Namespace: namespace, Name: strings.TrimSuffix(owner.Name, "-"+pod.Labels[deployment.PodSelector])}
 	sets := o.Cache.Sets()
-	i := slices.IndexFunc(sets, func(set *model.StatefulSet) bool { return set.Key == key && set.Kind() == model.KindDeployment })
+	i := slices.IndexFunc(sets, func(set *model.SetObject) bool { return set.Key == key && set.Kind() == model.KindDeployment })
 	if i < 0 || sets[i].Group() == "" {
 		return nil
 	}

@@ -39,7 +39,7 @@ func (r *report) about(group string, pod model.Key, set *model.Set) log.Logger {
 	return log.With(r.logger, "group", group, "cluster", set.Cluster.Name, "set", set.Name, "pod", pod.Name)
 }
 
-func (r *report) count(group string, verdict plan.Verdict) {
+func (r *report) count(group string, verdict plan.Answer) {
 	word, code := "refused", verdict.Reason.Code
 	if verdict.Reason.None() {
 		word, code = "allowed", overdue(verdict).Code
@@ -48,14 +48,14 @@ func (r *report) count(group string, verdict plan.Verdict) {
 }
 
 // overdue is the warning about a refusal that maxWait has overruled, or none.
-func overdue(verdict plan.Verdict) model.Reason {
+func overdue(verdict plan.Answer) model.Reason {
 	if verdict.Overdue.None() || !verdict.Reason.None() {
 		return model.Reason{}
 	}
 	return model.Because(model.CodeMaxWait, "an eviction has waited for evictions.maxWait, and passes against the rule: %s", verdict.Overdue)
 }
 
-func (r *report) held(group string, pod model.Key, verdict plan.Verdict) {
+func (r *report) held(group string, pod model.Key, verdict plan.Answer) {
 	logger := r.about(group, pod, verdict.Set)
 	_ = level.Info(logger).Log("msg", "eviction allowed")
 	r.events.Normal(verdict.Set.Object(), "Evicting", "allowed the eviction of pod "+pod.Name)
@@ -66,7 +66,7 @@ func (r *report) held(group string, pod model.Key, verdict plan.Verdict) {
 }
 
 // waits is called as often as a pod's note is written, however fast its caller retries.
-func (r *report) waits(group string, pod model.Key, verdict plan.Verdict) {
+func (r *report) waits(group string, pod model.Key, verdict plan.Answer) {
 	_ = level.Info(r.about(group, pod, verdict.Set)).Log("msg", "eviction refused", "code", verdict.Reason.Code, "reason", verdict.Reason)
 }
 

@@ -18,8 +18,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
-	"github.com/trino-rollout/trino-rollout/pkg/internal/scaledown"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/scaledown"
 )
 
 // trinoPatience leaves time to mark the pods, and to answer.
@@ -28,7 +28,7 @@ const trinoPatience = 5 * time.Second
 // ScaleOptions is what the scale webhook needs.
 type ScaleOptions struct {
 	World controller.World
-	Sets  func() []*model.StatefulSet
+	Sets  func() []*model.SetObject
 	// DropFirst makes a pod the first that its ReplicaSet drops.
 	DropFirst func(ctx context.Context, pod model.Key) error
 	Logger    log.Logger
@@ -86,7 +86,7 @@ func (s ScaleOptions) review(ctx context.Context, request *admissionv1.Admission
 // find returns no set for a workload outside the groups, and while the caches cannot be trusted.
 func (s ScaleOptions) find(request *admissionv1.AdmissionRequest) (*model.Snapshot, *model.Set) {
 	key, sets := model.Key{Namespace: request.Namespace, Name: request.Name}, s.Sets()
-	i := slices.IndexFunc(sets, func(set *model.StatefulSet) bool {
+	i := slices.IndexFunc(sets, func(set *model.SetObject) bool {
 		return set.Key == key && set.Group() != "" && strings.EqualFold(set.Kind()+"s", request.Resource.Resource)
 	})
 	if i < 0 {

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trino-rollout/trino-rollout/development/gatewaycontract"
+	"github.com/trino-rollout/trino-rollout/development/standin/gatewaycontract"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 )
 

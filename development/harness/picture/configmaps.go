@@ -1,0 +1,29 @@
+package picture
+
+import (
+	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// Mount has sets use a ConfigMap, whose content is ConfigMaps[name]. Trino reads it once.
+func (f *Fleet) Mount(name string, sets ...string) {
+	for _, set := range sets {
+		f.sets[set].Template.ConfigMaps = append(f.sets[set].Template.ConfigMaps, model.ConfigMapUse{Name: name})
+	}
+	if f.ConfigMaps == nil {
+		f.ConfigMaps = map[string]string{}
+	}
+	f.ConfigMaps[name] = "first"
+}
+
+// AutoConfigMaps implements configmaps.Cache.
+func (f *Fleet) AutoConfigMaps() config.ConfigMaps { return config.KeepConfigMaps }
+
+// ConfigMapsOf implements configmaps.Cache.
+func (f *Fleet) ConfigMapsOf(*model.SetObject) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {
+	used = map[string]*model.ConfigMap{}
+	for name, content := range f.ConfigMaps {
+		used[name] = &model.ConfigMap{Key: Key(name), Digest: content, ReadOnce: true}
+	}
+	return used, nil, f.ConfigMapsUnknown
+}

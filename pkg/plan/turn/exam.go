@@ -1,0 +1,152 @@
+package turn
+
+import (
+	"slices"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+)
+
+// maxPeers bounds the clusters that a check compares with.
+const maxPeers = 3
+
+// serving returns a coordinator of the cluster that is up.
+func (p *Planner) serving(cluster *model.Cluster) (coordinator, bool) {
+	all := coordinators(cluster)
+	if i := slices.IndexFunc(all, func(c coordinator) bool { return c.set.Up(c.pod, p.snap.Now) && c.pod.IP != "" }); i >= 0 {
+		return all[i], true
+	}
+	return coordinator{}, false
+}
+
+// Serves reports a cluster with a coordinator that can be asked.
+func (p *Planner) Serves(cluster *model.Cluster) bool {
+	_, ok := p.serving(cluster)
+	return ok
+}
+
+// witnesses lists coordinators of routed clusters that serve the same users, and reports whether the gateway has told.
+// Where somebody has accepted a release that a check refused, its clusters show what is now to be expected.
+func (p *Planner) witnesses(cluster *model.Cluster) (_ []coordinator, known bool) {
+	if !p.hasGateway() {
+		return nil, true
+	}
+	var all, accepted []coordinator
+	for _, name := range cluster.Backends {
+		for _, backend := range p.peers(cluster, p.backends[name]) {
+			peer := p.owners[backend.Name]
+			if peer == nil || !backend.Routed {
+				continue
+			}
+			v := p.snap.Ledger.Verdict(peer.Key)
+			if c, ok := p.serving(peer); ok && !v.Refused() && !slices.Contains(all, c) {
+				if all = append(all, c); v.Waived() {
+					accepted = append(accepted, c)
+				}
+			}
+		}
+	}
+	if len(accepted) > 0 {
+		all = accepted
+	}
+	return all[:min(len(all), maxPeers)], p.askGateway(closely, time.Time{}).Known(p.snap.Now)
+}
+
+// Examine keeps a check of a cluster's release going, and returns what it has found at or after since.
+// That is the zero Reading until there is an answer.
+func (p *Planner) Examine(cluster *model.Cluster, topic model.Topic, exam model.Exam, every time.Duration, since time.Time) model.Reading[model.Finding] {
+	c, ok := p.serving(cluster)
+	peers, known := p.witnesses(cluster)
+	if err := p.snap.Readings.Gateway.Err; ok && err != "" {
+		// Without its peers, a check would blame the release for what fails everywhere.
+		return model.Reading[model.Finding]{At: p.snap.Now, Err: p.gatewayUnknown().Text}
+	} else if !ok || !known {
+		return model.Reading[model.Finding]{}
+	}
+	for _, peer := range peers {
+		exam.Peers = append(exam.Peers, p.question(peer, topic))
+	}
+	findings := p.snap.Readings.Coordinators[c.pod.UID].Findings
+	last, q := *findings.Of(topic), p.question(c, topic)
+	// A long list of queries is downloaded less often.
+	if q.Exam, q.NotBefore, q.Every = &exam, since, max(every, 4*last.Took); last.Err != "" {
+		q.Every = min(every, retry)
+	}
+	if p.ask(q); last.At.Before(since) {
+		return model.Reading[model.Finding]{}
+	}
+	return last
+}
+
+// Verify says why a cluster in its turn has not passed the verify step.
+func (p *Planner) Verify(fleet *safety.Fleet, cluster *model.Cluster) model.Reason {
+	return p.verify(fleet, cluster, false)
+}
+
+// Probe runs the probe on a cluster that is in service.
+func (p *Planner) Probe(cluster *model.Cluster, since time.Time) model.Reason {
+	if cluster.Replicas(model.Worker) == 0 && hasWorkerSets(cluster) {
+		return model.Reason{}
+	}
+	return p.probe(cluster, since, "has new workers, and")
+}
+
+func (p *Planner) probe(cluster *model.Cluster, since time.Time, standing string) model.Reason {
+	for _, c := range coordinators(cluster) {
+		switch probe := p.askCoordinator(c, model.TopicProbe, 2*closely, since).Probe; {
+		case probe.At.Before(since):
+			return model.Because(model.CodeVerifying, "running the probe on coordinator %s", c.name)
+		case probe.Err != "":
+			return model.Because(model.CodeProbeFailed, "cluster %s %s the probe fails on %s: %s", cluster.Name, standing, c.name, probe.Err)
+		}
+	}
+	return model.Reason{}
+}
+
+// FailsAlone reports that the probe, which fails on the cluster, has passed on a peer since then, or that it has none.
+func (p *Planner) FailsAlone(cluster *model.Cluster, since time.Time) bool {
+	peers, known := p.witnesses(cluster)
+	alone := known && len(peers) == 0
+	for _, peer := range peers {
+		probe := p.askCoordinator(peer, model.TopicProbe, retry, since).Probe
+		alone = alone || probe.Good() && !probe.At.Before(since)
+	}
+	return alone
+}
+
+// Withdraw begins the turn that takes a cluster with a bad release out of the gateway.
+// With neither a turn nor a reason, there is nothing to take out.
+func (p *Planner) Withdraw(fleet *safety.Fleet, cluster *model.Cluster) (model.Turn, model.Reason) {
+	if !p.hasGateway() {
+		return model.Turn{}, model.Reason{}
+	}
+	if !p.askGateway(closely, time.Time{}).Known(p.snap.Now) {
+		return model.Turn{}, p.gatewayUnknown()
+	}
+	turn := model.Turn{Cluster: cluster.Key, Cause: model.CauseRollout, Step: model.StepLeave, Since: p.snap.Now, Restarted: true}
+	turn.Backends, turn.Exposed = p.leavable(cluster)
+	active := p.active(turn.Backends)
+	if len(active) == 0 {
+		return model.Turn{}, model.Reason{}
+	}
+	no := p.unlisted(cluster, turn.Backends).Or(p.indebted(cluster)).Or(p.lostSite(cluster)).Or(p.lastRouted(p.routed(fleet, cluster, true), cluster, active))
+	return turn, p.Lock(cluster, turn, no)
+}
+
+// keepRefused holds a cluster with a bad release out of the gateway. in is why it is not known to be out.
+func (p *Planner) keepRefused(fleet *safety.Fleet, turn *model.Turn, cluster *model.Cluster, work Work, in model.Reason) model.Reason {
+	known := len(turn.Backends) > 0 && p.snap.Readings.Gateway.Known(p.snap.Now)
+	needed := len(turn.Backends) == 0 || known && !p.lastRouted(p.routed(fleet, cluster, true), cluster, turn.Ours).None()
+	switch {
+	case work.Usable && needed, in.Code == model.CodeLastRouted:
+		// Some of its queries fail, but with no cluster all would.
+		p.move(turn, model.StepRejoin)
+		return model.Reason{}
+	case len(p.active(turn.Backends)) > 0:
+		p.move(turn, model.StepLeave)
+	case in.None():
+		p.move(turn, model.StepVerify)
+	}
+	return work.Refused
+}

@@ -1,0 +1,139 @@
+// Package notify tells people of rollouts, once each. Nothing is decided from it.
+package notify
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
+	"github.com/trino-rollout/trino-rollout/pkg/plan"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
+)
+
+// These bound a notice.
+const (
+	maxClusters = 20
+	maxText     = 600
+)
+
+// Notice is one message. Its JSON is what a receiver gets, and a stored format.
+type Notice struct {
+	ID       string       `json:"id"`
+	Event    config.Event `json:"event"`
+	Time     time.Time    `json:"time"`
+	Group    string       `json:"group"`
+	Clusters []model.Key  `json:"clusters,omitempty"`
+	Text     string       `json:"text"`
+	// Next is the thing to do about it.
+	Next string `json:"next,omitempty"`
+}
+
+// sighting is what one pass shows of a group.
+type sighting struct {
+	group string
+	// ledger is the version of the group's ledger.
+	ledger string
+	now    time.Time
+	// rolling is the clusters that are being restarted, and pending those that have not finished.
+	rolling, pending []model.Key
+	// standing has a key for each state that is told once, for as long as it lasts. Its notice is nil while that is not due.
+	standing map[string]*Notice
+}
+
+// same leaves out the time and the words.
+func (s sighting) same(other sighting) bool {
+	return slices.Equal(s.rolling, other.rolling) && slices.Equal(s.pending, other.pending) &&
+		maps.EqualFunc(s.standing, other.standing, func(a, b *Notice) bool { return (a == nil) == (b == nil) })
+}
+
+// see goes by the stored ledger, since the plan's may never be stored.
+func see(p *plan.Plan) sighting {
+	snap := p.Snapshot
+	s := sighting{group: snap.Group, ledger: snap.LedgerVersion, now: snap.Now.UTC().Truncate(time.Second), standing: map[string]*Notice{}}
+	stages := map[int][]*plan.Cluster{}
+	for _, c := range p.Clusters {
+		turn := snap.Ledger.Turn(c.Key)
+		rolling := slices.Contains(snap.Ledger.Rolling, c.Key) || turn != nil && turn.Cause == model.CauseRollout
+		if rolling {
+			s.rolling = append(s.rolling, c.Key)
+		}
+		if rolling || promotion.Unproven(&snap.Ledger, c.Cluster) != "" {
+			s.pending = append(s.pending, c.Key)
+		}
+		stage := snap.Rules.StageOf(c.Namespace, c.Name)
+		stages[stage] = append(stages[stage], c)
+		s.seeTrouble(snap, c)
+	}
+	for stage, clusters := range stages {
+		s.seeApproval(snap, stage, clusters)
+	}
+	return s
+}
+
+func (s *sighting) seeTrouble(snap *model.Snapshot, c *plan.Cluster) {
+	if stall := snap.Ledger.Stall(c.Key); stall != nil {
+		why := fmt.Sprintf("its turn is stuck at step %s: %s", stall.Step, c.Reason)
+		if len(stall.Pods) > 0 {
+			why = fmt.Sprintf("pod %s has not come up", stall.Pods[0])
+		}
+		key := fmt.Sprint("stalled ", c.Key, " ", stall.Since.Unix())
+		s.standing[key] = s.notice(key, config.EventStalled, []model.Key{c.Key}, "Cluster %s of group %s has stalled: %s.", c.Name, s.group, why)
+		s.standing[key].Next = reasons.Advice(model.CodeStalled)
+	}
+	if verdict := snap.Ledger.Verdict(c.Key); verdict != nil && verdict.Bad.Stands() {
+		key := fmt.Sprint("bad ", c.Key, " ", verdict.Bad.Release)
+		s.standing[key] = s.notice(key, config.EventBadRelease, []model.Key{c.Key}, "Cluster %s of group %s has a bad release: %s.", c.Name, s.group, verdict.Bad.Why)
+		s.standing[key].Next = reasons.Advice(model.CodeBadRelease)
+	}
+}
+
+// seeApproval asks once for a stage's releases, when approval is all that they lack.
+func (s *sighting) seeApproval(snap *model.Snapshot, stage int, clusters []*plan.Cluster) {
+	slices.SortFunc(clusters, func(a, b *plan.Cluster) int { return a.Compare(b.Key) })
+	var keys []model.Key
+	codes := map[model.Code]bool{}
+	for _, c := range clusters {
+		if promotion.Unapproved(snap, c.Cluster) && slices.Contains(s.pending, c.Key) {
+			keys, codes[c.Reason.Code] = append(keys, c.Key), true
+		}
+	}
+	if len(keys) == 0 {
+		return
+	}
+	// An approval reaches the clusters one by one, so those that have it still count in what is told once.
+	releases := sha256.New()
+	for _, c := range clusters {
+		_, _ = fmt.Fprintln(releases, c.Key, c.ReleaseID())
+	}
+	key := fmt.Sprintf("approval %x", releases.Sum(nil)[:8])
+	if s.standing[key] = nil; codes[model.CodeApproval] && !codes[model.CodeSettling] {
+		s.standing[key] = s.notice(key, config.EventApproval, keys, "Stage %d of group %s needs approval: %s.", stage+1, s.group, names(keys))
+		s.standing[key].Next = fmt.Sprintf("Run `trino-rollout promote %s`.", keys[0])
+	}
+}
+
+func (s *sighting) notice(key string, event config.Event, clusters []model.Key, format string, args ...any) *Notice {
+	id := sha256.Sum256(fmt.Append(nil, s.group, " ", key, " ", s.now.Unix()))
+	return &Notice{
+		ID: fmt.Sprintf("%x", id[:8]), Event: event, Time: s.now, Group: s.group, Clusters: clusters[:min(len(clusters), maxClusters)],
+		Text: render.Plain(fmt.Sprintf("%.*s", maxText, fmt.Sprintf(format, args...))),
+	}
+}
+
+func names(clusters []model.Key) string {
+	var all []string
+	for _, key := range clusters[:min(len(clusters), maxClusters)] {
+		all = append(all, key.Name)
+	}
+	if more := len(clusters) - len(all); more > 0 {
+		all = append(all, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(all, ", ")
+}
