@@ -1,8 +1,10 @@
 package simulation
 
 import (
+	"context"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -228,6 +230,20 @@ func (t *task) Unreadable() model.Reason { return model.Reason{} }
 func (t *task) LedgerGroups() []string   { return []string{group} }
 
 func (t *task) Ledger(string) model.Record { return t.world.ledgers[t.replica.version(kindLedger)] }
+
+// Version is new at each call, so that each snapshot reads what the replica sees.
+func (t *task) Version() uint64 { return versions.Add(1) }
+
+var versions atomic.Uint64
+
+func (t *task) AutoConfigMaps() config.ConfigMaps { return config.IgnoreConfigMaps }
+
+// This world has only StatefulSets.
+func (t *task) PodsOf(*model.SetObject) []*model.Pod { return nil }
+
+func (t *task) ReadSet(_ context.Context, set *model.SetObject) (*model.SetObject, []*model.Pod, error) {
+	return set, nil, nil
+}
 
 func (t *task) Sets() []*model.SetObject {
 	return existing(t.world.setVersions[t.replica.version(kindSets)])

@@ -18,14 +18,14 @@ func (g *Group) actions(result *Result) []action.Action {
 	)
 }
 
-// deletes passes refusals on to the next plan, which finds them among the trials.
+// deletes passes refusals on to the next plan, which finds them among the dry runs.
 func (g *Group) deletes(result *Result) []action.Action {
 	actions := g.world.Ledger.Deletes(result.Plan.Change, &result.Deleted)
 	for i, plain := range actions {
 		actions[i].Do = func(ctx context.Context) error {
 			restart, sent := result.Plan.Restarts[i], g.storage.Now()
 			err := plain.Do(ctx)
-			g.trials.Deleted(ctx, restart, result.Plan.Ledger.Hold(restart.Set.Pod(restart.Pod.Ordinal)), sent, err)
+			g.dryRuns.Deleted(ctx, restart, result.Plan.Ledger.Hold(restart.Set.Pod(restart.Pod.Ordinal)), sent, err)
 			return err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/controller/action"
 	"github.com/trino-rollout/trino-rollout/pkg/gateway/debts"
-	"github.com/trino-rollout/trino-rollout/pkg/kube/trial"
+	"github.com/trino-rollout/trino-rollout/pkg/kube/dryrun"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
@@ -36,7 +36,7 @@ type World struct {
 	Sharing *Sharing
 	// Debts keeps a second record of what is switched off, and TryDelete sends a dry run. Either may be nil.
 	Debts     debts.Store
-	TryDelete trial.Try
+	TryDelete dryrun.Try
 }
 
 // Group runs the passes of one rollout group, one at a time. All that it remembers is timers, and what it last read of storage.
@@ -48,7 +48,7 @@ type Group struct {
 	share   *share
 	seen    model.Seen
 	debts   *debts.Book
-	trials  *trial.Trials
+	dryRuns *dryrun.Asker
 	past    lingering
 }
 
@@ -57,7 +57,7 @@ func NewGroup(name string, world World, servers Servers) *Group {
 	storage := world.Observer.NewStorage(world.Storage)
 	return &Group{
 		name: name, world: world, servers: servers, share: newShare(name, world), storage: storage,
-		debts: debts.New(world.Debts, name, storage.Now), trials: trial.New(world.TryDelete, storage.Now), past: lingering{},
+		debts: debts.New(world.Debts, name, storage.Now), dryRuns: dryrun.New(world.TryDelete, storage.Now), past: lingering{},
 	}
 }
 
@@ -85,7 +85,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 		snap.Readings = g.servers.Readings(cfg)
 		g.share.fill(ctx, snap)
 		snap.Readings.Groups = g.earlierGroups(snap)
-		snap.Readings.OffBackends, snap.Readings.DryRuns = g.debts.Read(ctx, snap), g.trials.Answers()
+		snap.Readings.OffBackends, snap.Readings.DryRuns = g.debts.Read(ctx, snap), g.dryRuns.Answers()
 		if snap.Fresh != nil && touchesVolumes(result.Plan) {
 			snap.Storage = g.storage.Fresh(ctx, snap, result.Plan.Volumes)
 		} else {
@@ -107,7 +107,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 	}
 	g.past.addTo(result.Plan)
 	result.Wake = result.Plan.Wake
-	for _, next := range []time.Time{g.servers.Ask(ctx, cached.Rules.Trino, result.Plan.Questions), g.storage.Due(), g.trials.Ask(ctx, result.Plan.DryRuns), g.share.keep(ctx, cached, result.Plan.Lock)} {
+	for _, next := range []time.Time{g.servers.Ask(ctx, cached.Rules.Trino, result.Plan.Questions), g.storage.Due(), g.dryRuns.Ask(ctx, result.Plan.DryRuns), g.share.keep(ctx, cached, result.Plan.Lock)} {
 		if !next.IsZero() && (result.Wake.IsZero() || next.Before(result.Wake)) {
 			result.Wake = next
 		}

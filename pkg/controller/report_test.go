@@ -47,7 +47,7 @@ func report(fleet string, dryRun bool) *reported {
 	r.group = controller.NewGroup(picture.Group, controller.World{
 		Config: func() *config.Config { return r.Config }, Observer: observer, DryRun: dryRun,
 		Ledger: ledger.New(ledger.Options{Observer: observer, Writer: r, Now: r.Clock}),
-	}, observe.NewServers(func() {}))
+	}, noGateway{observe.NewServers(func() {})})
 	r.reporter = controller.NewReporter(log.NewLogfmtLogger(&r.lines), r)
 	return r
 }
@@ -101,4 +101,10 @@ func TestADryRunSaysWhatItWouldDoAndWritesNothing(t *testing.T) {
 	if r.says(t, 0); r.Record.ResourceVersion != "" || len(r.Deleted) > 0 {
 		t.Errorf("wrote %q and deleted %v", r.Record.Data, r.Deleted)
 	}
+}
+
+type noGateway struct{ *observe.Servers }
+
+func (noGateway) Switch(context.Context, *config.Gateway, model.Switch) error {
+	return errors.ErrUnsupported
 }

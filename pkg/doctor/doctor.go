@@ -26,18 +26,6 @@ type Options struct {
 	Config *config.Config
 	// Namespaces lists those of the Trino clusters; a single "" is all.
 	Namespaces []string
-	// ParseFlags reads the arguments of the installed daemon.
-	ParseFlags func(args []string) (Flags, error)
-}
-
-// Flags is what an examination needs of the daemon's command line.
-type Flags struct {
-	ConfigFile                   string
-	Namespaces                   []string
-	Deployments, Webhook, DryRun bool
-	// CertificateFiles means that the daemon does not write its webhooks' registration.
-	CertificateFiles bool
-	ConfigMaps       string
 }
 
 // Examine reads a fleet and lists its faults. It fails only where it cannot read the fleet itself.

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/kube/trial"
+	"github.com/trino-rollout/trino-rollout/pkg/kube/dryrun"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
 	"github.com/trino-rollout/trino-rollout/pkg/report/status"
@@ -21,7 +21,7 @@ import (
 // exam is one examination: what it has read, and what it has found so far.
 type exam struct {
 	api       kubernetes.Interface
-	tryDelete trial.Try
+	tryDelete dryrun.Try
 	// namespace is the daemon's, and namespaces those of the clusters.
 	namespace  string
 	namespaces []string

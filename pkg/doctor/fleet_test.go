@@ -10,6 +10,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/development/harness/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/daemon"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
@@ -141,8 +142,8 @@ func TestTheDaemon(t *testing.T) {
 		"runs":                   {&install{}, true, "", nil},
 		"is not installed":       {nil, false, "", []string{"warn daemon: no daemon runs"}},
 		"is down":                {&install{}, false, "", []string{"fail daemon: the daemon is installed in namespace ns, but no replica leads"}},
-		"is a dry run":           {&install{Flags: Flags{DryRun: true}}, false, "", []string{"warn daemon: the daemon is a dry run"}},
-		"looks elsewhere":        {&install{Flags: Flags{Namespaces: []string{"other"}}}, true, "", []string{"fail daemon: the daemon does not watch namespace ns"}},
+		"is a dry run":           {&install{Flags: daemon.Flags{DryRun: true}}, false, "", []string{"warn daemon: the daemon is a dry run"}},
+		"looks elsewhere":        {&install{Flags: daemon.Flags{Namespaces: []string{"other"}}}, true, "", []string{"fail daemon: the daemon does not watch namespace ns"}},
 		"has a wrong annotation": {&install{}, true, "adopt: [{selector: a=b, group: g, annotations: {rollout-max-unavailable: many}}]", []string{"fail bad-annotation: adopt[0]"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/daemon"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
 )
@@ -21,7 +22,7 @@ const rerunWithRight = "Run doctor as somebody who has that right."
 
 // install is the daemon as its Deployment describes it.
 type install struct {
-	Flags
+	daemon.Flags
 	account   string
 	podLabels map[string]string
 }
@@ -31,7 +32,7 @@ func (e *exam) findInstall(ctx context.Context, opts Options) {
 	e.config, e.configGiven, e.configSource = opts.Config, opts.Config != nil, "the given config"
 	found, err := e.api.AppsV1().Deployments(e.namespace).List(ctx, metav1.ListOptions{LabelSelector: labelName + "=" + model.Name})
 	if err == nil && len(found.Items) > 0 {
-		err = e.readInstall(ctx, &found.Items[0], opts.ParseFlags)
+		err = e.readInstall(ctx, &found.Items[0])
 	}
 	if err != nil {
 		e.add(Skipped, "install", "Give the daemon's config with --config, and use the daemon's version of doctor.", "the installed daemon cannot be read: %v", err)
@@ -57,13 +58,13 @@ func (e *exam) findInstall(ctx context.Context, opts Options) {
 	}
 }
 
-func (e *exam) readInstall(ctx context.Context, daemon *appsv1.Deployment, parse func([]string) (Flags, error)) error {
-	pod := daemon.Spec.Template.Spec
-	flags, err := parse(pod.Containers[0].Args)
+func (e *exam) readInstall(ctx context.Context, deployment *appsv1.Deployment) error {
+	pod := deployment.Spec.Template.Spec
+	flags, err := daemon.ParseFlags(pod.Containers[0].Args)
 	if err != nil {
 		return err
 	}
-	e.install = &install{Flags: flags, account: cmp.Or(pod.ServiceAccountName, "default"), podLabels: daemon.Spec.Template.Labels}
+	e.install = &install{Flags: flags, account: cmp.Or(pod.ServiceAccountName, "default"), podLabels: deployment.Spec.Template.Labels}
 	if flags.ConfigFile == "" {
 		return nil
 	}

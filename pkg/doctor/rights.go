@@ -53,7 +53,7 @@ func (e *exam) needsFor(set *model.Set, onBad config.OnBadRelease) (rights []rig
 	need(!deployment && onBad == config.UndoBadRelease, "apps", "statefulsets", "patch", "undo")
 	need(!deployment && onBad == config.UndoBadRelease, "apps", "controllerrevisions", "get", "undo")
 	need(set.Configs != nil, "", "configmaps", "get list watch", "configMaps")
-	need(deployment && e.install.Webhook && keepsConfigMaps(set), "", "configmaps", "create delete", "configMaps")
+	need(deployment && e.install.Webhook.On() && keepsConfigMaps(set), "", "configmaps", "create delete", "configMaps")
 	return rights
 }
 

@@ -26,7 +26,7 @@ func (e *exam) checkWebhooks(ctx context.Context, client *kube.Client) {
 		return
 	}
 	vouched := slices.ContainsFunc(ours, func(w kube.Webhook) bool { return w.Route == "voucher" })
-	if e.install != nil && e.install.Webhook && !e.install.CertificateFiles && len(ours) > 0 && !vouched {
+	if e.install != nil && e.install.Webhook.On() && e.install.Webhook.CertFile == "" && len(ours) > 0 && !vouched {
 		e.add(Warn, "webhooks", "Apply this version's chart or manifests.", "the webhooks lack their vouchers, so whoever reaches the daemon's port can fake a review")
 	}
 	for _, namespace := range e.inUse("") {
@@ -53,7 +53,7 @@ func (e *exam) checkRegistration(w kube.Webhook) {
 			e.add(Fail, "webhooks", "Run the daemon of the same version as the manifests, and keep your GitOps tool from removing the path.",
 				"a voucher webhook of %s has no path, so the daemon refuses the API server's reviews", w.Configuration)
 		}
-	case e.install == nil && !e.published.Running || e.install != nil && !e.install.Webhook:
+	case e.install == nil && !e.published.Running || e.install != nil && !e.install.Webhook.On():
 		e.add(Fail, "webhooks", "Install the daemon with `webhooks.enabled`, or delete the webhook configuration.",
 			"nothing serves the %s webhook of %s, so the API server may refuse drains and syncs", w.Route, w.Configuration)
 	case len(w.Client.CABundle) == 0:

@@ -21,10 +21,7 @@ const (
 // Observer reads a group's ledger, its sets and the given pods live, under the config of an earlier snapshot.
 type Observer interface {
 	Live(ctx context.Context, cached *model.Snapshot, pods []model.Key) (*model.Snapshot, error)
-}
-
-// thriftyObserver can also take the ledger from its cache, and read the rest live.
-type thriftyObserver interface {
+	// LiveButLedger takes the ledger from the cache.
 	LiveButLedger(ctx context.Context, cached *model.Snapshot, pods []model.Key) (*model.Snapshot, error)
 }
 
@@ -37,10 +34,6 @@ type Writer interface {
 	WriteLedger(ctx context.Context, group string, record model.Record) error
 	// DeletePod reports false if the pod with this UID was gone already.
 	DeletePod(ctx context.Context, pod model.Key, uid string) (bool, error)
-}
-
-// SetWriter is a Writer that can also write to the objects of a set with a Workload.
-type SetWriter interface {
 	// WriteSet reports false if the objects have changed since the write was decided.
 	WriteSet(ctx context.Context, write model.SetWrite) (bool, error)
 }
@@ -85,8 +78,8 @@ func (l *Ledger) Commit(ctx context.Context, cached *model.Snapshot, confirm []m
 // Store is Commit without the deletes, for a change that was planned from the cache. It returns the change that stands.
 // One that writes the ledger need not read it first: a swap that succeeds proves that the cached one was current all along.
 func (l *Ledger) Store(ctx context.Context, cached *model.Snapshot, planned model.Change, decide func(live *model.Snapshot) model.Change) (model.Change, error) {
-	if thrifty, ok := l.opts.Observer.(thriftyObserver); ok && cached.LedgerVersion != "" && differs(cached.Ledger, planned.Ledger) {
-		change, swapped, err := l.store(ctx, thrifty.LiveButLedger, cached, planned.Confirm, decide)
+	if cached.LedgerVersion != "" && differs(cached.Ledger, planned.Ledger) {
+		change, swapped, err := l.store(ctx, l.opts.Observer.LiveButLedger, cached, planned.Confirm, decide)
 		//guard:swap-proves-the-ledger=true
 		if swapped || err != nil && !errors.Is(err, model.ErrConflict) {
 			return change, err
@@ -156,7 +149,7 @@ func (l *Ledger) Writes(change model.Change, made *[]model.SetWrite) []action.Ac
 	actions := make([]action.Action, len(change.Writes))
 	for i, write := range change.Writes {
 		actions[i] = action.Action{Chain: "objects of " + write.Set.String(), Do: func(ctx context.Context) error {
-			done, err := l.opts.Writer.(SetWriter).WriteSet(ctx, write)
+			done, err := l.opts.Writer.WriteSet(ctx, write)
 			if done {
 				*made = append(*made, write)
 			}

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
-	"github.com/trino-rollout/trino-rollout/pkg/controller/directory"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -91,17 +90,17 @@ func (c *candidate) selected(selector labels.Selector, perPod bool) (int, map[in
 // index finds the sets that a budget could select, so that budgets times sets is never walked.
 type index struct {
 	byNamespace map[string][]*candidate
-	byLabel     map[directory.Label][]*candidate
+	byLabel     map[podLabel][]*candidate
 }
 
 func newIndex(sets []*model.Set) index {
-	x := index{byNamespace: map[string][]*candidate{}, byLabel: map[directory.Label][]*candidate{}}
+	x := index{byNamespace: map[string][]*candidate{}, byLabel: map[podLabel][]*candidate{}}
 	for _, set := range sets {
 		c := newCandidate(set)
 		x.byNamespace[set.Namespace] = append(x.byNamespace[set.Namespace], c)
 		for _, variant := range c.variants {
 			for key, value := range variant {
-				at := directory.Label{Namespace: set.Namespace, Key: key, Value: value}
+				at := podLabel{Namespace: set.Namespace, Key: key, Value: value}
 				if list := x.byLabel[at]; len(list) == 0 || list[len(list)-1] != c {
 					x.byLabel[at] = append(list, c)
 				}
@@ -178,12 +177,12 @@ func (in *source) cover(snap *model.Snapshot) {
 
 // neighbours seats the sets outside the group that one of its budgets might select. Beside many groups, few are.
 func (in *source) neighbours(snap *model.Snapshot, covering []*model.Coverage) (found []*model.Set) {
-	if !slices.ContainsFunc(in.watched.All, func(set *model.SetObject) bool { return !in.own(set) }) {
+	if !slices.ContainsFunc(in.watched.all, func(set *model.SetObject) bool { return !in.own(set) }) {
 		return nil
 	}
 	seated := map[*model.SetObject]bool{}
 	for _, coverage := range covering {
-		for _, other := range in.watched.MayHave(needed(coverage.Budget)) {
+		for _, other := range in.watched.mayHave(needed(coverage.Budget)) {
 			if seated[other] || other.Namespace != coverage.Namespace || other.Replicas > maxSlots || in.own(other) {
 				continue
 			}
@@ -196,7 +195,7 @@ func (in *source) neighbours(snap *model.Snapshot, covering []*model.Coverage) (
 }
 
 // needed lists labels that every pod has which a budget selects, without those that a pod has by its name.
-func needed(budget *model.Budget) (all []directory.Label) {
+func needed(budget *model.Budget) (all []podLabel) {
 	requirements, _ := budget.Selector.Requirements()
 	for _, r := range requirements {
 		if r.Operator() == selection.Equals && r.Key() != model.LabelPodName && r.Key() != model.LabelPodIndex {
@@ -206,8 +205,8 @@ func needed(budget *model.Budget) (all []directory.Label) {
 	return all
 }
 
-func wanted(budget *model.Budget, equals labels.Requirement) directory.Label {
-	return directory.Label{Namespace: budget.Namespace, Key: equals.Key(), Value: equals.ValuesUnsorted()[0]}
+func wanted(budget *model.Budget, equals labels.Requirement) podLabel {
+	return podLabel{Namespace: budget.Namespace, Key: equals.Key(), Value: equals.ValuesUnsorted()[0]}
 }
 
 func warnOverlap(snap *model.Snapshot, set *model.Set) {

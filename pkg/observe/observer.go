@@ -11,19 +11,24 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/controller/directory"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
 )
 
 // Cache is the watched API objects, each kind of which may lag on its own. The slices that it returns are the caller's.
 type Cache interface {
+	configmaps.Cache
+	// Version changes whenever a set or a pod does.
+	Version() uint64
 	// Unreadable says why something that is watched cannot be read. It is none once all is synced.
 	Unreadable() model.Reason
 	// Sets lists every set of the watched namespaces, in a group or not.
 	Sets() []*model.SetObject
 	// Pods lists the pods that are named after a set, by ascending ordinal.
 	Pods(set model.Key) []*model.Pod
+	// PodsOf lists the pods of a set with a Workload.
+	PodsOf(set *model.SetObject) []*model.Pod
 	Budgets() []*model.Budget
 	Ledger(group string) model.Record
 	LedgerGroups() []string
@@ -35,6 +40,8 @@ type API interface {
 	ListSets(ctx context.Context, group string) ([]*model.SetObject, error)
 	// GetPod returns nil for a pod that does not exist.
 	GetPod(ctx context.Context, pod model.Key) (*model.Pod, error)
+	// ReadSet returns a set with a Workload as the objects that it controls show it now, with all of its pods.
+	ReadSet(ctx context.Context, set *model.SetObject) (*model.SetObject, []*model.Pod, error)
 }
 
 // Options is what an Observer needs.
@@ -54,40 +61,40 @@ type Observer struct {
 	opts     Options
 	ledgers  ledger.Reader
 	admitted admitted
-	keeper   directory.Keeper
+	keeper   directoryKeeper
 }
 
 // New returns an Observer.
 func New(opts Options) *Observer { return &Observer{opts: opts} }
 
-func (o *Observer) directory() *directory.Directory {
+func (o *Observer) directory() *directory {
 	// A preview also changes with the config.
-	if cache, ok := o.opts.Cache.(directory.Versioned); ok && o.opts.Preview == nil {
-		return o.keeper.Of(cache, o.readDirectory)
+	if o.opts.Preview == nil {
+		return o.keeper.of(o.opts.Cache, o.readDirectory)
 	}
 	return o.readDirectory()
 }
 
-func (o *Observer) readDirectory() *directory.Directory {
+func (o *Observer) readDirectory() *directory {
 	sets := o.opts.Cache.Sets()
 	if o.opts.Preview != nil {
 		for i, set := range sets {
 			sets[i] = o.opts.Preview(set)
 		}
 	}
-	return directory.New(sets, o.cachedPods)
+	return newDirectory(sets, o.cachedPods)
 }
 
 func (o *Observer) cachedPods(set *model.SetObject) []*model.Pod {
 	if set.Workload == nil {
 		return o.opts.Cache.Pods(set.Key)
 	}
-	return o.opts.Cache.(WorkloadCache).PodsOf(set)
+	return o.opts.Cache.PodsOf(set)
 }
 
 // Groups lists the groups that have a set, or something left to finish.
 func (o *Observer) Groups() []string {
-	byGroup := o.directory().ByGroup
+	byGroup := o.directory().byGroup
 	groups := slices.DeleteFunc(slices.Collect(maps.Keys(byGroup)), func(group string) bool { return group == "" })
 	for _, group := range o.opts.Cache.LedgerGroups() {
 		if len(byGroup[group]) > 0 {
@@ -105,7 +112,7 @@ func (o *Observer) Groups() []string {
 func (o *Observer) Cached(cfg *config.Config, group string) *model.Snapshot {
 	in := source{cache: o.opts.Cache, record: o.opts.Cache.Ledger(group), ledgers: &o.ledgers, admitted: &o.admitted}
 	in.watched = o.directory()
-	in.sets, in.own = in.watched.ByGroup[group], func(set *model.SetObject) bool { return set.Group() == group }
+	in.sets, in.own = in.watched.byGroup[group], func(set *model.SetObject) bool { return set.Group() == group }
 	return in.snapshot(cfg, group, o.opts.Now())
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/controller/directory"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
@@ -28,7 +27,7 @@ type source struct {
 	admitted *admitted
 	// sets are in the group. watched has every cached set, and own tells those that sets stands for from the rest.
 	sets    []*model.SetObject
-	watched *directory.Directory
+	watched *directory
 	own     func(*model.SetObject) bool
 	// live has the pods that were read live, with nil for one that does not exist.
 	live map[model.Key]*model.Pod
@@ -74,9 +73,7 @@ func (in *source) snapshot(cfg *config.Config, group string, now time.Time) *mod
 		configure(snap, set)
 		in.fill(snap, set)
 		findRequests(snap, set)
-		if cache, ok := in.cache.(configmaps.Cache); ok {
-			configmaps.Follow(snap, set, cache)
-		}
+		configmaps.Follow(snap, set, in.cache)
 		findRestart(set)
 	}
 	for _, cluster := range snap.Clusters {
@@ -152,7 +149,7 @@ func (in *source) pods(set model.Key) []*model.Pod {
 
 // others lists the sets outside the group.
 func (in *source) others() []*model.SetObject {
-	return slices.DeleteFunc(slices.Clone(in.watched.All), in.own)
+	return slices.DeleteFunc(slices.Clone(in.watched.all), in.own)
 }
 
 // fill puts a set's pods into its slots.

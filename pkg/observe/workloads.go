@@ -8,17 +8,6 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// WorkloadCache is a Cache that also has sets with a Workload.
-type WorkloadCache interface {
-	PodsOf(set *model.SetObject) []*model.Pod
-}
-
-// WorkloadAPI is an API that also lists sets with a Workload.
-type WorkloadAPI interface {
-	// ReadSet returns the set as the objects that it controls show it now, with all of its pods.
-	ReadSet(ctx context.Context, set *model.SetObject) (*model.SetObject, []*model.Pod, error)
-}
-
 // counted finds the set with a Workload that a name belongs to: a slot's, a pod's, a hold's or its own.
 func counted(cached *model.Snapshot, key model.Key) model.Key {
 	if seat, ok := cached.Seats[key]; ok {
@@ -53,7 +42,7 @@ func (o *Observer) readWhole(ctx context.Context, in *source, cached *model.Snap
 			continue
 		}
 		reads = append(reads, func() error {
-			read, pods, err := o.opts.API.(WorkloadAPI).ReadSet(ctx, set)
+			read, pods, err := o.opts.API.ReadSet(ctx, set)
 			mu.Lock()
 			defer mu.Unlock()
 			if err == nil {
@@ -70,7 +59,7 @@ func (in *source) podsOf(set *model.SetObject) []*model.Pod {
 	if pods, read := in.whole[set]; read {
 		return pods
 	}
-	return in.cache.(WorkloadCache).PodsOf(set)
+	return in.cache.PodsOf(set)
 }
 
 // seat has a Workload fill its set, and notes the names that it has given.

@@ -11,8 +11,8 @@ import (
 // A cluster that stops half way may have workers of one version and a coordinator of another, and run no query.
 // This file keeps a rollout from beginning that could not end, and finds the way back where one has.
 
-// trialsPerSet bounds the dry runs before a turn. Admission rarely tells the pods of one set apart.
-const trialsPerSet = 16
+// dryRunsPerSet bounds the dry runs before a turn. Admission rarely tells the pods of one set apart.
+const dryRunsPerSet = 16
 
 // samples returns a job for the set's next pod, and for every other that a budget treats differently.
 func samples(s *Set) []job {
@@ -59,7 +59,7 @@ func (p *planner) untried(jobs []job) model.Reason {
 		if j.cause == model.CauseEviction || p.snap.Readings.DryRuns == nil {
 			continue
 		} else if j.cause == model.CauseRollout && !j.unsent && j.pod == j.set.due[0] {
-			pods = j.set.due[:min(len(j.set.due), trialsPerSet)]
+			pods = j.set.due[:min(len(j.set.due), dryRunsPerSet)]
 		}
 		if refused := p.undeletable(j.set, pods); !refused.None() {
 			return refused
@@ -81,9 +81,9 @@ func (p *planner) undeletable(s *Set, pods []*model.Pod) model.Reason {
 		return model.Reason{}
 	}
 	for _, pod := range pods {
-		if trial := p.snap.Readings.DryRuns[pod.UID]; trial.Err != "" {
+		if dryRun := p.snap.Readings.DryRuns[pod.UID]; dryRun.Err != "" {
 			p.DryRuns = append(p.DryRuns, model.Restart{Set: s.Set, Pod: pod})
-			return model.Because(model.CodeDeleteRefused, "cluster %s is not restarted, since its pod %s cannot be deleted: %s", s.cluster.Name, pod.Name, trial.Err)
+			return model.Because(model.CodeDeleteRefused, "cluster %s is not restarted, since its pod %s cannot be deleted: %s", s.cluster.Name, pod.Name, dryRun.Err)
 		}
 	}
 	return model.Reason{}
@@ -92,9 +92,9 @@ func (p *planner) undeletable(s *Set, pods []*model.Pod) model.Reason {
 // withdrawn reports a turn's hold whose delete the API server has refused. Keeping it would keep the cluster out for
 // ever. A frozen replica may still send that delete, but it would meet the same refusal.
 func (p *planner) withdrawn(hold model.Hold) bool {
-	trial := p.snap.Readings.DryRuns[hold.UID]
+	dryRun := p.snap.Readings.DryRuns[hold.UID]
 	// A refusal that was heard late says nothing about a later hold on the same pod.
-	if trial.Refused.IsZero() || !trial.Refused.Equal(hold.At) || hold.Cause == model.CauseRepair || holdstate.Of(&hold, p.snap.Held[hold.Pod]) != holdstate.Unsent {
+	if dryRun.Refused.IsZero() || !dryRun.Refused.Equal(hold.At) || hold.Cause == model.CauseRepair || holdstate.Of(&hold, p.snap.Held[hold.Pod]) != holdstate.Unsent {
 		return false
 	}
 	set, _ := p.snap.Slot(hold.Pod)

@@ -56,8 +56,8 @@ func (s *site) admit(denied map[string]model.DryRun) {
 				readings.DryRuns[tried.Pod.UID] = model.DryRun{}
 			}
 		}
-		for name, trial := range denied {
-			readings.DryRuns[s.Pod(name).UID] = trial
+		for name, dryRun := range denied {
+			readings.DryRuns[s.Pod(name).UID] = dryRun
 		}
 		return readings
 	}

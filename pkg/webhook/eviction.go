@@ -32,11 +32,7 @@ type Cache interface {
 	Ledger(group string) model.Record
 	LedgerGroups() []string
 	ReadLedger(ctx context.Context, group string) (model.Record, error)
-}
-
-// ownerFinder is a Cache that also has sets whose pods have no ordinals.
-type ownerFinder interface {
-	// Counts reports whether it has been asked to watch any.
+	// Counts reports whether it watches sets whose pods have no ordinals, which Owner finds.
 	Counts() bool
 	Owner(pod model.Key) *model.SetObject
 }
@@ -117,15 +113,15 @@ func readEviction(request *admissionv1.AdmissionRequest) (plan.Eviction, error) 
 // groupOf returns "" for a pod of no group, or says why that cannot be known.
 func (e *evictions) groupOf(ctx context.Context, pod model.Key) (group string, unknown model.Reason) {
 	key, _, ok := pod.Slot()
-	owners, counts := e.Cache.(ownerFinder)
-	if counts = counts && owners.Counts(); !ok && !counts || pod.Namespace == e.Namespace && ownPod.MatchString(pod.Name) {
+	counts := e.Cache.Counts()
+	if !ok && !counts || pod.Namespace == e.Namespace && ownPod.MatchString(pod.Name) {
 		return "", model.Reason{}
 	}
 	if unknown := e.Cache.Unreadable(); !unknown.None() {
 		return "", unknown
 	}
 	if counts {
-		if owner := owners.Owner(pod); owner != nil {
+		if owner := e.Cache.Owner(pod); owner != nil {
 			return owner.Group(), model.Reason{}
 		}
 	}

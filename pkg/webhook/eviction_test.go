@@ -30,6 +30,11 @@ const replicas = 100
 
 // world is the sets a and b, all up, behind an API server whose every read of the ledger takes delay.
 type world struct {
+	// These lend it the methods that no eviction calls.
+	observe.Cache
+	observe.API
+	ledger.Writer
+
 	cfg      *config.Config
 	unread   model.Reason
 	delay    time.Duration
@@ -45,6 +50,12 @@ type world struct {
 func (w *world) Unreadable() model.Reason { return w.unread }
 func (w *world) Budgets() []*model.Budget { return nil }
 func (w *world) LedgerGroups() []string   { return []string{"g"} }
+
+func (w *world) Counts() bool                     { return false }
+func (w *world) Version() uint64                  { return 0 }
+func (w *world) Owner(model.Key) *model.SetObject { return nil }
+
+func (w *world) AutoConfigMaps() config.ConfigMaps { return config.IgnoreConfigMaps }
 
 func (w *world) Set(key model.Key) *model.SetObject {
 	if key.Name != "a" && key.Name != "b" {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -188,6 +189,22 @@ func (f *Fleet) Sets() []*model.SetObject { return slices.Collect(maps.Values(f.
 
 // Pods implements observe.Cache.
 func (f *Fleet) Pods(set model.Key) []*model.Pod { return slices.Clone(f.pods[set.Name]) }
+
+// Version is new at each call, since a test may change any object in place.
+func (f *Fleet) Version() uint64 { return versions.Add(1) }
+
+var versions atomic.Uint64
+
+// PodsOf implements observe.Cache.
+func (f *Fleet) PodsOf(set *model.SetObject) []*model.Pod { return f.Pods(set.Key) }
+
+// ReadSet implements observe.API.
+func (f *Fleet) ReadSet(_ context.Context, set *model.SetObject) (*model.SetObject, []*model.Pod, error) {
+	return set, f.PodsOf(set), nil
+}
+
+// WriteSet implements ledger.Writer, and changes nothing.
+func (f *Fleet) WriteSet(context.Context, model.SetWrite) (bool, error) { return false, nil }
 
 // Budgets implements observe.Cache.
 func (f *Fleet) Budgets() []*model.Budget { return slices.Clone(f.budgets) }

@@ -3,8 +3,10 @@ package simulation
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -70,7 +72,7 @@ func (r *replica) start() {
 	clock := func() time.Time { return r.now }
 	r.observer = observe.New(observe.Options{Cache: r, API: r, Now: clock})
 	r.ledger = ledger.New(ledger.Options{Observer: r.observer, Writer: r, Now: clock})
-	r.group = controller.NewGroup(group, controller.World{Config: func() *config.Config { return r.config }, Observer: r.observer, Ledger: r.ledger}, observe.NewServers(func() {}))
+	r.group = controller.NewGroup(group, controller.World{Config: func() *config.Config { return r.config }, Observer: r.observer, Ledger: r.ledger}, noGateway{observe.NewServers(func() {})})
 }
 
 func keyOf(name string) model.Key { return model.Key{Namespace: namespace, Name: name} }
@@ -158,6 +160,10 @@ func (r *replica) Budgets() []*model.Budget                 { return nil }
 func (r *replica) Ledger(string) model.Record               { return r.record }
 func (r *replica) LedgerGroups() []string                   { return []string{group} }
 
+func (r *replica) Version() uint64 { return versions.Add(1) }
+
+var versions atomic.Uint64
+
 func (r *replica) GetPod(context.Context, model.Key) (*model.Pod, error) { return nil, nil }
 
 func (r *replica) ReadLedger(context.Context, string) (model.Record, error) {
@@ -219,4 +225,10 @@ func (r *replica) WriteSet(ctx context.Context, write model.SetWrite) (bool, err
 		return configmaps.Write(ctx, r.client.CoreV1().ConfigMaps(namespace), write)
 	}
 	return deployment.API{Client: r.client, Converter: convert, Explain: func(_ string, err error) error { return err }}.Write(ctx, write)
+}
+
+type noGateway struct{ *observe.Servers }
+
+func (noGateway) Switch(context.Context, *config.Gateway, model.Switch) error {
+	return errors.ErrUnsupported
 }

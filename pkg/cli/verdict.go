@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
+)
+
+var (
+	_ = register(abortCommand)
+	_ = register(undoCommand)
+	_ = register(promoteCommand)
+)
+
+const clusterUsage = `
+
+CLUSTER is NAME or NAMESPACE/NAME.`
+
+func abortCommand(c *cli) *cobra.Command {
+	return c.rule(&cobra.Command{
+		Use:   "abort CLUSTER...",
+		Short: "call the release of a cluster bad",
+		Long: `Does what a failed check does. No more pods get the release, no other cluster starts the change that it
+has waiting, and a cluster that runs the release leaves the gateway unless it is the last one there.` + clusterUsage,
+	}, func(cluster status.Cluster) (model.Order, string, error) {
+		return model.OrderAbort, "aborted", notUndone(cluster)
+	})
+}
+
+func undoCommand(c *cli) *cobra.Command {
+	return c.rule(&cobra.Command{
+		Use:   "undo CLUSTER...",
+		Short: "call the release of a cluster bad, and go back to its last good templates",
+		Long: `Aborts the release, and has the daemon put the last good templates back. A Deployment is left as it is, and
+only its pods go back. A StatefulSet's template is written once. Secrets stay as they are, and so do
+ConfigMaps without configMaps: keep.` + clusterUsage,
+	}, func(cluster status.Cluster) (model.Order, string, error) {
+		if err := notUndone(cluster); err != nil || cluster.Verdict.Undoable {
+			return model.OrderUndo, "to be undone", err
+		}
+		return "", "", fmt.Errorf("the daemon knows no earlier template of cluster %s; apply one yourself", cluster.Name)
+	})
+}
+
+func notUndone(cluster status.Cluster) error {
+	if cluster.Verdict.State == model.VerdictUndone {
+		return fmt.Errorf("cluster %s is back on its last good release already", cluster.Name)
+	}
+	return nil
+}
+
+func promoteCommand(c *cli) *cobra.Command {
+	rule := ruling(promotion)
+	return c.steer(&cobra.Command{
+		Use:   "promote CLUSTER...",
+		Short: "approve a stage, end a canary, or accept a release that a check refused",
+		Long: `For a release that a check has refused, or whose probe is failing: the cluster goes on without checks, and
+the other clusters are no longer held. For one on its canary: the canary passes now. For a cluster
+of a manual stage: approves the releases that all of that stage's clusters have waiting.` + clusterUsage,
+	}, steering{kind: "cluster:", widen: wholeStages, act: func(ctx context.Context, s steered) (string, error) {
+		if cluster, _ := s.status.ClusterOf(s.set.Key); toApprove(cluster) {
+			return approve(ctx, s, cluster)
+		}
+		return rule(ctx, s)
+	}})
+}
+
+func promotion(cluster status.Cluster) (model.Order, string, error) {
+	switch v := cluster.Verdict; {
+	case v.State == model.VerdictCanary:
+		return model.OrderPass, "has its canary ended", nil
+	case v.Refused != "" || cluster.Reason.Code == model.CodeProbeFailed:
+		return model.OrderAccept, "accepted", nil
+	case cluster.Reason.Code == model.CodeHeld:
+		return "", "", fmt.Errorf("%s; promote that cluster instead", cluster.Reason.Text)
+	}
+	return "", "", fmt.Errorf("cluster %s has nothing to promote: its release is %s", cluster.Name, cluster.Verdict.State)
+}
+
+// rule makes a subcommand that writes a ruling on the release that the daemon has published for each cluster.
+func (c *cli) rule(cmd *cobra.Command, order func(status.Cluster) (_ model.Order, done string, _ error)) *cobra.Command {
+	return c.steer(cmd, steering{kind: "cluster:", act: ruling(order)})
+}
+
+func ruling(order func(status.Cluster) (_ model.Order, done string, _ error)) func(context.Context, steered) (string, error) {
+	now := time.Now()
+	return func(ctx context.Context, s steered) (string, error) {
+		cluster, ok := s.status.ClusterOf(s.set.Key)
+		if !ok || cluster.Verdict.State == "" {
+			return "", fmt.Errorf("the daemon has published no verdict for %s; see that it runs, and is of this version", s.set.Name)
+		}
+		order, done, err := order(cluster)
+		if err != nil {
+			return "", err
+		}
+		// The daemon obeys only what is later than the last, whoever's clock that was on.
+		ruling := model.Ruling{Order: order, Release: cluster.Verdict.Release, At: now}
+		if last := cluster.Verdict.Ruled; !now.After(last) {
+			ruling.At = last.Add(time.Millisecond)
+		}
+		return done + " (release " + ruling.Release + ")", s.client.Annotate(ctx, s.set, map[string]*string{model.AnnotationVerdict: new(ruling.String())})
+	}
+}
