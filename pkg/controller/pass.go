@@ -9,9 +9,9 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/controller/action"
-	"github.com/trino-rollout/trino-rollout/pkg/gateway/debts"
 	"github.com/trino-rollout/trino-rollout/pkg/kube/dryrun"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
+	"github.com/trino-rollout/trino-rollout/pkg/ledger/backup"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
@@ -34,8 +34,8 @@ type World struct {
 	DryRun  bool
 	// Sharing may be nil, where nobody else uses the gateway.
 	Sharing *Sharing
-	// Debts keeps a second record of what is switched off, and TryDelete sends a dry run. Either may be nil.
-	Debts     debts.Store
+	// Backup keeps what must outlive the ledger, and TryDelete sends a dry run. Either may be nil.
+	Backup    backup.Store
 	TryDelete dryrun.Try
 }
 
@@ -47,7 +47,7 @@ type Group struct {
 	storage *observe.Storage
 	share   *share
 	seen    model.Seen
-	debts   *debts.Book
+	backup  *backup.Keeper
 	dryRuns *dryrun.Asker
 	past    lingering
 }
@@ -57,7 +57,7 @@ func NewGroup(name string, world World, servers Servers) *Group {
 	storage := world.Observer.NewStorage(world.Storage)
 	return &Group{
 		name: name, world: world, servers: servers, share: newShare(name, world), storage: storage,
-		debts: debts.New(world.Debts, name, storage.Now), dryRuns: dryrun.New(world.TryDelete, storage.Now), past: lingering{},
+		backup: backup.New(world.Backup, name, storage.Now), dryRuns: dryrun.New(world.TryDelete, storage.Now), past: lingering{},
 	}
 }
 
@@ -85,7 +85,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 		snap.Readings = g.servers.Readings(cfg)
 		g.share.fill(ctx, snap)
 		snap.Readings.Groups = g.earlierGroups(snap)
-		snap.Readings.OffBackends, snap.Readings.DryRuns = g.debts.Read(ctx, snap), g.dryRuns.Answers()
+		snap.Readings.OffBackends, snap.Readings.DryRuns = g.backup.Read(ctx, snap), g.dryRuns.Answers()
 		if snap.Fresh != nil && touchesVolumes(result.Plan) {
 			snap.Storage = g.storage.Fresh(ctx, snap, result.Plan.Volumes)
 		} else {
@@ -99,11 +99,11 @@ func (g *Group) Pass(ctx context.Context) Result {
 	if change := decide(cached); ledger.Pending(cached, change) && !g.world.DryRun {
 		if _, result.Err = g.world.Ledger.Store(ctx, cached, change, decide); result.Err == nil {
 			result.Acted = ledger.Pending(result.Plan.Snapshot, result.Plan.Change)
-			g.debts.Keep(ctx, result.Plan.OffBackends)
+			g.backup.Keep(ctx, result.Plan.OffBackends)
 			_, result.Err = action.Run(ctx, g.actions(&result))
 		}
 	} else {
-		g.debts.Keep(ctx, result.Plan.OffBackends)
+		g.backup.Keep(ctx, result.Plan.OffBackends)
 	}
 	g.past.addTo(result.Plan)
 	result.Wake = result.Plan.Wake

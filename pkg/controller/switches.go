@@ -35,7 +35,7 @@ func (g *Group) switches(p *plan.Plan) []action.Action {
 			}
 			defer cancel()
 			err = g.servers.Switch(limited, p.Snapshot.Rules.Trino.Gateway, change)
-			g.debts.Switched(ctx, change, err)
+			g.backup.Switched(ctx, change, err)
 			// A deactivation that has failed may have taken effect all the same.
 			//guard:undo-late-deactivation
 			if !change.Active && !g.leftToTurn(ctx, p.Snapshot, change) {

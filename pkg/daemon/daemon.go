@@ -112,7 +112,7 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 		Ledger: ledger.New(ledger.Options{Observer: observer, Writer: d.writer, Now: time.Now}),
 	}
 	if !d.flags.DryRun {
-		d.world.Debts, d.world.TryDelete = d.client, d.client.TryDelete
+		d.world.Backup, d.world.TryDelete = d.client, d.client.TryDelete
 	}
 	d.listeners = append(d.listeners, controller.NewReporter(d.logger, d.events))
 	for _, add := range []func() error{d.addServer, d.addReload, d.addSites, d.addStatus, d.addRecords, d.addNotify, d.addAdoption, d.addWebhook, d.addLoop} {

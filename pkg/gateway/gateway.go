@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/gateway/debts"
 	"github.com/trino-rollout/trino-rollout/pkg/httpclient"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -146,7 +145,7 @@ func (a api) call(ctx context.Context, method string, result any, segments ...st
 // unanswered is the failure of a call that may have reached the gateway.
 type unanswered struct{ error }
 
-func (u unanswered) Unwrap() []error { return []error{u.error, debts.ErrUnanswered} }
+func (u unanswered) Unwrap() []error { return []error{u.error, model.ErrUnanswered} }
 
 // statusError leaves out the body, which may quote the request and differs from call to call.
 type statusError int

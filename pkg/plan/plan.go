@@ -23,7 +23,7 @@ type Plan struct {
 	Questions []model.Question
 	// Lock is what it wants of the gateway's lock until the next plan.
 	Lock model.LockWish
-	// DryRuns lists the deletes to try by a dry run, and Debts the backends that must be seen back.
+	// DryRuns lists the deletes to try by a dry run, and OffBackends the backends that must be seen back.
 	DryRuns     []model.Restart
 	OffBackends []model.OffBackend
 	// Seen goes into the next plan, which is due at Wake unless that is zero.
@@ -145,7 +145,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 		p.admit()
 		p.tidySets()
 		p.trino.Check(p.ledger)
-		p.OffBackends = p.trino.Debts(p.ledger)
+		p.OffBackends = p.trino.SwitchedOff(p.ledger)
 	}
 	p.summarise()
 

@@ -30,8 +30,8 @@ type Planner struct {
 	owners   map[string]*model.Cluster
 	// timeless means that no plan came before, and that the readings were asked for just now.
 	timeless bool
-	// debts is what Reclaim has left owing, and unsettled why it could not tell.
-	debts     []model.OffBackend
+	// off is what Reclaim has left to be seen back, and unsettled why it could not tell.
+	off       []model.OffBackend
 	unsettled model.Reason
 
 	Questions []model.Question

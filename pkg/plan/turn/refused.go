@@ -22,7 +22,7 @@ func (p *Planner) Withdraw(fleet *safety.Fleet, cluster *model.Cluster) (model.T
 	if len(active) == 0 {
 		return model.Turn{}, model.Reason{}
 	}
-	no := p.unlisted(cluster, turn.Backends).Or(p.indebted(cluster)).Or(p.lostSite(cluster)).Or(p.lastRouted(p.routed(fleet, cluster, true), cluster, active))
+	no := p.unlisted(cluster, turn.Backends).Or(p.unsureOfSwitches(cluster)).Or(p.lostSite(cluster)).Or(p.lastRouted(p.routed(fleet, cluster, true), cluster, active))
 	return turn, p.Lock(cluster, turn, no)
 }
 

@@ -17,7 +17,7 @@ func (p *Planner) Start(fleet *safety.Fleet, cluster *model.Cluster, cause model
 		if !p.askGateway(closely, time.Time{}).Known(p.snap.Now) {
 			return model.Turn{}, p.gatewayUnknown()
 		}
-		if no := p.unlisted(cluster, cluster.Backends).Or(p.unreadable(cluster)).Or(p.indebted(cluster)); !no.None() {
+		if no := p.unlisted(cluster, cluster.Backends).Or(p.unreadable(cluster)).Or(p.unsureOfSwitches(cluster)); !no.None() {
 			return model.Turn{}, no
 		}
 	}

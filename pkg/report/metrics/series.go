@@ -136,8 +136,8 @@ func (g group) collectCluster(s series, c *plan.Cluster) {
 	}
 	s.flag(stalled, p.Ledger.Stall(c.Key) != nil)
 	// A ledger that is lost or cannot be read must not end the alert on a cluster that is still out.
-	owed := slices.ContainsFunc(p.OffBackends, func(debt model.OffBackend) bool { return debt.Off && debt.Cluster == c.Key })
-	s.flag(outOfGateway, owed || turn != nil && status.Out(turn))
+	off := slices.ContainsFunc(p.OffBackends, func(b model.OffBackend) bool { return b.Off && b.Cluster == c.Key })
+	s.flag(outOfGateway, off || turn != nil && status.Out(turn))
 	for _, set := range c.Sets {
 		of := s.with(set.Name)
 		of.gauge(desired, set.Replicas)

@@ -7,8 +7,8 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// keepDebts hands each plan the debts of the last, as the controller does.
-func (s *site) keepDebts() {
+// keepSwitchedOff hands each plan what the last has switched off, as the controller does.
+func (s *site) keepSwitchedOff() {
 	s.readings = func() model.Readings {
 		readings := s.read()
 		if s.plan != nil {
@@ -22,7 +22,7 @@ func TestATurnThatTheLedgerLosesIsTakenUpAgain(t *testing.T) {
 	for name, restarts := range map[string][2]string{"while it drains": {"", "aC"}, "after its restart": {"aC", ""}} {
 		t.Run(name, func(t *testing.T) {
 			s := drawSite(t, "a:o/N b:o/N")
-			s.keepDebts()
+			s.keepSwitchedOff()
 			s.faults["a probe"] = "not yet"
 			s.restarts("")
 			if restarts[0] != "" {
@@ -42,7 +42,7 @@ func TestATurnThatTheLedgerLosesIsTakenUpAgain(t *testing.T) {
 			s.waits(model.CodeNotRouted, "")
 			s.told("a false, a true")
 			if len(s.plan.OffBackends) > 0 {
-				t.Errorf("still owes %v", s.plan.OffBackends)
+				t.Errorf("still off: %v", s.plan.OffBackends)
 			}
 		})
 	}
@@ -50,7 +50,7 @@ func TestATurnThatTheLedgerLosesIsTakenUpAgain(t *testing.T) {
 
 func TestADeactivationThatGotNoAnswerIsWaitedOut(t *testing.T) {
 	s := drawSite(t, "a:o/N b:o/N")
-	s.keepDebts()
+	s.keepSwitchedOff()
 	s.restarts("")
 	s.plan.OffBackends[0].Unanswered = s.Now
 	s.quiet()

@@ -1,4 +1,4 @@
-package debts_test
+package backup_test
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/gateway/debts"
+	"github.com/trino-rollout/trino-rollout/pkg/ledger/backup"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -18,7 +18,7 @@ const stored = `[{"cluster":"trino/a","backend":"a","off":true,"unanswered":"203
 
 var (
 	epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	owed  = model.OffBackend{Cluster: model.Key{Namespace: "trino", Name: "a"}, Backend: "a", Off: true}
+	off   = model.OffBackend{Cluster: model.Key{Namespace: "trino", Name: "a"}, Backend: "a", Off: true}
 	snap  = &model.Snapshot{Rules: config.Group{Trino: &config.Trino{Gateway: &config.Gateway{}}}}
 )
 
@@ -29,46 +29,50 @@ type store struct {
 	now    time.Time
 }
 
-func (s *store) ReadDebts(context.Context, string) (string, error) { return s.text, s.err }
+func (s *store) ReadBackup(context.Context, string) (model.BackupRecord, error) {
+	return model.BackupRecord{SwitchedOff: s.text}, s.err
+}
 
-func (s *store) WriteDebts(_ context.Context, _, text string) error {
+func (s *store) UpdateBackup(_ context.Context, _ string, change func(model.BackupRecord) model.BackupRecord) error {
 	if s.err == nil {
-		s.text = text
+		s.text = change(model.BackupRecord{SwitchedOff: s.text}).SwitchedOff
 		s.writes++
 	}
 	return s.err
 }
 
-func (s *store) book() *debts.Book { return debts.New(s, "trino", func() time.Time { return s.now }) }
+func (s *store) keeper() *backup.Keeper {
+	return backup.New(s, "trino", func() time.Time { return s.now })
+}
 
-func TestTheNextLeaderFindsWhatIsOwed(t *testing.T) {
+func TestTheNextLeaderFindsWhatIsSwitchedOff(t *testing.T) {
 	s := &store{now: epoch}
-	book := s.book()
-	book.Read(t.Context(), snap)
+	keeper := s.keeper()
+	keeper.Read(t.Context(), snap)
 	for range 3 {
-		book.Keep(t.Context(), []model.OffBackend{owed})
+		keeper.Keep(t.Context(), []model.OffBackend{off})
 	}
-	book.Switched(t.Context(), model.Switch{Backend: "a"}, errors.New("refused"))
+	keeper.Switched(t.Context(), model.Switch{Backend: "a"}, errors.New("refused"))
 	if s.writes != 1 {
 		t.Errorf("%d writes, want 1", s.writes)
 	}
-	book.Switched(t.Context(), model.Switch{Backend: "a"}, fmt.Errorf("no answer: %w", debts.ErrUnanswered))
+	keeper.Switched(t.Context(), model.Switch{Backend: "a"}, fmt.Errorf("no answer: %w", model.ErrUnanswered))
 	if s.text != stored {
 		t.Errorf("stored %s, want %s", s.text, stored)
 	}
-	want := owed
+	want := off
 	want.Unanswered = epoch
-	if got := s.book().Read(t.Context(), snap); !slices.Equal(got, []model.OffBackend{want}) {
+	if got := s.keeper().Read(t.Context(), snap); !slices.Equal(got, []model.OffBackend{want}) {
 		t.Errorf("read %v, want %v", got, want)
 	}
 }
 
 func TestARecordThatCannotBeReadIsNotOverwritten(t *testing.T) {
 	s := &store{now: epoch, text: stored, err: errors.New("down")}
-	book := s.book()
-	book.Read(t.Context(), snap)
+	keeper := s.keeper()
+	keeper.Read(t.Context(), snap)
 	s.err, s.now = nil, epoch.Add(time.Minute)
-	book.Keep(t.Context(), []model.OffBackend{{Backend: "b", Off: true}})
+	keeper.Keep(t.Context(), []model.OffBackend{{Backend: "b", Off: true}})
 	if s.text != stored {
 		t.Errorf("the record became %s", s.text)
 	}
@@ -76,28 +80,28 @@ func TestARecordThatCannotBeReadIsNotOverwritten(t *testing.T) {
 
 func TestAFailedWriteIsMadeAgain(t *testing.T) {
 	s := &store{now: epoch, text: stored}
-	book := s.book()
-	book.Read(t.Context(), snap)
+	keeper := s.keeper()
+	keeper.Read(t.Context(), snap)
 	s.err = errors.New("down")
-	book.Keep(t.Context(), nil)
+	keeper.Keep(t.Context(), nil)
 	s.err, s.now = nil, epoch.Add(time.Minute)
-	if book.Keep(t.Context(), nil); s.text != "[]" {
+	if keeper.Keep(t.Context(), nil); s.text != "[]" {
 		t.Errorf("the record is %s, want it empty", s.text)
 	}
 }
 
-// FuzzDebts wants whatever one leader has read to reach the next.
-func FuzzDebts(f *testing.F) {
+// FuzzSwitchedOff wants whatever one leader has read to reach the next.
+func FuzzSwitchedOff(f *testing.F) {
 	f.Add(stored)
 	f.Fuzz(func(t *testing.T, text string) {
 		s := &store{text: text, now: epoch}
-		book := s.book()
-		want := append(slices.Clone(book.Read(t.Context(), snap)), owed)
-		book.Keep(t.Context(), want)
+		keeper := s.keeper()
+		want := append(slices.Clone(keeper.Read(t.Context(), snap)), off)
+		keeper.Keep(t.Context(), want)
 		same := func(a, b model.OffBackend) bool {
 			return a.Backend == b.Backend && a.Off == b.Off && a.Unanswered.Equal(b.Unanswered)
 		}
-		if got := s.book().Read(t.Context(), snap); !slices.EqualFunc(got, want, same) {
+		if got := s.keeper().Read(t.Context(), snap); !slices.EqualFunc(got, want, same) {
 			t.Fatalf("stored %v, and read %v", want, got)
 		}
 	})

@@ -1,9 +1,18 @@
 package model
 
 import (
+	"errors"
 	"slices"
 	"time"
 )
+
+// ErrUnanswered marks a failed switch that the gateway may yet carry out.
+var ErrUnanswered = errors.New("the gateway may still carry it out")
+
+// BackupRecord is what is kept of a group outside its ledger, as JSON. An empty text does not exist.
+type BackupRecord struct {
+	SwitchedOff, Releases string
+}
 
 // OffBackend is a backend that the daemon must see active again, whatever becomes of the ledger. Its JSON is a stored format.
 type OffBackend struct {
@@ -16,7 +25,7 @@ type OffBackend struct {
 }
 
 // In reports whether a turn of this ledger is going to put the backend back.
-func (d OffBackend) In(ledger *Ledger) bool {
-	turn := ledger.Turn(d.Cluster)
-	return turn != nil && turn.Step != StepRouted && slices.Contains(turn.Ours, d.Backend)
+func (b OffBackend) In(ledger *Ledger) bool {
+	turn := ledger.Turn(b.Cluster)
+	return turn != nil && turn.Step != StepRouted && slices.Contains(turn.Ours, b.Backend)
 }
