@@ -165,13 +165,13 @@ func (d *daemon) addLoop() error {
 		d.tasks = append(d.tasks, untilDone(d.lead))
 		return nil
 	}
-	d.tasks = append(d.tasks, func(ctx context.Context) error {
-		return d.client.Campaign(ctx, kube.Election{Identity: d.identity, Troubles: d.troubles, Lead: func(term context.Context) {
+	d.tasks = append(d.tasks, untilDone(func(ctx context.Context) {
+		d.client.Campaign(ctx, kube.Election{Identity: d.identity, Troubles: d.troubles, Lead: func(term context.Context) {
 			d.info("msg", "leading")
 			d.lead(term)
 			d.info("msg", "no longer leading")
 		}})
-	})
+	}))
 	return nil
 }
 

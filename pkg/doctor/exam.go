@@ -8,9 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/client-go/kubernetes"
-
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 	"github.com/trino-rollout/trino-rollout/pkg/kube/dryrun"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
@@ -20,7 +19,7 @@ import (
 
 // exam is one examination: what it has read, and what it has found so far.
 type exam struct {
-	api       kubernetes.Interface
+	api       *api.Clientset
 	tryDelete dryrun.Try
 	// namespace is the daemon's, and namespaces those of the clusters.
 	namespace  string

@@ -43,7 +43,7 @@ func (e *exam) tryEviction(ctx context.Context, pod model.Key) error {
 	// This outlasts a webhook's timeout, and cuts short client-go's retries of a budget's refusal.
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	return e.api.PolicyV1().Evictions(pod.Namespace).Evict(ctx, &policyv1.Eviction{
+	return e.api.PolicyV1().Evict(ctx, &policyv1.Eviction{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}},
 	})
 }

@@ -11,9 +11,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/report/pulse"
 )
@@ -30,7 +30,7 @@ type Target struct {
 
 // Client is a connection to the API server.
 type Client struct {
-	API kubernetes.Interface
+	API *api.Clientset
 	// Namespace is the daemon's own, where the ledgers are.
 	Namespace string
 	host      string
@@ -69,11 +69,11 @@ func connect(loader clientcmd.ClientConfig, empty error) (*Client, error) {
 	config.QPS = -1
 	config.UserAgent = model.Name
 	config.ContentType = runtime.ContentTypeProtobuf
-	api, err := kubernetes.NewForConfig(config)
+	clients, err := api.New(config)
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	return &Client{API: api, Namespace: namespace, host: config.Host}, nil
+	return &Client{API: clients, Namespace: namespace, host: config.Host}, nil
 }
 
 // Explain makes one plain sentence of a failed request, the same each time. action is such as "list pods in namespace x".

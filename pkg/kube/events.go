@@ -4,11 +4,11 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes/scheme"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	recording "k8s.io/client-go/tools/record"
 
+	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -28,11 +28,29 @@ func NewEvents(ctx context.Context, client *Client) *Events {
 			return alike + message, message
 		},
 	}))
-	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: client.API.CoreV1().Events("")})
+	broadcaster.StartRecordingToSink(eventSink{ctx, client.API.CoreV1()})
 	return &Events{
-		recorder: broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: model.Name}),
+		recorder: broadcaster.NewRecorder(api.Scheme, corev1.EventSource{Component: model.Name}),
 		own:      model.Object{APIVersion: "apps/v1", Kind: "Deployment", Key: model.Key{Namespace: client.Namespace, Name: model.Name}},
 	}
+}
+
+// eventSink is where the broadcaster writes.
+type eventSink struct {
+	ctx  context.Context
+	core api.CoreV1
+}
+
+func (s eventSink) Create(event *corev1.Event) (*corev1.Event, error) {
+	return s.core.Events(event.Namespace).Create(s.ctx, event, metav1.CreateOptions{})
+}
+
+func (s eventSink) Update(event *corev1.Event) (*corev1.Event, error) {
+	return s.core.Events(event.Namespace).Update(s.ctx, event, metav1.UpdateOptions{})
+}
+
+func (s eventSink) Patch(event *corev1.Event, patch []byte) (*corev1.Event, error) {
+	return s.core.Events(event.Namespace).Patch(s.ctx, event.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
 }
 
 // Normal reports on an object; the zero Object is the daemon's own Deployment.

@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -143,7 +143,7 @@ func (s *Storage) create(ctx context.Context, intent model.Resize, dryRun []stri
 		return err
 	}
 	return s.client.API.AppsV1().RESTClient().Post().Namespace(intent.Set.Namespace).Resource("statefulsets").
-		VersionedParams(&metav1.CreateOptions{DryRun: dryRun, FieldManager: creator}, scheme.ParameterCodec).
+		VersionedParams(&metav1.CreateOptions{DryRun: dryRun, FieldManager: creator}, api.ParameterCodec).
 		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Do(ctx).Error()
 }
 

@@ -11,9 +11,9 @@ import (
 
 	"github.com/go-kit/log"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -32,7 +32,11 @@ func answering(t *testing.T, code int, reason metav1.StatusReason) (client *Clie
 	}))
 	t.Cleanup(server.Close)
 	config := &rest.Config{Host: server.URL, ContentConfig: rest.ContentConfig{ContentType: "application/json"}}
-	return &Client{API: kubernetes.NewForConfigOrDie(config), Namespace: "own", host: server.URL}, server, last
+	clients, err := api.New(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &Client{API: clients, Namespace: "own", host: server.URL}, server, last
 }
 
 func TestADeleteNamesTheVersionThatWasDecidedOn(t *testing.T) {

@@ -5,14 +5,14 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 
+	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // API reads and writes live.
 type API struct {
-	Client kubernetes.Interface
+	Client *api.Clientset
 	Converter
 	// Explain words a failed request, and passes nil through.
 	Explain func(action string, err error) error

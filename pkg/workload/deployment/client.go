@@ -11,8 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+
+	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 )
 
 // Resource lists and watches a RawDeployment or a RawReplicaSet.
@@ -56,7 +57,7 @@ func read(ctx context.Context, request *rest.Request) ([]byte, error) {
 
 // List reads a page.
 func (r Resource[T]) List(ctx context.Context, options metav1.ListOptions) (*List[T], error) {
-	data, err := read(ctx, r.request().VersionedParams(&options, scheme.ParameterCodec))
+	data, err := read(ctx, r.request().VersionedParams(&options, api.ParameterCodec))
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,7 @@ func (r Resource[T]) List(ctx context.Context, options metav1.ListOptions) (*Lis
 // Watch follows the changes.
 func (r Resource[T]) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
-	body, err := r.request().VersionedParams(&options, scheme.ParameterCodec).Stream(ctx)
+	body, err := r.request().VersionedParams(&options, api.ParameterCodec).Stream(ctx)
 	if err != nil {
 		return nil, err
 	}

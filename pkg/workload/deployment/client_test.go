@@ -9,8 +9,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+
+	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 )
 
 func TestAListAndAWatchSeeNewerFields(t *testing.T) {
@@ -27,7 +28,10 @@ func TestAListAndAWatchSeeNewerFields(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	client := kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeProtobuf}})
+	client, err := api.New(&rest.Config{Host: server.URL, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeProtobuf}})
+	if err != nil {
+		t.Fatal(err)
+	}
 	resource := API{Client: client}.Deployments("ns")
 
 	list, err := resource.List(t.Context(), metav1.ListOptions{})

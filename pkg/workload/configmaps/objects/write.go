@@ -9,14 +9,14 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/gentype"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
 )
 
 // Write carries out a copy or a drop. It reports false, and no error, if the objects have changed since it was decided.
-func Write(ctx context.Context, api typedcorev1.ConfigMapInterface, write model.SetWrite) (done bool, err error) {
+func Write(ctx context.Context, api *gentype.ClientWithList[*corev1.ConfigMap, *corev1.ConfigMapList], write model.SetWrite) (done bool, err error) {
 	if write.Action == configmaps.ActionDrop {
 		err = api.Delete(ctx, write.Target.Key.Name, metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(write.Target.UID)})
 		done = err == nil
@@ -29,7 +29,7 @@ func Write(ctx context.Context, api typedcorev1.ConfigMapInterface, write model.
 	return done, err
 }
 
-func writeCopy(ctx context.Context, api typedcorev1.ConfigMapInterface, write model.SetWrite) (bool, error) {
+func writeCopy(ctx context.Context, api *gentype.ClientWithList[*corev1.ConfigMap, *corev1.ConfigMapList], write model.SetWrite) (bool, error) {
 	original, err := api.Get(ctx, write.Source.Key.Name, metav1.GetOptions{})
 	if err != nil || Convert(original).Digest != write.Revision {
 		return false, err

@@ -17,10 +17,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -41,7 +41,7 @@ type world struct {
 	now     time.Time
 	version int
 	config  *config.Config
-	client  kubernetes.Interface
+	client  *api.Clientset
 	// limit is maxUnavailable, noHistory a revisionHistoryLimit of 0, and scales whether an autoscaler is at work.
 	limit             int
 	noHistory, scales bool
@@ -234,9 +234,9 @@ func newWorld(seed uint64, keeps bool, reached map[string]int) *world {
 		w.keepConfigMaps()
 	}
 	var err error
-	w.client, err = kubernetes.NewForConfigAndClient(&rest.Config{
+	w.client, err = api.Over(&http.Client{Transport: w}, &rest.Config{
 		Host: "simulation.invalid", QPS: -1, ContentConfig: rest.ContentConfig{ContentType: "application/json"},
-	}, &http.Client{Transport: w})
+	})
 	must(err)
 	w.sets = []*set{w.newSet("a", model.Worker, 2+w.IntN(2))}
 	if w.one(2) || w.auto {
