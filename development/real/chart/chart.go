@@ -42,9 +42,9 @@ func Helm(ctx context.Context, plane *controlplane.Plane, namespace string, args
 	for _, arg := range args {
 		switch arg {
 		case Values:
-			arg = filepath.Join(root, "development", "chart", "values.yaml")
+			arg = filepath.Join(root, "development", "real", "chart", "values.yaml")
 		case Path:
-			arg = cmp.Or(os.Getenv("TRINO_CHART"), filepath.Join(root, "development", "chart", "trino"))
+			arg = cmp.Or(os.Getenv("TRINO_CHART"), filepath.Join(root, "development", "real", "chart", "trino"))
 		}
 		cmd.Args = append(cmd.Args, arg)
 	}
