@@ -17,14 +17,20 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/development/harness"
 	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
+	"github.com/trino-rollout/trino-rollout/development/standin/gateway"
+	"github.com/trino-rollout/trino-rollout/development/standin/site"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 // The settle time covers one sync of six sets on a loaded machine.
 const stackableConfig = `settle: 2s
 ` + harness.NoTrino + `adopt:
-  - selector: app.kubernetes.io/managed-by=trino.stackable.tech_trinocluster
+  - selector: ` + stackableSelector + `
     group: trino
 `
+
+const stackableSelector = "app.kubernetes.io/managed-by=trino.stackable.tech_trinocluster"
 
 // stackableOwner stands in for Stackable's operator and its restarter, which force-apply their parts of each set.
 type stackableOwner struct {
@@ -32,6 +38,8 @@ type stackableOwner struct {
 	clusters []string
 	// insists names RollingUpdate, which the real one does not.
 	insists bool
+	// release, if set, changes the templates that the operator writes.
+	release fleet.Option
 }
 
 func stackableSets(clusters ...string) (sets []*appsv1.StatefulSet) {
@@ -56,6 +64,9 @@ func (o stackableOwner) apply() error {
 	for _, set := range stackableSets(o.clusters...) {
 		if o.insists {
 			fleet.RollingUpdate(set)
+		}
+		if o.release != nil {
+			o.release(set)
 		}
 		manifest, err := json.Marshal(set)
 		if err == nil {
@@ -209,4 +220,42 @@ func TestStackableEntryAddedLaterNamesTheMissingRightAndGivesDefaults(t *testing
 	owner.changeCatalog(2)
 	d.WaitLog("code=paused")
 	env.WantStill()
+}
+
+// Had the daemon written the old variable back, the operator's next apply would have left the set with both.
+func TestStackableReleaseIsAbortedAndUndoneWhileItsOwnerKeepsWriting(t *testing.T) {
+	t.Parallel()
+	s := releaseNewScene(t, false)
+	s.clusters = []string{"a", "b"}
+	owner := stackableOwner{env: s.Env, clusters: s.clusters, release: fleet.Variable("OLD", "1")}
+	owner.create()
+	for _, cluster := range s.clusters {
+		s.AddBackend(cluster, gateway.Backend{Name: cluster})
+	}
+	s.WaitRouted(s.clusters...)
+	s.good = s.Running("a")
+	s.guard(site.Settings{Top: "adopt: [{selector: " + stackableSelector + ", group: trino}]", Trino: "canary: {for: 1h}"})
+	held := s.Keep("b", s.good)
+
+	owner.release = fleet.Variable("NEW", "1")
+	stop := owner.keepApplying()
+	s.waitVerdict("a", model.VerdictCanary, held)
+	generation := s.Set("a-worker-default").Generation
+	statusStart(s.Env, "abort", "a").exits(0)
+	s.waitUndone("a", status.Verdict{}, held)
+	s.Must(owner.apply())
+	s.waitCode("b", model.CodeHeld, held)
+	s.Throughout(held)
+	s.wantRestarts(map[string]int{"a": 6})
+	s.replace("a", fleet.Worker, s.WaitEvicted)
+	if now := s.Set("a-worker-default").Generation; now != generation {
+		t.Errorf("the undo has taken the set from generation %d to %d", generation, now)
+	}
+
+	stop()
+	s.ResetHistory()
+	owner.release = fleet.Variable("OLD", "1")
+	s.Must(owner.apply())
+	s.finishes(s.good)
+	s.wantRestarts(nil)
 }

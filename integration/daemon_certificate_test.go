@@ -62,7 +62,7 @@ func TestCertificateIsRenewedWithNoFailedRequest(t *testing.T) {
 
 	replicas := []*harness.Daemon{hooks.StartDaemon(), hooks.StartDaemon()}
 	env.WaitFor("both replicas to leave the old certificate", func() (left bool) {
-		env.Must(hooks.Answering())
+		env.Must(env.WebhooksAnswer())
 		left = true
 		for _, d := range replicas {
 			evictionWant(env, reviewClientFor(env, hooks, d).evict("web"), http.StatusCreated, "")
@@ -89,7 +89,7 @@ func TestCertificateBundleIsPutBack(t *testing.T) {
 	_, err := env.Kubectl("patch", "validatingwebhookconfiguration", hooks.Name(), "--type=json", "--patch", `[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]`)
 	env.Must(err)
 	env.WaitFor("the same bundle to be back", func() bool { return bytes.Equal(certificateBundle(env, hooks), bundle) })
-	env.Eventually(hooks.Answering)
+	env.Eventually(env.WebhooksAnswer)
 }
 
 func TestCertificateSecretOfANewerReleaseKeepsTheDaemonUnready(t *testing.T) {

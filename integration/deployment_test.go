@@ -161,7 +161,7 @@ func TestDeploymentSurvivesACrashAtEachWrite(t *testing.T) {
 
 	t.Log("removing the daemon without a release leaves a pause, which release still lifts")
 	statusStart(env, "pause", "a").exits(0)
-	env.Eventually(hooks.Answering)
+	env.Eventually(env.WebhooksAnswer)
 	env.Change("a-worker", fleet.Image("trino:newer"))
 	d.Stop()
 	objects, err := manifests.Render(env.Params)

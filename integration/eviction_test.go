@@ -101,7 +101,7 @@ func TestEvictionHoldOutlivesPodUpdatesAndTheDaemon(t *testing.T) {
 	}
 	d.Kill()
 	d.Run()
-	env.Eventually(hooks.Answering)
+	env.Eventually(env.WebhooksAnswer)
 	evictionWant(env, env.Evict("b-worker-0"), http.StatusTooManyRequests, "other-set-down")
 	env.WantOrder()
 }

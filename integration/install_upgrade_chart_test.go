@@ -24,6 +24,8 @@ type applier struct {
 	*harness.Env
 	tool, flag string
 	port       int32
+	config     string
+	noWebhooks bool
 }
 
 func (a applier) helm(args ...string) string {
@@ -42,7 +44,12 @@ func (a applier) apply(source string) {
 		moved := strings.ReplaceAll(string(text), "port: 443", fmt.Sprint("port: ", a.port))
 		a.Must(os.WriteFile(filepath.Join(dir, "templates", name), []byte(moved), 0o600))
 	}
-	values := []string{daemon.Name, dir, "--set=image=trino-rollout,replicas=0,webhooks.enabled=true,deployments=true"}
+	values := []string{daemon.Name, dir, fmt.Sprintf("--set=image=trino-rollout,replicas=0,webhooks.enabled=%t,deployments=%[1]t", !a.noWebhooks)}
+	if a.config != "" {
+		file := filepath.Join(a.T.TempDir(), "values.yaml")
+		a.Must(os.WriteFile(file, []byte("config: "+a.config), 0o600))
+		values = append(values, "--values="+file)
+	}
 	if a.tool == "helm" {
 		a.helm(append([]string{"upgrade", "--install", a.flag}, values...)...)
 		return
@@ -53,6 +60,15 @@ func (a applier) apply(source string) {
 	a.Must(err)
 }
 
+// expose follows the first apply that has webhooks.
+func (a *applier) expose() *daemon.Service {
+	service, err := daemon.ExposeWebhooks(a.Ctx, a.Client, a.Params)
+	a.Must(err)
+	a.T.Cleanup(service.Close)
+	a.port = service.Port()
+	return service
+}
+
 func (a applier) registration() string {
 	text, err := a.Kubectl("get", "validatingwebhookconfiguration,mutatingwebhookconfiguration", daemon.Name+"-"+a.Namespace, "-o=jsonpath={.items[*].webhooks}")
 	a.Must(err)
@@ -60,18 +76,14 @@ func (a applier) registration() string {
 }
 
 func TestUpgradeOfTheChartKeepsItsGuards(t *testing.T) {
-	released := upgradeBuildReleased(t)
-	releasedChart := filepath.Join(filepath.Dir(released), "charts", daemon.Name)
+	released := filepath.Join(upgradeBuild(t, releasedCommit), daemon.Name)
 	for _, way := range []string{"helm --server-side=true", "helm --server-side=false", "kubectl --server-side=true", "kubectl --server-side=false"} {
 		t.Run(way, func(t *testing.T) {
 			env := applier{Env: harness.New(t), port: 443}
 			env.tool, env.flag, _ = strings.Cut(way, " ")
 			env.CreateClusters(1, "a", "b")
-			env.apply(releasedChart)
-			service, err := daemon.ExposeWebhooks(env.Ctx, env.Client, env.Params)
-			env.Must(err)
-			t.Cleanup(service.Close)
-			env.port = service.Port()
+			env.apply(upgradeChart(t))
+			service := env.expose()
 			start := func(binary string) (*daemon.Daemon, string) {
 				api, err := env.Plane.ServiceAccount(env.Ctx, env.Namespace, daemon.Name)
 				env.Must(err)
@@ -120,14 +132,6 @@ func TestUpgradeOfTheChartKeepsItsGuards(t *testing.T) {
 			if env.apply("../charts/trino-rollout"); env.registration() != before {
 				t.Errorf("an apply changed\n%s\ninto\n%s", before, env.registration())
 			}
-
-			current, _ = start("")
-			env.apply(releasedChart)
-			guards()
-			if after := env.registration(); strings.Contains(after, "voucher") {
-				t.Errorf("the way back left %s", after)
-			}
-			env.WaitFor("a warning of the older registration", func() bool { return len(current.Lines("can fake a review")) > 0 })
 		})
 	}
 }

@@ -57,7 +57,7 @@ func TestVolumesResizeSurvivesAKillBetweenEveryTwoWrites(t *testing.T) {
 		// The write passes through the webhook, so a process must be there: but not the one that knows of it.
 		d.Kill()
 		d.Run()
-		env.Eventually(hooks.Answering)
+		env.Eventually(env.WebhooksAnswer)
 		if code := write.Deliver(); code < 300 {
 			writes = append(writes, write.Method+" "+write.Path[strings.LastIndexByte(write.Path, '/')+1:])
 		}

@@ -40,6 +40,9 @@ func (e *Env) Install() *rest.Config {
 	return api
 }
 
+// SkipInstall is for a test that installs the daemon's manifests itself.
+func (e *Env) SkipInstall() { e.installed = true }
+
 // StartDaemon starts a replica and waits until it is ready. Call it again for a second replica.
 func (e *Env) StartDaemon(config string, flags ...string) *Daemon {
 	e.T.Helper()

@@ -88,12 +88,11 @@ func (w *Webhooks) Address(d *Daemon) string { return w.addresses[d] }
 func (w *Webhooks) Route(d *Daemon) {
 	w.env.T.Helper()
 	w.service.Route(w.addresses[d])
-	w.env.Eventually(w.Answering)
+	w.env.Eventually(w.env.WebhooksAnswer)
 }
 
-// Answering returns nil if dry runs of an eviction and of a set's creation get past the webhooks.
-func (w *Webhooks) Answering() error {
-	e := w.env
+// WebhooksAnswer returns nil if dry runs of an eviction and of a set's creation get past the webhooks.
+func (e *Env) WebhooksAnswer() error {
 	dryRun := []string{metav1.DryRunAll}
 	if answer := e.EvictWith(e.Ctx, "no-such-pod-0", metav1.DeleteOptions{DryRun: dryRun}); answer.Code != http.StatusNotFound {
 		return fmt.Errorf("evicting a pod that does not exist: %v", answer)

@@ -64,8 +64,8 @@ func (s runtime) Start(ctx context.Context, pod *corev1.Pod) (kubelet.Container,
 			return container, err
 		}
 	}
-	if pod.Labels[fleet.RoleLabel] != fleet.Coordinator {
-		return nil, nil
+	if err := s.read(ctx, pod); err != nil || pod.Labels[fleet.RoleLabel] != fleet.Coordinator {
+		return nil, err
 	}
 	c := &instance{pod: pod, started: time.Now()}
 	var err error
@@ -101,7 +101,7 @@ func versionOf(pod *corev1.Pod) string {
 func (s *Site) script(c *instance) coordinator.Script {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	script := coordinator.Script{Version: versionOf(c.pod), ProbeError: c.pod.Annotations[probeErrorAnnotation]}
+	script := coordinator.Script{Version: versionOf(c.pod), ProbeError: s.probeError(c.pod)}
 	for _, pod := range s.workers(clusterOf(c.pod)) {
 		if !s.announced(pod.UID, c) {
 			continue
@@ -109,7 +109,7 @@ func (s *Site) script(c *instance) coordinator.Script {
 		script.Workers = append(script.Workers, coordinator.Worker{
 			ID: string(pod.UID), Host: pod.Status.PodIP, Version: versionOf(pod), Active: fleet.Up(pod) && versionOf(pod) == script.Version,
 		})
-		if message := pod.Annotations[probeErrorAnnotation]; message != "" {
+		if message := s.probeError(pod); message != "" {
 			script.ProbeError = message
 		}
 	}

@@ -23,7 +23,10 @@ func (s *Site) watchPods() {
 		ListerWatcher: cache.NewListWatchFromClient(s.Client.CoreV1().RESTClient(), "pods", s.Namespace, fields.Everything()),
 		ObjectType:    &corev1.Pod{},
 		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc: func(pod any) { s.noteReady(pod.(*corev1.Pod)) },
+			AddFunc: func(pod any) {
+				s.noteMade(pod.(*corev1.Pod))
+				s.noteReady(pod.(*corev1.Pod))
+			},
 			UpdateFunc: func(old, pod any) {
 				s.noteReady(pod.(*corev1.Pod))
 				if fleet.Up(old.(*corev1.Pod)) && pod.(*corev1.Pod).DeletionTimestamp != nil {
@@ -121,6 +124,9 @@ func (s *Site) takeHarms() []string {
 	s.harms = nil
 	return harms
 }
+
+// Forgive forgets the harms so far, after a test has done some itself.
+func (s *Site) Forgive() { s.takeHarms() }
 
 // WantHarms waits until the judge has found just these, such as "a lost its coordinator while busy", and forgives them.
 func (s *Site) WantHarms(want ...string) {

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 
@@ -65,6 +66,9 @@ type Site struct {
 	backends map[string]string
 	asked    int
 	harms    []string
+	// made has every pod that there has been, and files what each has read.
+	made  []*corev1.Pod
+	files map[types.UID][]string
 }
 
 // New takes over the namespace. Call it before creating any set.
@@ -74,7 +78,7 @@ func New(env *harness.Env, opts Options) *Site {
 	s := &Site{
 		Env: env, opts: opts,
 		readySince: map[types.UID]time.Time{}, coordinators: map[string]*instance{},
-		scripts: map[string]func(*coordinator.Script){}, backends: map[string]string{},
+		scripts: map[string]func(*coordinator.Script){}, backends: map[string]string{}, files: map[types.UID][]string{},
 	}
 	if !opts.NoGateway {
 		s.startGateway()
@@ -163,13 +167,14 @@ func (s *Site) backendsOf(cluster string) []string {
 type Settings struct {
 	// Top goes at the top of the file, Group into defaults, and Trino into defaults.trino.
 	Top, Group, Trino string
-	// IdleFor is 500ms if zero.
-	IdleFor time.Duration
+	// Settle and IdleFor are 500ms if zero.
+	Settle, IdleFor time.Duration
 }
 
 // Config returns a config file with which turns at this site are quick.
 func (s *Site) Config(settings Settings) string {
-	return fmt.Sprintf("{settle: 500ms, defaults: {trino: %s, %s}, %s}\n", s.TrinoConfig(settings), settings.Group, settings.Top)
+	return fmt.Sprintf("{settle: %s, defaults: {trino: %s, %s}, %s}\n",
+		cmp.Or(settings.Settle, 500*time.Millisecond), s.TrinoConfig(settings), settings.Group, settings.Top)
 }
 
 // TrinoConfig returns only the value of `trino:`, on one line.
