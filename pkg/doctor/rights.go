@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/gateway/lock"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -25,6 +26,11 @@ func (e *exam) needs() []right {
 		{e.namespace, "coordination.k8s.io", "leases", model.Name, "get update", "namespace"},
 	}
 	for _, snap := range e.groups {
+		if trino := snap.Rules.Trino; trino != nil && trino.Gateway != nil && e.config.LockSite == "" {
+			if r := (right{e.namespace, "coordination.k8s.io", "leases", lock.Name(trino.Gateway.URL), "get update", "gateways"}); !slices.Contains(rights, r) {
+				rights = append(rights, r)
+			}
+		}
 		for _, set := range snap.Sets {
 			for _, r := range e.needsFor(set, snap.Rules.OnBadRelease) {
 				if r.namespace = set.Namespace; !slices.Contains(rights, r) {
@@ -82,7 +88,7 @@ func (e *exam) checkRights(ctx context.Context) {
 		}
 		if len(denied) > 0 {
 			e.add(Fail, "rights", "Apply the install again: its parameter `"+r.parameter+"` grants this.",
-				"service account %s may not %s %s in namespace %s", e.install.account, strings.Join(denied, ", "), r.resource, r.namespace)
+				"service account %s may not %s %s in namespace %s", e.install.account, strings.Join(denied, ", "), strings.TrimSpace(r.resource+" "+r.name), r.namespace)
 		}
 	}
 }

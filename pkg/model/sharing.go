@@ -7,8 +7,7 @@ const (
 	CodeSiteUnknown Code = "site-unknown"
 	CodeLockQueued  Code = "lock-queued"
 	CodeLockUnknown Code = "lock-unknown"
-	// These two are only warnings.
-	CodeLockLocal Code = "lock-not-shared"
+	// CodeLockSplit is only a warning.
 	CodeLockSplit Code = "lock-split"
 )
 
@@ -29,8 +28,6 @@ type Lease struct {
 	ResourceVersion string
 	// Holder is for people; Queue is the JSON that decides.
 	Holder, Queue string
-	// Local says why it is kept in this process, where no other daemon sees it.
-	Local string
 }
 
 // Lock is where a group stands with its gateway's lock.
@@ -42,8 +39,6 @@ type Lock struct {
 	// Ahead names whom it waits for.
 	Ahead string
 	Err   string
-	// Local is that of the Lease.
-	Local string
 }
 
 // LockWish is what a plan wants of the lock. The zero value gives it back, and leaves the queue.

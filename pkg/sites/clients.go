@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
-	"github.com/trino-rollout/trino-rollout/pkg/gateway/lock"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -19,8 +18,6 @@ import (
 // Clients keeps a client for each site, and follows its kubeconfig.
 type Clients struct {
 	own *kube.Client
-	// local has the locks of an install that has no right to their Leases.
-	local lock.Memory
 
 	mu   sync.Mutex
 	made map[config.Site]made
@@ -76,23 +73,25 @@ func (c *Clients) ReadLease(ctx context.Context, cfg *config.Config, name string
 		return model.Lease{}, err
 	}
 	lease, _, err := client.ReadLease(ctx, name)
-	// The first release's Role has no such Lease, and its install must go on working. One that lists sites has to share.
-	if apierrors.IsForbidden(err) && len(cfg.Sites) == 0 {
-		lease = c.local.Read(name)
-		lease.Local = fmt.Sprintf("it has no permission to get and update lease %s in namespace %s", name, client.Namespace)
-		return lease, nil
-	}
-	return lease, err
+	return lease, withGrant(cfg, err)
 }
 
 // WriteLease writes a lock back to where it was read.
 func (c *Clients) WriteLease(ctx context.Context, cfg *config.Config, name string, lease model.Lease) error {
-	if lease.Local != "" {
-		return c.local.Write(name, lease)
-	}
 	client, err := c.lockClient(cfg)
 	if err != nil {
 		return err
 	}
-	return client.WriteLease(ctx, name, lease)
+	return withGrant(cfg, client.WriteLease(ctx, name, lease))
+}
+
+// withGrant says how to get a right that is missing. An install grants only the locks of the gateways that it knows of.
+func withGrant(cfg *config.Config, err error) error {
+	switch {
+	case !apierrors.IsForbidden(err):
+		return err
+	case cfg.LockSite != "":
+		return fmt.Errorf("%w; apply the install of site %s again, with the gateway's URL in its parameter `gateways`", err, cfg.LockSite)
+	}
+	return fmt.Errorf("%w; apply the install again, with the gateway's URL in its parameter `gateways`", err)
 }

@@ -3,7 +3,6 @@ package trino
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -22,51 +21,25 @@ import (
 // maxMetricsBytes allows for a server that ignores the filter, and sends every sample.
 const maxMetricsBytes = 32 << 20
 
-// counter is a number that a coordinator keeps in a JMX bean.
-type counter struct {
-	// beans has each name that the bean has had, the likeliest first.
-	beans     []string
-	attribute string
-	// suffix follows the attribute under /v1/jmx/mbean.
-	suffix string
-}
+// counter is a number under /metrics, by each name that it has had.
+type counter []string
 
-var inMetricName = strings.NewReplacer(".", "_", ":", "_", "=", "_")
-
-func (n counter) metrics() (names []string) {
-	for _, bean := range n.beans {
-		names = append(names, inMetricName.Replace(bean)+"_"+n.attribute)
-	}
-	return names
-}
-
-// counters reads from /metrics in one request, since each makes Trino collect every bean. What is missing there is
-// looked for under /v1/jmx/mbean, which Trino 480 removed.
+// counters reads them in one request, since each makes Trino collect every bean.
 func (c Coordinator) counters(ctx context.Context, wanted ...counter) ([]int64, error) {
-	var names []string
-	for _, n := range wanted {
-		names = append(names, n.metrics()...)
+	samples, err := c.samples(ctx, slices.Concat(wanted...))
+	if refusedWith(err, http.StatusNotFound) {
+		return nil, errors.New("the coordinator has no /metrics (HTTP 404), which the daemon reads its totals from")
 	}
-	samples, refused := c.samples(ctx, names)
-	if _, answered := errors.AsType[refusal](refused); refused != nil && !answered {
-		return nil, refused
+	if err != nil {
+		return nil, c.needing(readSystemInformation, err)
 	}
 	values := make([]int64, len(wanted))
-	for i, n := range wanted {
-		if at := slices.IndexFunc(n.metrics(), func(name string) bool { _, ok := samples[name]; return ok }); at >= 0 {
-			values[i] = samples[n.metrics()[at]]
-			continue
+	for i, names := range wanted {
+		at := slices.IndexFunc(names, func(name string) bool { _, ok := samples[name]; return ok })
+		if at < 0 {
+			return nil, fmt.Errorf("/metrics has no sample of %s", strings.Join(names, " or "))
 		}
-		var err error
-		switch values[i], err = c.attribute(ctx, n); {
-		case err == nil:
-		case !noSuchBean(err):
-			return nil, c.needing(readSystemInformation, err)
-		case refused != nil:
-			return nil, c.needing(readSystemInformation, refused)
-		default:
-			return nil, fmt.Errorf("/metrics has no sample of %s", n.metrics()[0])
-		}
+		values[i] = samples[names[at]]
 	}
 	return values, nil
 }
@@ -106,27 +79,4 @@ func readSamples(body io.Reader, names []string) (map[string]int64, error) {
 		}
 	}
 	return found, nil
-}
-
-func (c Coordinator) attribute(ctx context.Context, n counter) (_ int64, err error) {
-	var value *int64
-	for _, bean := range n.beans {
-		err = c.get(ctx, "/v1/jmx/mbean/"+bean+"/"+n.attribute+n.suffix, nil, maxValueBytes, func(body io.Reader) error {
-			return json.NewDecoder(body).Decode(&value)
-		})
-		if !noSuchBean(err) {
-			break
-		}
-	}
-	switch {
-	case err != nil:
-		return 0, err
-	case value == nil || *value < 0:
-		return 0, errNotTrino
-	}
-	return *value, nil
-}
-
-func noSuchBean(err error) bool {
-	return refusedWith(err, http.StatusNotFound) || refusedWith(err, http.StatusInternalServerError)
 }

@@ -3,27 +3,16 @@ package trino
 import (
 	"io"
 	"net/http"
-	"strings"
 	"testing"
 
 	standin "github.com/trino-rollout/trino-rollout/development/standin/coordinator"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-func TestCountersComeFromMetricsOrElseFromBeans(t *testing.T) {
-	for name, script := range map[string]standin.Script{
-		"434":                  {Version: "434"},
-		"484":                  {Version: "484"},
-		"434 without metrics":  {Version: "434", NoMetrics: true},
-		"479 without a sample": {Version: "479", MissingSample: "CompletedQueries"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			script.Workers = oneWorker
-			server, c := start(t, standin.Options{Script: script, Before: func(_ *standin.Coordinator, r *http.Request) {
-				if name == script.Version && strings.HasPrefix(r.URL.Path, "/v1/jmx") {
-					t.Errorf("asked for %s, though /metrics has it", r.URL.Path)
-				}
-			}})
+func TestCountersAreFoundUnderTheirOldAndNewNames(t *testing.T) {
+	for _, version := range []string{"434", "484"} {
+		t.Run(version, func(t *testing.T) {
+			server, c := scripted(t, standin.Script{Version: version, Workers: oneWorker})
 			server.Begin(other)
 			wantQueries(t, c, model.Queries{Unfinished: 1})
 			if workers, err := c.Workers(t.Context()); err != nil || len(workers) != 1 {
@@ -39,7 +28,10 @@ func TestAMissingSampleIsNotZero(t *testing.T) {
 	wantError(t, err, "/metrics has no sample of trino_execution_name_QueryManager_SubmittedQueries")
 	server.Set(func(s *standin.Script) { s.MissingSample = "ActiveNodeCount" })
 	_, err = c.Workers(t.Context())
-	wantError(t, err, "/metrics has no sample of trino_node_name_CoordinatorNodeManager_ActiveNodeCount")
+	wantError(t, err, "/metrics has no sample of trino_node_name_CoordinatorNodeManager_ActiveNodeCount or trino_metadata_name_DiscoveryNodeManager_ActiveNodeCount")
+	server.Set(func(s *standin.Script) { s.NoMetrics = true })
+	_, err = c.Workers(t.Context())
+	wantError(t, err, "the coordinator has no /metrics (HTTP 404), which the daemon reads its totals from")
 }
 
 func TestSamples(t *testing.T) {
@@ -64,7 +56,7 @@ func TestSamples(t *testing.T) {
 			_, _ = io.WriteString(w, text)
 		})
 		got := int64(unknown)
-		if values, err := c.counters(t.Context(), counter{beans: []string{"b"}, attribute: "N"}); err == nil {
+		if values, err := c.counters(t.Context(), counter{"b_N"}); err == nil {
 			got = values[0]
 		}
 		if got != want {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	queryBean = "trino.execution:name=QueryManager"
+	queryManager = "trino_execution_name_QueryManager_"
 
 	// A query is listed as ended a moment before it is counted as completed, so a mismatch is read again.
 	readAttempts = 4
@@ -79,8 +79,7 @@ type totals struct{ submitted, completed int64 }
 func (t totals) open() int64 { return t.submitted - t.completed }
 
 func (c Coordinator) readTotals(ctx context.Context) (totals, error) {
-	values, err := c.counters(ctx,
-		counter{[]string{queryBean}, "SubmittedQueries", ".TotalCount"}, counter{[]string{queryBean}, "CompletedQueries", ".TotalCount"})
+	values, err := c.counters(ctx, counter{queryManager + "SubmittedQueries"}, counter{queryManager + "CompletedQueries"})
 	if err != nil {
 		return totals{}, err
 	}

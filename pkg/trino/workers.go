@@ -2,18 +2,13 @@ package trino
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-const (
-	nodeBean    = "trino.node:name=CoordinatorNodeManager"
-	oldNodeBean = "trino.metadata:name=DiscoveryNodeManager"
-	// nodeBeanSince is the first release that has nodeBean.
-	nodeBeanSince = 477
-)
+// activeNodes was renamed in Trino 477.
+var activeNodes = counter{"trino_node_name_CoordinatorNodeManager_ActiveNodeCount", "trino_metadata_name_DiscoveryNodeManager_ActiveNodeCount"}
 
 // Workers lists the workers that the coordinator knows. While none is active it lists none, inactive ones included,
 // because Trino then runs no query.
@@ -39,21 +34,7 @@ func (c Coordinator) runsQueries(ctx context.Context) (bool, error) {
 	if err != nil || *info.Starting {
 		return false, err
 	}
-	active, err := c.activeNodes(ctx, info.NodeVersion.Version)
+	active, err := c.counters(ctx, activeNodes)
 	// The coordinator counts itself.
-	return active > 1, err
-}
-
-// activeNodes tries the likelier bean first, because the coordinator logs a stack trace for each miss.
-func (c Coordinator) activeNodes(ctx context.Context, version string) (int64, error) {
-	likely, other := nodeBean, oldNodeBean
-	var release int
-	if _, err := fmt.Sscanf(version, "%d", &release); err == nil && release < nodeBeanSince {
-		likely, other = other, likely
-	}
-	values, err := c.counters(ctx, counter{beans: []string{likely, other}, attribute: "ActiveNodeCount"})
-	if err != nil {
-		return 0, err
-	}
-	return values[0], nil
+	return err == nil && active[0] > 1, err
 }

@@ -8,30 +8,30 @@ import (
 )
 
 type counter struct {
-	attribute, metric string
-	value             int
-	gauge             bool
+	metric string
+	value  int
+	gauge  bool
 }
 
 func (c *Coordinator) counters() []counter {
 	nodes := counter{
-		"trino.node:name=CoordinatorNodeManager/ActiveNodeCount", "trino_node_name_CoordinatorNodeManager_ActiveNodeCount",
+		"trino_node_name_CoordinatorNodeManager_ActiveNodeCount",
 		c.script.activeWorkers() + 1, true,
 	}
 	if c.script.version() < "477" {
-		nodes.attribute, nodes.metric = "trino.metadata:name=DiscoveryNodeManager/ActiveNodeCount", "trino_metadata_name_DiscoveryNodeManager_ActiveNodeCount"
+		nodes.metric = "trino_metadata_name_DiscoveryNodeManager_ActiveNodeCount"
 	}
 	return []counter{
-		{"trino.execution:name=QueryManager/SubmittedQueries.TotalCount", "trino_execution_name_QueryManager_SubmittedQueries", c.submitted, false},
-		{"trino.execution:name=QueryManager/CompletedQueries.TotalCount", "trino_execution_name_QueryManager_CompletedQueries", c.completed, false},
+		{"trino_execution_name_QueryManager_SubmittedQueries", c.submitted, false},
+		{"trino_execution_name_QueryManager_CompletedQueries", c.completed, false},
 		nodes,
 	}
 }
 
 // withholds refuses a request for counters, if the script says so.
-func (c *Coordinator) withholds(w http.ResponseWriter, noRoute bool) bool {
+func (c *Coordinator) withholds(w http.ResponseWriter) bool {
 	switch {
-	case noRoute:
+	case c.script.NoMetrics:
 		http.Error(w, "Not Found", http.StatusNotFound)
 	case c.script.Starting:
 		http.Error(w, "Service Unavailable", http.StatusServiceUnavailable)
@@ -45,7 +45,7 @@ func (c *Coordinator) withholds(w http.ResponseWriter, noRoute bool) bool {
 
 // serveMetrics gives no sample, and no error, for a name that it does not know.
 func (c *Coordinator) serveMetrics(w http.ResponseWriter, r *http.Request) {
-	if c.withholds(w, c.script.NoMetrics) {
+	if c.withholds(w) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/openmetrics-text; version=1.0.0; charset=utf-8")
@@ -60,17 +60,4 @@ func (c *Coordinator) serveMetrics(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	_, _ = fmt.Fprintln(w, "# EOF")
-}
-
-func (c *Coordinator) serveAttribute(w http.ResponseWriter, r *http.Request) {
-	if c.withholds(w, c.script.version() >= "480") {
-		return
-	}
-	for _, n := range c.counters() {
-		if n.attribute == r.PathValue("bean")+"/"+r.PathValue("attribute") {
-			reply(w, n.value)
-			return
-		}
-	}
-	http.Error(w, "javax.management.InstanceNotFoundException", http.StatusInternalServerError)
 }

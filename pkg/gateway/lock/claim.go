@@ -84,7 +84,7 @@ func (c *claim) step(ctx context.Context, wish model.LockWish) standing {
 		if q.Holder != own.Ticket {
 			c.since = time.Time{}
 		}
-		found = standing{Lock: model.Lock{Local: lease.Local}, contended: len(q.Entries) > 1}
+		found = standing{contended: len(q.Entries) > 1}
 		switch ahead := q.ahead(own.Ticket); {
 		case !wish.Take:
 			c.giveWay(q, own, wish.Blocked)

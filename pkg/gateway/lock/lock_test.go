@@ -16,7 +16,7 @@ import (
 
 // room is one Lease and the true time. Each group's clock is hours away from the next one's.
 type room struct {
-	Memory
+	memory
 	now    time.Time
 	groups []*group
 }

@@ -90,7 +90,6 @@ var table = map[model.Code]meaning{
 	model.CodeSiteUnknown: {Waiting, 0, "Restore the site, its daemon or the way to it. To go on without it, follow the runbook for TrinoRolloutSiteUnknown."},
 	model.CodeLockQueued:  {Rolling, Brief | Routine, "Nothing: the lock is handed on in order."},
 	model.CodeLockUnknown: {Waiting, 0, "Restore the connection to `lockSite`, or the right to the Lease."},
-	model.CodeLockLocal:   {Waiting, 0, "Nothing, if no other daemon uses this gateway. Otherwise list it in the install's `gateways`."},
 	model.CodeLockSplit:   {Waiting, 0, "Leave `lockSite` unset at one site, and name that site in `lockSite` at all others."},
 
 	model.CodeStage:             {Waiting, Long | GivesWay | Routine, "See what the named cluster waits for. To go ahead of it, run `trino-rollout expedite` on this one."},

@@ -35,9 +35,6 @@ func (p *Planner) locked(cluster *model.Cluster) model.Reason {
 		return model.Reason{}
 	}
 	p.Wish.Queue, p.Wish.Take = true, true
-	if lock.Local != "" && len(p.backends) > len(p.owners) {
-		p.warn(nil, model.Because(model.CodeLockLocal, "only the groups of this daemon share the gateway's lock: %s", lock.Local))
-	}
 	held := p.snap.Now.Before(lock.Until)
 	switch {
 	case lock.Err != "":

@@ -7,22 +7,22 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// Memory keeps Leases for the groups of one process. The zero value has none.
-type Memory struct {
+// memory stands in for the API server.
+type memory struct {
 	mu     sync.Mutex
 	leases map[string]model.Lease
 	writes int
 }
 
 // Read returns a Lease.
-func (m *Memory) Read(name string) model.Lease {
+func (m *memory) Read(name string) model.Lease {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.leases[name]
 }
 
 // Write is a compare-and-swap.
-func (m *Memory) Write(name string, lease model.Lease) error {
+func (m *memory) Write(name string, lease model.Lease) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.leases[name].ResourceVersion != lease.ResourceVersion {
