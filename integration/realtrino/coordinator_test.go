@@ -28,7 +28,7 @@ func TestWhatARealCoordinatorSays(t *testing.T) {
 	waitQueries := func(unfinished int, failure string) (queries model.Queries) {
 		t.Helper()
 		s.Eventually(func() (err error) {
-			queries, err = c.Queries(s.Ctx)
+			queries, _, err = c.Load(s.Ctx, time.Time{})
 			if queries.Unfinished == unfinished && (failure == "") == (err == nil) && strings.Contains(fmt.Sprint(err), failure) {
 				return nil
 			}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -18,8 +17,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/report/pulse"
 )
 
-// requestTimeout bounds every request but a watch.
-const requestTimeout = 15 * time.Second
+const requestTimeout = api.Timeout
 
 // Target says which API server to use. Empty fields mean the usual kubeconfig, else the pod's own cluster.
 type Target struct {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -38,7 +39,7 @@ func (s *Storage) explain(right string, err error) error {
 	// A quota and an admission plugin say Forbidden too, and are no matter of rights.
 	case apierrors.IsForbidden(err) && strings.Contains(refusal.Message, " cannot ") && strings.Contains(refusal.Message, " resource "):
 		return explained{fmt.Sprintf("no permission to %s; the jsonnet library grants it with its volumes switches", right), model.ErrRefused}
-	case apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
+	case api.Refused(err):
 		return explained{refusal.Message, model.ErrRefused}
 	}
 	return s.client.Explain(right, err)

@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Node is a worker as its coordinator lists it.
 type Node struct {
@@ -22,6 +25,19 @@ type Queries struct {
 	NoTransactions string
 	// FetchedBy is when the clients of finished queries should have all their results.
 	FetchedBy time.Time
+}
+
+// Work says what clients would lose if the coordinator went now, or "".
+func (q Queries) Work(now time.Time) string {
+	switch {
+	case q.Unfinished > 0:
+		return fmt.Sprintf("unfinished queries: %d", q.Unfinished)
+	case q.Transactions > 0:
+		return fmt.Sprintf("open transactions: %d", q.Transactions)
+	case now.Before(q.FetchedBy):
+		return "clients of finished queries may be fetching their results until " + q.FetchedBy.UTC().Format(time.RFC3339)
+	}
+	return ""
 }
 
 // Identity is what a Trino server says of itself. Before release 477 it has no NodeID.

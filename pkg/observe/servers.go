@@ -140,14 +140,11 @@ func (s *Servers) ask(ctx context.Context, cfg *config.Trino, q model.Question, 
 		started, err := coordinator.Started(ctx)
 		keep = func(r *model.Report) { r.Started = reading(a, started, err) }
 	case model.TopicQueries:
-		queries, asOf, err := coordinator.Load(ctx, q.NotBefore)
-		if err == nil && q.Draining && queries.Unfinished == 0 {
-			var unseen error
-			if queries.Transactions, unseen = coordinator.Transactions(ctx); unseen != nil {
-				queries.NoTransactions = unseen.Error()
-			}
-			queries.FetchedBy, err = coordinator.FetchedBy(ctx)
+		ask := coordinator.Load
+		if q.Draining {
+			ask = coordinator.Remaining
 		}
+		queries, asOf, err := ask(ctx, q.NotBefore)
 		running := a.memory.Running()
 		keep = func(r *model.Report) {
 			r.Running = running

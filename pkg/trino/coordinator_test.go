@@ -69,7 +69,7 @@ func wantError(t *testing.T, err error, want string) {
 func everyCall(ctx context.Context, c Coordinator) map[string]error {
 	errs := map[string]error{"Probe": c.Probe(ctx)}
 	_, errs["Started"] = c.Started(ctx)
-	_, errs["Queries"] = c.Queries(ctx)
+	_, errs["Queries"] = c.queries(ctx)
 	_, errs["Workers"] = c.Workers(ctx)
 	return errs
 }

@@ -56,9 +56,10 @@ func (c Coordinator) samples(ctx context.Context, names []string) (found map[str
 func readSamples(body io.Reader, names []string) (map[string]int64, error) {
 	// The parser keeps all that it is given, so it is given only the lines that count.
 	var kept strings.Builder
-	lines := bufio.NewScanner(body)
+	lines, ended := bufio.NewScanner(body), false
 	for lines.Scan() {
 		line := lines.Text()
+		ended = ended || line == "# EOF"
 		if kept.Len() < maxValueBytes && slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(line, name) }) {
 			kept.WriteString(line + "\n")
 		}
@@ -68,7 +69,7 @@ func readSamples(body io.Reader, names []string) (map[string]int64, error) {
 	}
 	parser := expfmt.NewTextParser(prometheus.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(kept.String()))
-	if err != nil {
+	if err != nil || len(families) == 0 && !ended {
 		return nil, errNotTrino
 	}
 	found := map[string]int64{}

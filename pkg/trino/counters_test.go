@@ -24,7 +24,7 @@ func TestCountersAreFoundUnderTheirOldAndNewNames(t *testing.T) {
 
 func TestAMissingSampleIsNotZero(t *testing.T) {
 	server, c := scripted(t, standin.Script{Version: "484", Workers: oneWorker, MissingSample: "SubmittedQueries"})
-	_, err := c.Queries(t.Context())
+	_, err := c.queries(t.Context())
 	wantError(t, err, "/metrics has no sample of trino_execution_name_QueryManager_SubmittedQueries")
 	server.Set(func(s *standin.Script) { s.MissingSample = "ActiveNodeCount" })
 	_, err = c.Workers(t.Context())
@@ -70,6 +70,6 @@ func TestARefusalNamesTheRight(t *testing.T) {
 	_, err := c.Workers(t.Context())
 	wantError(t, err, "user trino-rollout lacks the right to read system information")
 	server.Set(func(s *standin.Script) { s.Password = "p" })
-	_, err = c.Queries(t.Context())
+	_, err = c.queries(t.Context())
 	wantError(t, err, "Trino asks for a login: for user trino-rollout, add `passwordFile`, `tokenFile` or `certFile` under `trino:`; or set `trino: null` to restart without asking")
 }

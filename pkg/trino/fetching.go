@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"slices"
 	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // Trino calls a query FINISHED once it has handed out the last rows, or the links to them. Its client comes back once
@@ -38,7 +40,7 @@ func (r *readers) add(q Query) {
 	}
 	// It spent that time waiting for its client, which is then slow with the last page too.
 	if q.Type == "SELECT" && q.Finishing > 0 {
-		r.slowBy = later(r.slowBy, q.Ended.Add(min(2*q.Finishing, clientTimeout)))
+		r.slowBy = model.Later(r.slowBy, q.Ended.Add(min(2*q.Finishing, clientTimeout)))
 	}
 	if q.Spools {
 		r.spooling = append(r.spooling, Query{ID: q.ID, Ended: q.Ended})
@@ -53,13 +55,10 @@ type fetching struct {
 	spooled map[string]int64
 }
 
-// FetchedBy returns the time by which the clients of finished queries should have all their results. With c.Memory,
+// fetchedBy returns the time by which the clients of finished queries should have all their results. With c.Memory,
 // call it after Load.
-func (c Coordinator) FetchedBy(ctx context.Context) (time.Time, error) {
-	m := c.Memory
-	if m == nil {
-		m = new(Memory)
-	}
+func (c Coordinator) fetchedBy(ctx context.Context) (time.Time, error) {
+	m := c.remembering().Memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	seen := m.last
@@ -68,7 +67,7 @@ func (c Coordinator) FetchedBy(ctx context.Context) (time.Time, error) {
 		return last.by, nil
 	case seen.whole:
 	case seen.size >= largeList && time.Since(last.at) < downloadPause:
-		return later(last.by, last.at.Add(downloadPause)), nil
+		return model.Later(last.by, last.at.Add(downloadPause)), nil
 	default:
 		var err error
 		if seen, err = c.readQueries(ctx); err != nil {
@@ -91,20 +90,13 @@ func (c Coordinator) FetchedBy(ctx context.Context) (time.Time, error) {
 		// A small result comes inline, and leaves nothing to download.
 		//guard:spooled-results
 		if !known || size > 0 {
-			next.by = later(next.by, q.Ended.Add(min(clientTimeout+time.Duration(min(size/slowDownload, int64(expiry.Seconds())))*time.Second, expiry)))
+			next.by = model.Later(next.by, q.Ended.Add(min(clientTimeout+time.Duration(min(size/slowDownload, int64(expiry.Seconds())))*time.Second, expiry)))
 		}
 	}
 	if ctx.Err() == nil {
 		m.fetching = next
 	}
 	return next.by, nil
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }
 
 // spooledBytes reads the size of a query's spooled segments from its statistics, which Trino soon prunes.

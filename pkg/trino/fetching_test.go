@@ -36,7 +36,7 @@ func TestHowLongAClientMayBeFetching(t *testing.T) {
 			server.End(id)
 		}
 		ended := time.Now()
-		by, err := c.FetchedBy(t.Context())
+		by, err := c.fetchedBy(t.Context())
 		if got := max(0, by.Sub(ended)).Round(time.Minute); err != nil || got != tc.want {
 			t.Errorf("%s: got %s and %v, want %s", name, got, err, tc.want)
 		}
@@ -55,7 +55,7 @@ func TestASpooledResultOfUnknownSizeIsWaitedFor(t *testing.T) {
 		}
 		fmt.Fprintf(w, `[{"queryId":"q","state":"FINISHED","session":{"queryDataEncoding":"json"},"queryStats":{"endTime":%q}}]`, ended.Format(time.RFC3339))
 	})
-	if by, err := c.FetchedBy(t.Context()); err != nil || by.Sub(ended) != 5*time.Minute {
+	if by, err := c.fetchedBy(t.Context()); err != nil || by.Sub(ended) != 5*time.Minute {
 		t.Errorf("got %s after its end, and %v", by.Sub(ended), err)
 	}
 }
@@ -67,7 +67,7 @@ func TestASpooledQueryIsNoticedBesideAnyHistory(t *testing.T) {
 		server.End(server.Begin(standin.Query{User: "analyst", Text: strings.Repeat("x", history)}))
 		fetches := func() bool {
 			_, _, err := c.Load(t.Context(), time.Now())
-			by, errBy := c.FetchedBy(t.Context())
+			by, errBy := c.fetchedBy(t.Context())
 			if err != nil || errBy != nil {
 				t.Fatal(err, errBy)
 			}

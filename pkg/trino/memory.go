@@ -1,6 +1,7 @@
 package trino
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -54,9 +55,31 @@ func (m *Memory) Running() []model.Running {
 	return m.last.running
 }
 
-// Load answers as Queries does, but mostly from the coordinator's totals and c.Memory, which must be set. Latest then
-// is no id. The answer may be one from a few seconds ago, but not from before notBefore; asOf says from when.
+// remembering gives a coordinator that is asked only once a Memory of its own.
+func (c Coordinator) remembering() Coordinator {
+	c.Memory = cmp.Or(c.Memory, new(Memory))
+	return c
+}
+
+// Remaining is Load for a coordinator that is to go. Once no query is unfinished, it adds what else its clients would lose.
+func (c Coordinator) Remaining(ctx context.Context, notBefore time.Time) (model.Queries, time.Time, error) {
+	c = c.remembering()
+	load, asOf, err := c.Load(ctx, notBefore)
+	if err != nil || load.Unfinished > 0 {
+		return load, asOf, err
+	}
+	if load.Transactions, err = c.transactions(ctx); err != nil {
+		load.NoTransactions = err.Error()
+	}
+	load.FetchedBy, err = c.fetchedBy(ctx)
+	return load, asOf, err
+}
+
+// Load counts the unfinished queries of all users, without the daemon's own and those that the config ignores. It goes
+// mostly by the coordinator's totals and c.Memory. The answer may be one from a few seconds ago, but not from before
+// notBefore; asOf says from when.
 func (c Coordinator) Load(ctx context.Context, notBefore time.Time) (_ model.Queries, asOf time.Time, err error) {
+	c = c.remembering()
 	m := c.Memory
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -113,7 +113,7 @@ func TestTransactionsAreCountedAgainOnlyAfterAQuery(t *testing.T) {
 	w := watch(t, nil)
 	counts := func(want, statements int) {
 		t.Helper()
-		if got, err := w.Transactions(t.Context()); got != want || err != nil || len(w.server.Statements()) != statements {
+		if got, err := w.transactions(t.Context()); got != want || err != nil || len(w.server.Statements()) != statements {
 			t.Errorf("got %d, %v after %q; want %d after %d statements", got, err, w.server.Statements(), want, statements)
 		}
 	}

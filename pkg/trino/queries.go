@@ -28,21 +28,8 @@ const (
 	maxOwnKept = 5000
 )
 
-// Queries counts the unfinished queries of all users, without the daemon's own and those that the config ignores.
-// Latest is the id of the one that ended last, and is empty where the coordinator remembers none.
-//
-// Trino silently leaves out the queries that a user may not view. The list is therefore checked against the
-// coordinator's totals, and an incomplete one is an error.
-func (c Coordinator) Queries(ctx context.Context) (model.Queries, error) {
-	before, err := c.readTotals(ctx)
-	if err != nil {
-		return model.Queries{}, err
-	}
-	seen, err := c.download(ctx, before)
-	return seen.load, err
-}
-
 // download reads the whole list, given the totals from just before. It returns no load with an error.
+// Trino silently leaves out the queries that a user may not view, so a list that does not add up to the totals is an error.
 func (c Coordinator) download(ctx context.Context, before totals) (reading, error) {
 	for attempt := 1; ; attempt++ {
 		seen, err := c.readQueries(ctx)

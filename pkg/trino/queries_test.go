@@ -1,9 +1,12 @@
 package trino
 
 import (
+	"context"
 	"io"
 	"net/http"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	standin "github.com/trino-rollout/trino-rollout/development/standin/coordinator"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -16,9 +19,26 @@ var (
 	other = standin.Query{User: "analyst"}
 )
 
+func (c Coordinator) queries(ctx context.Context) (model.Queries, error) {
+	load, _, err := c.Load(ctx, time.Time{})
+	return load, err
+}
+
+func TestWhatRemainsTakesOneDownload(t *testing.T) {
+	var lists atomic.Int32
+	_, c := start(t, standin.Options{Script: standin.Script{Workers: oneWorker}, Before: func(_ *standin.Coordinator, r *http.Request) {
+		if r.URL.Path == "/v1/query" {
+			lists.Add(1)
+		}
+	}})
+	if load, _, err := c.Remaining(t.Context(), time.Time{}); load != (model.Queries{}) || err != nil || lists.Load() != 1 {
+		t.Errorf("got %+v, %v after %d downloads", load, err, lists.Load())
+	}
+}
+
 func wantQueries(t *testing.T, c Coordinator, want model.Queries) {
 	t.Helper()
-	got, err := c.Queries(t.Context())
+	got, err := c.queries(t.Context())
 	if err != nil || got != want {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
@@ -81,7 +101,7 @@ func TestAUserWhoSeesOnlyTheirOwnIsFoundOut(t *testing.T) {
 			t.Parallel()
 			server, c := scripted(t, standin.Script{HideOthers: true})
 			history(server)
-			_, err := c.Queries(t.Context())
+			_, err := c.queries(t.Context())
 			wantError(t, err, lacksView)
 		})
 	}
@@ -112,7 +132,7 @@ func duringEachList(t *testing.T, script standin.Script, happen func(*standin.Co
 func TestQueriesThatComeAndGoDuringAReadingAreBusyAndNotHidden(t *testing.T) {
 	t.Parallel()
 	_, c := duringEachList(t, standin.Script{}, func(s *standin.Coordinator) { finish(s, other, 1) })
-	if got, err := c.Queries(t.Context()); err != nil || got.Unfinished != 1 {
+	if got, err := c.queries(t.Context()); err != nil || got.Unfinished != 1 {
 		t.Errorf("got %+v, %v; want one unfinished", got, err)
 	}
 }
@@ -126,7 +146,7 @@ func TestTheDaemonsOwnQueriesDoNotStandInForAHiddenOne(t *testing.T) {
 			t.Parallel()
 			server, c := duringEachList(t, standin.Script{HideOthers: true}, happen)
 			server.Begin(other)
-			_, err := c.Queries(t.Context())
+			_, err := c.queries(t.Context())
 			wantError(t, err, "queries came and went during each check that user trino-rollout may view those of all users")
 		})
 	}
@@ -134,20 +154,20 @@ func TestTheDaemonsOwnQueriesDoNotStandInForAHiddenOne(t *testing.T) {
 
 func TestAListThatCannotBeCheckedIsAnError(t *testing.T) {
 	_, c := scripted(t, standin.Script{DenySystemInformation: true})
-	_, err := c.Queries(t.Context())
+	_, err := c.queries(t.Context())
 	wantError(t, err, "user trino-rollout lacks the right to read system information")
 }
 
 func TestABrokenListIsAnError(t *testing.T) {
 	for _, list := range []string{"", "null", "{}", "[", "[{}]", "[1]", `[{"queryId":"q","state":"FINISHED"}`} {
 		c := serve(t, func(w http.ResponseWriter, r *http.Request) {
-			answer := "0"
+			answer := queryManager + "SubmittedQueries 0\n" + queryManager + "CompletedQueries 0\n"
 			if r.URL.Path == "/v1/query" {
 				answer = list
 			}
 			_, _ = io.WriteString(w, answer)
 		})
-		_, err := c.Queries(t.Context())
+		_, err := c.queries(t.Context())
 		wantError(t, err, "the answer is not what Trino sends")
 	}
 }

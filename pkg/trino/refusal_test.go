@@ -12,7 +12,7 @@ func TestFollowingTheAdviceLogsInBehindAProxyThatEndsTLS(t *testing.T) {
 	server, c := scripted(t, standin.Script{Workers: oneWorker, Password: "secret", NeedsHTTPS: true})
 	advises := func(want ...string) {
 		t.Helper()
-		_, err := c.Queries(t.Context())
+		_, err := c.queries(t.Context())
 		for _, part := range want {
 			if err == nil || !strings.Contains(err.Error(), part) {
 				t.Fatalf("got %v, want %q", err, part)

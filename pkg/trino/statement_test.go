@@ -106,7 +106,7 @@ func TestValidateGivesOnlyTheErrorsName(t *testing.T) {
 	if got := server.Statements()[0]; got != "EXPLAIN (TYPE VALIDATE) SELECT 'é'" {
 		t.Errorf("sent %q", got)
 	}
-	if load, err := c.Queries(t.Context()); load.Latest != "" || err != nil {
+	if load, err := c.queries(t.Context()); load.Latest != "" || err != nil {
 		t.Errorf("a validation as its owner keeps the cluster busy: %+v, %v", load, err)
 	}
 	server.Set(func(s *standin.Script) { s.Status = http.StatusForbidden })
@@ -117,7 +117,7 @@ func TestValidateGivesOnlyTheErrorsName(t *testing.T) {
 func TestTransactions(t *testing.T) {
 	for _, want := range []int{0, 2} {
 		_, c := scripted(t, standin.Script{Workers: oneWorker, Transactions: want})
-		if got, err := c.Transactions(t.Context()); got != want || err != nil {
+		if got, err := c.transactions(t.Context()); got != want || err != nil {
 			t.Errorf("got %d, %v; want %d", got, err, want)
 		}
 	}

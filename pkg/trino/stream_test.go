@@ -73,7 +73,7 @@ func TestAHugeAnswerTakesLittleMemory(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := padded(t, "/v1/query", entry+parts[0], parts[1], 150, parts[2])
 			wantSmall(t, func() {
-				_, err := c.Queries(t.Context())
+				_, err := c.queries(t.Context())
 				wantError(t, err, "one part of the answer is larger than 1 MiB")
 			})
 		})

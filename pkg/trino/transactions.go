@@ -16,13 +16,10 @@ type transactions struct {
 	latest string
 }
 
-// Transactions counts the transactions that clients have opened. Between two statements they show in no list of
+// transactions counts those that clients have opened. Between two statements they show in no list of
 // queries. Without an active worker it counts none. With c.Memory, call it after Load.
-func (c Coordinator) Transactions(ctx context.Context) (int, error) {
-	m := c.Memory
-	if m == nil {
-		m = new(Memory)
-	}
+func (c Coordinator) transactions(ctx context.Context) (int, error) {
+	m := c.remembering().Memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// It takes a query to open one.

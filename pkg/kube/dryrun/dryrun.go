@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -17,8 +18,6 @@ const (
 	again = 5 * time.Second
 	// blindPause is how long a refusal stands that dry runs do not show. Only another turn can find out that it is over.
 	blindPause = 15 * time.Minute
-	// answerTime is a request's timeout. Only a frozen replica hears an answer later.
-	answerTime = 15 * time.Second
 )
 
 // Try sends one dry run.
@@ -80,9 +79,9 @@ func (a *Asker) note(uid string, err error, refused time.Time, stands time.Durat
 
 // Deleted hears the result of a real delete under a hold, and notes a refusal.
 func (a *Asker) Deleted(ctx context.Context, restart model.Restart, hold *model.Hold, sent time.Time, err error) {
-	// Meanwhile another leader may have sent that delete again, and met no refusal.
+	// Only a frozen replica hears so late. Meanwhile another leader may have sent that delete again, and met no refusal.
 	//guard:refusal-is-fresh
-	late := a.now().Sub(sent) > answerTime
+	late := a.now().Sub(sent) > api.Timeout
 	if a.try == nil || !refusal(err) || late {
 		return
 	}
@@ -96,5 +95,5 @@ func (a *Asker) Deleted(ctx context.Context, restart model.Restart, hold *model.
 // refusal reports a delete that certainly did not happen, and will not unless something changes.
 func refusal(err error) bool {
 	webhookDown := apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook")
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || webhookDown
+	return api.Refused(err) || webhookDown
 }

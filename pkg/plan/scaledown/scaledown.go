@@ -18,8 +18,8 @@ import (
 
 // Coordinator is what is asked of one.
 type Coordinator interface {
-	Queries(ctx context.Context) (model.Queries, error)
-	FetchedBy(ctx context.Context) (time.Time, error)
+	Load(ctx context.Context, notBefore time.Time) (model.Queries, time.Time, error)
+	Remaining(ctx context.Context, notBefore time.Time) (model.Queries, time.Time, error)
 	Tasks(ctx context.Context) (map[model.Node]int, error)
 }
 
@@ -54,23 +54,21 @@ func (c Cut) Refusal(ctx context.Context) (no model.Reason, unknown error) {
 	if cluster.Replicas(c.Set.Role)-c.Set.Replicas+c.Replicas > 0 || cluster.FailsQueries(c.Snapshot.Now) {
 		return no, nil
 	}
-	unfinished := 0
+	work := ""
 	for _, coordinator := range c.Coordinators {
-		queries, err := coordinator.Queries(ctx)
-		unfinished, unknown = unfinished+queries.Unfinished, errors.Join(unknown, err)
-		// A finished query needs no worker, but its client may still need the coordinator.
-		if err == nil && unfinished == 0 && c.Set.Role == model.Coordinator {
-			by, err := coordinator.FetchedBy(ctx)
-			if unknown = errors.Join(unknown, err); by.After(c.Snapshot.Now) {
-				unfinished++
-			}
+		ask := coordinator.Load
+		// Between two statements, and after the last, a client needs no worker but may still need the coordinator.
+		if c.Set.Role == model.Coordinator {
+			ask = coordinator.Remaining
 		}
+		load, _, err := ask(ctx, time.Time{})
+		work, unknown = cmp.Or(work, load.Work(c.Snapshot.Now)), errors.Join(unknown, err)
 	}
 	//guard:scale-to-zero
-	if unfinished > 0 {
+	if work != "" {
 		return model.Because(model.CodeBusy,
 			"scaling %s to zero would leave cluster %s without a %s; wait until it is idle, or run `trino-rollout expedite %s --for 10m --keep-queries=false` to let its queries fail",
-			c.Set.Name, cluster.Name, c.Set.Role, cluster.Name).With("unfinished queries: %d", unfinished), nil
+			c.Set.Name, cluster.Name, c.Set.Role, cluster.Name).With("%s", work), nil
 	}
 	if unknown != nil {
 		unknown = fmt.Errorf("cannot see whether cluster %s is running queries: %w", cluster.Name, unknown)

@@ -13,17 +13,20 @@ import (
 )
 
 type answers struct {
-	unfinished int
-	tasks      map[model.Node]int
-	fetchedBy  time.Time
-	err        error
+	unfinished, transactions int
+	tasks                    map[model.Node]int
+	fetchedBy                time.Time
+	err                      error
 }
 
-func (a answers) FetchedBy(context.Context) (time.Time, error) { return a.fetchedBy, a.err }
-
-func (a answers) Queries(context.Context) (model.Queries, error) {
-	return model.Queries{Unfinished: a.unfinished}, a.err
+func (a answers) Load(context.Context, time.Time) (model.Queries, time.Time, error) {
+	return model.Queries{Unfinished: a.unfinished}, time.Time{}, a.err
 }
+
+func (a answers) Remaining(context.Context, time.Time) (model.Queries, time.Time, error) {
+	return model.Queries{Unfinished: a.unfinished, Transactions: a.transactions, FetchedBy: a.fetchedBy}, time.Time{}, a.err
+}
+
 func (a answers) Tasks(context.Context) (map[model.Node]int, error) { return a.tasks, a.err }
 
 // cut scales a set of a drawn cluster, each of whose coordinators gives the same answers.
@@ -58,6 +61,7 @@ func TestOnlyTheLastPodsOfABusyClusterAreRefused(t *testing.T) {
 		"idle":                           {Cut: cut("a:N/NN", "a-worker", 0, answers{})},
 		"expedited, keeping its queries": {Cut: keeping, refusal: "--keep-queries=false"},
 		"a client downloads":             {Cut: cut("a:N/NN", "a-coordinator", 0, fetching), refusal: "without a coordinator"},
+		"a transaction is open":          {Cut: cut("a:N/NN", "a-coordinator", 0, answers{transactions: 1}), refusal: "open transactions: 1"},
 		"it needs no worker for that":    {Cut: cut("a:N/NN", "a-worker", 0, fetching)},
 		"expedited":                      {Cut: expedited},
 		"no coordinator is up":           {Cut: cut("a:_/NN", "a-worker", 0, busy)},

@@ -62,7 +62,7 @@ func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 	}
 	//guard:open-transactions
 	if load.Transactions > 0 {
-		return busy.With("open transactions: %d", load.Transactions)
+		return busy.With("%s", load.Work(p.snap.Now))
 	}
 	idleFor := p.quietPeriod(cluster)
 	// An answer must show the quiet period's end; the clock alone does not.
@@ -74,7 +74,7 @@ func (p *Planner) idle(cluster *model.Cluster) model.Reason {
 	}
 	//guard:unfetched-results
 	if !p.timers.Reached(load.FetchedBy) {
-		return busy.With("clients of finished queries may be fetching their results until %s", load.FetchedBy.UTC().Format(time.RFC3339))
+		return busy.With("%s", load.Work(p.snap.Now))
 	}
 	return model.Reason{}
 }

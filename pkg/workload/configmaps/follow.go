@@ -55,16 +55,9 @@ func Pods(set *model.Set) []*model.Pod {
 // Newest returns when the last of a set's pods was made.
 func Newest(set *model.Set) (made time.Time) {
 	for _, pod := range Pods(set) {
-		made = later(made, pod.Created)
+		made = model.Later(made, pod.Created)
 	}
 	return made
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b.UTC()
-	}
-	return a
 }
 
 // advance notes a change. The first sight of a set's ConfigMaps is none: its pods are taken to have read them as they are.
@@ -79,7 +72,7 @@ func advance(c *model.Configs, set *model.Set, used map[string]*model.ConfigMap,
 			c.Mixed = c.Mixed.Or(mixed(c, use, found))
 			// This covers a pod that the cache does not show yet. A time far ahead would have pods restart until then.
 			if digests[use.Name] != c.Now[use.Name] && found.Written.Before(now.Add(timer.Skew)) {
-				upTo = later(upTo, found.Written)
+				upTo = model.Later(upTo, found.Written)
 			}
 		case use.Optional:
 			digests[use.Name] = digestOf(c, use, &model.ConfigMap{})
@@ -97,7 +90,7 @@ func advance(c *model.Configs, set *model.Set, used map[string]*model.ConfigMap,
 		c.First = digests.ID()
 	} else if !maps.Equal(digests, c.Now) {
 		if len(c.Earlier) > 0 {
-			upTo = later(upTo, c.Earlier[len(c.Earlier)-1].UpTo)
+			upTo = model.Later(upTo, c.Earlier[len(c.Earlier)-1].UpTo)
 		}
 		c.Earlier = append(slices.Clip(c.Earlier), model.PastConfig{Digests: c.Now, UpTo: upTo})
 	}

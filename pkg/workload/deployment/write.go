@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
@@ -186,7 +187,7 @@ func (a API) copyTemplate(ctx context.Context, write model.SetWrite, history *er
 			err := a.keep(ctx, live, write.Set.SetObject, old)
 			// After the mark it is too late to try again.
 			//guard:deployment-keep-first
-			if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
+			if err != nil && !api.Refused(err) {
 				return fmt.Errorf("keep the old template in an empty ReplicaSet: %w", err)
 			}
 			*history = err
