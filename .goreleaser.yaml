@@ -5,7 +5,7 @@ project_name: trino-rollout
 
 before:
   hooks:
-    - development/release.sh chart {{ .Version }}
+    - development/tools/release.sh chart {{ .Version }}
 
 # One for each platform, since only a whole build can be skipped.
 builds:
@@ -19,7 +19,7 @@ builds:
     mod_timestamp: "{{ .CommitTimestamp }}"
     hooks:
       post:
-        - development/release.sh binary {{ .Version }} {{ .Os }} {{ .Arch }} "{{ .Path }}"
+        - development/tools/release.sh binary {{ .Version }} {{ .Os }} {{ .Arch }} "{{ .Path }}"
   - <<: *build
     id: linux-arm64
     targets: [linux_arm64]
@@ -58,4 +58,4 @@ publishers:
     ids: [none]
     checksum: true
     env: ["REGISTRY={{ .Env.REGISTRY }}"]
-    cmd: development/release.sh push {{ .Version }}
+    cmd: development/tools/release.sh push {{ .Version }}

@@ -19,7 +19,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// The cases share a second control plane. `make test-sites` has every fault at every step, with the real gateway.
+// The cases share a second control plane. `make test SUITE=sites` has every fault at every step, with the real gateway.
 func TestTwoSites(t *testing.T) {
 	t.Parallel()
 	world := twosites.World{East: harness.New(t), West: harness.NewIsolated(t, controlplane.Options{})}

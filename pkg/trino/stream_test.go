@@ -65,7 +65,7 @@ func wantSmall(t *testing.T, do func()) {
 func TestAHugeAnswerTakesLittleMemory(t *testing.T) {
 	const entry = `[{"queryId":"q","state":"RUNNING","session":{"user":"ann"},`
 	t.Run("a query's text", func(t *testing.T) {
-		// All of it is read, within a request's timeout and under the race detector. make test-slow has 150 MiB.
+		// All of it is read, within a request's timeout and under the race detector. make test SUITE=slow has 150 MiB.
 		c := padded(t, "/v1/query", entry+`"query":"`, `x\"`, 15, `"}]`)
 		wantSmall(t, func() { wantQueries(t, c, model.Queries{Unfinished: 1}) })
 	})
