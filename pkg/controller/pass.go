@@ -96,14 +96,17 @@ func (g *Group) Pass(ctx context.Context) Result {
 		return result.Plan.Change
 	}
 	cached := g.world.Observer.Cached(cfg, g.name)
-	if change := decide(cached); ledger.Pending(cached, change) && !g.world.DryRun {
+	switch change := decide(cached); {
+	case !ledger.Pending(cached, change) || g.world.DryRun:
+		g.backup.Keep(ctx, result.Plan.OffBackends)
+	case !cached.Unknown.None():
+		result.Err = g.switchWithoutLedger(ctx, &result, decide)
+	default:
 		if _, result.Err = g.world.Ledger.Store(ctx, cached, change, decide); result.Err == nil {
 			result.Acted = ledger.Pending(result.Plan.Snapshot, result.Plan.Change)
 			g.backup.Keep(ctx, result.Plan.OffBackends)
 			_, result.Err = action.Run(ctx, g.actions(&result))
 		}
-	} else {
-		g.backup.Keep(ctx, result.Plan.OffBackends)
 	}
 	g.past.addTo(result.Plan)
 	result.Wake = result.Plan.Wake

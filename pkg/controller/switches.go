@@ -24,6 +24,24 @@ func (s switchingServers) Switch(ctx context.Context, cfg *config.Gateway, chang
 	return err
 }
 
+// switchWithoutLedger carries out a plan that has only switches, since the ledger cannot be read. The backup is then
+// the only record of them.
+func (g *Group) switchWithoutLedger(ctx context.Context, result *Result, decide func(*model.Snapshot) model.Change) error {
+	live, err := g.world.Observer.Live(ctx, result.Plan.Snapshot, nil)
+	// With a ledger that can be read again, the next pass goes by that.
+	if err != nil || live.Unknown.None() {
+		return err
+	}
+	decide(live)
+	//guard:backup-before-the-switch
+	if !g.backup.Keep(ctx, result.Plan.OffBackends) {
+		result.Plan.Switches = slices.DeleteFunc(result.Plan.Switches, func(change model.Switch) bool { return !change.Active })
+	}
+	result.Acted = len(result.Plan.Switches) > 0
+	_, err = action.Run(ctx, g.switches(result.Plan))
+	return err
+}
+
 // switches leaves failures to the next plan, which finds them in the readings.
 func (g *Group) switches(p *plan.Plan) []action.Action {
 	actions := make([]action.Action, len(p.Switches))
@@ -38,7 +56,7 @@ func (g *Group) switches(p *plan.Plan) []action.Action {
 			g.backup.Switched(ctx, change, err)
 			// A deactivation that has failed may have taken effect all the same.
 			//guard:undo-late-deactivation
-			if !change.Active && !g.leftToTurn(ctx, p.Snapshot, change) {
+			if !change.Active && p.Snapshot.Unknown.None() && !g.leftToTurn(ctx, p.Snapshot, change) {
 				g.undo(ctx, p, change)
 			}
 			return err

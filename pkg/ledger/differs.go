@@ -37,7 +37,7 @@ func sameNote(a, b model.RefusedEviction) bool {
 func sameTurn(a, b model.Turn) bool {
 	return a.Cluster == b.Cluster && a.Cause == b.Cause && a.Step == b.Step && a.Since.Equal(b.Since) && a.Cleared.Equal(b.Cleared) &&
 		slices.Equal(a.Backends, b.Backends) && slices.Equal(a.Ours, b.Ours) && a.Coordinators == b.Coordinators &&
-		a.Exposed == b.Exposed && a.Restarted == b.Restarted && a.Forced == b.Forced && a.Parked == b.Parked
+		a.Exposed == b.Exposed && a.Restarted == b.Restarted && a.Refused == b.Refused && a.Forced == b.Forced && a.Parked == b.Parked
 }
 
 func sameScale(a, b model.Scale) bool {

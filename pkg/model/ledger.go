@@ -110,6 +110,8 @@ type Turn struct {
 	// Coordinators is the UIDs that it began with: a coordinator that died meanwhile needs verifying too.
 	Coordinators string `json:"coordinators,omitempty"`
 	Restarted    bool   `json:"restarted,omitempty"`
+	// Refused means that it keeps a bad release out.
+	Refused bool `json:"refused,omitempty" format:"3"`
 	// Forced means that the wait for idle has timed out, and the turn goes on regardless.
 	Forced bool `json:"forced,omitempty"`
 	// Parked means that the leader last found it unable to go on, so that a person may drop it.

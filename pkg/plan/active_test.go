@@ -79,21 +79,18 @@ func TestAFixReachesANewCoordinatorThatHidesItsQueries(t *testing.T) {
 	s.restarts("a-coordinator-0")
 }
 
-func TestTheOnlyActiveWorkerStays(t *testing.T) {
-	for _, fleet := range []string{"a:N/No b:N/N", "a:N/NL b:N/N", "a:N/NoN b:N/N"} {
-		s := drawSite(t, fleet)
-		s.uncounted["a-worker-0"], s.uncounted["a-worker-2"] = true, true
-		s.waits(model.CodeLastActive, "pod a-worker-0 is Ready, and not active")
-		s.evicts("a-worker-1", model.CodeLastActive)
-		clear(s.uncounted)
-		s.evicts("a-worker-1", "")
-	}
+func TestTheOnlyActiveWorkerStaysWhileAnotherRegisters(t *testing.T) {
+	s := drawSite(t, "a:N/NL b:N/N")
+	s.uncounted["a-worker-0"], s.Pod("a-worker-0").Since = true, s.Now
+	s.waits(model.CodeLastActive, "pod a-worker-0 is Ready, and not active")
+	s.evicts("a-worker-1", model.CodeLastActive)
+	clear(s.uncounted)
+	s.evicts("a-worker-1", "")
 }
 
 func TestAWorkerThatIsNotActiveGoesFirst(t *testing.T) {
-	s := drawSite(t, "a:N/oo b:N/N")
+	s := drawSite(t, "a:N/LL b:N/N")
 	s.uncounted["a-worker-0"] = true
-	s.evicts("a-worker-1", model.CodeLastActive)
 	s.restarts("a-worker-0")
 	clear(s.uncounted)
 	s.Put("a-worker-0", 'N')

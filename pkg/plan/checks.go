@@ -433,7 +433,7 @@ func (p *planner) proof(c *Cluster, work turn.Work) turn.Work {
 	switch v := c.verdict; {
 	case v == nil:
 	case v.Refused() && c.reached():
-		work.Refused, work.Usable = p.refusal(c), v.Failed == model.CheckCanary || v.Failed == model.CheckPromQL
+		work.Refused = p.refusal(c)
 	case c.superseded:
 		work.Unproven, work.Waived = c.unsettled, v.Waived()
 	case v.Waived():

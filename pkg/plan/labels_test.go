@@ -159,6 +159,7 @@ func TestWorkersWithNamesOfTheirOwnAreOnlyCounted(t *testing.T) {
 	s.lists("a", func([]model.Node) []model.Node { return nodes })
 	s.says("a-worker-0", model.Identity{})
 	s.says("a-worker-1", model.Identity{})
+	s.Pod("a-worker-0").Since = s.Now
 	s.waits(model.CodeLastActive, "")
 	nodes[1].Active = true
 	s.finish("a1, a0")

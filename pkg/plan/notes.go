@@ -51,7 +51,8 @@ func noteWritten(note model.RefusedEviction) timer.Key {
 // patience is how long a note keeps its room, or its cluster's turn, without a retry.
 func patience(snap *model.Snapshot, set *model.Set, pod *model.Pod, note model.RefusedEviction) time.Duration {
 	usual, longest := noteLapse, slowestWorkerRetry
-	if snap.Contacts(set.Cluster) && (set.Role == model.Coordinator || set.Cluster.Replicas(model.Worker) == 1 || snap.HookFault(set, pod) != "") {
+	// Only a note that waits for a turn has a Why.
+	if note.Why != "" || snap.Contacts(set.Cluster) && (set.Role == model.Coordinator || set.Cluster.Replicas(model.Worker) == 1 || snap.HookFault(set, pod) != "") {
 		usual, longest = turnNoteLapse, slowestRetry
 	}
 	//guard:slow-evictor=true

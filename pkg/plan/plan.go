@@ -114,7 +114,7 @@ type planner struct {
 // Next plans a group. It changes neither of its arguments.
 func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	timers := model.NewTimers(snap.Now, seen)
-	p := &planner{Plan: &Plan{Snapshot: snap, OffBackends: snap.Readings.OffBackends}, snap: snap, taken: map[model.Key]bool{}, timers: timer.On(timers)}
+	p := &planner{Plan: &Plan{Snapshot: snap}, snap: snap, taken: map[model.Key]bool{}, timers: timer.On(timers)}
 	p.Ledger = snap.Ledger.Clone()
 	p.ledger = &p.Ledger
 	p.trino = turn.New(snap, timers)
@@ -146,6 +146,8 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 		p.tidySets()
 		p.trino.Check(p.ledger)
 		p.OffBackends = p.trino.SwitchedOff(p.ledger)
+	} else {
+		p.OffBackends = p.trino.WithoutLedger(p.fleet)
 	}
 	p.summarise()
 

@@ -44,8 +44,7 @@ func (p *planner) serve(c *Cluster, jobs []job) model.Reason {
 	if p.snap.Contacts(c.Cluster) && jobs[0].set.Role == model.Worker {
 		jobs = p.inactiveFirst(c, jobs)
 	}
-	// A hold is never withdrawn, so one on a pod that has since become the last active worker needs a turn to end.
-	if byTurn, no := p.removal(jobs[0]); byTurn || jobs[0].unsent && no.Code == model.CodeLastActive {
+	if byTurn, _ := p.removal(jobs[0]); byTurn {
 		if jobs[0].cause != model.CauseRollout || jobs[0].unsent {
 			return p.startTurn(c, jobs[:1])
 		}

@@ -43,7 +43,9 @@ func New(store Store, group string, now func() time.Time) *Keeper {
 func (k *Keeper) Read(ctx context.Context, snap *model.Snapshot) []model.OffBackend {
 	wanted := !k.read && snap.Rules.Trino != nil && snap.Rules.Trino.Gateway != nil
 	if snap.Fresh != nil && !k.unsaved {
-		wanted = wanted || slices.ContainsFunc(k.off, func(backend model.OffBackend) bool { return !backend.In(&snap.Ledger) })
+		wanted = wanted || slices.ContainsFunc(k.off, func(backend model.OffBackend) bool {
+			return (backend.Off || !backend.Unanswered.IsZero() || !snap.Unknown.None()) && !backend.In(&snap.Ledger)
+		})
 	}
 	if !wanted || !k.usable() {
 		return k.off
@@ -64,15 +66,15 @@ func (k *Keeper) Read(ctx context.Context, snap *model.Snapshot) []model.OffBack
 
 func (k *Keeper) usable() bool { return k.store != nil && k.now().Sub(k.failed) >= retry }
 
-// Keep replaces the backends, and stores them if they have changed.
-func (k *Keeper) Keep(ctx context.Context, off []model.OffBackend) {
+// Keep replaces the backends, and stores them if they have changed. It reports whether the store has them.
+func (k *Keeper) Keep(ctx context.Context, off []model.OffBackend) bool {
 	if k.store == nil {
-		return
+		return false
 	}
 	k.off, k.unsaved = off, k.unsaved || !slices.Equal(k.off, off)
 	// A record that was never read may hold what an earlier leader switched off.
 	if !k.unsaved || !k.read || !k.usable() {
-		return
+		return !k.unsaved
 	}
 	text, err := json.Marshal(append([]model.OffBackend{}, off...))
 	if err == nil {
@@ -84,6 +86,7 @@ func (k *Keeper) Keep(ctx context.Context, off []model.OffBackend) {
 	if k.unsaved = err != nil; k.unsaved {
 		k.failed = k.now()
 	}
+	return !k.unsaved
 }
 
 // Switched notes a deactivation whose outcome is unknown.

@@ -35,7 +35,7 @@ const (
 	Probing       // their probe has been asked for
 	Rejoining     // a turn is putting its backends back
 	Parked        // a turn lacks what it needs to go on
-	Owed          // no turn would put back a backend that we switched off
+	Unclaimed     // no turn would put back a backend that we switched off
 	WorkerUp      // a new worker is Ready
 	Uncounted     // a Ready worker is not counted
 	NoWorker      // a coordinator has no active worker
@@ -51,6 +51,9 @@ const (
 	Workerless  // a cluster has no worker, and wants none
 	IdleBefore  // a worker was Ready and not active before its cluster's turn restarted anything
 	Terminating // a worker is terminating, and still Ready
+	PeerFailing // a cluster that another would rely on fails the probe
+	Outage      // no backend works in the place of a cluster that is out
+	Fit         // such a cluster has been asked whether it could serve
 	Overwritten // trino-lb has put a cluster back in mid-turn
 
 	// Volumes.

@@ -19,9 +19,8 @@ type Work struct {
 	// Unproven is a check that the cluster's release has yet to pass. Waived means that it need not pass the probe.
 	Unproven model.Reason
 	Waived   bool
-	// Refused keeps a cluster with a bad release out. Usable means that it is still better than none.
+	// Refused keeps a cluster with a bad release out, for as long as a peer works.
 	Refused model.Reason
-	Usable  bool
 }
 
 // Outcome is where a turn stands. With neither field set, its pods may be restarted.
@@ -100,23 +99,31 @@ func (p *Planner) reached(step timer.Kind, turn *model.Turn) time.Time {
 // whileOut covers the steps from leave to verify. It goes back a step whenever what an earlier one proved stops being so.
 func (p *Planner) whileOut(fleet *safety.Fleet, turn *model.Turn, cluster *model.Cluster, work Work) model.Reason {
 	finished := !work.Pending && work.Waiting.None()
+	turn.Refused = !work.Refused.None()
 	untouched := !turn.Restarted && turn.Coordinators == coordinatorUIDs(cluster)
-	if finished && untouched {
+	if finished && untouched && !turn.Refused {
 		p.move(turn, model.StepRejoin)
 		return model.Reason{}
 	}
 	p.noteIdleWorkers(cluster, untouched)
-	peers := p.forRepair(fleet, turn.Cause)
-	if no := p.needed(peers, turn, cluster).Or(p.misbegun(turn, cluster)); !no.None() {
-		p.warn(cluster, model.Because(no.Code, "cluster %s goes back without its restart: %s", cluster.Name, no.Text))
+	peers, own := p.forRepair(fleet, turn.Cause), absentIn(turn, cluster)
+	// A backend that somebody else took out is not ours to give back, so going back would help nobody.
+	own.backends = append(p.active(turn.Backends), turn.Ours...)
+	back := p.recall(peers, own)
+	if own.rank == model.RankUntouched {
+		back = back.Or(p.misbegun(turn, cluster))
+	}
+	//guard:outage-comes-first
+	if !back.None() && back.Code != model.CodeTurn {
+		p.goesBack(own, back)
 		p.move(turn, model.StepRejoin)
 		return model.Reason{}
 	}
 	in := p.keepOut(peers, turn, cluster)
 	switch {
 	//guard:refused-stays-out
-	case finished && !work.Refused.None():
-		return p.keepRefused(fleet, turn, cluster, work, in)
+	case finished && turn.Refused:
+		return p.keepRefused(turn, work.Refused, in)
 	case finished:
 		p.move(turn, model.StepVerify)
 		no := p.verify(fleet, cluster, work.Waived).Or(work.Unproven)
@@ -145,6 +152,9 @@ func (p *Planner) whileOut(fleet *safety.Fleet, turn *model.Turn, cluster *model
 			turn.Forced = false
 		}
 		return in
+	//guard:no-wave-while-asked
+	case !back.None():
+		return back
 	}
 	if turn.Exposed {
 		// Half upgraded, it has no worker until its coordinator follows.
@@ -153,30 +163,21 @@ func (p *Planner) whileOut(fleet *safety.Fleet, turn *model.Turn, cluster *model
 	return p.drain(turn, cluster)
 }
 
-// needed says why the group cannot do without a cluster that has not been restarted yet.
-func (p *Planner) needed(fleet *safety.Fleet, turn *model.Turn, cluster *model.Cluster) model.Reason {
-	//guard:go-straight-back=true
-	if turn.Restarted || len(turn.Backends) == 0 || !p.askGateway(closely, time.Time{}).Known(p.snap.Now) {
-		return model.Reason{}
-	}
-	// A backend that somebody else took out is not ours to give back, so going back would help nobody.
-	ours := append(p.active(turn.Backends), turn.Ours...)
-	if no := p.unlisted(cluster, turn.Backends); !no.None() || len(ours) == 0 {
-		return no
-	}
-	routed := p.routed(fleet, cluster, true)
-	if no := p.lastRouted(routed, cluster, ours); !no.None() {
-		return no
-	}
-	return p.spare(routed, cluster)
+// goesBack tells of a turn that ends early.
+func (p *Planner) goesBack(own absent, why model.Reason) {
+	how := map[model.Rank]string{model.RankUntouched: "without its restart", model.RankRestarted: "before its turn is over", model.RankRefused: "with its bad release"}
+	p.warn(own.Cluster, model.Because(why.Code, "cluster %s goes back %s: %s", own.Name, how[own.rank], why.Text))
 }
 
 // misbegun says why a turn that has restarted nothing yet would not be started now.
-func (p *Planner) misbegun(turn *model.Turn, cluster *model.Cluster) model.Reason {
-	if turn.Restarted || turn.Coordinators != coordinatorUIDs(cluster) {
-		return model.Reason{}
+func (p *Planner) misbegun(turn *model.Turn, cluster *model.Cluster) (no model.Reason) {
+	if p.snap.Readings.Gateway.Known(p.snap.Now) {
+		no = p.unlisted(cluster, turn.Backends)
 	}
-	return p.overwritten(cluster).Or(known(p.mistaken(cluster, loosely)))
+	if turn.Coordinators != coordinatorUIDs(cluster) {
+		return no
+	}
+	return no.Or(p.overwritten(cluster)).Or(known(p.mistaken(cluster, loosely)))
 }
 
 // keepOut deactivates the turn's active backends, and says why the cluster is not known to be out.
@@ -195,7 +196,7 @@ func (p *Planner) keepOut(fleet *safety.Fleet, turn *model.Turn, cluster *model.
 		p.noteOverwrite(cluster)
 		p.warn(cluster, model.Because(model.CodeReactivated, "backend %q was activated in the middle of the turn of cluster %s, and is taken out again; pause the cluster to end its turn", active[0], cluster.Name))
 	}
-	if no := p.lastRouted(p.routed(fleet, cluster, true), cluster, active); !no.None() {
+	if no := p.mustStay(fleet, absent{Cluster: cluster, backends: active, rank: turn.Rank()}); !no.None() {
 		return no
 	}
 	leaving := model.Because(model.CodeLeaving, "taking cluster %s out of the gateway", cluster.Name)

@@ -5,20 +5,53 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/holdstate"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 )
 
-// reprobe is the time between two probes of a cluster that another waits to rely on.
-const reprobe = time.Minute
+const (
+	// reprobe is the time between two probes of a cluster that another relies on.
+	reprobe = time.Minute
+	// prompt is how long an answer is waited for while users may have no cluster.
+	prompt = 5 * time.Second
+)
 
-// routed returns the fleet with only the clusters that really get and run queries available.
-func (p *Planner) routed(fleet *safety.Fleet, own *model.Cluster, underWay bool) *safety.Fleet {
+// belief is how far the readings bear something out. A cluster leaves only on a high one, and goes back only on the
+// lowest, so an answer that is late or lost moves nothing either way.
+type belief uint8
+
+const (
+	ruledOut belief = iota
+	possible
+	// noWorse is for a peer that fails the probe, as does the cluster that it stands in for.
+	noWorse
+	certain
+)
+
+// promptly gives up on an answer that was wanted at since.
+func (p *Planner) promptly(b belief, since time.Time) belief {
+	if b == possible && p.timers.Reached(since.Add(prompt)) {
+		return ruledOut
+	}
+	return b
+}
+
+// routed returns the fleet with only those clusters available that get queries and, by at least this belief, run them.
+func (p *Planner) routed(fleet *safety.Fleet, own *model.Cluster, least belief) *safety.Fleet {
 	fork := fleet.Suppose(func(set *model.Set, _ safety.Down) bool { return set.Cluster == own })
+	// Whoever finishes a lost delete leaves the other lost ones aside, but cannot rely on their pods.
+	held := fork.Suppose(func(*model.Set, safety.Down) bool { return false })
+	for _, hold := range p.snap.Ledger.Holds {
+		if set, ordinal := p.snap.Slot(hold.Pod); set != nil && holdstate.Of(&hold, set.At(ordinal)) == holdstate.Unsent {
+			held.Take(set, ordinal)
+		}
+	}
 	for _, cluster := range p.snap.Clusters {
-		works := true
-		if cluster != own && p.snap.Contacts(cluster) {
-			works, _ = p.standsIn(cluster, own, underWay)
+		works := cluster == own || held.Available(cluster)
+		if works && cluster != own && p.snap.Contacts(cluster) {
+			b, _ := p.standsIn(cluster, own)
+			works = b >= least
 		}
 		gets := !p.hasGateway() || slices.ContainsFunc(cluster.Backends, func(name string) bool { return p.backends[name].Routed })
 		if !works || !gets {
@@ -33,7 +66,7 @@ func (p *Planner) awaited(own *model.Cluster) model.Reason {
 	for _, cluster := range p.snap.Clusters {
 		up := slices.ContainsFunc(coordinators(cluster), func(c coordinator) bool { return c.pod != nil && c.pod.Ready })
 		if cluster != own && up {
-			if _, waiting := p.standsIn(cluster, own, false); waiting.Code == model.CodeTurn {
+			if _, waiting := p.standsIn(cluster, own); waiting.Code == model.CodeTurn {
 				return waiting
 			}
 		}
@@ -41,40 +74,63 @@ func (p *Planner) awaited(own *model.Cluster) model.Reason {
 	return model.Reason{}
 }
 
-// standsIn reports whether a peer can run own's queries. The gateway calls a cluster without workers healthy, so its
-// coordinator is asked. A turn under way is not undone by one lost answer: there, only a no counts against the peer.
-func (p *Planner) standsIn(peer, own *model.Cluster, underWay bool) (works bool, waiting model.Reason) {
+// standsIn says whether a peer can run own's queries. The gateway calls a cluster without workers healthy, so its
+// coordinator is asked.
+func (p *Planner) standsIn(peer, own *model.Cluster) (_ belief, waiting model.Reason) {
 	r := p.roster(peer, loosely, time.Time{})
-	if p.misdirected(peer, loosely).Code == model.CodeWrongBackend {
-		return false, model.Reason{}
-	}
-	if peer.Replicas(model.Worker) == 0 && r != nil && r.active == 0 {
-		passed, waiting := p.runsAlone(peer)
+	switch workerless := timer.Workerless.Of(peer.String()); {
+	case p.misdirected(peer, loosely).Code == model.CodeWrongBackend:
+		return ruledOut, model.Reason{}
+	case peer.Replicas(model.Worker) > 0:
+	case r != nil && r.active == 0, r == nil && (hasWorkerSets(peer) || p.timers.Running(workerless)):
+		// Its coordinator may be set to run queries itself. If not, the probe waits for a worker.
+		since := p.timers.Since(workerless)
+		b, waiting := p.probed(peer, since)
 		if hasWorkerSets(peer) {
-			// Its probe is most likely waiting for a worker.
-			waiting = model.Reason{}
+			b, waiting = p.promptly(b, since), model.Reason{}
 		}
 		//guard:workerless-peer=true
-		works = passed || underWay && !waiting.None()
-		return works, waiting
-	}
-	switch {
-	case r == nil:
-		return underWay && (peer.Replicas(model.Worker) > 0 || !hasWorkerSets(peer)), p.noRoster(peer, time.Time{})
-	case r.serving == 0 && peer.Replicas(model.Worker) > 0:
-		return false, model.Reason{}
-	case underWay:
-		return true, model.Reason{}
+		if b != certain {
+			return b, waiting
+		}
+		return certain, model.Reason{}
 	}
 	since := p.timers.Since(timer.TurnWanted.Of(own.String()))
-	passed, waiting := p.Passes(peer, since)
-	//guard:peer-passes-probe=true
-	if passed || !waiting.None() {
-		return passed, waiting
+	if r == nil {
+		return possible, p.noRoster(peer, time.Time{})
 	}
-	// Where both fail, nothing is lost, and the turn may bring what the probe needs.
-	passed, waiting = p.Passes(own, since)
-	return !passed && waiting.None(), waiting
+	if r.serving == 0 && peer.Replicas(model.Worker) > 0 {
+		return ruledOut, model.Reason{}
+	}
+	b, waiting := p.probed(peer, since)
+	//guard:peer-passes-probe=true
+	if b != ruledOut {
+		return b, waiting
+	}
+	// One failure may be a lost answer.
+	again, _ := p.probed(peer, p.timers.Since(timer.PeerFailing.Of(peer.String())).Add(retry))
+	switch b, waiting = p.probed(own, since); {
+	case b == ruledOut:
+		// Nothing is lost, and the turn may bring what the probe needs.
+		return noWorse, model.Reason{}
+	case b == possible:
+		return possible, waiting
+	}
+	return again, model.Reason{}
+}
+
+// probed is Passes as a belief.
+func (p *Planner) probed(cluster *model.Cluster, since time.Time) (belief, model.Reason) {
+	if !p.timers.Reached(since) {
+		return possible, model.Reason{}
+	}
+	switch passed, waiting := p.Passes(cluster, since); {
+	case passed:
+		return certain, model.Reason{}
+	case !waiting.None():
+		return possible, waiting
+	}
+	return ruledOut, model.Reason{}
 }
 
 // Passes reports whether every coordinator of a cluster has passed the probe at or after since.
@@ -94,41 +150,48 @@ func (p *Planner) Passes(cluster *model.Cluster, since time.Time) (passed bool, 
 	return passed, waiting
 }
 
-// runsAlone probes a cluster without workers, since its coordinator may be set to run queries itself.
-func (p *Planner) runsAlone(cluster *model.Cluster) (passed bool, waiting model.Reason) {
-	return p.Passes(cluster, p.timers.Since(timer.Workerless.Of(cluster.String())))
-}
-
 func hasWorkerSets(cluster *model.Cluster) bool { return cluster.Sets[0].Role == model.Worker }
 
 // Useless reports a cluster that has long had no worker, or that alone fails the probe. It has nothing to lose by
 // leaving, and its peers, which cannot rely on it, may be waiting for its fix.
-func (p *Planner) Useless(cluster *model.Cluster) bool {
-	if r := p.roster(cluster, loosely, time.Time{}); r == nil || r.active > 0 {
-		return r != nil && p.failsAlone(cluster)
+func (p *Planner) Useless(cluster *model.Cluster) bool { return p.useless(cluster) == certain }
+
+func (p *Planner) useless(cluster *model.Cluster) belief {
+	switch r := p.roster(cluster, loosely, time.Time{}); {
+	case r == nil && p.noRoster(cluster, time.Time{}).Code == model.CodeTurn:
+		return possible
+	case r == nil:
+		return ruledOut
+	case r.active > 0:
+		return p.failsAlone(cluster)
 	}
 	if cluster.Replicas(model.Worker) == 0 {
-		if passed, _ := p.runsAlone(cluster); passed {
-			return false
+		if passed, _ := p.Passes(cluster, p.timers.Since(timer.Workerless.Of(cluster.String()))); passed {
+			return ruledOut
 		}
 	}
-	return p.persists(cluster, timer.NoWorker, cluster.String())
+	if p.persists(cluster, timer.NoWorker, cluster.String()) {
+		return certain
+	}
+	return possible
 }
 
 // failsAlone leaves out a probe that fails everywhere, which may itself be what is wrong.
-func (p *Planner) failsAlone(cluster *model.Cluster) bool {
+func (p *Planner) failsAlone(cluster *model.Cluster) (alone belief) {
 	since := p.timers.Since(timer.TurnWanted.Of(cluster.String()))
-	if passed, waiting := p.Passes(cluster, since); passed || !waiting.None() {
-		return false
+	own, _ := p.probed(cluster, since)
+	if last, _ := p.probed(cluster, time.Time{}); last == certain {
+		return ruledOut
+	} else if own == possible {
+		return p.promptly(own, since)
 	}
-	return slices.ContainsFunc(p.snap.Clusters, func(peer *model.Cluster) bool {
-		r := p.roster(peer, loosely, time.Time{})
-		if peer == cluster || r == nil || r.active == 0 {
-			return false
+	for _, peer := range p.snap.Clusters {
+		if r := p.roster(peer, loosely, time.Time{}); peer != cluster && alone != certain && r != nil && r.active > 0 {
+			b, _ := p.probed(peer, since)
+			alone = max(alone, b)
 		}
-		passed, _ := p.Passes(peer, since)
-		return passed
-	})
+	}
+	return alone
 }
 
 // forRepair counts the unready pods of a cluster that Trino shows at work as up. One sidecar can make every cluster

@@ -33,6 +33,8 @@ type Planner struct {
 	// off is what Reclaim has left to be seen back, and unsettled why it could not tell.
 	off       []model.OffBackend
 	unsettled model.Reason
+	// refusedIn lists the refused clusters that have no turn to keep them out.
+	refusedIn []*model.Cluster
 
 	Questions []model.Question
 	Switches  []model.Switch

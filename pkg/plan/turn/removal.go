@@ -35,11 +35,38 @@ func (p *Planner) Removal(fleet *safety.Fleet, ledger *model.Ledger, req safety.
 	//guard:unsound-hook
 	case p.snap.Contacts(set.Cluster) && p.snap.HookFault(set, pod) != "":
 		return true, model.Reason{}
-	case !fleet.Ask(req).None():
+	case ledger.Turn(set.Cluster.Key) == nil && !fleet.Ask(req).None():
 		// The rule has the reason, and Trino is asked once the pod could go.
+		return false, model.Reason{}
+	//guard:last-active-takes-a-turn
+	case p.snap.Contacts(set.Cluster) && p.worksAlone(fleet, ledger, set, pod):
+		return true, model.Reason{}
+	case !fleet.Ask(req).None():
 		return false, model.Reason{}
 	}
 	return false, p.inService(fleet, ledger, set, pod, req.Eviction)
+}
+
+// worksAlone reports the last active worker of a cluster that is about to get no other.
+func (p *Planner) worksAlone(fleet *safety.Fleet, ledger *model.Ledger, set *model.Set, pod *model.Pod) bool {
+	cluster := set.Cluster
+	r := p.roster(cluster, loosely, time.Time{})
+	if r == nil {
+		// A turn that came for an eviction does not go back while an answer is on its way.
+		turn := ledger.Turn(cluster.Key)
+		return turn != nil && turn.Cause == model.CauseEviction && !turn.Restarted
+	}
+	if !lastActive(fleet, cluster, r, pod) {
+		return false
+	}
+	// By the pods' own times, so that the webhook and the leader agree.
+	registers := func(other *model.Pod) bool {
+		return other != nil && other != pod && !p.timers.Reached(other.Since.Add(p.patience()))
+	}
+	if slices.ContainsFunc(r.uncounted, registers) || slices.ContainsFunc(coordinators(cluster), func(c coordinator) bool { return registers(c.pod) }) {
+		return false
+	}
+	return ledger.Stall(cluster.Key) != nil || !othersRestart(fleet, cluster, pod)
 }
 
 // lastWorker reports a cluster with one worker, not counting those that are expected back.
@@ -102,8 +129,7 @@ func lastActive(fleet *safety.Fleet, cluster *model.Cluster, r *roster, pod *mod
 	}
 	going := 1
 	for set, other := range workerPods(cluster) {
-		down, _ := fleet.Slot(set, other.Ordinal)
-		switch stays := set.At(other.Ordinal) == other && !other.Terminating && !down.Held; {
+		switch stays := stays(fleet, set, other); {
 		case other == pod:
 		case stays && r.calls(other):
 			return false
@@ -112,6 +138,12 @@ func lastActive(fleet *safety.Fleet, cluster *model.Cluster, r *roster, pod *mod
 		}
 	}
 	return !r.anonymous || r.active <= going
+}
+
+// stays reports a pod that keeps its slot, and is neither terminating nor held.
+func stays(fleet *safety.Fleet, set *model.Set, pod *model.Pod) bool {
+	down, _ := fleet.Slot(set, pod.Ordinal)
+	return set.At(pod.Ordinal) == pod && !pod.Terminating && !down.Held
 }
 
 // unreadyWorkerRemoval lets the pod go unless Trino says that it is at work, as when only a sidecar fails.
@@ -135,7 +167,7 @@ func (p *Planner) unreadyWorkerRemoval(fleet *safety.Fleet, ledger *model.Ledger
 	//guard:unready-yet-active=true
 	case !lastActive(fleet, cluster, r, pod):
 		return false, model.Reason{}
-	case slices.ContainsFunc(cluster.Sets, func(set *model.Set) bool { return set.Role == model.Worker && restarting(fleet, set, pod) }):
+	case othersRestart(fleet, cluster, pod):
 		if ledger.Stall(cluster.Key) == nil {
 			return false, model.Because(model.CodeLastActive, "pod %s is not Ready, but is the only worker that the coordinator of cluster %s calls active", pod.Name, cluster.Name)
 		}
@@ -143,9 +175,11 @@ func (p *Planner) unreadyWorkerRemoval(fleet *safety.Fleet, ledger *model.Ledger
 	return true, model.Reason{}
 }
 
-// restarting reports another pod of the set that is held, and so expected back.
-func restarting(fleet *safety.Fleet, set *model.Set, except *model.Pod) bool {
-	return slices.ContainsFunc(fleet.Down(set), func(down safety.Down) bool { return down.Held && set.At(down.Ordinal) != except })
+// othersRestart reports another worker that is held, and so expected back.
+func othersRestart(fleet *safety.Fleet, cluster *model.Cluster, except *model.Pod) bool {
+	return slices.ContainsFunc(cluster.Sets, func(set *model.Set) bool {
+		return set.Role == model.Worker && slices.ContainsFunc(fleet.Down(set), func(down safety.Down) bool { return down.Held && set.At(down.Ordinal) != except })
+	})
 }
 
 // coordinatorRemoval takes a turn for every coordinator that users can reach. A broken one that they cannot is

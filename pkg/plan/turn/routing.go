@@ -71,28 +71,53 @@ func (p *Planner) unprotect(fleet *safety.Fleet, cluster *model.Cluster) {
 	}
 }
 
-// spare says why the other clusters are too few to do without this one.
-func (p *Planner) spare(routed *safety.Fleet, cluster *model.Cluster) model.Reason {
-	if no := routed.Spare(cluster, true); !no.None() && !p.Useless(cluster) {
+// needed is the one test of whether the group can do without a cluster's backends, and says why not. routed has the
+// peers that work, by at least the given belief. Only a cluster that is whole keeps minAvailableClusters.
+func (p *Planner) needed(routed *safety.Fleet, own absent, least belief) model.Reason {
+	// A refused cluster fails its probe as a rule, and may still answer most queries.
+	useless := func() bool { return own.rank != model.RankRefused && p.useless(own.Cluster) >= least }
+	for _, name := range own.backends {
+		backend := p.backends[name]
+		replaced := slices.ContainsFunc(p.peers(own.Cluster, backend), func(peer model.Backend) bool { return peer.Routed })
+		//guard:last-routed
+		if !p.covered(routed, own.Cluster, name) && (!useless() || !replaced) && !p.leavesLast() {
+			return model.Because(model.CodeLastRouted, "cluster %s must stay in the gateway: no other backend of its routing group gets queries and works", own.Name).
+				With("backend %q, routing group %q", name, backend.RoutingGroup)
+		}
+	}
+	if own.rank != model.RankUntouched || len(own.backends) == 0 {
+		return model.Reason{}
+	}
+	if no := routed.Spare(own.Cluster, true); !no.None() && !useless() {
 		return no
 	}
 	return model.Reason{}
 }
 
-// lastRouted says which of the backends has no routed peer to take its queries.
-func (p *Planner) lastRouted(routed *safety.Fleet, cluster *model.Cluster, names []string) model.Reason {
-	for _, name := range names {
-		backend := p.backends[name]
-		covered := slices.ContainsFunc(p.peers(cluster, backend), func(peer model.Backend) bool {
-			return peer.Routed && (p.owners[peer.Name] == nil || routed.Available(p.owners[peer.Name]) || p.Useless(cluster))
-		})
-		//guard:last-routed
-		if !covered && !p.leavesLast() {
-			return model.Because(model.CodeLastRouted, "cluster %s must stay in the gateway: no other backend of its routing group gets queries and works", cluster.Name).
-				With("backend %q, routing group %q", name, backend.RoutingGroup)
+// mustStay is needed for a cluster that is about to leave.
+func (p *Planner) mustStay(fleet *safety.Fleet, own absent) model.Reason {
+	least := noWorse
+	if own.rank == model.RankRefused {
+		// Beside a peer that fails too, it would leave and return as its own probe fails and passes.
+		least = certain
+	}
+	routed := p.routed(fleet, own.Cluster, least)
+	for _, off := range p.snap.Readings.OffBackends {
+		if peer := p.snap.Cluster(off.Cluster); peer != nil && peer != own.Cluster && p.inDoubt(off) {
+			routed.Unroute(peer)
 		}
 	}
+	if no := p.needed(routed, own, least); !no.None() {
+		return p.awaited(own.Cluster).Or(no)
+	}
 	return model.Reason{}
+}
+
+// covered reports a backend with a peer that gets queries, and is available or a stranger's.
+func (p *Planner) covered(routed *safety.Fleet, cluster *model.Cluster, name string) bool {
+	return slices.ContainsFunc(p.peers(cluster, p.backends[name]), func(peer model.Backend) bool {
+		return peer.Routed && (p.owners[peer.Name] == nil || routed.Available(p.owners[peer.Name]))
+	})
 }
 
 func (p *Planner) active(names []string) []string {

@@ -11,7 +11,7 @@ import (
 // Start begins a turn only if it could finish: requests has one pod for each set that it will restart.
 func (p *Planner) Start(fleet *safety.Fleet, cluster *model.Cluster, cause model.Cause, requests []safety.Request) (model.Turn, model.Reason) {
 	// Everything is asked at once, so that the answers arrive together.
-	routed, mistaken := p.routed(p.forRepair(fleet, cause), cluster, false), p.mistaken(cluster, loosely)
+	routed, mistaken := p.routed(p.forRepair(fleet, cause), cluster, noWorse), p.mistaken(cluster, loosely)
 	_, _, silent := p.queries(cluster, time.Time{})
 	if p.hasGateway() {
 		if !p.askGateway(closely, time.Time{}).Known(p.snap.Now) {
@@ -28,11 +28,7 @@ func (p *Planner) Start(fleet *safety.Fleet, cluster *model.Cluster, cause model
 	if turn.Backends, turn.Exposed = p.leavable(cluster); len(turn.Backends) > 0 {
 		turn.Step = model.StepLeave
 	}
-	active := p.active(turn.Backends)
-	no := p.lastRouted(routed, cluster, active)
-	if no.None() && len(active) > 0 {
-		no = p.spare(routed, cluster)
-	}
+	no := p.needed(routed, absent{Cluster: cluster, backends: p.active(turn.Backends), rank: model.RankUntouched}, noWorse)
 	p.unprotect(routed, cluster)
 	for _, req := range requests {
 		if !turn.Exposed {

@@ -29,6 +29,9 @@ func (p *Planner) Reclaim(ledger *model.Ledger) model.Reason {
 		case off.Off || !off.Unanswered.IsZero():
 			off.Off = !p.settle(ledger, off) && off.Off
 		}
+		if !off.Off {
+			off.Rank = ""
+		}
 		if off.Off || !off.Unanswered.IsZero() {
 			p.off = append(p.off, off)
 		}
@@ -50,7 +53,7 @@ func (p *Planner) settle(ledger *model.Ledger, off model.OffBackend) bool {
 		if off.Off || p.inDoubt(off) {
 			every = closely
 		}
-		if since := p.timers.Since(timer.Owed.Of(off.Backend)); !after(p, p.askGateway(every, since), since) {
+		if since := p.timers.Since(timer.Unclaimed.Of(off.Backend)); !after(p, p.askGateway(every, since), since) {
 			return false
 		}
 		//guard:reclaim-backend=true
@@ -106,20 +109,32 @@ func (p *Planner) unsureOfSwitches(cluster *model.Cluster) model.Reason {
 	return p.unsettled
 }
 
-// SwitchedOff returns what must be seen back once the plan has been carried out. A parked turn is a person's to end.
+// SwitchedOff returns what must be seen back once the plan has been carried out, and the refused clusters that are in
+// the gateway. A parked turn is a person's to end.
 func (p *Planner) SwitchedOff(ledger *model.Ledger) []model.OffBackend {
 	all := slices.DeleteFunc(p.off, func(off model.OffBackend) bool { turn := ledger.Turn(off.Cluster); return turn != nil && turn.Parked })
+	for _, cluster := range p.refusedIn {
+		for _, name := range cluster.Backends {
+			entry(&all, cluster.Key, name).Rank = model.RankRefused
+		}
+	}
 	for _, turn := range ledger.Turns {
-		if turn.Parked || turn.Step == model.StepRouted {
+		if turn.Parked || turn.Step == model.StepRouted && !turn.Refused {
 			continue
 		}
 		for _, name := range turn.Ours {
-			if i := slices.IndexFunc(all, func(off model.OffBackend) bool { return off.Backend == name }); i >= 0 {
-				all[i].Off = true
-			} else {
-				all = append(all, model.OffBackend{Cluster: turn.Cluster, Backend: name, Off: true})
-			}
+			off := entry(&all, turn.Cluster, name)
+			off.Off, off.Rank = turn.Step != model.StepRouted, turn.Rank()
 		}
 	}
 	return all
+}
+
+// entry finds a backend in the list, or adds it.
+func entry(all *[]model.OffBackend, cluster model.Key, backend string) *model.OffBackend {
+	i := slices.IndexFunc(*all, func(off model.OffBackend) bool { return off.Backend == backend })
+	if i < 0 {
+		i, *all = len(*all), append(*all, model.OffBackend{Cluster: cluster, Backend: backend})
+	}
+	return &(*all)[i]
 }

@@ -1,0 +1,134 @@
+package turn
+
+import (
+	"slices"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
+)
+
+// healthCheck outlasts the time that a gateway takes, by default, to route to a backend that is back.
+const healthCheck = 90 * time.Second
+
+// absent is a cluster whose backends we have switched off, and have not seen routed again.
+type absent struct {
+	*model.Cluster
+	backends []string
+	rank     model.Rank
+	// returning means that it has been sent back already.
+	returning bool
+}
+
+func absentIn(turn *model.Turn, cluster *model.Cluster) absent {
+	return absent{Cluster: cluster, backends: turn.Ours, rank: turn.Rank(), returning: turn.Step == model.StepRejoin || turn.Step == model.StepRouted}
+}
+
+// absentees lists them all, by the ledger or else by the backup.
+func (p *Planner) absentees() []absent {
+	var all []absent
+	for i := range p.snap.Ledger.Turns {
+		turn := &p.snap.Ledger.Turns[i]
+		all = append(all, absentIn(turn, p.snap.Cluster(turn.Cluster)))
+	}
+	if !p.snap.Unknown.None() {
+		all = p.backedUp()
+	}
+	return slices.DeleteFunc(all, func(a absent) bool { return !p.snap.Contacts(a.Cluster) || len(a.backends) == 0 })
+}
+
+// recall says why a cluster that is out must go back now, whatever else it waits for. One that has been touched goes
+// only to end an outage, and only as the best there is. While the reason has the code CodeTurn, it may be about to.
+func (p *Planner) recall(fleet *safety.Fleet, own absent) model.Reason {
+	if len(own.backends) == 0 {
+		return model.Reason{}
+	}
+	outage := timer.Outage.Of(own.String())
+	if own.rank != model.RankUntouched {
+		fleet = p.forRepair(fleet, model.CauseRepair)
+	}
+	// The peers are asked meanwhile too: each switch leaves the gateway unknown for a moment.
+	no := p.needed(p.routed(fleet, own.Cluster, possible), own, possible)
+	switch known := p.askGateway(closely, time.Time{}).Known(p.snap.Now); {
+	case !known && p.timers.Running(outage):
+		p.timers.Since(outage)
+		fallthrough
+	case !known || no.None():
+		return model.Reason{}
+	//guard:go-straight-back
+	case own.rank == model.RankUntouched:
+		return no
+	}
+	patient := !p.timers.Lasted(outage, healthCheck)
+	fit := p.fit(fleet, own)
+	//guard:best-goes-back
+	if patient && p.outranked(fleet, own) {
+		return model.Reason{}
+	}
+	switch fit {
+	case certain:
+		return no
+	case possible:
+		// Its next wave could take away what the probe is about to find.
+		return model.Because(model.CodeTurn, "no backend works in the place of cluster %s; asking whether it could serve as it is", own.Name)
+	}
+	return model.Reason{}
+}
+
+// outranked reports another cluster that ends the same outage better, or as well and sooner.
+func (p *Planner) outranked(fleet *safety.Fleet, own absent) bool {
+	others := slices.DeleteFunc(p.absentees(), func(other absent) bool {
+		sooner := other.returning || len(p.active(other.backends)) > 0 || other.Compare(own.Key) < 0
+		ahead := other.rank.Before(own.rank) || other.rank == own.rank && sooner
+		return other.Cluster == own.Cluster || !ahead || p.fit(fleet, other) == ruledOut
+	})
+	routed := p.routed(fleet, own.Cluster, possible)
+	return !slices.ContainsFunc(own.backends, func(name string) bool {
+		relieved := slices.ContainsFunc(p.peers(own.Cluster, p.backends[name]), func(peer model.Backend) bool {
+			return slices.ContainsFunc(others, func(other absent) bool { return slices.Contains(other.backends, peer.Name) })
+		})
+		return !relieved && !p.covered(routed, own.Cluster, name)
+	})
+}
+
+// fit says whether a cluster could serve as it is. One in mid-restart must pass its probe. The others need only answer:
+// some of their queries may fail, but with no cluster all would.
+func (p *Planner) fit(fleet *safety.Fleet, a absent) belief {
+	for _, c := range coordinators(a.Cluster) {
+		if c.pod == nil || c.pod.IP == "" {
+			return ruledOut
+		}
+		// A held pod may be deleted at any moment.
+		//guard:held-coordinator-stays-out
+		if !stays(fleet, c.set, c.pod) {
+			return ruledOut
+		}
+	}
+	since := p.timers.Since(timer.Fit.Of(a.String(), coordinatorUIDs(a.Cluster)))
+	if a.Replicas(model.Worker) > 0 {
+		switch r := p.roster(a.Cluster, 2*closely, since); {
+		case r == nil && p.noRoster(a.Cluster, since).Code == model.CodeTurn:
+			return p.promptly(possible, since)
+		case r == nil || r.serving == 0 || !keepsAWorker(fleet, a.Cluster, r):
+			return ruledOut
+		//guard:recall-needs-probe=true
+		case a.rank != model.RankRestarted:
+			return certain
+		}
+	}
+	// A probe from before it had a worker says nothing.
+	since = p.timers.Since(timer.Fit.Of(a.String(), coordinatorUIDs(a.Cluster), "probe"))
+	b, _ := p.probed(a.Cluster, since)
+	return p.promptly(b, since)
+}
+
+// keepsAWorker reports a cluster with an active worker that is not on its way out.
+func keepsAWorker(fleet *safety.Fleet, cluster *model.Cluster, r *roster) bool {
+	for set, pod := range workerPods(cluster) {
+		if stays(fleet, set, pod) && (r.calls(pod) || r.anonymous) {
+			return true
+		}
+	}
+	return false
+}
