@@ -11,10 +11,10 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 	"github.com/trino-rollout/trino-rollout/development/standin/site"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/report/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/history"
 )
 
-func historyOf(env *harness.Env, args ...string) (rollouts []status.Rollout) {
+func historyOf(env *harness.Env, args ...string) (rollouts []history.Rollout) {
 	env.T.Helper()
 	env.Must(json.Unmarshal([]byte(statusStart(env, append([]string{"history", "-ojson"}, args...)...).exits(0).read("stdout")), &rollouts))
 	return rollouts

@@ -18,6 +18,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/harness/daemon"
 	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
@@ -32,7 +33,7 @@ func TestStatusPlanAndWaitInMidRollout(t *testing.T) {
 
 	text := statusStart(env, "status").exits(0,
 		"Group trino is ROLLING, not finished: 0 of 2 clusters and 1 of 8 pods are up to date",
-		"Reason: "+held.Reason.Sentence()+" [max-unavailable]", "Since: ", "Next: "+status.Advice(model.CodeMaxUnavailable),
+		"Reason: "+held.Reason.Sentence()+" [max-unavailable]", "Since: ", "Next: "+reasons.Advice(model.CodeMaxUnavailable),
 		"a-worker 1 outdated, 1 restarting 1/3", "b waiting 0/4", "waiting for cluster a to finish",
 	).output()
 	t.Log(text)
@@ -70,7 +71,7 @@ func TestStatusOfAStallAndItsFix(t *testing.T) {
 	d := env.StartDaemon(stallSoon)
 	d.WaitLog("msg=leading")
 
-	statusStart(env, "wait").exits(3, "stalled: cluster a is stalled and set aside: pod a-worker-1", "Next: "+status.Advice(model.CodeStalled))
+	statusStart(env, "wait").exits(3, "stalled: cluster a is stalled and set aside: pod a-worker-1", "Next: "+reasons.Advice(model.CodeStalled))
 	statusStart(env, "status").exits(0, "Group trino is STALLED", "a stalled 1/3", "b done 3/3")
 	statusStart(env, "plan").exits(0, "a-worker-0 1 - cluster a is stalled")
 	statusStart(env, "wait", "b").exits(0, "done: 3/3")

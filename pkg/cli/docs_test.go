@@ -13,7 +13,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/daemon"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/report/status"
+	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 )
 
 // Config keys are held to the docs by a test in pkg/config, which can see the parser's tables.
@@ -54,9 +54,9 @@ func findAll(t *testing.T, pattern, text string) []string {
 func TestTheRunbookHasEveryCodeWithTheAdviceThatStatusGives(t *testing.T) {
 	runbook := readTree(t, ".md", "docs/runbook.md")
 	for _, code := range findAll(t, `\bCode += "([^"]+)"`, readTree(t, ".go", "pkg")) {
-		advice := status.Advice(model.Code(code))
+		advice := reasons.Advice(model.Code(code))
 		if advice == "" {
-			t.Errorf("pkg/report/status/advice.go lacks %s", code)
+			t.Errorf("pkg/model/reasons/table.go lacks %s", code)
 		}
 		if !regexp.MustCompile("(?m)^\\| `" + code + "` \\| .+ \\| " + regexp.QuoteMeta(advice) + " \\|$").MatchString(runbook) {
 			t.Errorf("docs/runbook.md lacks the row: | `%s` | its meaning | %s |", code, advice)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
@@ -59,7 +60,7 @@ func warnOfQueries(out io.Writer, c status.Cluster, now time.Time) {
 		return
 	}
 	for _, query := range c.Queries.Oldest {
-		fmt.Fprintln(out, "  "+status.Plain(query.Describe(now)))
+		fmt.Fprintln(out, "  "+render.Plain(query.Describe(now)))
 	}
 	if more := c.Queries.Unfinished - len(c.Queries.Oldest); more > 0 {
 		fmt.Fprintf(out, "  and %d more\n", more)

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
@@ -17,7 +18,7 @@ func isTerminal(w io.Writer) bool {
 }
 
 func printJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(status.Escaping(w))
+	encoder := json.NewEncoder(render.Escaping(w))
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
 }

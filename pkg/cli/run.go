@@ -15,7 +15,7 @@ import (
 	"k8s.io/klog/v2/textlogger"
 
 	"github.com/trino-rollout/trino-rollout/pkg/daemon"
-	"github.com/trino-rollout/trino-rollout/pkg/report/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 )
 
 // Run carries out a command line, which begins with the program's name, and returns the exit code.
@@ -30,7 +30,7 @@ func Run(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 		return runDaemon(ctx, args, stdout, stderr)
 	}
 	// Errors and client-go's warnings quote servers.
-	escaped := status.Escaping(stderr)
+	escaped := render.Escaping(stderr)
 	klog.SetLogger(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(escaped))))
 	c := &cli{stdout: stdout, stderr: stderr}
 	root := c.root()

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
@@ -70,7 +71,7 @@ and 1 on any other failure, such as a set that is meant for the daemon and that 
 		} else if end.code == 0 {
 			fmt.Fprintln(c.stdout, "done:", end.text)
 		} else {
-			fmt.Fprintf(c.stderr, "%s: %s\n", waitResults[end.code], status.Plain(end.text))
+			fmt.Fprintf(c.stderr, "%s: %s\n", waitResults[end.code], render.Plain(end.text))
 		}
 		return exitCode(end.code)
 	})
@@ -84,7 +85,7 @@ type progressLine struct {
 }
 
 func (p *progressLine) show(pods status.Progress, text string) {
-	line := fmt.Sprintf("%s pods up to date: %s", pods, status.Plain(text))
+	line := fmt.Sprintf("%s pods up to date: %s", pods, render.Plain(text))
 	width := terminalWidth(p.out)
 	switch {
 	case line == p.last:

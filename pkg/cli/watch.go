@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
@@ -62,7 +63,7 @@ func (c *cli) draw(now, last sight, first bool) error {
 	if width := terminalWidth(c.stdout); width > 0 && !c.json {
 		var text strings.Builder
 		if now.problem != "" {
-			fmt.Fprintln(&text, "Warning:", status.Plain(now.problem))
+			fmt.Fprintln(&text, "Warning:", render.Plain(now.problem))
 		}
 		p := printer(c.stdout)
 		p.Out = &text

@@ -12,7 +12,7 @@ import (
 	"github.com/go-kit/log/level"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/trino-rollout/trino-rollout/pkg/report/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 )
 
 // Flags is the daemon's command line.
@@ -109,6 +109,6 @@ func ParseFlags(args []string) (f Flags, err error) {
 var logFormats = map[string]func(io.Writer) log.Logger{"logfmt": log.NewLogfmtLogger, "json": log.NewJSONLogger}
 
 func (f *Flags) logger(w io.Writer) log.Logger {
-	lines := logFormats[f.logFormat](log.NewSyncWriter(status.Escaping(w)))
+	lines := logFormats[f.logFormat](log.NewSyncWriter(render.Escaping(w)))
 	return log.With(level.NewFilter(lines, level.Allow(level.ParseDefault(f.logLevel, level.InfoValue()))), "ts", log.DefaultTimestampUTC)
 }

@@ -1,9 +1,11 @@
 package daemon
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/trino-rollout/trino-rollout/pkg/report/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/notify"
 )
 
 // addNotify has the leader tell the config's receivers of rollouts.
@@ -14,7 +16,10 @@ func (d *daemon) addNotify() error {
 	attempts := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "trino_rollout_notifications_total", Help: "Attempts to notify a receiver, by what became of them.",
 	}, []string{"result"})
-	notifier, run := status.NewNotifier(d.client, d.world, d.troubles.Note, func(result string) { attempts.WithLabelValues(result).Inc() })
-	d.listeners, d.leaderTasks = append(d.listeners, notifier), append(d.leaderTasks, run)
+	notifier := notify.New(notify.Options{
+		Read: d.client.ReadNotices, Write: d.client.WriteNotices, Config: d.world.Config, Groups: d.world.Observer.Groups,
+		Trouble: d.troubles.Note, Count: func(result string) { attempts.WithLabelValues(result).Inc() }, Tick: time.Second / 2,
+	})
+	d.listeners, d.leaderTasks = append(d.listeners, notifier), append(d.leaderTasks, notifier.Run)
 	return d.registry.Register(attempts)
 }

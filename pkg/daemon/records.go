@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
-	"github.com/trino-rollout/trino-rollout/pkg/report/status"
+	"github.com/trino-rollout/trino-rollout/pkg/report/history"
 )
 
 // addRecords has the leader keep each group's history, and remove the ledgers of the groups that have gone.
@@ -15,7 +15,7 @@ func (d *daemon) addRecords() error {
 	if d.flags.DryRun {
 		return nil
 	}
-	recorder := status.NewRecorder(d.client, func(err error) { d.troubles.Note("record the history", err) })
+	recorder := history.NewRecorder(d.client, func(err error) { d.troubles.Note("record the history", err) })
 	d.listeners = append(d.listeners, recorder)
 	d.leaderTasks = append(d.leaderTasks, recorder.Run, d.sweepLedgers)
 	return nil

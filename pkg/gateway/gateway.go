@@ -46,26 +46,9 @@ func open(cfg *config.Gateway) (product, error) {
 	return nil, fmt.Errorf("unknown gateway kind %q", cfg.Kind)
 }
 
-// Backends returns all of the gateway's backends, sorted by name. An answer that is only partly understood is an error.
-// trino-lb reveals neither routing groups nor addresses, so those are empty.
+// Backends returns all of the gateway's backends, sorted by name. trino-lb reveals neither routing groups nor addresses.
+// If only the health of some cannot be read, those have a Problem, and the list comes beside the error.
 func Backends(ctx context.Context, cfg *config.Gateway) ([]model.Backend, error) {
-	backends, err := read(ctx, cfg)
-	if err != nil {
-		return nil, err
-	}
-	return backends, nil
-}
-
-// Survey is Backends, but a backend whose health cannot be read has that as its Problem, and hides none of the others.
-func Survey(ctx context.Context, cfg *config.Gateway) ([]model.Backend, error) {
-	backends, err := read(ctx, cfg)
-	if backends == nil {
-		return nil, err
-	}
-	return backends, nil
-}
-
-func read(ctx context.Context, cfg *config.Gateway) ([]model.Backend, error) {
 	gateway, err := open(cfg)
 	if err != nil {
 		return nil, err

@@ -58,7 +58,10 @@ func wantBackends(t *testing.T, cfg *config.Gateway, want string) {
 		words = append(words, backend.Name+":"+state[[2]bool{backend.Active, backend.Routed}])
 	}
 	if err != nil {
-		words = append(words, err.Error())
+		words = []string{err.Error()}
+		if backends != nil && !slices.ContainsFunc(backends, func(b model.Backend) bool { return b.Problem != "" && !b.Routed }) {
+			t.Errorf("%+v comes with an error, and has no problem", backends)
+		}
 	}
 	if got := strings.Join(words, " "); got != want {
 		t.Errorf("got %q, want %q", got, want)

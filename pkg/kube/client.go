@@ -14,7 +14,6 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/report/pulse"
 )
 
 const requestTimeout = api.Timeout
@@ -32,7 +31,7 @@ type Client struct {
 	// Namespace is the daemon's own, where the ledgers are.
 	Namespace string
 	host      string
-	pulse     pulse.Pulse
+	pulse     pulse
 }
 
 // In returns the same connection, for a daemon in another namespace.

@@ -134,7 +134,11 @@ func (s *Servers) ask(ctx context.Context, cfg *config.Trino, q model.Question, 
 	var keep func(*model.Report)
 	switch q.Topic {
 	case model.TopicBackends:
-		backends, err := gateway.Survey(ctx, cfg.Gateway)
+		backends, err := gateway.Backends(ctx, cfg.Gateway)
+		if backends != nil {
+			// One backend's problem must not hide the others.
+			err = nil
+		}
 		keep = func(*model.Report) { s.readings.Gateway = reading(a, backends, err) }
 	case model.TopicStarted:
 		started, err := coordinator.Started(ctx)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
-	"github.com/trino-rollout/trino-rollout/pkg/report/podstate"
 	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 )
 
@@ -27,19 +26,19 @@ var legend = []struct {
 	Letter rune
 	square
 }{
-	{podstate.Current, square{"current", "up to date"}},
-	{podstate.Outdated, square{"outdated", "outdated"}},
-	{podstate.Requested, square{"requested", "labelled for a restart"}},
-	{podstate.Restarting, square{"restarting", "restarting"}},
-	{podstate.Down, square{"down", "down"}},
-	{podstate.Missing, square{"missing", "missing"}},
+	{render.PodCurrent, square{"current", "up to date"}},
+	{render.PodOutdated, square{"outdated", "outdated"}},
+	{render.PodRequested, square{"requested", "labelled for a restart"}},
+	{render.PodRestarting, square{"restarting", "restarting"}},
+	{render.PodDown, square{"down", "down"}},
+	{render.PodMissing, square{"missing", "missing"}},
 }
 
 // squares draws a set's pods. labelled lists the outdated ones that also ask for a restart.
 func squares(set interface{ PodName(int) string }, pods string, labelled []int) []square {
 	all := make([]square, 0, len(pods))
-	for i, letter := range strings.ReplaceAll(pods, string(podstate.Broken), string(podstate.Down)) {
-		if _, asks := slices.BinarySearch(labelled, i); asks && letter == podstate.Outdated {
+	for i, letter := range strings.ReplaceAll(pods, string(render.PodBroken), string(render.PodDown)) {
+		if _, asks := slices.BinarySearch(labelled, i); asks && letter == render.PodOutdated {
 			all = append(all, square{"requested", set.PodName(i) + ": outdated, and labelled for a restart"})
 			continue
 		}

@@ -1,12 +1,8 @@
 package status
 
 import (
-	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 )
-
-// Advice returns the next thing to do about a code, or "" for one that this version does not know.
-func Advice(code model.Code) string { return reasons.Advice(code) }
 
 func (r *Reason) advise() { r.Next = reasons.AdviceFor(r.Reason) }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 )
 
 // Checked is a status that has been compared with live reads.
@@ -124,13 +125,13 @@ func (s Status) behindPods(ctx context.Context, client *kube.Client, live map[mo
 		}
 		requests := s.Daemon.requestsFor(set.SetObject)
 		// Pods without ordinals may sit in other slots than the daemon gave them, so there only their number counts.
-		spare := described[key].count(podDown, podMissing, podBroken, podRestarting)
+		spare := described[key].count(render.PodDown, render.PodMissing, render.PodBroken, render.PodRestarting)
 		for i, letter := range described[key].Pods {
 			pod := set.At(set.Start + i)
 			if pod != nil && pod.Ready && !pod.Terminating && !slices.ContainsFunc(requests, func(r Request) bool { return r.on(pod) }) {
 				continue
 			}
-			if spare--; set.Workload == nil && letter == podCurrent || set.Workload != nil && spare < 0 {
+			if spare--; set.Workload == nil && letter == render.PodCurrent || set.Workload != nil && spare < 0 {
 				return "waiting for the daemon to see the last change to pod " + set.PodName(set.Start+i), nil
 			}
 		}

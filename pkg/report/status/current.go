@@ -8,6 +8,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 )
 
 // catchUp is how long a reader waits for the daemon to publish a change that has just been made.
@@ -72,7 +73,7 @@ func (s Status) quietPods(live map[model.Key]*model.SetObject) map[model.Key]boo
 			if i < len(set.Names) {
 				pod.Name = set.Names[i]
 			}
-			quiet[pod] = letter == podCurrent
+			quiet[pod] = letter == render.PodCurrent
 		}
 	}
 	return quiet

@@ -11,6 +11,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
 )
 
@@ -123,25 +124,25 @@ func letters(snap *model.Snapshot, s *plan.Set) string {
 		_, requested := slices.BinarySearch(s.Requested, s.Start+i)
 		switch up := s.Up(pod, snap.Now); {
 		case pod == nil:
-			out[i] = podMissing
+			out[i] = render.PodMissing
 		case pod.Terminating:
-			out[i] = podRestarting
+			out[i] = render.PodRestarting
 		case !up && (requested || s.Outdated(pod)):
-			out[i] = podBroken
+			out[i] = render.PodBroken
 		case !up:
-			out[i] = podDown
+			out[i] = render.PodDown
 		case s.Outdated(pod):
-			out[i] = podOutdated
+			out[i] = render.PodOutdated
 		case requested:
-			out[i] = podRequested
+			out[i] = render.PodRequested
 		default:
-			out[i] = podCurrent
+			out[i] = render.PodCurrent
 		}
 	}
 	for _, down := range s.Down {
 		// A replacement that has been unready for long is no longer just restarting.
 		if down.Held && snap.Ledger.Hold(s.Pod(down.Ordinal)) != nil && !snap.Broken(s.At(down.Ordinal)) {
-			out[down.Ordinal-s.Start] = podRestarting
+			out[down.Ordinal-s.Start] = render.PodRestarting
 		}
 	}
 	return string(out)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 )
 
 // Forecast is the restarts that a group has to come.
@@ -85,8 +86,8 @@ func (g Group) typicalRestart() map[model.Role]float64 {
 }
 
 func (g Group) stage(c Cluster, s Set, typical map[model.Role]float64) Stage {
-	stage := Stage{Namespace: c.Namespace, Cluster: c.Name, Set: s.Name, AtOnce: max(1, s.AtOnce), after: s.After, rollout: s.count(podOutdated) > 0}
-	for _, letter := range []byte{podBroken, podOutdated, podRequested} {
+	stage := Stage{Namespace: c.Namespace, Cluster: c.Name, Set: s.Name, AtOnce: max(1, s.AtOnce), after: s.After, rollout: s.count(render.PodOutdated) > 0}
+	for _, letter := range []byte{render.PodBroken, render.PodOutdated, render.PodRequested} {
 		for i := len(s.Pods) - 1; i >= 0; i-- {
 			if s.Pods[i] == letter {
 				stage.Pods = append(stage.Pods, s.PodName(i))

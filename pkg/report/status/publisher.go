@@ -10,6 +10,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 )
 
 // publishPause lies between two rounds of writes.
@@ -195,7 +196,7 @@ func (p *Publisher) Current() (Status, error) {
 	}
 	unreadable := p.opts.Store.Unreadable()
 	if !unreadable.None() && !slices.ContainsFunc(status.Daemon.Problems, func(r Reason) bool { return r.Code == unreadable.Code }) {
-		status.Daemon.Problems = append(status.Daemon.Problems, Reason{Reason: unreadable, Next: Advice(unreadable.Code)})
+		status.Daemon.Problems = append(status.Daemon.Problems, Reason{Reason: unreadable, Next: reasons.Advice(unreadable.Code)})
 	}
 	status.Stale = p.stale(status)
 	return status, err

@@ -11,19 +11,11 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/report/history"
 )
 
-// Rollout is one entry of a group's history.
-type Rollout = history.Rollout
-
-// NewRecorder returns a controller.Listener that keeps each group's history while it runs. wrote hears how its writes go.
-func NewRecorder(client *kube.Client, wrote func(error)) *history.Recorder {
-	return history.NewRecorder(client, wrote)
-}
-
 // History lists the rollouts in scope that had not ended by since, the oldest first.
 // Where one group's cannot be read, it returns those of the others beside the error.
-func (s Scope) History(ctx context.Context, client *kube.Client, since time.Time) ([]Rollout, error) {
+func (s Scope) History(ctx context.Context, client *kube.Client, since time.Time) ([]history.Rollout, error) {
 	records, failure := client.ReadHistories(ctx)
-	found := []Rollout{}
+	found := []history.Rollout{}
 	for _, group := range slices.Sorted(maps.Keys(records)) {
 		if s.Group != "" && s.Group != group {
 			continue
@@ -36,9 +28,9 @@ func (s Scope) History(ctx context.Context, client *kube.Client, since time.Time
 			}
 		}
 	}
-	slices.SortStableFunc(found, func(a, b Rollout) int { return a.Started.Compare(b.Started) })
+	slices.SortStableFunc(found, func(a, b history.Rollout) int { return a.Started.Compare(b.Started) })
 	return found, failure
 }
 
 // History prints a table of rollouts.
-func (p Printer) History(rollouts []Rollout) { history.Print(p.Out, rollouts, p.Now) }
+func (p Printer) History(rollouts []history.Rollout) { history.Print(p.Out, rollouts, p.Now) }

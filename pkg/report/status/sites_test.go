@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 )
 
 var sitesNow = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
@@ -75,7 +76,7 @@ func TestWhatCannotBeSeenIsNeverDone(t *testing.T) {
 		"a newer format":        readSites(t, publishSites(nil, sitesNow, model.Site{Name: "west", Statuses: map[string]string{"prod": `{"version":2}`}}), true),
 		"no daemon to copy it":  readSites(t, publishSites(nil, sitesNow, west), false),
 	} {
-		if g := s.Gravest(); g.State != Unknown || g.Site != "west" || g.Reason.Next != Advice(model.CodeSiteUnknown) {
+		if g := s.Gravest(); g.State != Unknown || g.Site != "west" || g.Reason.Next != reasons.Advice(model.CodeSiteUnknown) {
 			t.Errorf("%s gives %+v", name, g)
 		}
 	}

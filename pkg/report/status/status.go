@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 )
 
 // Status is the answer of `status -o json`, and its Public that of /api/v1/status.
@@ -167,17 +168,6 @@ type Set struct {
 	ConfigMaps model.Digests `json:"configMaps,omitempty"`
 }
 
-// The letters of Set.Pods.
-const (
-	podCurrent    = 'N' // up to date and up
-	podOutdated   = 'o' // up, on another revision
-	podRequested  = 'l' // up to date and up, and labelled for deletion
-	podRestarting = 'r' // held or terminating
-	podDown       = 'x' // not up
-	podBroken     = 'b' // not up, and outdated or labelled
-	podMissing    = '_'
-)
-
 // Restart is a pod that was disrupted.
 type Restart struct {
 	Pod   model.Key   `json:"pod"`
@@ -224,7 +214,9 @@ func (s Set) count(letters ...rune) int {
 }
 
 // Progress counts the set's pods.
-func (s Set) Progress() Progress { return Progress{Done: s.count(podCurrent), Total: len(s.Pods)} }
+func (s Set) Progress() Progress {
+	return Progress{Done: s.count(render.PodCurrent), Total: len(s.Pods)}
+}
 
 // Progress counts the cluster's pods.
 func (c Cluster) Progress() Progress { return sum(c.Sets) }

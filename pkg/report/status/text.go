@@ -18,12 +18,6 @@ type Printer struct {
 	Now    time.Time
 }
 
-// Plain keeps a server's error or an annotation from steering the terminal.
-func Plain(text string) string { return render.Plain(text) }
-
-// Escaping does the same for a log or JSON, and loses nothing.
-func Escaping(w io.Writer) io.Writer { return render.Escaping(w) }
-
 var colours = map[State]render.Colour{
 	Done: render.Green, Rolling: render.Cyan, Waiting: render.Yellow, Paused: render.Yellow, Stalled: render.Red, Unknown: render.Red,
 }
@@ -36,7 +30,7 @@ func (p Printer) paint(state State, text string) string {
 }
 
 func (p Printer) line(format string, args ...any) {
-	fmt.Fprintln(p.Out, Plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(p.Out, render.Plain(fmt.Sprintf(format, args...)))
 }
 
 func (p Printer) reason(label string, r Reason) {
@@ -86,7 +80,7 @@ func (p Printer) headline(g Group) {
 	if g.lostSite() {
 		noun = "Site"
 	}
-	fmt.Fprintf(p.Out, "%s %s is %s, %s\n", noun, Plain(g.Name), p.paint(g.State, Plain(strings.ToUpper(string(g.State)))), g.Summary())
+	fmt.Fprintf(p.Out, "%s %s is %s, %s\n", noun, render.Plain(g.Name), p.paint(g.State, render.Plain(strings.ToUpper(string(g.State)))), g.Summary())
 	p.reason("Reason", g.Lead())
 }
 
@@ -125,7 +119,7 @@ func (p Printer) clusters(g Group) {
 			if !r.Since.IsZero() {
 				since = render.Age(p.Now, r.Since)
 			}
-			row(Plain(name), p.paint(state, Plain(word)), progress.String(), since, Plain(strings.TrimSpace(note+" "+r.Sentence())))
+			row(render.Plain(name), p.paint(state, render.Plain(word)), progress.String(), since, render.Plain(strings.TrimSpace(note+" "+r.Sentence())))
 		}
 		row("CLUSTER / SET", p.paint("", "STATE"), "UP TO DATE", "SINCE", "REASON")
 		for _, c := range g.Clusters {
@@ -177,7 +171,7 @@ func (p Printer) Forecast(f Forecast) {
 			if note == "" && stage.Turn {
 				note = "in the cluster's turn"
 			}
-			row(fmt.Sprint(i+1), Plain(stage.Cluster), Plain(abridge(stage.Pods)), fmt.Sprint(stage.AtOnce), estimate, Plain(note))
+			row(fmt.Sprint(i+1), render.Plain(stage.Cluster), render.Plain(abridge(stage.Pods)), fmt.Sprint(stage.AtOnce), estimate, render.Plain(note))
 		}
 	})
 }

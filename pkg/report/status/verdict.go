@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 )
 
 // Verdict is how far the judging of a cluster's latest release has got.
@@ -51,7 +52,7 @@ func (c Cluster) failed() bool {
 func (c Cluster) whyStalled() Reason {
 	if v, code := c.Verdict, c.Reason.Code; v.Undoing && stateOf(code) == Rolling && code != model.CodeStalled {
 		undoing := model.Because(model.CodeUndone, "cluster %s is going back to its last good release, since %s was bad: %s", c.Name, v.Refused, v.Why)
-		return Reason{Reason: undoing.With("%s", c.Reason.Text), Since: c.Reason.Since, Next: Advice(model.CodeUndone)}
+		return Reason{Reason: undoing.With("%s", c.Reason.Text), Since: c.Reason.Since, Next: reasons.Advice(model.CodeUndone)}
 	}
 	return c.Reason
 }

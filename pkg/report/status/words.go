@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 )
 
 // The phrases that the tables and the page share.
@@ -108,14 +109,14 @@ func (s Set) Counts() string {
 			parts = append(parts, fmt.Sprintf("%d %s", n, word))
 		}
 	}
-	add("outdated", podOutdated)
-	if n := len(s.Labelled); n > 0 && s.count(podOutdated) >= n {
+	add("outdated", render.PodOutdated)
+	if n := len(s.Labelled); n > 0 && s.count(render.PodOutdated) >= n {
 		parts[0] += fmt.Sprintf(" (%d labelled)", n)
 	}
-	add("labelled", podRequested)
-	add("restarting", podRestarting)
-	add("down", podDown, podBroken)
-	add("missing", podMissing)
+	add("labelled", render.PodRequested)
+	add("restarting", render.PodRestarting)
+	add("down", render.PodDown, render.PodBroken)
+	add("missing", render.PodMissing)
 	return strings.Join(parts, ", ")
 }
 

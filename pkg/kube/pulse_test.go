@@ -1,4 +1,4 @@
-package pulse
+package kube
 
 import (
 	"strings"
@@ -31,7 +31,7 @@ func TestStale(t *testing.T) {
 		"a dry run":                       {[]read{{0, 0, ""}}, "", 1, 0, ""},
 		"a dry run that is cut off":       {[]read{{0, 0, ""}}, "", 6, 0, "API server does not answer"},
 	} {
-		var p Pulse
+		var p pulse
 		for _, r := range tc.reads {
 			p.Saw(r.holder, at(r.renewed), at(r.at))
 		}

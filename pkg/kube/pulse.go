@@ -1,17 +1,17 @@
-// Package pulse tells whether a published status is still being kept up.
-// A status is written only when it changes, so its own age says nothing. The renewals of the lease do.
-package pulse
+package kube
 
 import (
 	"sync"
 	"time"
 )
 
-// patience outlasts three of a standby's reads of the lease.
-const patience = 6 * time.Second
+// pulsePatience outlasts three of a standby's reads of the lease.
+const pulsePatience = 6 * time.Second
 
-// Pulse is what one replica has heard, by its own clock. The zero value has heard nothing, and suspects nothing.
-type Pulse struct {
+// pulse tells whether a published status is still being kept up. A status is written only when it changes, so its age
+// says nothing; the lease's renewals do. It is what one replica has heard, by its own clock.
+// The zero value has heard nothing, and suspects nothing.
+type pulse struct {
 	mu sync.Mutex
 	// answered is when the API server last did.
 	answered time.Time
@@ -26,14 +26,14 @@ type holder struct {
 }
 
 // Answered notes an answer from the API server.
-func (p *Pulse) Answered(now time.Time) {
+func (p *pulse) Answered(now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.answered = now
 }
 
 // Saw notes the lease as it was just read or written. The identity is "" for a lease that was given up.
-func (p *Pulse) Saw(identity string, renewal, now time.Time) {
+func (p *pulse) Saw(identity string, renewal, now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	first, renewed := p.renewal.IsZero(), !renewal.Equal(p.renewal)
@@ -53,7 +53,7 @@ func (p *Pulse) Saw(identity string, renewal, now time.Time) {
 
 // Stale says why the status of this publisher may be out of date, and when it was last known to be right.
 // The time is zero where this replica never heard the publisher, and why is "" for a status that is current.
-func (p *Pulse) Stale(publisher string, now time.Time) (since time.Time, why string) {
+func (p *pulse) Stale(publisher string, now time.Time) (since time.Time, why string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch publisher {
@@ -65,14 +65,14 @@ func (p *Pulse) Stale(publisher string, now time.Time) (since time.Time, why str
 		since = p.previous.heard
 	}
 	switch {
-	case p.answered.IsZero() || now.Sub(since) < patience:
+	case p.answered.IsZero() || now.Sub(since) < pulsePatience:
 		return time.Time{}, ""
-	case now.Sub(p.answered) >= patience/2:
+	case now.Sub(p.answered) >= pulsePatience/2:
 		return since, "the API server does not answer this replica"
-	case publisher == "" || now.Sub(p.current.heard) < patience && since.IsZero():
+	case publisher == "" || now.Sub(p.current.heard) < pulsePatience && since.IsZero():
 		// The status came in before the lease that its publisher has just taken.
 		return time.Time{}, ""
-	case now.Sub(p.current.heard) < patience:
+	case now.Sub(p.current.heard) < pulsePatience:
 		return since, "a new leader has taken over, and has not published a status yet"
 	}
 	return since, "the leader has stopped renewing its lease; another replica takes over within 20 s, if one runs"
