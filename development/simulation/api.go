@@ -159,7 +159,7 @@ func (t *task) WriteLedger(_ context.Context, _ string, record model.Record) err
 		t.tellWrite(latest(w.ledgers).Data, record.Data)
 		w.judge.stored(sender, next)
 		version = len(w.ledgers)
-		w.publishLedger(record.Data, record.Verdicts)
+		w.publishLedger(record.Data, record.Releases)
 		return nil
 	})
 	if err == nil {

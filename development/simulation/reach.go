@@ -27,7 +27,7 @@ var gateCounts = func() map[string]string {
 // kindsOfAction lists every write that the daemon makes to a group of StatefulSets, besides those to its own records.
 var kindsOfAction = []string{
 	"restart for " + string(model.CauseRollout), "restart for " + string(model.CauseLabel), "restart for " + string(model.CauseRepair),
-	"restart for " + string(model.CauseResize), "admit an eviction", "deactivate", "activate", "adopt a set", "set write " + model.ActionRestore,
+	"restart for " + string(model.CauseResize), "admit an eviction", "deactivate", "activate", "adopt a set",
 	"volume " + string(model.VolumeGrow), "volume " + string(model.VolumeOrphan), "volume " + string(model.VolumeCreate),
 	"volume " + string(model.VolumeRestore), "volume " + string(model.VolumeRelease), "volume " + string(model.VolumeClear),
 }

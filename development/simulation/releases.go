@@ -126,7 +126,7 @@ func (t *task) WriteSet(_ context.Context, write model.SetWrite) (done bool, err
 				other := w.setNamed(read.Name)
 				s.cluster.crossed = s.cluster.crossed || other.undid == nil && other.template.String() != read.Revision
 			}
-			w.edit(s, func(spec *spec) { spec.template, spec.undone = w.revisions[write.Revision], write.Mark })
+			w.edit(s, func(spec *spec) { spec.template = w.revisions[write.Revision] })
 		}
 		return nil
 	})

@@ -154,7 +154,7 @@ func (w *world) publishSet(s *set) {
 }
 
 func (w *world) publishLedger(data, verdicts string) {
-	record := model.Record{Data: data, Verdicts: verdicts}
+	record := model.Record{Data: data, Releases: verdicts}
 	if data != "" {
 		record.ResourceVersion = strconv.Itoa(len(w.ledgers))
 	}

@@ -26,8 +26,12 @@ func abortCommand(c *cli) *cobra.Command {
 		Use:   "abort CLUSTER...",
 		Short: "call the release of a cluster bad",
 		Long: `Does what a failed check does. No more pods get the release, no other cluster starts the change that it
-has waiting, and a cluster that runs the release leaves the gateway unless it is the last one there.` + clusterUsage,
+has waiting, and a cluster that runs the release leaves the gateway unless it is the last one there.
+The release must be under way: on this cluster, or on others that follow it.` + clusterUsage,
 	}, func(cluster status.Cluster) (model.Order, string, error) {
+		if cluster.Verdict.State == model.VerdictGood && !cluster.Verdict.Spreading {
+			return "", "", fmt.Errorf("cluster %s has no release under way; abort a cluster that has one, or run `trino-rollout undo` to go back to the release before", cluster.Name)
+		}
 		return model.OrderAbort, "aborted", notUndone(cluster)
 	})
 }
@@ -35,15 +39,14 @@ has waiting, and a cluster that runs the release leaves the gateway unless it is
 func undoCommand(c *cli) *cobra.Command {
 	return c.rule(&cobra.Command{
 		Use:   "undo CLUSTER...",
-		Short: "call the release of a cluster bad, and go back to its last good templates",
-		Long: `Aborts the release, and has the daemon put the last good templates back. A Deployment is left as it is, and
-only its pods go back. A StatefulSet's template is written once. Secrets stay as they are, and so do
-ConfigMaps without configMaps: keep.` + clusterUsage,
+		Short: "call the release of a cluster bad, and go back to its last good one",
+		Long: `Aborts the release, and has the daemon restart the pods on the last good one. No template is written.
+Secrets stay as they are, and so do ConfigMaps that are not kept. It needs the webhook for pods.` + clusterUsage,
 	}, func(cluster status.Cluster) (model.Order, string, error) {
 		if err := notUndone(cluster); err != nil || cluster.Verdict.Undoable {
 			return model.OrderUndo, "to be undone", err
 		}
-		return "", "", fmt.Errorf("the daemon knows no earlier template of cluster %s; apply one yourself", cluster.Name)
+		return "", "", fmt.Errorf("the daemon has no earlier release that it could give cluster %s; apply one yourself", cluster.Name)
 	})
 }
 

@@ -179,6 +179,7 @@ func Default() *Config {
 			MaxStalledClusters:   1,
 			Trino:                trino,
 			ConfigMaps:           AutoConfigMaps,
+			OnBadRelease:         UndoBadRelease,
 		},
 		Volumes: Volumes{
 			ReleaseAfter: 5 * time.Minute,

@@ -17,7 +17,7 @@ type OnBadRelease int
 const (
 	// HoldBadRelease keeps every other cluster from the change that it had waiting.
 	HoldBadRelease OnBadRelease = iota
-	// UndoBadRelease also puts the cluster's last good templates back.
+	// UndoBadRelease also brings the cluster's pods back to its last good release.
 	UndoBadRelease
 	// IsolateBadRelease keeps the others only from its new images.
 	IsolateBadRelease

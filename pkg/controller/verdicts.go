@@ -2,31 +2,34 @@ package controller
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// verdicts tells of each verdict that a stored plan has moved on.
+// verdicts tells of each verdict that a stored plan has reached.
 func (n news) verdicts() {
-	for _, v := range n.plan.Ledger.Verdicts {
-		old := n.plan.Snapshot.Ledger.Verdict(v.Cluster)
+	for i := range n.plan.Ledger.Clusters {
+		state := &n.plan.Ledger.Clusters[i]
+		old, cluster := n.plan.Snapshot.Ledger.Cluster(state.Cluster), n.plan.Snapshot.Cluster(state.Cluster)
 		// What a cluster ran when the daemon first saw it is no news, and neither is a release that had no check to pass.
-		unchecked := old == nil || !n.plan.Snapshot.IsTrino(n.plan.Snapshot.Cluster(v.Cluster)) && old.Bad.None()
-		if v.State == model.VerdictPending || unchecked && v.State == model.VerdictGood || old != nil && old.Release == v.Release && old.State == v.State {
+		if old == nil || cluster == nil {
 			continue
 		}
-		var found []string
-		for _, check := range slices.Sorted(maps.Keys(v.Notes)) {
-			found = append(found, fmt.Sprintf("%s: %s", check, v.Notes[check]))
+		if state.Verdict() == model.VerdictGood && !n.plan.Snapshot.IsTrino(cluster) && n.plan.Snapshot.Ledger.Refusal(state.Cluster) == nil {
+			continue
 		}
-		why := strings.Join(found, "; ")
-		n.info("msg", "verdict", "cluster", v.Cluster.Name, "release", v.Release, "state", v.State, "check", v.Failed, "why", why)
-		if cluster := n.plan.Snapshot.Cluster(v.Cluster); cluster != nil {
-			message := strings.TrimSuffix(fmt.Sprintf("release %s of cluster %s: %s; %s", v.Release, v.Cluster.Name, v.State, why), "; ")
-			n.events.Normal(cluster.Sets[len(cluster.Sets)-1].Object(), "Verdict", message)
+		// An undo begins in the very plan that refuses.
+		if r, was := n.plan.Ledger.Refusal(state.Cluster), n.plan.Snapshot.Ledger.Refusal(state.Cluster); r != nil && (was == nil || !was.Since.Equal(r.Since)) {
+			n.verdict(cluster, r.Release.ID, model.VerdictBad, r.Check, state.Findings())
+		} else if v := state.Verdict(); v != model.VerdictPending && (v != old.Verdict() || state.Latest().ID != old.Latest().ID) {
+			n.verdict(cluster, state.Latest().ID, v, state.Attempt.Failed, state.Findings())
 		}
 	}
+}
+
+func (n news) verdict(cluster *model.Cluster, release string, verdict model.Verdict, check model.Check, why string) {
+	n.info("msg", "verdict", "cluster", cluster.Name, "release", release, "state", verdict, "check", check, "why", why)
+	message := strings.TrimSuffix(fmt.Sprintf("release %s of cluster %s: %s; %s", release, cluster.Name, verdict, why), "; ")
+	n.events.Normal(cluster.Sets[len(cluster.Sets)-1].Object(), "Verdict", message)
 }

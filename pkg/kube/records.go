@@ -19,6 +19,7 @@ const (
 	labelManagedBy  = "app.kubernetes.io/managed-by"
 	ledgerPrefix    = model.Name + "-ledger-"
 	ledgerDataKey   = "ledger.json"
+	releasesDataKey = "releases.json"
 	verdictsDataKey = "verdicts.json"
 	// ownRecords selects the ledgers and the statuses.
 	ownRecords = labelManagedBy + "=" + model.Name + ",!" + labelHistory
@@ -38,7 +39,7 @@ func (r *record) ledger() model.Record {
 	if r == nil {
 		return model.Record{}
 	}
-	return model.Record{Name: r.name, ResourceVersion: r.resourceVersion, Data: r.data[ledgerDataKey], Verdicts: r.data[verdictsDataKey]}
+	return model.Record{Name: r.name, ResourceVersion: r.resourceVersion, Data: r.data[ledgerDataKey], Releases: r.data[releasesDataKey], Verdicts: r.data[verdictsDataKey]}
 }
 
 func recordConcerns(before, after *record) []string {

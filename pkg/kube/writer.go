@@ -51,9 +51,6 @@ func gone(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsConf
 func (w *Writer) WriteSet(ctx context.Context, write model.SetWrite) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if write.Action == model.ActionRestore {
-		return w.client.restoreTemplate(ctx, write)
-	}
 	if write.Action == model.ActionLetGo && write.Set.Workload == nil {
 		return w.client.letGo(ctx, write)
 	}
@@ -67,8 +64,8 @@ func (w *Writer) WriteSet(ctx context.Context, write model.SetWrite) (bool, erro
 // WriteLedger is a compare-and-swap.
 func (w *Writer) WriteLedger(ctx context.Context, group string, next model.Record) error {
 	wanted := w.client.ownConfigMap(w.client.ledgerKey(group).Name, group, map[string]string{ledgerDataKey: next.Data})
-	if wanted.ResourceVersion = next.ResourceVersion; next.Verdicts != "" {
-		wanted.Data[verdictsDataKey] = next.Verdicts
+	if wanted.ResourceVersion = next.ResourceVersion; next.Releases != "" {
+		wanted.Data[releasesDataKey] = next.Releases
 	}
 	stored, err := w.client.swap(ctx, wanted)
 	if err == nil {

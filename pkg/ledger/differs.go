@@ -14,14 +14,14 @@ import (
 // differs reports whether a ledger needs storing. Every pass asks, and reflection would take a tenth of it.
 // TestEveryFieldMakesADifference keeps these lists whole.
 func differs(a, b model.Ledger) bool {
-	return a.Last != b.Last || a.Reserved != b.Reserved || a.Templates != b.Templates || !slices.Equal(a.Rolling, b.Rolling) ||
+	return a.Last != b.Last || a.Reserved != b.Reserved ||
 		a.Soak.Cluster != b.Soak.Cluster || !a.Soak.Since.Equal(b.Soak.Since) ||
 		!slices.EqualFunc(a.Holds, b.Holds, sameHold) || !slices.EqualFunc(a.Evictions, b.Evictions, sameNote) ||
 		!slices.EqualFunc(a.Lapsed, b.Lapsed, sameNote) || !maps.Equal(a.FailedShutdowns, b.FailedShutdowns) || !maps.EqualFunc(a.Revisions, b.Revisions, maps.Equal) ||
 		!slices.EqualFunc(a.Turns, b.Turns, sameTurn) || !slices.EqualFunc(a.Stalls, b.Stalls, storedAlike) ||
 		!maps.EqualFunc(a.Scales, b.Scales, sameScale) || !maps.EqualFunc(a.StageSoaks, b.StageSoaks, time.Time.Equal) ||
-		!maps.Equal(a.Admitted, b.Admitted) || !maps.Equal(a.Proofs, b.Proofs) || !maps.EqualFunc(a.Configs, b.Configs, sameConfigs) ||
-		!slices.EqualFunc(a.Verdicts, b.Verdicts, sameVerdict) ||
+		!maps.EqualFunc(a.Configs, b.Configs, sameConfigs) ||
+		!slices.EqualFunc(a.Clusters, b.Clusters, sameCluster) || !slices.EqualFunc(a.Refusals, b.Refusals, storedAlike) ||
 		a.Resize.Set != b.Resize.Set || a.Resize.Set != model.Key{} && !storedAlike(a.Resize, b.Resize) ||
 		a.DiskLoss.Pod != b.DiskLoss.Pod || a.DiskLoss.Pod != model.Key{} && !storedAlike(a.DiskLoss, b.DiskLoss)
 }
@@ -50,12 +50,18 @@ func sameConfigs(a, b model.ConfigRecord) bool {
 		maps.Equal(a.Frozen, b.Frozen) && maps.Equal(a.Good, b.Good) && maps.Equal(a.Before, b.Before) && maps.Equal(a.Pinned, b.Pinned) && a.PinnedAfter.Equal(b.PinnedAfter)
 }
 
-func sameVerdict(a, b model.Verdict) bool {
-	return a.Cluster == b.Cluster && a.Release == b.Release && a.State == b.State && a.Since.Equal(b.Since) && a.Until.Equal(b.Until) &&
-		a.Restarted == b.Restarted && a.Waved == b.Waved && a.FailedBefore == b.FailedBefore && a.Sample == b.Sample && a.Before == b.Before &&
-		a.Failed == b.Failed && a.Ruled.Equal(b.Ruled) && a.Accepted == b.Accepted && slices.Equal(a.Changes, b.Changes) &&
-		maps.Equal(a.Sets, b.Sets) && maps.Equal(a.Good, b.Good) && maps.Equal(a.Notes, b.Notes) &&
-		a.Bad.None() == b.Bad.None() && (a.Bad.None() || storedAlike(a.Bad, b.Bad))
+func sameCluster(a, b model.ClusterState) bool {
+	return a.Cluster == b.Cluster && a.Basis == b.Basis && a.Accepted == b.Accepted && a.Tried.Equal(b.Tried) && a.Since.Equal(b.Since) && a.Ruled.Equal(b.Ruled) &&
+		sameRelease(a.Good, b.Good) && sameRelease(a.Before, b.Before) && maps.Equal(a.Pins, b.Pins) && maps.Equal(a.Notes, b.Notes) && sameAttempt(a.Attempt, b.Attempt)
+}
+
+func sameAttempt(a, b model.Attempt) bool {
+	return a.State == b.State && a.Purpose == b.Purpose && a.Failed == b.Failed && a.Baseline == b.Baseline && sameRelease(a.Wanted, b.Wanted) && maps.Equal(a.Back, b.Back) &&
+		a.Arrived.Equal(b.Arrived) && a.Since.Equal(b.Since) && a.Begun.Equal(b.Begun) && a.Until.Equal(b.Until) && a.Retry.Equal(b.Retry)
+}
+
+func sameRelease(a, b model.Release) bool {
+	return a.ID == b.ID && maps.Equal(a.Sets, b.Sets) && slices.Equal(a.Changes, b.Changes)
 }
 
 // storedAlike is for what a ledger seldom has. It allows for values that differ where their JSON does not, as an empty list and none do.

@@ -18,15 +18,14 @@ const (
 	maxSize = 1000 << 10
 )
 
+var (
+	causes = []model.Cause{model.CauseRollout, model.CauseLabel, model.CauseRepair, model.CauseResize, model.CauseEviction}
+	steps  = []model.Step{model.StepLeave, model.StepDrain, model.StepRestart, model.StepVerify, model.StepRejoin, model.StepRouted}
+)
+
 type stored struct {
 	Version int `json:"version"`
 	model.Ledger
-}
-
-// Encode writes a ledger, without its verdicts, in the oldest format that can hold it, so that going back a release stays possible.
-func Encode(ledger model.Ledger) (string, error) {
-	data, err := json.Marshal(stored{Version: versionOf(ledger), Ledger: ledger})
-	return string(data), err
 }
 
 // Decode reads a ledger. It refuses whatever it could not write back whole.
@@ -34,10 +33,7 @@ func Decode(record model.Record) (model.Ledger, error) {
 	if record.ResourceVersion == "" {
 		return model.Ledger{}, nil
 	}
-	ledger, err := decode(record.Data)
-	if err == nil {
-		ledger.Verdicts, err = decodeVerdicts(record.Verdicts)
-	}
+	ledger, err := decode(record)
 	if err != nil {
 		return model.Ledger{}, fmt.Errorf("ConfigMap %s: %w", record.Name, err)
 	}
@@ -52,8 +48,8 @@ type Reader struct {
 }
 
 type reading struct {
-	data, verdicts string
-	ledger         model.Ledger
+	record model.Record
+	ledger model.Ledger
 }
 
 // Decode is the package's Decode, with a memory.
@@ -63,33 +59,42 @@ func (r *Reader) Decode(record model.Record) (model.Ledger, error) {
 	}
 	found, _ := r.last.Load(record.Name)
 	last, _ := found.(*reading)
-	known := last != nil && last.verdicts == record.Verdicts
-	if known && last.data == record.Data {
+	next := &reading{record: record}
+	known := last != nil && last.record.Releases == record.Releases && last.record.Verdicts == record.Verdicts
+	if known && last.record.Data == record.Data {
 		return last.ledger, nil
 	}
-	next := &reading{data: record.Data, verdicts: record.Verdicts}
-	// The verdicts are most of the bytes, and most writes leave them alone.
-	if known {
-		record.Verdicts = ""
+	if known = known && record.Releases != ""; known {
+		record.Releases, record.Verdicts = "", ""
 	}
 	var err error
 	if next.ledger, err = Decode(record); err != nil {
 		return model.Ledger{}, err
 	}
 	if known {
-		next.ledger.Verdicts = last.ledger.Verdicts
+		next.ledger.Clusters, next.ledger.Refusals = last.ledger.Clusters, last.ledger.Refusals
 	}
 	r.last.Store(record.Name, next)
 	return next.ledger, nil
 }
 
-func decode(data string) (model.Ledger, error) {
-	var whole stored
-	if err := decodeVersioned(data, &whole, &whole.Version, version); err != nil {
+func decode(record model.Record) (model.Ledger, error) {
+	var whole anyLedger
+	if err := decodeVersioned(record.Data, &whole, &whole.Version, version); err != nil {
 		return model.Ledger{}, err
 	}
+	for _, stall := range whole.Stalls {
+		whole.Ledger.Stalls = append(whole.Ledger.Stalls, stall.Stall)
+	}
 	err := check(whole.Ledger)
-	return withoutRepeats(whole.Ledger), err
+	switch whole.Ledger = withoutRepeats(whole.Ledger); {
+	case err != nil:
+	case record.Releases != "":
+		err = decodeReleases(record.Releases, &whole.Ledger)
+	default:
+		err = whole.migrate(record.Verdicts)
+	}
+	return whole.Ledger, err
 }
 
 // decodeVersioned reads JSON whose version goes into found.
@@ -113,7 +118,6 @@ func decodeVersioned[T any](data string, into *T, found *int, newest int) error 
 }
 
 func check(ledger model.Ledger) error {
-	causes, steps := causesOfVersionOne, stepsOfVersionOne
 	held := map[model.Key]bool{}
 	for _, hold := range ledger.Holds {
 		if _, _, ok := hold.Pod.Slot(); !ok && hold.Set == "" || hold.UID == "" || !slices.Contains(causes, hold.Cause) || held[hold.Pod] {

@@ -118,7 +118,7 @@ func (l *Ledger) store(ctx context.Context, read reader, cached *model.Snapshot,
 	if err != nil {
 		return model.Change{}, false, fmt.Errorf("encode the ledger of group %s: %w", live.Group, err)
 	}
-	if len(record.Data)+len(record.Verdicts) > maxSize {
+	if len(record.Data)+len(record.Releases) > maxSize {
 		return model.Change{}, false, fmt.Errorf("the ledger of group %s would pass its limit of %d KiB; split the group", live.Group, maxSize>>10)
 	}
 	err = l.opts.Writer.WriteLedger(ctx, live.Group, record)

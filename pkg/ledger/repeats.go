@@ -12,7 +12,6 @@ func withoutRepeats(ledger model.Ledger) model.Ledger {
 	ledger.Turns = merged(ledger.Turns, func(t model.Turn) model.Key { return t.Cluster }, mergeTurns)
 	ledger.Stalls = merged(ledger.Stalls, func(s model.Stall) model.Key { return s.Cluster }, first)
 	ledger.Evictions = merged(ledger.Evictions, func(n model.RefusedEviction) model.Key { return n.Pod }, first)
-	ledger.Rolling = merged(ledger.Rolling, func(key model.Key) model.Key { return key }, first)
 	return ledger
 }
 
@@ -32,7 +31,7 @@ func first[T any](a, _ T) T { return a }
 
 // mergeTurns keeps the earlier step, whose checks are then made again, and every backend that either must put back.
 func mergeTurns(a, b model.Turn) model.Turn {
-	if slices.Index(stepsOfVersionOne, b.Step) < slices.Index(stepsOfVersionOne, a.Step) {
+	if slices.Index(steps, b.Step) < slices.Index(steps, a.Step) {
 		a, b = b, a
 	}
 	union := func(x, y []string) []string {

@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 	"time"
 
@@ -75,12 +74,7 @@ func (s *Sweeper) remove(ctx context.Context, group string, record model.Record)
 func owes(state model.Ledger) bool {
 	state.Lapsed, state.FailedShutdowns = nil, nil
 	state.Evictions, state.Last, state.Reserved, state.Scales = nil, "", model.Key{}, nil
-	state.Rolling, state.Templates, state.Stalls, state.Soak, state.Verdicts = nil, "", nil, model.Soak{}, nil
-	state.StageSoaks, state.Admitted, state.Proofs, state.Configs = nil, nil, nil, nil
-	for _, field := range reflect.ValueOf(state).Fields() {
-		if !empty(field) {
-			return true
-		}
-	}
-	return false
+	state.Stalls, state.Soak, state.Clusters, state.Refusals = nil, model.Soak{}, nil, nil
+	state.StageSoaks, state.Configs, state.Revisions = nil, nil, nil
+	return differs(state, model.Ledger{})
 }

@@ -84,7 +84,7 @@ type ConfigRecord struct {
 	Pinned      Digests   `json:"pinned,omitempty"`
 	PinnedAfter time.Time `json:"pinnedAfter,omitzero"`
 	// Frozen has what each Live one held when `watch` or `keep` took over from `auto`. To go on calling that Live restarts nothing.
-	Frozen Digests `json:"frozen,omitempty" format:"3"`
+	Frozen Digests `json:"frozen,omitempty"`
 }
 
 // Contents returns the real digests, and leaves out the ConfigMaps that stay live.

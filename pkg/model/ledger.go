@@ -11,35 +11,28 @@ type Ledger struct {
 	Holds     []Hold            `json:"holds,omitempty"`
 	Evictions []RefusedEviction `json:"notes,omitempty"`
 	// Lapsed has the notes whose callers seem to have given up. They keep no room, but a slow caller goes on from there.
-	Lapsed []RefusedEviction `json:"lapsed,omitempty" format:"3"`
+	Lapsed []RefusedEviction `json:"lapsed,omitempty"`
 	// Last is who had the latest go; the others come first next time.
 	Last Cause `json:"last,omitempty"`
 	// Reserved is the pod that the loop restarts next. Evictions leave room for it.
 	Reserved Key `json:"reserved,omitzero"`
 
-	// Rolling lists the clusters whose rollout has begun, the one in progress first.
-	Rolling []Key `json:"rolling,omitempty"`
-	// Templates is the hashes of the templates that the one in progress is rolling out.
-	Templates string        `json:"templates,omitempty"`
-	Turns     []Turn        `json:"turns,omitempty"`
-	Stalls    []Stall       `json:"stalls,omitempty"`
-	Soak      Soak          `json:"soak,omitzero"`
-	Scales    map[Key]Scale `json:"scales,omitempty"`
+	Turns  []Turn        `json:"turns,omitempty"`
+	Stalls []Stall       `json:"stalls,omitempty"`
+	Soak   Soak          `json:"soak,omitzero"`
+	Scales map[Key]Scale `json:"scales,omitempty"`
 	// StageSoaks has the clusters whose release has yet to outlast their stage's soak, with since when they have been
-	// finished and healthy. That is zero while they are not. These four maps are replaced, never changed.
-	StageSoaks map[Key]time.Time `json:"stageSoaks,omitempty" format:"2"`
-	// Admitted has the release with which each cluster got past the stages and `after`.
-	Admitted map[Key]string `json:"admitted,omitempty" format:"2"`
-	// Proofs has the clusters whose release another tries first, where maxClustersOut lets several follow at once.
-	Proofs map[Key]Proof `json:"proofs,omitempty" format:"2"`
+	// finished and healthy. That is zero while they are not. These maps are replaced, never changed.
+	StageSoaks map[Key]time.Time `json:"stageSoaks,omitempty"`
 	// Configs has the sets whose ConfigMaps are watched.
-	Configs map[Key]ConfigRecord `json:"configs,omitempty" format:"2"`
+	Configs map[Key]ConfigRecord `json:"configs,omitempty"`
 	// Revisions has, for the Deployments whose templates have had a field of a newer Kubernetes, the name that each of those templates goes by.
-	Revisions map[Key]map[string]string `json:"revisions,omitempty" format:"3"`
+	Revisions map[Key]map[string]string `json:"revisions,omitempty"`
 	// FailedShutdowns is by set. It is replaced, never changed.
-	FailedShutdowns map[Key]FailedShutdown `json:"failedShutdowns,omitempty" format:"3"`
-	// Verdicts is sorted by cluster. It is stored beside the rest, in Record.Verdicts.
-	Verdicts []Verdict `json:"-"`
+	FailedShutdowns map[Key]FailedShutdown `json:"failedShutdowns,omitempty"`
+	// Clusters is sorted. Both are stored beside the rest, in Record.Releases.
+	Clusters []ClusterState `json:"-"`
+	Refusals []Refusal      `json:"-"`
 
 	Resize   Resize   `json:"resize,omitzero"`
 	DiskLoss DiskLoss `json:"release,omitzero"`
@@ -68,7 +61,7 @@ type Hold struct {
 	// Excused marks the repair of a slot that blocked nobody. It ends as soon as the pod is deleted.
 	Excused bool `json:"excused,omitempty"`
 	// Set names the set of a pod without an ordinal. Pod is then the first pod that was held in the slot.
-	Set string `json:"set,omitempty" format:"2"`
+	Set string `json:"set,omitempty"`
 }
 
 // RefusedEviction says that an eviction was refused and its caller still tries.
@@ -78,7 +71,7 @@ type RefusedEviction struct {
 	First time.Time `json:"first"`
 	Last  time.Time `json:"last"`
 	// Pause is the time between the last two attempts, where that was long.
-	Pause time.Duration `json:"pause,omitempty" format:"3"`
+	Pause time.Duration `json:"pause,omitempty"`
 	// Why is where a coordinator's turn stands. Only the leader knows, and any replica may have to say it.
 	Why string `json:"why,omitempty"`
 }
@@ -111,7 +104,7 @@ type Turn struct {
 	Coordinators string `json:"coordinators,omitempty"`
 	Restarted    bool   `json:"restarted,omitempty"`
 	// Refused means that it keeps a bad release out.
-	Refused bool `json:"refused,omitempty" format:"3"`
+	Refused bool `json:"refused,omitempty"`
 	// Forced means that the wait for idle has timed out, and the turn goes on regardless.
 	Forced bool `json:"forced,omitempty"`
 	// Parked means that the leader last found it unable to go on, so that a person may drop it.
@@ -127,9 +120,8 @@ type Stall struct {
 	// Pods, or else Step, is what made no progress. The stall ends when it does.
 	Pods []string `json:"pods,omitempty"`
 	Step Step     `json:"step,omitempty"`
-	// Templates has, by set name, the template hash that up pods are kept from.
-	Templates map[string]string `json:"templates,omitempty"`
-	Images    []string          `json:"images,omitempty"`
+	// Attempt is when the attempt began on which it has stalled. It is zero for trouble that came before any.
+	Attempt time.Time `json:"attempt,omitzero"`
 }
 
 // Soak watches the cluster that finished last. Since is zero while it is unhealthy.
@@ -147,9 +139,9 @@ type Scale struct {
 
 // Clone returns a ledger whose entries can be added, dropped and replaced. Lists inside an entry stay shared.
 func (l Ledger) Clone() Ledger {
-	l.Holds, l.Evictions, l.Rolling = slices.Clone(l.Holds), slices.Clone(l.Evictions), slices.Clone(l.Rolling)
+	l.Holds, l.Evictions = slices.Clone(l.Holds), slices.Clone(l.Evictions)
 	l.Turns, l.Stalls, l.Scales = slices.Clone(l.Turns), slices.Clone(l.Stalls), maps.Clone(l.Scales)
-	l.Verdicts, l.Lapsed = slices.Clone(l.Verdicts), slices.Clone(l.Lapsed)
+	l.Clusters, l.Refusals, l.Lapsed = slices.Clone(l.Clusters), slices.Clone(l.Refusals), slices.Clone(l.Lapsed)
 	return l
 }
 

@@ -37,9 +37,12 @@ type SetObject struct {
 	Template     Template
 	Volumes      []VolumeTemplate
 
-	// Revision is the one that a new pod gets.
+	// Revision is that of the owner's template.
 	Revision      string
 	ReadyReplicas int
+	// Earlier has the templates that it had before, by revision. Pinnable means that new pods can be given one.
+	Earlier  map[string]Template
+	Pinnable bool
 }
 
 // Group returns the set's rollout group, or "" for none.
@@ -129,8 +132,8 @@ type Record struct {
 	Name            string
 	ResourceVersion string
 	Data            string
-	// Verdicts is stored beside a ledger.
-	Verdicts string
+	// Releases is stored beside a ledger. Verdicts is what earlier daemons stored in its place, and is only read.
+	Releases, Verdicts string
 }
 
 // ErrUnreachable marks a request that never got to the API server.

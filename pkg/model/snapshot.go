@@ -149,8 +149,8 @@ type Set struct {
 	// ToRestart has the UIDs of those that a restart of the whole set asks for: the ones made up to RestartUpTo.
 	ToRestart   map[string]bool
 	RestartUpTo time.Time
-	// Undone means that a Deployment is shown with its last good template, in place of its own.
-	Undone bool
+	// Target is what its pods are restarted to, and Pin what a new one is to get now. Revision and Config are the owner's.
+	Target, Pin Version
 	// Config changes with the ConfigMaps that it mounts, where those are watched.
 	Config string
 	// Configs is nil unless they are.
@@ -196,11 +196,6 @@ func (s *Set) Observed() bool {
 		return false
 	}
 	return s.Revision != "" && !s.Deleting && !s.Recreating
-}
-
-// Outdated reports a pod that would come back different.
-func (s *Set) Outdated(pod *Pod) bool {
-	return pod != nil && !pod.Terminating && (pod.Revision != s.Revision || s.ToRestart[pod.UID] || s.OldConfig(pod))
 }
 
 // UpAt returns when a Ready pod has been so for minReadySeconds.

@@ -62,7 +62,7 @@ type Storage struct {
 	// Saved is the intent that a VolumeSave has prepared.
 	Saved *Resize
 	// Tried has the last attempt at each recent step, by its ID.
-	Tried map[string]Attempt
+	Tried map[string]StepTry
 }
 
 // SetStorage is a set, read live, with its claims.
@@ -148,8 +148,8 @@ type ClaimUser struct {
 	Scheduled bool
 }
 
-// Attempt is how a step went.
-type Attempt struct {
+// StepTry is how a step went.
+type StepTry struct {
 	At  time.Time
 	Err string
 	// Refused means that the API server said no, and would again.

@@ -33,13 +33,10 @@ type Workload interface {
 	// Aim returns the set as if its template were that of an earlier revision, or nil if it no longer has that one.
 	Aim(revision string) *SetObject
 	// Named returns the set with the revisions that Ledger.Revisions gives its templates, or nil if they all go by their hashes.
-	// Without any such names, it keeps those that its objects and its cluster's verdict use. Names returns them, to be stored.
-	Named(names map[string]string, verdict *Verdict) *SetObject
+	// Without any such names, it keeps those that its objects and its cluster's state use. Names returns them, to be stored.
+	Named(names map[string]string, state *ClusterState) *SetObject
 	Names() map[string]string
 }
-
-// ActionRestore is the SetWrite that gives a StatefulSet the template of an earlier Revision.
-const ActionRestore = "restore"
 
 // ActionLetGo is the SetWrite that takes LabelLeaving off.
 const ActionLetGo = "let-go"
@@ -65,8 +62,6 @@ type SetWrite struct {
 	// Source has the template of Revision, for a write that copies it.
 	Source   Object
 	Revision string
-	// Mark goes into AnnotationUndone with an ActionRestore.
-	Mark string
 }
 
 // Seat is where a name points in a set whose pods have no ordinals.

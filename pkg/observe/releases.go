@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
 )
 
 func parseRestart(set *model.Set, text string) (err error) {
@@ -44,55 +43,13 @@ func findRestart(set *model.Set) {
 	})
 }
 
-// aimUndone shows the Deployments of a cluster that is being undone as if they had their last good templates, and
-// the ConfigMaps that were kept. The ordinary rollout then does the rest. Anything newer from their owner ends that.
-func aimUndone(snap *model.Snapshot, cluster *model.Cluster) {
-	v := snap.Ledger.Verdict(cluster.Key)
-	if v == nil || !v.Bad.Stands() || v.Bad.Undo.IsZero() {
-		return
-	}
-	newer := func(set *model.Set) bool {
-		bad, good := v.Bad.Sets[set.Name], v.Good[set.Name]
-		return set.Revision != bad.Revision && (set.Workload != nil || set.Revision != good.Revision) || set.Config != bad.Config && set.Config != good.Config
-	}
-	//guard:undo-ends-with-a-fix
-	if slices.ContainsFunc(cluster.Sets, newer) {
-		return
-	}
-	stillBad := func(set *model.Set) bool {
-		good, known := v.Good[set.Name]
-		return known && set.Revision != good.Revision
-	}
-	aims, stuck := map[*model.Set]*model.SetObject{}, false
-	for _, set := range cluster.Sets {
-		if !stillBad(set) {
-			continue
-		}
-		if set.Workload == nil {
-			// Its owner has written over what we restored.
-			stuck = stuck || v.Bad.Restored
-		} else if aimed := set.Workload.Aim(v.Good[set.Name].Revision); aimed != nil {
-			aims[set] = aimed
-		} else {
-			stuck = true
-		}
-	}
-	// A part of an undo would pass for a new release, and the rest of the bad one would be rolled out with it.
-	//guard:undo-is-whole
-	if stuck {
-		return
-	}
-	for set, aimed := range aims {
-		set.SetObject, set.Undone = aimed, true
-	}
-	//guard:undo-templates-first
-	if slices.ContainsFunc(cluster.Sets, stillBad) {
-		return
-	}
-	for _, set := range cluster.Sets {
-		if kept := configmaps.Kept(set, v.Good[set.Name].Config); kept != nil {
-			configmaps.Aim(set, kept)
-			set.Undone = true
+// aim gives a set the target and the pin that its cluster's state has for it.
+func aim(snap *model.Snapshot, set *model.Set) {
+	set.Target, set.Pin = set.Wanted(), set.Wanted()
+	if state := snap.Ledger.Cluster(set.Cluster.Key); state != nil {
+		set.Target = state.Attempt.TargetOf(set)
+		if pin, known := state.Pin(set.Name); known {
+			set.Pin = pin
 		}
 	}
 }

@@ -75,9 +75,9 @@ func (in *source) snapshot(cfg *config.Config, group string, now time.Time) *mod
 		findRequests(snap, set)
 		configmaps.Follow(snap, set, in.cache)
 		findRestart(set)
+		aim(snap, set)
 	}
 	for _, cluster := range snap.Clusters {
-		aimUndone(snap, cluster)
 		if cluster.Backends == nil {
 			cluster.Backends = []string{cluster.Name}
 		}

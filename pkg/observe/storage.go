@@ -56,7 +56,7 @@ type Storage struct {
 
 // NewStorage returns a Storage that has read nothing. With a nil api it never does.
 func (o *Observer) NewStorage(api StorageAPI) *Storage {
-	return &Storage{api: api, now: o.opts.Now, known: model.Storage{Tried: map[string]model.Attempt{}}}
+	return &Storage{api: api, now: o.opts.Now, known: model.Storage{Tried: map[string]model.StepTry{}}}
 }
 
 // Recent returns what was last read, unless that is due again. It makes no request for a group that needs none.
@@ -108,7 +108,7 @@ func (s *Storage) copy() model.Storage {
 }
 
 func (s *Storage) note(step model.VolumeStep, err error) {
-	attempt := model.Attempt{At: s.now(), Refused: errors.Is(err, model.ErrRefused)}
+	attempt := model.StepTry{At: s.now(), Refused: errors.Is(err, model.ErrRefused)}
 	if err != nil {
 		attempt.Err = err.Error()
 	}
@@ -185,5 +185,5 @@ func (s *Storage) read(ctx context.Context, snap *model.Snapshot, needs volumes.
 	if now.Sub(s.usersAt) > slowestRead {
 		s.known.Users = nil
 	}
-	maps.DeleteFunc(s.known.Tried, func(_ string, attempt model.Attempt) bool { return about == "" || now.Sub(attempt.At) > attemptMemory })
+	maps.DeleteFunc(s.known.Tried, func(_ string, attempt model.StepTry) bool { return about == "" || now.Sub(attempt.At) > attemptMemory })
 }

@@ -66,7 +66,7 @@ func (in *source) podsOf(set *model.SetObject) []*model.Pod {
 func (in *source) seat(snap *model.Snapshot, set *model.Set) {
 	_, fresh := in.whole[set.SetObject]
 	pods := in.podsOf(set.SetObject)
-	if named := set.Workload.Named(snap.Ledger.Revisions[set.Key], snap.Ledger.Verdict(set.Cluster.Key)); named != nil {
+	if named := set.Workload.Named(snap.Ledger.Revisions[set.Key], snap.Ledger.Cluster(set.Cluster.Key)); named != nil {
 		set.SetObject = named
 	}
 	set.Workload.Seat(set, pods, &snap.Ledger, snap.Now)

@@ -18,7 +18,7 @@ func (p *Plan) AtOnce(s *Set) int {
 	case t != nil:
 		how = standing(t)
 	case !p.Snapshot.Contacts(c.Cluster):
-	case coordinatorRolls(c):
+	case coordinatorRolls(c) || !c.exposed:
 		how = standing(&model.Turn{Exposed: c.exposed})
 	case s.Role == model.Worker:
 		// A cluster in service keeps one worker.

@@ -43,36 +43,36 @@ const (
 	isAwaited
 )
 
-// underWay is the phases in which a cluster's rollout is not asking to start.
-const underWay = inProgress | hasTurn | losingWorkers | mending
+// renewals restart pods to their set's target.
+const renewals = rollouts | repairs
 
-// cannotWait is the phases in which a cluster is in trouble, or would be left so, until it gets its newest release.
-const cannotWait = midRestart | losingWorkers | fixing | mending
+// pastPacing is the phases in which a cluster's release is not asking to start, or must not wait for its place.
+const pastPacing = hasGo | fixing
 
 // gates is asked from the top, and the first that is shut gives the reason.
 var gates = []gate{
-	{name: "pause", check: (*planner).paused, stops: rollouts | repairs | requests},
+	{name: "pause", check: (*planner).paused, stops: renewals | requests},
 	{name: "valid order", check: (*planner).invalidOrder, stops: rollouts},
-	{name: "settle", check: (*planner).unsettled, stops: rollouts | repairs, inTurn: isAwaited},
-	{name: "ConfigMaps read", check: (*planner).unreadConfig, stops: rollouts, passes: underWay},
+	{name: "settle", check: (*planner).unsettled, stops: renewals, inTurn: isAwaited},
+	{name: "ConfigMaps read", check: (*planner).unreadConfig, stops: renewals, passes: pastPacing},
 	{name: "ConfigMaps exist", check: (*planner).missingConfig, stops: rollouts | requests},
+	{name: "bad release", check: (*planner).badRelease, stops: renewals},
+	{name: "held", check: (*planner).heldRelease, stops: renewals, passes: begun | goingBack},
 	{name: "stalled template", check: (*planner).stalledTemplate, stops: rollouts, inTurn: skipsSet},
-	{name: "bad release", check: (*planner).badRelease, stops: rollouts},
-	{name: "halt", check: (*planner).halt, stops: rollouts, passes: setAside | midRestart | mending},
-	{name: "stalled image", check: (*planner).stalledImage, stops: rollouts, passes: setAside | midRestart | expedited | mending},
-	{name: "stalled change", check: (*planner).stalledChange, stops: rollouts, passes: fixing | expedited | mending},
-	{name: "stalled image of a repair", check: (*planner).stalledImage, stops: repairs, passes: setAside | expedited},
-	{name: "verdict", check: (*planner).beingJudged, stops: rollouts, passes: overdue},
+	{name: "halt", check: (*planner).halt, stops: renewals, passes: setAside | midRestart | fixing | goingBack | unusable},
+	{name: "stalled image", check: (*planner).stalledImage, stops: renewals, passes: setAside | midRestart | fixing | goingBack | expedited},
+	{name: "stalled change", check: (*planner).stalledChange, stops: renewals, passes: begun | fixing | goingBack | expedited},
 	// To go back would throw away hours of waiting for a long query.
-	{name: "verdict, while still draining", check: (*planner).beingJudgedMeanwhile, stops: rollouts, inTurn: isAwaited},
-	{name: "after", check: (*planner).afterOtherClusters, stops: rollouts, passes: midRestart},
-	{name: "earlier groups", check: (*planner).earlierGroups, stops: rollouts, passes: admitted | cannotWait | expedited},
-	{name: "earlier stages", check: (*planner).earlierStage, stops: rollouts, passes: admitted | cannotWait | expedited},
-	{name: "approval", check: (*planner).approval, stops: rollouts, passes: admitted | cannotWait},
-	{name: "soak", check: (*planner).soaking, stops: rollouts, passes: underWay | fixing | expedited},
-	{name: "window", check: (*planner).outsideWindow, stops: rollouts, passes: underWay | begun | expedited},
+	{name: "trial, while still draining", check: (*planner).onTrialMeanwhile, stops: rollouts, passes: begun | goingBack, inTurn: isAwaited},
+	{name: "trial", check: (*planner).onTrial, stops: renewals, passes: begun | goingBack},
+	{name: "after", check: (*planner).afterOtherClusters, stops: rollouts, passes: midRestart | goingBack},
+	{name: "earlier groups", check: (*planner).earlierGroups, stops: renewals, passes: pastPacing | expedited},
+	{name: "earlier stages", check: (*planner).earlierStage, stops: renewals, passes: pastPacing | expedited},
+	{name: "approval", check: (*planner).approval, stops: renewals, passes: pastPacing},
+	{name: "soak", check: (*planner).soaking, stops: renewals, passes: pastPacing | offGood | unusable | expedited},
+	{name: "window", check: (*planner).outsideWindow, stops: renewals, passes: pastPacing | offGood | unusable | expedited},
 	{name: "deletable", check: (*planner).undeletable, stops: rollouts | requests},
-	{name: "can finish", check: (*planner).cannotFinish, stops: rollouts, passes: underWay | begun | setAside},
+	{name: "can finish", check: (*planner).cannotFinish, stops: rollouts, passes: pastPacing | offGood | setAside},
 }
 
 // Gates reports, by name, which gates have stopped something in this plan.

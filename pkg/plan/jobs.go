@@ -19,6 +19,8 @@ type job struct {
 	cause model.Cause
 	// unsent means that it has its hold already.
 	unsent bool
+	// renews means that it is to come back on its set's target, and not just on its pin.
+	renews bool
 }
 
 // key names its slot.
@@ -31,7 +33,7 @@ func (j job) request(standing safety.Standing) safety.Request {
 func outdatedJobs(s *Set) []job {
 	jobs := make([]job, len(s.due))
 	for i, pod := range s.due {
-		jobs[i] = job{set: s, pod: pod, cause: model.CauseRollout}
+		jobs[i] = job{set: s, pod: pod, cause: model.CauseRollout, renews: true}
 	}
 	return jobs
 }
@@ -185,10 +187,6 @@ func (p *planner) restart(j job, excused bool) model.Reason {
 		return model.Reason{}
 	}
 	p.ledger.Last = j.cause
-	if j.cause == model.CauseRollout {
-		p.begin(j.set.cluster)
-		p.restartsFor(j.set.cluster)
-	}
 	if t := p.ledger.Turn(j.set.cluster.Key); t != nil {
 		t.Restarted = true
 	}

@@ -11,10 +11,18 @@ import (
 type phase uint16
 
 const (
-	// begun: its rollout has restarted a pod, and has not finished.
-	begun phase = 1 << iota
-	// inProgress: of those that have begun, it restarted a pod last.
-	inProgress
+	// hasGo: its attempt is past waiting.
+	hasGo phase = 1 << iota
+	// begun: its attempt has touched it.
+	begun
+	// offGood: its new pods get something that has not proved good, perhaps by an attempt that a newer release replaced.
+	offGood
+	// goingBack: its pods are restarted to the good release.
+	goingBack
+	// fixing: its attempt is a fix, or it has pods that can only go forward and is out of order or mid-restart with them.
+	fixing
+	// unusable: it is waiting, and can run no query or is losing workers.
+	unusable
 	// hasTurn: it is on its way out of the gateway or back, though perhaps parked.
 	hasTurn
 	// inTurn: its turn is not parked.
@@ -23,20 +31,12 @@ const (
 	midRestart
 	// setAside: it has stalled.
 	setAside
-	// fixing: it has stalled in a rollout, so whatever it gets next is a fix.
-	fixing
 	// overdue: its queries have outlasted idleTimeout, or its pause progressDeadline. That is no fault, so it passes no gate, but the others go ahead.
 	overdue
-	// pausedMidTurn: a pause has left it half restarted, so a failed check says nothing about its release.
+	// pausedMidTurn: a pause has left it half restarted.
 	pausedMidTurn
-	// losingWorkers: its coordinator does not count the workers that came back on a new version, or it is otherwise urgent.
-	losingWorkers
-	// admitted: its present release has got past the stages and `after`, and set out.
-	admitted
 	// expedited: somebody has asked for it to go now.
 	expedited
-	// mending: it has had a bad release, so what it gets now is a fix or an undo.
-	mending
 )
 
 // is reports whether any of the flags holds.
@@ -50,9 +50,12 @@ func (p *planner) phase(c *Cluster) phase {
 			ph |= flag
 		}
 	}
-	place := slices.Index(p.ledger.Rolling, c.Key)
-	set(begun, place >= 0)
-	set(inProgress, place == 0)
+	a := c.attempt()
+	set(hasGo, a.State != model.StateWaiting)
+	set(begun, c.begun())
+	set(offGood, len(c.course.Pins) > 0)
+	set(goingBack, a.Purpose == model.PurposeUndo && a.UnderWay())
+	set(unusable, c.unusable)
 	if t := p.ledger.Turn(c.Key); t != nil {
 		set(hasTurn, true)
 		set(inTurn, turn.Parked(p.snap, t).None())
@@ -63,16 +66,13 @@ func (p *planner) phase(c *Cluster) phase {
 			set(overdue, p.timers.Reached(t.Since.Add(p.snap.RulesOf(c.Key).ProgressDeadline)))
 		}
 	}
+	set(fixing, a.Purpose == model.PurposeFix && a.Open())
+	if a.State == model.StateWaiting && ph.is(unusable|midRestart) && c.hasPod(unproven) {
+		_, cannot := p.wayBack(c)
+		set(fixing, !cannot.None())
+	}
 	set(setAside, p.ledger.Stall(c.Key) != nil)
-	set(fixing, ph.is(setAside) && ph.is(begun))
-	release, isAdmitted := p.ledger.Admitted[c.Key]
-	set(admitted, isAdmitted && release == c.ReleaseID())
-	// A turn that came for something else may find that its cluster has been given half of a release, or one that was never checked.
-	stuck := ph.is(inTurn) && ph.is(setAside) && c.rolls()
-	set(losingWorkers, c.urgent || stuck && (p.mismatched(c) || c.awaitsFix()))
 	set(expedited, !c.ExpediteUntil.IsZero() && !p.timers.Reached(c.ExpediteUntil))
-	v := p.ledger.Verdict(c.Key)
-	set(mending, v.Open() && v.Bad.Stands())
 	return ph
 }
 

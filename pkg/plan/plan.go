@@ -50,12 +50,16 @@ type Cluster struct {
 	unsettled model.Reason
 	// exposed means that a turn cannot take it out of the gateway altogether.
 	exposed bool
-	// urgent means that it is losing workers to a version mismatch, or is broken by a release that it got by accident.
-	urgent bool
+	// unusable is the phase of that name, and blocked an attempt that the rule or its peers have long kept from going on.
+	unusable, blocked   bool
+	coordinatorOutdated bool
 	// stage is its index among the group's stages.
 	stage int
 	standingOfRelease
 }
+
+// lastSet is where a warning about the whole cluster goes.
+func (c *Cluster) lastSet() *model.Set { return c.Sets[len(c.Sets)-1].Set }
 
 // Set is where one set stands.
 type Set struct {
@@ -69,6 +73,8 @@ type Set struct {
 	// due lists its outdated pods that are up, highest ordinal first.
 	due   []*model.Pod
 	moved bool
+	// witness is a pod that works on its target.
+	witness *model.Pod
 	// unpinned means that a new pod would get copies of other ConfigMaps than those wanted.
 	unpinned bool
 	// repairs lists its broken pods that still serve, and so need a turn.
@@ -95,8 +101,8 @@ type planner struct {
 	resized map[model.Key][]int
 	// taken lists the pods that this plan restarts.
 	taken map[model.Key]bool
-	// watched lists the clusters whose release is being checked, or has been bad.
-	watched []*Cluster
+	// attempts lists the clusters that others may have to wait for: those that have had their go, or have stalled.
+	attempts []*Cluster
 	// current is the cluster that the others queue behind.
 	current *Cluster
 	// lostTurn is why nobody knows yet whether a backend was left off.
@@ -127,22 +133,28 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	}
 	p.fleet = safety.Assess(snap, p.ledger)
 	p.survey()
+	p.loadStates()
+	for _, c := range p.Clusters {
+		c.unsettled = p.settling(c)
+	}
 	if snap.Unknown.None() {
 		p.lostTurn = p.trino.Reclaim(p.ledger)
-		p.trackVerdicts()
+		p.trackReleases()
 		p.trackStalls()
-		p.trackProofs()
+		p.findAttempts()
+		p.trackSoak()
 		p.trackConfigs()
 		p.trackStages()
 		p.checkAfter()
+		p.findUnusable()
+		p.trackUndos()
+		p.contain()
 		p.planVolumes(timers)
 		p.repair()
 		p.advanceTurns()
 		p.shelter()
-		p.trackRollouts()
-		p.order()
+		p.arbitrate()
 		p.serveAll()
-		p.admit()
 		p.tidySets()
 		p.trino.Check(p.ledger)
 		p.OffBackends = p.trino.SwitchedOff(p.ledger)
@@ -162,7 +174,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 func (p *planner) survey() {
 	p.sets = make([]*Set, len(p.snap.Sets))
 	for _, cluster := range p.snap.Clusters {
-		c := &Cluster{Cluster: cluster}
+		c := &Cluster{Cluster: cluster, coordinatorOutdated: coordinatorOutdated(cluster)}
 		for _, set := range cluster.Sets {
 			s := &Set{Set: set, cluster: c}
 			for i := len(set.Slots) - 1; i >= 0; i-- {
@@ -171,7 +183,6 @@ func (p *planner) survey() {
 			p.sets[set.Index], c.Sets = s, append(c.Sets, s)
 		}
 		p.Clusters = append(p.Clusters, c)
-		c.unsettled = p.settling(c)
 	}
 	p.link()
 }

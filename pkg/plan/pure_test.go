@@ -13,7 +13,7 @@ import (
 func TestPurePackagesImportNoClientAndReadNoClock(t *testing.T) {
 	pure := []string{
 		"model", "model/reasons", "workload/adopt", "workload/configmaps",
-		"plan", "plan/safety", "plan/turn", "plan/volumes", "plan/timer", "plan/holdstate", "plan/promotion",
+		"plan", "plan/release", "plan/safety", "plan/turn", "plan/volumes", "plan/timer", "plan/holdstate", "plan/promotion",
 	}
 	allowed := func(path string) bool {
 		if own, ok := strings.CutPrefix(path, "github.com/trino-rollout/trino-rollout/pkg/"); ok {

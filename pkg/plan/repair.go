@@ -25,6 +25,9 @@ func (p *planner) repair() {
 func (p *planner) repairPod(s *Set, pod *model.Pod, down safety.Down) model.Reason {
 	j := job{set: s, pod: pod, cause: model.CauseRepair}
 	var no model.Reason
+	c := s.cluster
+	// One that blocks nobody is no reason to begin a release.
+	renewable := s.OnDelete && s.Outdated(pod) && (!down.Excused || s.prepared() && p.phase(c).is(hasGo))
 	requested := slices.Contains(s.Requested, pod.Ordinal)
 	switch {
 	case p.unsent(s.Set, pod.Ordinal):
@@ -34,23 +37,26 @@ func (p *planner) repairPod(s *Set, pod *model.Pod, down safety.Down) model.Reas
 			return model.Reason{}
 		}
 		j.cause, j.unsent = p.ledger.Hold(j.key()).Cause, true
-	case !requested && (!s.OnDelete || !s.Outdated(pod)):
-		return model.Reason{}
-	case down.Excused && !s.prepared():
-		// It blocks nobody, so it is no reason to put a template in force before its time.
+	case !requested && !renewable:
 		return model.Reason{}
 	//guard:repair-after
 	case !p.timers.Reached(p.snap.BrokenAt(pod)):
 		return model.Reason{}
-	case requested && s.Observed():
-		no = p.firstShut(requests, s, []*model.Pod{pod}).Reason
-	default:
+	case renewable:
 		no = p.firstShut(repairs, s, []*model.Pod{pod}).Reason
+		if j.renews = no.None(); j.renews || !requested {
+			break
+		}
+		fallthrough
+	default:
+		if no = p.firstShut(requests, s, []*model.Pod{pod}).Reason; !s.Observed() {
+			no = no.Or(c.unsettled)
+		}
 	}
 	if no = no.Or(p.askRepair(j)); no.None() {
 		var byTurn bool
 		// A turn that came for this pod does not go back while a new leader waits for its first answer.
-		if byTurn, no = p.removal(j); byTurn || no.Code == model.CodeTurn && p.turnIsForRepair(s.cluster) {
+		if byTurn, no = p.removal(j); byTurn || no.None() && j.renews && p.repairsInTurn(c) || no.Code == model.CodeTurn && p.turnIsForRepair(s.cluster) {
 			if !j.unsent {
 				s.repairs = append(s.repairs, j)
 			}
@@ -64,6 +70,15 @@ func (p *planner) repairPod(s *Set, pod *model.Pod, down safety.Down) model.Reas
 		return no
 	}
 	return p.restart(j, down.Excused)
+}
+
+// repairsInTurn reports a cluster whose users a repair would send to a release that has yet to be checked.
+func (p *planner) repairsInTurn(c *Cluster) bool {
+	if t := p.ledger.Turn(c.Key); t != nil && (t.Step == model.StepRestart || t.Step == model.StepVerify) {
+		return false
+	}
+	//guard:repair-takes-a-turn=true
+	return p.triesInTurn(c) && !p.lacksRole(c)
 }
 
 func (p *planner) turnIsForRepair(c *Cluster) bool {

@@ -117,7 +117,7 @@ func (p *planner) serveRollouts() {
 
 func (p *planner) queued(s *Set) model.Reason {
 	if p.current != nil && p.current != s.cluster {
-		return model.Because(model.CodeQueued, "waiting for cluster %s to finish", p.current.Name)
+		return queuedBehind(p.current)
 	}
 	return p.waitsFor(s, true).Or(s.cluster.Reason).Or(model.Because(model.CodeQueued, "%s waits for the sets before it in cluster %s", s.Name, s.cluster.Name))
 }
@@ -132,7 +132,8 @@ func (p *planner) roll(c *Cluster) bool {
 	if !c.unsettled.None() {
 		return !p.restless(c) || busy
 	}
-	if no := p.sample(c).Or(p.baseline(c)); !no.None() {
+	inTurn := p.needsTurn(c)
+	if no := p.takeBaseline(c, !inTurn); !no.None() {
 		c.Reason = no
 		return true
 	}
@@ -140,9 +141,13 @@ func (p *planner) roll(c *Cluster) bool {
 	keeps := func(no model.Reason) bool {
 		return len(p.Restarts) > before || p.inTurn(c) || reasons.Is(no.Code, reasons.Brief) && !p.phase(c).is(setAside)
 	}
-	if p.snap.Contacts(c.Cluster) && coordinatorRolls(c) {
+	if inTurn {
 		c.Reason = p.startRolloutTurn(c)
-		return keeps(c.Reason) || busy
+		// The last cluster that works must still be able to get a fix for its workers.
+		if coordinatorRolls(c) || c.Reason.Code != model.CodeLastRouted || !p.phase(c).is(fixing|unusable) {
+			return keeps(c.Reason) || busy
+		}
+		c.Reason = model.Reason{}
 	}
 	for _, s := range c.Sets {
 		if !s.rolls() || !s.gate.None() || !p.waitsFor(s, true).None() {
@@ -153,6 +158,31 @@ func (p *planner) roll(c *Cluster) bool {
 		}
 	}
 	return busy
+}
+
+// needsTurn reports a rollout that takes its cluster out of service.
+func (p *planner) needsTurn(c *Cluster) bool {
+	return p.snap.Contacts(c.Cluster) && coordinatorRolls(c) || p.triesInTurn(c)
+}
+
+// triesInTurn reports a release that has checks to pass, on a cluster that can leave its gateway for them.
+func (p *planner) triesInTurn(c *Cluster) bool {
+	//guard:every-release-takes-a-turn
+	if !c.attempt().Forward() || !p.snap.Contacts(c.Cluster) || p.snap.Rules.Trino.Gateway == nil {
+		return false
+	}
+	return !p.snap.Readings.Gateway.Good() || !p.trino.Exposed(c.Cluster)
+}
+
+// firstWave says why no more workers are restarted in service: those that went first have yet to be checked.
+func (p *planner) firstWave(c *Cluster) model.Reason {
+	tried := c.pods.Coming || c.hasPod(func(s *Set, pod *model.Pod) bool { return s.changes() && !s.Outdated(pod) })
+	// A first wave that has been scaled away is sent again. A lagging cache shows the same.
+	//guard:wave-is-checked
+	if c.is(model.StateCanary) || c.is(model.StateFirstWave) && (tried || !p.listed(c)) {
+		return p.inFlight(c, renews).Or(c.checking).Or(judging(c))
+	}
+	return model.Reason{}
 }
 
 func coordinatorRolls(c *Cluster) bool {

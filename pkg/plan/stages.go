@@ -98,31 +98,3 @@ func (p *planner) approval(s *Set, _ []*model.Pod) model.Reason {
 	}
 	return model.Reason{}
 }
-
-// admit notes the releases that have got past the stages and `after`. What happens there later no longer stops them half way.
-func (p *planner) admit() {
-	if len(p.snap.Rules.Stages)+len(p.snap.Rules.After) == 0 {
-		p.ledger.Admitted = nil
-		return
-	}
-	admitted := map[model.Key]string{}
-	for _, c := range p.Clusters {
-		if p.setsOut(c) {
-			admitted[c.Key] = c.ReleaseID()
-		} else if release, ok := p.ledger.Admitted[c.Key]; ok && p.phase(c).is(begun|hasTurn) {
-			admitted[c.Key] = release
-		}
-	}
-	p.ledger.Admitted = admitted
-}
-
-// setsOut reports a cluster whose rollout goes ahead in this plan.
-func (p *planner) setsOut(c *Cluster) bool {
-	if t := p.ledger.Turn(c.Key); t != nil {
-		return t.Cause == model.CauseRollout && p.inTurn(c) && c.rolls() && !slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.gate.None() })
-	}
-	return slices.ContainsFunc(p.Restarts, func(r model.Restart) bool {
-		// A fix begins with a repair, which also ends the stall.
-		return r.Set.Cluster == c.Cluster && (r.Cause == model.CauseRollout || r.Cause == model.CauseRepair && p.phase(c).is(fixing))
-	})
-}

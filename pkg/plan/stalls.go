@@ -1,12 +1,12 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
@@ -19,13 +19,21 @@ type trouble struct {
 	pods []string
 	// graceful means that a pod is within its grace period or its minReadySeconds, when no clock runs.
 	graceful bool
-	turn     *model.Turn
+	// step is that of its turn, or verify for a check in service, and has been so from since on.
+	step  model.Step
+	since time.Time
 }
 
 func (p *planner) trouble(c *Cluster) trouble {
 	var t trouble
+	switch a := c.attempt(); {
+	case a.State == model.StateFirstWave || a.State == model.StateChecking:
+		t.step, t.since = model.StepVerify, a.Since
+	case a.State == model.StateCanary && !p.snap.Now.Before(a.Until):
+		t.step, t.since = model.StepVerify, a.Until
+	}
 	if own := p.ledger.Turn(c.Key); own != nil && turn.Parked(p.snap, own).None() {
-		t.turn = own
+		t.step, t.since = own.Step, own.Since
 		if own.Step == model.StepRestart {
 			t.graceful, _ = p.trino.Draining(c.Cluster)
 		}
@@ -50,9 +58,6 @@ func (p *planner) trackStalls() {
 		t := p.trouble(c)
 		if stall := p.ledger.Stall(c.Key); stall != nil && (t.movedSince(stall) || p.answersAgain(c, stall)) {
 			p.ledger.Stalls = slices.DeleteFunc(p.ledger.Stalls, func(stall model.Stall) bool { return stall.Cluster == c.Key })
-		} else if stall != nil && len(t.pods) == 0 {
-			// Only a pod that is down speaks against a template. A check that still fails may need the pods that were kept from it.
-			stall.Templates = nil
 		}
 		if p.stuck(c, t) {
 			p.stall(c, t)
@@ -66,7 +71,7 @@ func (p *planner) trackStalls() {
 
 func (t trouble) movedSince(stall *model.Stall) bool {
 	if len(stall.Pods) == 0 {
-		return t.turn == nil || t.turn.Step != stall.Step
+		return t.step != stall.Step
 	}
 	return slices.ContainsFunc(stall.Pods, func(pod string) bool { return !slices.Contains(t.pods, pod) })
 }
@@ -79,34 +84,38 @@ func (p *planner) unmended(c *Cluster) bool {
 	if stall == nil || p.trouble(c).movedSince(stall) || stall.Step == model.StepVerify && c.Reason.Code == model.CodeSettling {
 		return false
 	}
-	return !slices.ContainsFunc(c.Sets, func(s *Set) bool {
-		hash, known := stall.Templates[s.Name]
-		return known && hash != s.ReleaseID() && slices.ContainsFunc(s.Down, func(d safety.Down) bool { return !d.Excused })
-	})
+	a := c.attempt()
+	return !c.superseded && (p.stalledInAttempt(c) || !a.Open() || !a.Arrived.After(stall.Since) && !a.Begun.After(stall.Since))
+}
+
+// stalledInAttempt reports a cluster that has stalled since its present attempt touched it.
+func (p *planner) stalledInAttempt(c *Cluster) bool {
+	stall := p.ledger.Stall(c.Key)
+	return stall != nil && c.begun() && stall.Attempt.Equal(c.attempt().Begun)
 }
 
 // stuck reports that nothing has changed for progressDeadline. Any slot that comes up changes the state, and so restarts the clock.
 func (p *planner) stuck(c *Cluster, t trouble) bool {
-	if t.graceful || len(t.pods) == 0 && t.turn == nil {
+	if t.graceful || len(t.pods) == 0 && t.step == "" {
 		return false
 	}
-	if len(t.pods) == 0 && t.turn.Step == model.StepDrain {
+	if len(t.pods) == 0 && t.step == model.StepDrain {
 		return p.stuckDraining(c)
 	}
 	//guard:pause-is-no-stall
 	if len(t.pods) == 0 && p.phase(c).is(pausedMidTurn) {
 		return false
 	}
-	if len(t.pods) == 0 && t.turn.Step == model.StepVerify && c.verdict.Refused() {
+	if len(t.pods) == 0 && t.step == model.StepVerify && c.is(model.StateRefused) {
 		return true
 	}
 	state := append([]string{c.String()}, t.pods...)
 	if len(t.pods) == 0 {
-		state = append(state, string(t.turn.Step), t.turn.Since.UTC().String())
+		state = append(state, string(t.step), t.since.UTC().String())
 	}
 	if p.ledger.Stall(c.Key) != nil {
 		// A fix gets a deadline of its own.
-		state = append(state, templates(c))
+		state = append(state, templates(c), c.attempt().Begun.UTC().String())
 	}
 	//guard:progress-deadline
 	if !p.timers.Lasted(timer.NoProgress.Of(state...), p.snap.RulesOf(c.Key).ProgressDeadline) {
@@ -137,46 +146,16 @@ func (p *planner) answersAgain(c *Cluster, stall *model.Stall) bool {
 	return listed
 }
 
-// stall sets a cluster aside, or adds a fix that has failed too to its record.
+// stall sets a cluster aside, or notes that a later attempt has got no further.
 func (p *planner) stall(c *Cluster, t trouble) {
-	stall := p.ledger.Stall(c.Key)
-	first := stall == nil
-	if first {
-		p.ledger.Stalls = append(p.ledger.Stalls, model.Stall{Cluster: c.Key, Since: p.snap.Now, Pods: t.pods[:min(len(t.pods), stallPods)]})
-		stall = &p.ledger.Stalls[len(p.ledger.Stalls)-1]
+	if p.ledger.Stall(c.Key) == nil {
+		stall := model.Stall{Cluster: c.Key, Since: p.snap.Now, Pods: t.pods[:min(len(t.pods), stallPods)]}
 		if len(t.pods) == 0 {
-			stall.Step = t.turn.Step
+			stall.Step = t.step
 		}
+		p.ledger.Stalls = append(p.ledger.Stalls, stall)
 	}
-	// A gateway or a coordinator that does not answer says nothing about a revision.
-	if len(stall.Pods) == 0 && stall.Step != model.StepVerify {
-		return
-	}
-	blamed, images := maps.Clone(stall.Templates), slices.Clone(stall.Images)
-	if blamed == nil {
-		blamed = map[string]string{}
-	}
-	for _, s := range c.Sets {
-		// A check that fails blames no template, since a pod that is still outdated may be waiting for the fix.
-		if first && stall.Step != model.StepVerify {
-			blamed[s.Name] = s.ReleaseID()
-		} else if first && s.Observed() && s.Old == 0 {
-			images = append(images, s.Template.Images...)
-		}
-		for _, down := range p.fleet.Down(s.Set) {
-			switch pod := s.At(down.Ordinal); {
-			case down.Excused:
-			case p.unsent(s.Set, down.Ordinal) && pod.Ready:
-				// It only waits for its delete, which says nothing against its image.
-			case pod == nil || pod.Revision == s.Revision && s.Observed():
-				blamed[s.Name], images = s.ReleaseID(), append(images, s.Template.Images...)
-			default:
-				images = append(images, pod.Images...)
-			}
-		}
-	}
-	slices.Sort(images)
-	stall.Templates, stall.Images = blamed, slices.Compact(images)
+	p.ledger.Stall(c.Key).Attempt = c.attempt().Begun
 }
 
 // stalled describes a cluster that is set aside, or is none.
@@ -185,6 +164,8 @@ func (p *planner) stalled(c *Cluster) model.Reason {
 	switch {
 	case stall == nil:
 		return model.Reason{}
+	case len(stall.Pods) == 0 && p.ledger.Turn(c.Key) == nil:
+		return model.Because(model.CodeStalled, "cluster %s is stalled and set aside: its release cannot be checked", c.Name).With("%s", c.checking.Text)
 	case len(stall.Pods) == 0:
 		return model.Because(model.CodeStalled, "cluster %s is stalled at step %s of its turn, and is set aside", c.Name, stall.Step)
 	}
@@ -206,27 +187,45 @@ func (p *planner) halted() model.Reason {
 
 func (p *planner) halt(s *Set, _ []*model.Pod) model.Reason {
 	// A restart brings no new template, and may be what an outage needs.
-	if p.Halted && (!p.phase(s.cluster).is(expedited) || s.cluster.retemplated()) {
+	if p.Halted && (!p.phase(s.cluster).is(expedited) || !slices.Equal(s.cluster.attempt().Wanted.Changes, []string{release.RestartChange})) {
 		return p.halted()
 	}
 	return model.Reason{}
 }
 
-// stalledTemplate keeps a set's up pods from the template on which its cluster has stalled.
+// stalledTemplate keeps a set's up pods from the target on which its cluster has stalled.
 func (p *planner) stalledTemplate(s *Set, _ []*model.Pod) model.Reason {
-	if stall := p.ledger.Stall(s.cluster.Key); stall != nil && stall.Templates[s.Name] == s.ReleaseID() {
-		return p.stalled(s.cluster)
+	c := s.cluster
+	if stall := p.ledger.Stall(c.Key); stall == nil || len(stall.Pods) == 0 || !c.attempt().Forward() {
+		return model.Reason{}
+	}
+	if p.stalledInAttempt(c) || s.changes() && slices.ContainsFunc(p.stalledPods(s), func(pod *model.Pod) bool { return !s.Outdated(pod) }) {
+		return p.stalled(c)
 	}
 	return model.Reason{}
 }
 
-// stalledImage says why pods are not moved to an image on which another cluster has stalled.
+// stalledPods lists the pods that keep a set from being whole. One that only waits for its delete does not.
+func (p *planner) stalledPods(s *Set) (pods []*model.Pod) {
+	for _, down := range p.fleet.Down(s.Set) {
+		if pod := s.At(down.Ordinal); pod != nil && !pod.Ready && !pod.Terminating && !down.Excused {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+// stalledImage says why pods are not moved to an image on which another cluster's have stalled.
 func (p *planner) stalledImage(s *Set, pods []*model.Pod) model.Reason {
-	for _, stall := range p.ledger.Stalls {
+	for _, other := range p.attempts {
+		if stall := p.ledger.Stall(other.Key); stall == nil || len(stall.Pods) == 0 {
+			continue
+		}
 		for _, image := range s.Template.Images {
-			moves := func(pod *model.Pod) bool { return !slices.Contains(pod.Images, image) }
-			if slices.Contains(stall.Images, image) && slices.ContainsFunc(pods, moves) {
-				return model.Because(model.CodeStalledImage, "cluster %s is not moved to image %s, on which cluster %s has stalled", s.cluster.Name, image, stall.Cluster.Name)
+			has := func(pod *model.Pod) bool { return slices.Contains(pod.Images, image) }
+			blamed := slices.ContainsFunc(other.Sets, func(stalled *Set) bool { return slices.ContainsFunc(p.stalledPods(stalled), has) })
+			if blamed && slices.ContainsFunc(pods, func(pod *model.Pod) bool { return !has(pod) }) {
+				return model.Because(model.CodeStalledImage, "cluster %s is not moved to image %s, on which cluster %s has stalled", s.cluster.Name, image, other.Name)
 			}
 		}
 	}

@@ -14,7 +14,7 @@ func (p *planner) summarise() {
 	var first, verdict model.Reason
 	for _, c := range p.Clusters {
 		c.Available = p.fleet.Available(c.Cluster)
-		c.exposed = coordinatorRolls(c) && p.trino.Exposed(c.Cluster)
+		c.exposed = !c.rolls() || p.trino.Exposed(c.Cluster)
 		var ofSets model.Reason
 		for _, s := range c.Sets {
 			s.Down = p.fleet.Down(s.Set)
@@ -30,7 +30,7 @@ func (p *planner) summarise() {
 			}
 		}
 		c.Reason = c.Reason.Or(ofSets).Or(p.lostTurn)
-		if judged, leads := p.verdictReason(c); leads {
+		if judged, leads := p.releaseReason(c); leads {
 			c.Reason, verdict = judged, verdict.Or(judged)
 		} else {
 			c.Reason = c.Reason.Or(judged)

@@ -31,7 +31,7 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 	var queued model.Reason
 	for _, other := range p.ledger.Turns {
 		if ahead := p.cluster(other.Cluster); ahead != nil && p.holdsQueue(ahead) {
-			queued = queued.Or(model.Because(model.CodeQueued, "waiting for cluster %s to finish", ahead.Name))
+			queued = queued.Or(queuedBehind(ahead))
 		}
 	}
 	rollout := jobs[0].cause == model.CauseRollout && !jobs[0].unsent
@@ -74,6 +74,9 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 		if queued.None() {
 			p.current = c
 		}
+		if jobs[0].renews {
+			p.give(c)
+		}
 		return model.Because(model.CodeTurn, "cluster %s begins its turn", c.Name)
 	}
 	if _, later := p.trino.Start(p.afterwards(), c.Cluster, cause, requests); later.None() || later.Code == model.CodeTurn {
@@ -110,7 +113,6 @@ func (p *planner) advanceTurns() {
 	for i := 0; i < len(p.ledger.Turns); i++ {
 		t := &p.ledger.Turns[i]
 		if p.advance(t) {
-			p.awaitCheck(p.cluster(t.Cluster))
 			p.ledger.Turns = slices.Delete(p.ledger.Turns, i, i+1)
 			i--
 		}
@@ -135,22 +137,20 @@ func (p *planner) advance(t *model.Turn) bool {
 	held := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.gate.does(endsRollout) })
 	// A repair's turn began on easier terms, and would go straight back as a rollout's.
 	repairing := p.turnIsForRepair(c) && slices.ContainsFunc(c.Sets, p.awaitsRepair)
-	if !held && !repairing && (coordinatorRolls(c) || c.rolls() && (stalled || t.Step == model.StepVerify)) {
+	if !held && !repairing && (coordinatorRolls(c) || c.rolls() && (stalled || t.Step == model.StepVerify || c.attempt().UnderWay() && !t.Exposed)) {
 		t.Cause = model.CauseRollout
+	}
+	if t.Cause == model.CauseRollout && c.rolls() && !slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.gate.None() }) {
+		p.give(c)
 	}
 	jobs, work := p.turnWork(c, t)
 	eviction, evicting := p.eviction(c)
 	doomed := p.trino.Doomed(p.ledger, c.Cluster)
 	work.Pending, work.Stalled = work.Pending || evicting || !doomed.None(), stalled
 
-	verifying := t.Step == model.StepVerify
 	outcome := p.trino.Advance(p.fleet, t, p.proof(c, work))
 	if outcome.Done {
 		return true
-	}
-	if verifying && t.Step != model.StepVerify && work.Pending && !c.superseded {
-		// Its check is off. Two half-restarted clusters would otherwise stop each other by turns.
-		c.checking = model.Reason{}
 	}
 	if !p.phase(c).is(setAside|overdue) && p.current == nil {
 		p.current = c

@@ -2,101 +2,101 @@ package plan
 
 import (
 	"slices"
-	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
 )
 
-// restoreEvery is the time between two attempts to write a StatefulSet's good template.
-const restoreEvery = 10 * time.Second
-
-// toUndo reports a set that has the template of a bad release, and had another before.
-func (s *Set) toUndo(v *model.Verdict) bool {
-	good, known := v.Good[s.Name]
-	return known && s.Revision != good.Revision && s.Revision == v.Bad.Sets[s.Name].Revision
+func (p *planner) undoes(c *Cluster) bool {
+	return p.snap.RulesOf(c.Key).OnBadRelease == config.UndoBadRelease
 }
 
-// onGoodTemplates reports that each set is on its last good template, where it had one.
-func onGoodTemplates(c *Cluster, v *model.Verdict) bool {
-	return !slices.ContainsFunc(c.Sets, func(s *Set) bool { good, known := v.Good[s.Name]; return known && s.Revision != good.Revision })
-}
-
-// undoing reports a cluster whose templates an undo has put back.
-func undoing(c *Cluster, v *model.Verdict) bool {
-	changed := slices.ContainsFunc(c.Sets, func(s *Set) bool {
-		bad := v.Bad.Sets[s.Name]
-		_, known := v.Good[s.Name]
-		return known && (s.Revision != bad.Revision || s.Config != bad.Config && s.Undone)
-	})
-	return v.Bad.Stands() && !v.Bad.Undo.IsZero() && changed && onGoodTemplates(c, v)
-}
-
-// unchangedSinceBad reports that the cluster has had nothing from its owner since its bad release.
-func unchangedSinceBad(c *Cluster, v *model.Verdict) bool {
-	return !slices.ContainsFunc(c.Sets, func(s *Set) bool {
-		return s.Revision != v.Bad.Sets[s.Name].Revision && s.Revision != v.Good[s.Name].Revision
-	})
-}
-
-// halfUndone reports a cluster with some good templates back and some not. That mixture is no release to roll out.
-func halfUndone(c *Cluster, v *model.Verdict) bool {
-	return v.Refused() && !v.Bad.Undo.IsZero() && !v.Bad.Restored && unchangedSinceBad(c, v) && !onGoodTemplates(c, v) &&
-		!slices.ContainsFunc(c.Sets, func(s *Set) bool {
-			return s.Config != v.Sets[s.Name].Config || s.Wanted().Restart > v.Sets[s.Name].Restart
-		})
-}
-
-// ownerWentBack reports that the owner of an undone cluster has given up the bad release too. A StatefulSet that we
-// wrote cannot show that, so there it takes the other clusters, which no longer have that release waiting.
-func ownerWentBack(c *Cluster, v *model.Verdict) bool {
-	return !slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Undone }) && (v.Bad.Tried.IsZero() || len(v.Bad.Waiting) > 0)
-}
-
-// undo has the last good templates put back. The observer does that for a Deployment, with no write to it.
-func (p *planner) undo(c *Cluster) {
-	v := c.verdict
-	if !v.Bad.Stands() || v.Bad.Undo.IsZero() || c.superseded || c.unsure {
-		return
-	}
-	cannot := func(format string, args ...any) {
-		c.notUndone = model.Because(model.CodeUndoFailed, "the bad release of cluster %s is not undone: "+format, append([]any{c.Name}, args...)...)
-	}
-	configChanged := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Config != v.Good[s.Name].Config })
-	if onGoodTemplates(c, v) {
-		switch v.Bad.Restored = true; {
-		case !undoing(c, v):
-			cannot("it has no earlier template to go back to, and no copy of an earlier ConfigMap or Secret")
-		case v.Refused():
-			cannot("its last good templates fail too, as they do when a ConfigMap or a Secret has changed in place")
-		case configChanged:
-			p.warn(c.Sets[len(c.Sets)-1].Set, model.Because(model.CodeUndoFailed, "cluster %s has its last good templates back, but not its ConfigMaps", c.Name))
+// trackUndos sends the clusters back to their good release that must not stay on another. Only their pins move.
+func (p *planner) trackUndos() {
+	for _, c := range p.Clusters {
+		a := c.attempt()
+		if c.superseded || !c.observed() || a.State == model.StateGood {
+			continue
 		}
-		return
-	}
-	mark, due := v.Bad.Undo.UTC().Format(time.RFC3339Nano), p.timers.Reached(v.Bad.Tried.Add(restoreEvery))
-	retried := !v.Bad.Tried.IsZero() && p.timers.Reached(v.Bad.Undo.Add(restoreEvery))
-	for _, s := range c.Sets {
-		good := v.Good[s.Name].Revision
 		switch {
-		case !s.toUndo(v):
-		case s.Workload != nil:
-			if s.Workload.Aim(good) == nil {
-				cannot("no ReplicaSet of %s has its last good template any more", s.Name)
-			}
-		//guard:undo-writes-once
-		case v.Bad.Restored || s.Annotations[model.AnnotationUndone] == mark:
-			cannot("the owner of %s has written the bad template again", s.Name)
-		default:
-			if retried {
-				cannot("the template of %s cannot be written; its Events say why", s.Name)
-			}
-			if due {
-				v.Bad.Tried = p.snap.Now
-				p.Writes = append(p.Writes, model.SetWrite{
-					Set: s.Set, Action: model.ActionRestore, Text: "put the template of revision " + good + " back into " + s.Name,
-					Target: s.Object(), Generation: s.Generation, Revision: good, Mark: mark,
-				})
+		case a.Back != nil:
+			p.watchUndo(c)
+		case a.Forward() && p.mustGoBack(c):
+			if back, cannot := p.wayBack(c); cannot.None() && p.listed(c) {
+				c.course.GoBack(back)
+				p.unpin(c)
 			}
 		}
+		if a.State == model.StateRefused {
+			p.unpin(c)
+		}
+		p.noteRetarget(c)
+	}
+}
+
+// unpin gives new pods the good release again. Beside a coordinator of another, a worker of it might do no work.
+func (p *planner) unpin(c *Cluster) {
+	if !c.hasPod(func(s *Set, pod *model.Pod) bool { return s.Role == model.Coordinator && pod.Ready && unproven(s, pod) }) {
+		c.course.Pins = nil
+	}
+}
+
+func (p *planner) mustGoBack(c *Cluster) bool {
+	switch r := c.course.Refused(); {
+	case c.is(model.StateRefused):
+		return r != nil && r.Undo
+	case c.begun():
+		return !c.held.None() && p.undoes(c)
+	case !c.is(model.StateWaiting):
+		return false
+	case !c.held.None():
+		return c.hasPod(unproven)
+	}
+	// The pin fails open, and a newer release may have cut an attempt short. What was found running is left alone.
+	stray := func(s *Set, pod *model.Pod) bool { return unproven(s, pod) && pod.Created.After(c.course.Since) }
+	//guard:stray-goes-back
+	if c.pods.Parked || !c.hasPod(stray) {
+		return false
+	}
+	return slices.ContainsFunc(c.Sets, func(s *Set) bool {
+		return s.changes() && reasons.Is(p.firstShut(rollouts, s, s.due).Code, reasons.Long)
+	})
+}
+
+// wayBack returns the good release as far as new pods can be given it, or says why an undo would be of no use.
+func (p *planner) wayBack(c *Cluster) (map[string]model.Version, model.Reason) {
+	back, whole, differs := release.WayBack(c.Cluster, c.course.Good)
+	switch {
+	//guard:undo-is-whole
+	case !whole:
+		return nil, model.Because(model.CodeUndoFailed, "the bad release of cluster %s is not undone: that needs the webhook for pods, and a copy of each last good template", c.Name)
+	case !differs:
+		return nil, model.Because(model.CodeBadRelease, "cluster %s has no earlier template or ConfigMap to go back to", c.Name)
+	case !p.timers.Reached(c.attempt().Retry):
+		return nil, model.Because(model.CodeUndoFailed, "the bad release of cluster %s is not undone yet: the webhook for pods did not see a new pod", c.Name)
+	}
+	return back, model.Reason{}
+}
+
+// watchUndo stops an undo that would restart pods for ever, and notes one that shows the cluster to have trouble of its own.
+func (p *planner) watchUndo(c *Cluster) {
+	a := c.attempt()
+	if p.stalledInAttempt(c) && len(p.ledger.Stall(c.Key).Pods) > 0 {
+		c.course.Doubt()
+	}
+	lost := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Givable(s.Target).Revision != s.Target.Revision })
+	missed := c.begun() && slices.ContainsFunc(p.snap.Ledger.Holds, func(hold model.Hold) bool {
+		set, ordinal := p.snap.Slot(hold.Pod)
+		return set != nil && set.Cluster == c.Cluster && renews(&hold) && !hold.At.Before(a.Begun) && set.Outdated(set.At(ordinal)) && set.At(ordinal).UID != hold.UID
+	})
+	//guard:undo-gives-up
+	if (lost && c.pods.Due || missed) && p.listed(c) {
+		pause := p.snap.RulesOf(c.Key).ProgressDeadline
+		if c.course.Refused() != nil {
+			pause = min(pause, p.snap.Config.RepairAfter)
+		}
+		c.course.GiveUp(p.snap.Now.Add(pause))
 	}
 }

@@ -6,8 +6,11 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// prepared reports that a deleted pod of the set comes back on its present revision.
+// prepared reports that a deleted pod of the set comes back on its target.
 func (s *Set) prepared() bool {
+	if pin, known := s.cluster.course.Pin(s.Name); known && !s.Givable(pin).Alike(s.Target) {
+		return false
+	}
 	if s.Workload == nil {
 		return true
 	}
@@ -17,10 +20,10 @@ func (s *Set) prepared() bool {
 
 // prepare has a set's template put in force, and says why its pods must wait for that.
 func (p *planner) prepare(s *Set) model.Reason {
-	if s.unpinned {
+	if p.begin(s); s.unpinned {
 		p.pin(s)
 	}
-	if s.prepared() {
+	if s.prepared() || s.Workload == nil {
 		return model.Reason{}
 	}
 	writes, _ := s.Workload.Prepare(s.Set)
@@ -37,7 +40,7 @@ func (p *planner) write(s *Set, writes []model.SetWrite) {
 
 // prepareFor comes before a restart that is meant to change a pod.
 func (p *planner) prepareFor(j job) model.Reason {
-	if j.unsent || j.cause != model.CauseRollout && j.cause != model.CauseRepair || !j.set.OnDelete {
+	if !j.renews || !j.set.OnDelete {
 		return model.Reason{}
 	}
 	no := p.prepare(j.set)
@@ -74,10 +77,11 @@ func (p *planner) keepNames() {
 func (p *planner) tidySets() {
 	p.keepNames()
 	for _, s := range p.sets {
-		if s.Workload == nil {
-			continue
+		var writes []model.SetWrite
+		var waiting model.Reason
+		if s.Workload != nil {
+			writes, waiting = s.Workload.Tidy(s.Set)
 		}
-		writes, waiting := s.Workload.Tidy(s.Set)
 		if p.write(s, writes); waiting.None() && s.waitsUnprepared() {
 			waiting = p.prepareIdle(s)
 		}
@@ -91,8 +95,11 @@ func (p *planner) tidySets() {
 
 // prepareIdle gives a set that has no pod to restart its template, at the moment when it would have had its turn.
 func (p *planner) prepareIdle(s *Set) model.Reason {
+	c := s.cluster
 	no := p.firstShut(rollouts, s, nil).Or(p.waitsFor(s, true))
-	if p.current != nil && p.current != s.cluster || s.Role == model.Worker && coordinatorOutdated(s.cluster.Cluster) {
+	// Pods that are up, or on their way back, begin the release by the ordinary way.
+	awaited := !c.begun() && (c.rolls() || !p.phase(c).is(setAside) && !p.away(c).None() && !c.hasPod(unproven))
+	if p.current != nil && p.current != c || s.Role == model.Worker && c.coordinatorOutdated || awaited {
 		no = no.Or(p.queued(s))
 	}
 	if !no.None() {

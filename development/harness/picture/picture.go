@@ -43,7 +43,7 @@ type Fleet struct {
 
 // Draw reads clusters such as "a:o/NNo b:o/ooo": a name, the pods of NAME-coordinator, and those of NAME-worker.
 // A small letter is an outdated pod and a capital a new one:
-// o and N are up, u unready, x broken, t terminating yet Ready, l up and labelled; _ is missing.
+// o and N are up, u unready, x broken, c crashing, p unschedulable, t terminating yet Ready, l up and labelled; _ is missing.
 func Draw(picture string) *Fleet {
 	f := &Fleet{
 		Now: time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC), Config: config.Default(),
@@ -68,6 +68,7 @@ func (f *Fleet) draw(cluster string, role model.Role, pods string) {
 	f.sets[name] = &model.SetObject{
 		Key: Key(name), UID: name, StatusCurrent: true, OnDelete: true, Replicas: len(pods), Revision: "new", Labels: own, Annotations: map[string]string{},
 		Template: model.Template{Hash: "new", Labels: own, Images: []string{"trino:new"}},
+		Earlier:  map[string]model.Template{"old": {Hash: "old", Labels: own, Images: []string{"trino:old"}}},
 	}
 	for ordinal, letter := range pods {
 		f.Put(fmt.Sprintf("%s-%d", name, ordinal), letter)
@@ -89,6 +90,7 @@ func (f *Fleet) Remove(name string) {
 // Retemplate gives a set a newer template.
 func (f *Fleet) Retemplate(name, revision string) {
 	set := f.sets[name]
+	set.Earlier[set.Revision] = set.Template
 	set.Revision, set.Template.Hash, set.Template.Images = revision, revision, []string{"trino:" + revision}
 }
 
@@ -104,13 +106,17 @@ func (f *Fleet) Put(name string, letter rune) {
 			IP: fmt.Sprintf("127.1.%d.%d", f.born/256, f.born%256), Since: f.Now.Add(-time.Hour), Ready: true, Created: f.Now.Truncate(time.Second),
 		}
 		if unicode.IsUpper(letter) {
-			pod.Revision = set.Revision
+			pod.Revision = f.pinned(set)
 		}
 		switch unicode.ToLower(letter) {
 		case 'u':
 			pod.Ready, pod.Since = false, f.Now
 		case 'x':
 			pod.Ready = false
+		case 'c':
+			pod.Ready, pod.Failure = false, "CrashLoopBackOff"
+		case 'p':
+			pod.Ready, pod.Pending, pod.Unschedulable = false, true, true
 		case 't':
 			pod.Terminating, pod.GraceEnds = true, f.Now.Add(time.Minute)
 		}
@@ -125,6 +131,21 @@ func (f *Fleet) Put(name string, letter rune) {
 			set.ReadyReplicas++
 		}
 	}
+}
+
+// Pinning has new pods get their set's pin, as the webhook for pods does.
+func (f *Fleet) Pinning() {
+	for _, set := range f.sets {
+		set.Pinnable = true
+	}
+}
+
+func (f *Fleet) pinned(object *model.SetObject) string {
+	if !object.Pinnable {
+		return object.Revision
+	}
+	set := f.Snapshot().Set(object.Key)
+	return set.Givable(set.Pin).Revision
 }
 
 func (f *Fleet) share(set *model.SetObject, revision string, labelled bool) *model.Shared {
@@ -231,7 +252,7 @@ func (f *Fleet) WriteLedger(_ context.Context, _ string, record model.Record) er
 	if record.ResourceVersion != f.Record.ResourceVersion {
 		return model.ErrConflict
 	}
-	f.Record = model.Record{ResourceVersion: record.ResourceVersion + "1", Data: record.Data, Verdicts: record.Verdicts}
+	f.Record = model.Record{ResourceVersion: record.ResourceVersion + "1", Data: record.Data, Releases: record.Releases}
 	return nil
 }
 

@@ -12,24 +12,26 @@ import (
 // Unproven says what a cluster lacks before its release can soak, as in "is still rolling". It is empty for nothing.
 // A pod that is down for another cause does not count: it says nothing about a release.
 func Unproven(ledger *model.Ledger, cluster *model.Cluster) string {
-	verdict := ledger.Verdict(cluster.Key)
+	state := ledger.Cluster(cluster.Key)
 	held := slices.ContainsFunc(ledger.Holds, func(hold model.Hold) bool {
 		owns := func(set *model.Set) bool { return set.Key == hold.Owner() }
 		return (hold.Rollout || hold.Cause == model.CauseRepair) && slices.ContainsFunc(cluster.Sets, owns)
 	})
 	switch {
 	//guard:bad-release-is-not-promoted
-	case verdict != nil && verdict.Bad.Stands():
+	case ledger.Refusal(cluster.Key) != nil:
 		return "has a bad release"
-	case held || slices.Contains(ledger.Rolling, cluster.Key):
+	case held || state != nil && (state.Attempt.State == model.StateRolling || state.Attempt.State == model.StateFirstWave) || inRollout(ledger.Turn(cluster.Key)):
 		return "is still rolling"
 	case outdated(cluster):
 		return "has pods to restart"
-	case verdict.Open():
+	case state != nil && state.Attempt.Open():
 		return "is still being judged"
 	}
 	return ""
 }
+
+func inRollout(turn *model.Turn) bool { return turn != nil && turn.Cause == model.CauseRollout }
 
 func outdated(cluster *model.Cluster) bool {
 	return slices.ContainsFunc(cluster.Sets, func(set *model.Set) bool { return slices.ContainsFunc(set.Slots, set.Outdated) })
@@ -70,8 +72,8 @@ func waiting(snap *model.Snapshot) string {
 		return snap.Unknown.Text
 	}
 	ledger := &snap.Ledger
-	if bad := ledger.Bad(); bad != nil {
-		return fmt.Sprintf("cluster %s has a bad release", bad.Cluster.Name)
+	if i := slices.IndexFunc(ledger.Refusals, func(r model.Refusal) bool { return !r.Mended }); i >= 0 {
+		return fmt.Sprintf("cluster %s has a bad release", ledger.Refusals[i].By.Name)
 	}
 	if len(ledger.Stalls) > 0 {
 		return fmt.Sprintf("cluster %s is stalled", ledger.Stalls[0].Cluster.Name)

@@ -14,11 +14,14 @@ const (
 	// Releases.
 	Baseline     // its workers are about to restart in service
 	Sampling     // a cluster is about to begin its release
-	Checking     // its release is being checked
-	ProbeFailing // its probe fails
-	Whole        // its pods are up while a check does not pass
-	Rehearsing   // its rehearsal has been asked for
-	CanaryOver   // its canary's time is up
+	Blocked      // its attempt has restarted nothing
+	NotStarted   // a scheduled pod of its target is not Ready
+	NeverCounted // a Ready worker of its target is not counted
+	Checking     // these pods are being checked
+	ProbeFailing // their probe fails
+	FailingAlone // it fails while a peer's passes
+	Rehearsing   // their rehearsal has been asked for
+	CanaryOver   // their canary's time is up
 
 	// Holds and evictions.
 	DeleteUnsent     // a held pod is still there

@@ -39,9 +39,9 @@ func (p *Planner) witnesses(cluster *model.Cluster) (_ []coordinator, known bool
 			if peer == nil || !backend.Routed {
 				continue
 			}
-			v := p.snap.Ledger.Verdict(peer.Key)
-			if c, ok := p.serving(peer); ok && !v.Refused() && !slices.Contains(all, c) {
-				if all = append(all, c); v.Waived() {
+			state := p.snap.Ledger.Cluster(peer.Key)
+			if c, ok := p.serving(peer); ok && (state == nil || state.Attempt.State != model.StateRefused) && !slices.Contains(all, c) {
+				if all = append(all, c); state != nil && state.Waived() {
 					accepted = append(accepted, c)
 				}
 			}
@@ -84,15 +84,16 @@ func (p *Planner) Verify(fleet *safety.Fleet, cluster *model.Cluster) model.Reas
 	return p.verify(fleet, cluster, false)
 }
 
-// Probe runs the probe on a cluster that is in service.
-func (p *Planner) Probe(cluster *model.Cluster, since time.Time) model.Reason {
-	if cluster.Replicas(model.Worker) == 0 && hasWorkerSets(cluster) {
+// Unlisted says why a cluster's coordinator has not listed its workers.
+func (p *Planner) Unlisted(cluster *model.Cluster) model.Reason {
+	if cluster.Replicas(model.Worker) == 0 || p.roster(cluster, loosely, time.Time{}) != nil {
 		return model.Reason{}
 	}
-	return p.probe(cluster, since, "has new workers, and")
+	return p.noRoster(cluster, time.Time{})
 }
 
-func (p *Planner) probe(cluster *model.Cluster, since time.Time, standing string) model.Reason {
+// Probe says why a cluster has not passed the probe at or after since. standing goes between its name and the failure.
+func (p *Planner) Probe(cluster *model.Cluster, since time.Time, standing string) model.Reason {
 	for _, c := range coordinators(cluster) {
 		switch probe := p.askCoordinator(c, model.TopicProbe, 2*closely, since).Probe; {
 		case probe.At.Before(since):
@@ -105,12 +106,21 @@ func (p *Planner) probe(cluster *model.Cluster, since time.Time, standing string
 }
 
 // FailsAlone reports that the probe, which fails on the cluster, has passed on a peer since then, or that it has none.
+// A coordinator that cannot be reached at all may only be cut off.
 func (p *Planner) FailsAlone(cluster *model.Cluster, since time.Time) bool {
+	reached := true
+	for _, c := range coordinators(cluster) {
+		reached = after(p, p.askCoordinator(c, model.TopicStarted, 2*closely, since).Started, since) && reached
+	}
 	peers, known := p.witnesses(cluster)
 	alone := known && len(peers) == 0
 	for _, peer := range peers {
 		probe := p.askCoordinator(peer, model.TopicProbe, retry, since).Probe
 		alone = alone || probe.Good() && !probe.At.Before(since)
+	}
+	//guard:silence-is-no-verdict
+	if !reached {
+		return false
 	}
 	return alone
 }

@@ -36,7 +36,7 @@ func (p *Planner) verify(fleet *safety.Fleet, cluster *model.Cluster, waived boo
 	if since = p.timers.Since(timer.Probing.Of(uids)); waived {
 		return model.Reason{}
 	}
-	return p.probe(cluster, since, "stays out, since")
+	return p.Probe(cluster, since, "stays out, since")
 }
 
 func (p *Planner) enoughWorkers(fleet *safety.Fleet, cluster *model.Cluster, since time.Time, probing bool) model.Reason {

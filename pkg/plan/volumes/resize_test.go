@@ -25,7 +25,7 @@ func intended(w *world) {
 	w.Ledger.Resize, w.Storage.Saved, w.set.Recreating = *w.Storage.Saved, nil, true
 }
 
-func tried(step model.VolumeStep, attempt model.Attempt) func(*world) {
+func tried(step model.VolumeStep, attempt model.StepTry) func(*world) {
 	attempt.At = start
 	return func(w *world) { w.Storage.Tried[step.ID()] = attempt }
 }
@@ -42,8 +42,8 @@ func TestOnlyWhatCanGrowIsAskedTo(t *testing.T) {
 		{"unknown template", func(w *world) { w.set.Sizes = map[string]int64{"logs": gi} }, "", `a has no claim template "logs"`},
 		{"unreadable", func(w *world) { w.found(func(s *model.SetStorage) { s.Err = "no permission" }) }, "", "left as they are: no permission"},
 		{"storage older than the ledger", func(w *world) { w.Storage.Fresh = false }, "", ""},
-		{"a refusal is not repeated", tried(first, model.Attempt{Err: "exceeded quota", Refused: true}), "", "cannot grow claim data-a-0 to 2Gi (exceeded quota)"},
-		{"a failure is retried", tried(first, model.Attempt{Err: "timeout"}), "grow data-a-0", "timeout"},
+		{"a refusal is not repeated", tried(first, model.StepTry{Err: "exceeded quota", Refused: true}), "", "cannot grow claim data-a-0 to 2Gi (exceeded quota)"},
+		{"a failure is retried", tried(first, model.StepTry{Err: "timeout"}), "grow data-a-0", "timeout"},
 		{"one set at a time", func(w *world) { w.add("b").Sizes = w.set.Sizes }, "grow data-a-0, grow data-a-1", "the volumes of b grow after those of a"},
 		{"a refused set gives way", func(w *world) { w.add("b").Sizes, w.claim(0).Class = w.set.Sizes, "fixed" }, "grow data-b-0, grow data-b-1", ""},
 		{"the set that has begun goes first", func(w *world) {
@@ -103,7 +103,7 @@ func TestSetIsDeletedOnlyAsItWasSaved(t *testing.T) {
 	check(t, intended, time.Minute, append(restless("shelve"),
 		example{"unchanged", nil, "orphan a", ""},
 		example{"changed", func(w *world) { w.live().ResourceVersion = "2" }, "drop intent", ""},
-		example{"a refused delete frees the group", tried(orphan, model.Attempt{Err: "denied", Refused: true}), "shelve", "denied"},
+		example{"a refused delete frees the group", tried(orphan, model.StepTry{Err: "denied", Refused: true}), "shelve", "denied"},
 		example{"the group is held again first", func(w *world) { w.Ledger.Resize.Shelved = true }, "unshelve", ""},
 		example{"unreadable", func(w *world) { w.found(func(s *model.SetStorage) { *s = model.SetStorage{Err: "timeout"} }) }, "", "timeout"},
 		example{"dying", func(w *world) { w.live().Deleting, w.live().ResourceVersion = true, "2" }, "", ""},
@@ -131,7 +131,7 @@ func TestIntentEndsOnceTheNewSetIsWhole(t *testing.T) {
 		w.set.UID, w.live().UID, w.set.Slots[0].OwnerUID, w.set.Slots[1].OwnerUID = "new", "new", "new", "new"
 		w.live().Volumes = []model.VolumeTemplate{{Name: "data", Size: 2 * gi}}
 	}
-	restored := tried(model.VolumeStep{Action: model.VolumeRestore, Target: key("a"), UID: "new"}, model.Attempt{})
+	restored := tried(model.VolumeStep{Action: model.VolumeRestore, Target: key("a"), UID: "new"}, model.StepTry{})
 	orphaned := func(w *world) { restored(w); w.set.Slots[0].OwnerUID = "" }
 	check(t, successor, 10*time.Second, []example{
 		{"not restored", nil, "restore a", ""},

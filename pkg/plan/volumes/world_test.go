@@ -30,7 +30,7 @@ func newWorld() *world {
 	cfg := config.Default()
 	w := &world{Snapshot: &model.Snapshot{Config: cfg, Rules: cfg.Group("g"), Group: "g", Fresh: map[model.Key]bool{}, Storage: model.Storage{
 		Fresh: true, Sets: map[model.Key]model.SetStorage{}, Pods: map[model.Key]model.PodStorage{},
-		Users: map[model.Key][]model.ClaimUser{}, Tried: map[string]model.Attempt{},
+		Users: map[model.Key][]model.ClaimUser{}, Tried: map[string]model.StepTry{},
 	}}}
 	w.set = w.add("a")
 	return w

@@ -53,8 +53,9 @@ func (r *Recorder) Passed(result controller.Result) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	before, known := r.latest[snap.Group]
-	s := sighting{at: snap.Now, clusters: sight(result, before.clusters), verdicts: storedLedger(result).Verdicts}
-	if known && reflect.DeepEqual(before.clusters, s.clusters) && reflect.DeepEqual(before.verdicts, s.verdicts) {
+	stored := storedLedger(result)
+	s := sighting{at: snap.Now, clusters: sight(result, before.clusters), states: stored.Clusters, refusals: stored.Refusals}
+	if known && reflect.DeepEqual(before.clusters, s.clusters) && reflect.DeepEqual(before.states, s.states) {
 		return
 	}
 	s.up = make(map[model.Key]time.Time, len(snap.Clusters))

@@ -17,7 +17,8 @@ type sighting struct {
 	at time.Time
 	// clusters leaves out those that are at rest.
 	clusters []seen
-	verdicts []model.Verdict
+	states   []model.ClusterState
+	refusals []model.Refusal
 	// up has, for every cluster of the group, when its last pod came up.
 	up map[model.Key]time.Time
 }
@@ -94,7 +95,9 @@ func sight(result controller.Result, before []seen) []seen {
 
 func sightCluster(c *plan.Cluster, ledger *model.Ledger, held map[model.Key][]model.Hold) (s seen, waits bool) {
 	s = seen{cluster: c.Key, step: model.StepRestart}
-	if slices.Contains(ledger.Rolling, c.Key) {
+	state := ledger.Cluster(c.Key)
+	begun := state != nil && state.Attempt.UnderWay() && !state.Attempt.Begun.IsZero()
+	if begun {
 		s.cause = model.CauseRollout
 	}
 	for _, set := range c.Sets {
@@ -113,8 +116,8 @@ func sightCluster(c *plan.Cluster, ledger *model.Ledger, held map[model.Key][]mo
 	if turn := ledger.Turn(c.Key); turn != nil {
 		s.cause, s.restarted = weightier(s.cause, turn.Cause), s.restarted || turn.Restarted || turn.Step == model.StepVerify
 	}
-	if v := ledger.Verdict(c.Key); v.Open() && v.Restarted {
-		if waits = true; v.State == model.VerdictCanary && ledger.Turn(c.Key) == nil {
+	if begun {
+		if waits = true; state.Attempt.State == model.StateCanary && ledger.Turn(c.Key) == nil {
 			s.step, s.since = stepCanary, time.Time{}
 		}
 	}
@@ -168,9 +171,7 @@ func (s sighting) apply(rollouts []Rollout) []Rollout {
 		}
 		c.update(&rollouts[i], s.at)
 	}
-	for _, v := range s.verdicts {
-		judge(rollouts, v)
-	}
+	judge(rollouts, s.states, s.refusals)
 	return rollouts
 }
 

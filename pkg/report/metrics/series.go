@@ -129,10 +129,11 @@ func (g group) collectCluster(s series, c *plan.Cluster) {
 	turn := p.Snapshot.Ledger.Turn(c.Key)
 	s.reason(clusterWaiting, c.Reason)
 	s.flag(available, c.Available)
-	if v := p.Ledger.Verdict(c.Key); v != nil {
-		if s.with(string(v.State)).gauge(verdict, 1); v.Bad.Stands() {
-			s.with(string(v.Bad.Check)).gauge(badRelease, 1)
-		}
+	if state := p.Ledger.Cluster(c.Key); state != nil {
+		s.with(string(state.Verdict())).gauge(verdict, 1)
+	}
+	if refusal := p.Ledger.Refusal(c.Key); refusal != nil {
+		s.with(string(refusal.Check)).gauge(badRelease, 1)
 	}
 	s.flag(stalled, p.Ledger.Stall(c.Key) != nil)
 	// A ledger that is lost or cannot be read must not end the alert on a cluster that is still out.

@@ -60,7 +60,7 @@ func see(p *plan.Plan) sighting {
 	stages := map[int][]*plan.Cluster{}
 	for _, c := range p.Clusters {
 		turn := snap.Ledger.Turn(c.Key)
-		rolling := slices.Contains(snap.Ledger.Rolling, c.Key) || turn != nil && turn.Cause == model.CauseRollout
+		rolling := snap.Ledger.Rolling(c.Key) || turn != nil && turn.Cause == model.CauseRollout
 		if rolling {
 			s.rolling = append(s.rolling, c.Key)
 		}
@@ -87,9 +87,9 @@ func (s *sighting) seeTrouble(snap *model.Snapshot, c *plan.Cluster) {
 		s.standing[key] = s.notice(key, config.EventStalled, []model.Key{c.Key}, "Cluster %s of group %s has stalled: %s.", c.Name, s.group, why)
 		s.standing[key].Next = reasons.Advice(model.CodeStalled)
 	}
-	if verdict := snap.Ledger.Verdict(c.Key); verdict != nil && verdict.Bad.Stands() {
-		key := fmt.Sprint("bad ", c.Key, " ", verdict.Bad.Release)
-		s.standing[key] = s.notice(key, config.EventBadRelease, []model.Key{c.Key}, "Cluster %s of group %s has a bad release: %s.", c.Name, s.group, verdict.Bad.Why)
+	if refusal := snap.Ledger.Refusal(c.Key); refusal != nil {
+		key := fmt.Sprint("bad ", c.Key, " ", refusal.Release.ID)
+		s.standing[key] = s.notice(key, config.EventBadRelease, []model.Key{c.Key}, "Cluster %s of group %s has a bad release: %s.", c.Name, s.group, refusal.Why)
 		s.standing[key].Next = reasons.Advice(model.CodeBadRelease)
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
 	"github.com/trino-rollout/trino-rollout/pkg/report/render"
-	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
 )
 
 // These bound what servers and annotations can add to a status.
@@ -84,7 +83,7 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 		Stage: placeOf(snap, c), ChangedConfigMaps: changedConfigMaps(c),
 		Queries: queriesOf(snap, c), KeepsQueries: c.KeepQueriesUntil.After(snap.Now), IdleTimeoutSeconds: idleTimeoutOf(snap, c),
 	}
-	out.Verdict = describeVerdict(p.Ledger.Verdict(c.Key))
+	out.Verdict = describeVerdict(&p.Ledger, c.Cluster)
 	if out.State = stateOf(out.Reason.Code); out.State != Unknown && (c.Stalled || out.failed()) {
 		out.State = Stalled
 	}
@@ -96,9 +95,6 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 		out.ExpeditedUntil = c.ExpediteUntil
 	}
 	for i, s := range c.Sets {
-		if v := p.Ledger.Verdict(c.Key); v != nil && configmaps.Kept(s.Set, v.Good[s.Name].Config) != nil {
-			out.Verdict.Undoable = true
-		}
 		var known Reason
 		if j := slices.IndexFunc(before.Sets, func(old Set) bool { return old.Name == s.Name }); j >= 0 {
 			known = before.Sets[j].Reason

@@ -1,19 +1,19 @@
 package status
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
 )
 
 // Verdict is how far the judging of a cluster's latest release has got.
 type Verdict struct {
-	Release string             `json:"release"`
-	State   model.VerdictState `json:"state"`
-	Since   time.Time          `json:"since"`
+	Release string        `json:"release"`
+	State   model.Verdict `json:"state"`
+	Since   time.Time     `json:"since"`
 	// Until is the end of its canary.
 	Until time.Time `json:"until,omitzero"`
 	// Notes says what each check found, or could not tell.
@@ -22,24 +22,34 @@ type Verdict struct {
 	Refused string      `json:"refused,omitempty"`
 	Check   model.Check `json:"check,omitempty"`
 	Why     string      `json:"why,omitempty"`
-	// Undoable means that the daemon knows earlier templates, and Undoing that they have been asked for.
+	// Undoable means that the daemon can give the pods an earlier release, and Undoing that it does.
 	Undoable bool `json:"undoable,omitempty"`
 	Undoing  bool `json:"undoing,omitempty"`
+	// Spreading means that it is good, and that other clusters are still to get it.
+	Spreading bool `json:"spreading,omitempty"`
 	// Ruled is the time in the last abort, undo or promote that the daemon has seen.
 	Ruled time.Time `json:"ruled,omitzero"`
 }
 
-func describeVerdict(v *model.Verdict) Verdict {
-	if v == nil {
+func describeVerdict(ledger *model.Ledger, cluster *model.Cluster) Verdict {
+	state := ledger.Cluster(cluster.Key)
+	if state == nil {
 		return Verdict{}
 	}
-	out := Verdict{
-		Release: v.Release, State: v.State, Since: stamp(v.Since), Until: stamp(v.Until), Notes: v.Notes, Ruled: v.Ruled,
-		Refused: v.Bad.Release, Check: v.Bad.Check, Why: v.Bad.Why, Undoing: v.Bad.Stands() && !v.Bad.Undo.IsZero(),
+	a, earlier := &state.Attempt, state.Good
+	out := Verdict{Release: state.Latest().ID, State: state.Verdict(), Since: stamp(a.Since), Until: stamp(a.Until), Notes: state.Notes, Ruled: state.Ruled}
+	if a.State == model.StateGood {
+		out.Since, out.Spreading, earlier = stamp(state.Since), release.Spreading(ledger, state), state.Before
 	}
-	for name, good := range v.Good {
-		out.Undoable = out.Undoable || good.Revision != cmp.Or(v.Sets[name].Revision, good.Revision)
+	for _, r := range ledger.Refusals {
+		// One whose cluster has gone is lifted through those that it holds.
+		if r.By == cluster.Key || ledger.Cluster(r.By) == nil && !release.Holds(&r, state, false).None() {
+			out.Refused, out.Check, out.Why = r.Release.ID, r.Check, r.Why
+			out.Undoing = !r.Mended && a.Back != nil
+		}
 	}
+	_, whole, differs := release.WayBack(cluster, earlier)
+	out.Undoable = whole && differs
 	return out
 }
 
@@ -64,6 +74,8 @@ func (v Verdict) flags() []string {
 		return []string{"bad release"}
 	case v.State == model.VerdictUndone:
 		return []string{"release undone"}
+	case v.State == model.VerdictUnchecked:
+		return []string{"release unchecked until it has pods"}
 	case v.Undoing:
 		return []string{"undoing a bad release"}
 	case !v.Until.IsZero():

@@ -17,9 +17,9 @@ const labelNewer = model.Name + "/newer-fields"
 type hashes struct{ whole, known string }
 
 // Named implements model.Workload.
-func (w *workload) Named(names map[string]string, verdict *model.Verdict) *model.SetObject {
+func (w *workload) Named(names map[string]string, state *model.ClusterState) *model.SetObject {
 	if names == nil {
-		names = w.firstNames(verdict)
+		names = w.firstNames(state)
 	}
 	if names == nil {
 		return nil
@@ -40,7 +40,7 @@ func (w *workload) Names() map[string]string { return w.names }
 func (d *Deployment) name(of hashes) string { return cmp.Or(d.names[of.whole], of.whole) }
 
 // firstNames returns nil until a template has a field that our types lack.
-func (w *workload) firstNames(verdict *model.Verdict) (names map[string]string) {
+func (w *workload) firstNames(state *model.ClusterState) (names map[string]string) {
 	var templates []hashes
 	var inUse []string
 	if w.live != nil {
@@ -50,8 +50,8 @@ func (w *workload) firstNames(verdict *model.Verdict) (names map[string]string) 
 	for _, r := range slices.SortedFunc(slices.Values(w.sets), func(a, b *ReplicaSet) int { return w.compare(b, a) }) {
 		templates = append(templates, r.hashes)
 	}
-	if name := w.Set.Name; verdict != nil {
-		inUse = append(inUse, verdict.Sets[name].Revision, verdict.Good[name].Revision, verdict.Bad.Sets[name].Revision)
+	if name := w.Set.Name; state != nil {
+		inUse = append(inUse, state.Attempt.Wanted.Sets[name].Revision, state.Good.Sets[name].Revision, state.Before.Sets[name].Revision)
 	}
 	seen := map[string]bool{}
 	for _, t := range templates {

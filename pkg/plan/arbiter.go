@@ -1,0 +1,234 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
+)
+
+// This file says whose go it is. Ending an outage comes before all of it, and is the turns' own business.
+
+// claim is a cluster's place in the queue. The lowest goes first.
+type claim int
+
+const (
+	finishTurn claim = iota
+	finishRelease
+	makeUsable
+	fix
+	// firstTrialBegun is for a cluster that has some pods of its release already.
+	firstTrialBegun
+	firstTrial
+	follower
+	noClaim
+)
+
+func (p *planner) claim(c *Cluster) claim {
+	switch phase := p.phase(c); {
+	case phase.is(hasTurn):
+		return finishTurn
+	case c.attempt().UnderWay() && c.begun():
+		return finishRelease
+	case phase.is(unusable):
+		return makeUsable
+	case phase.is(fixing | goingBack):
+		return fix
+	case !c.rolls():
+		return noClaim
+	case slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.rolls() && s.moved }):
+		return firstTrialBegun
+	case p.proven(c):
+		return follower
+	}
+	return firstTrial
+}
+
+// arbitrate sorts the clusters by their claims, then by stage and name.
+func (p *planner) arbitrate() {
+	claims := make(map[*Cluster]claim, len(p.Clusters))
+	for _, c := range p.Clusters {
+		claims[c] = p.claim(c)
+		if c.rolls() && p.phase(c).is(expedited) && p.snap.Contacts(c.Cluster) {
+			p.trino.WatchQueries(c.Cluster)
+		}
+	}
+	slices.SortStableFunc(p.Clusters, func(a, b *Cluster) int { return cmp.Or(cmp.Compare(claims[a], claims[b]), a.stage-b.stage) })
+}
+
+// findUnusable notes the waiting clusters that can run no query, or are losing workers. Their release may be the cure.
+func (p *planner) findUnusable() {
+	for _, c := range p.Clusters {
+		if !c.is(model.StateWaiting) {
+			continue
+		}
+		var why model.Reason
+		if p.snap.Contacts(c.Cluster) && c.hasPod(unproven) {
+			if why = p.trino.Uncounted(c.Cluster); why.None() && p.useless(c) {
+				why = model.Because(model.CodeProbeFailed, "cluster %s alone fails the probe, with pods of a release that was never checked", c.Name)
+			}
+		}
+		broken := p.lacksRole(c) && c.hasPod(func(s *Set, pod *model.Pod) bool { return p.snap.Broken(pod) && p.fleet.Up(c.Cluster, s.Role) == 0 })
+		if c.unusable = broken || !why.None(); !why.None() {
+			p.warn(c.Sets[0].Set, why.With("this cluster goes next"))
+		}
+	}
+}
+
+func (p *planner) useless(c *Cluster) bool {
+	return p.snap.Contacts(c.Cluster) && p.trino.Useless(c.Cluster)
+}
+
+// trying reports a cluster that has its go for a release which is still to be judged.
+func (p *planner) trying(c *Cluster) bool {
+	a := c.attempt()
+	return a.Forward() && a.UnderWay() && (p.checks(c).Probe || !p.inFlight(c, renews).None() || a.Begun.Equal(p.snap.Now))
+}
+
+// givesWay reports a cluster whose attempt cannot go on. One broken cluster must not block the queue.
+func (p *planner) givesWay(c *Cluster) bool {
+	if phase := p.phase(c); p.stalledInAttempt(c) || c.pausedSet() != nil || phase.is(overdue) || phase.is(hasTurn) && !phase.is(inTurn) {
+		return true
+	}
+	if c.superseded {
+		return p.restless(c)
+	}
+	return c.blocked
+}
+
+// findAttempts lists those that others may have to wait for, and notes which have had pods to restart in service for
+// progressDeadline and have restarted none.
+func (p *planner) findAttempts() {
+	for _, c := range p.Clusters {
+		if c.attempt().UnderWay() || p.ledger.Stall(c.Key) != nil {
+			p.attempts = append(p.attempts, c)
+		}
+		if c.is(model.StateRolling) && !c.pods.InTurn && !c.pods.Coming {
+			left := 0
+			for _, s := range c.Sets {
+				left += s.Old
+			}
+			c.blocked = p.timers.Lasted(timer.Blocked.Of(c.String(), strconv.Itoa(left)), p.snap.RulesOf(c.Key).ProgressDeadline)
+		}
+	}
+}
+
+// give lets a cluster's release set out.
+func (p *planner) give(c *Cluster) {
+	if c.course.Go(); !slices.Contains(p.attempts, c) {
+		p.attempts = append(p.attempts, c)
+	}
+}
+
+// begin moves a set's pin to its target, just before the first of its pods is restarted.
+func (p *planner) begin(s *Set) {
+	c := s.cluster
+	c.course.Begin(s.Name, s.Target, p.inTurn(c))
+	p.give(c)
+}
+
+// onTrial is the gate that lets one cluster try a release at a time.
+func (p *planner) onTrial(s *Set, _ []*model.Pod) model.Reason {
+	c, phase := s.cluster, p.phase(s.cluster)
+	for _, other := range p.attempts {
+		switch {
+		case other == c || !p.trying(other) || p.givesWay(other):
+		case !other.begun() && phase.is(hasTurn):
+			// Of two that are both out already, the first to restart a pod has the go.
+		case phase.is(expedited) && other.is(model.StateCanary):
+		case phase.is(fixing|unusable) && release.Shared(c.attempt().Wanted.Changes, other.attempt().Wanted.Changes) == "":
+		case p.follows(c):
+		case other.is(model.StateRolling):
+			return queuedBehind(other)
+		default:
+			return model.Because(model.CodeAwaitsVerdict, "waiting for the verdict on the release of cluster %s", other.Name)
+		}
+	}
+	return model.Reason{}
+}
+
+// onTrialMeanwhile is onTrial for a turn that has waited for a long query, and finds that another cluster has gone ahead.
+func (p *planner) onTrialMeanwhile(s *Set, pods []*model.Pod) model.Reason {
+	if !p.phase(s.cluster).is(hasGo) {
+		return model.Reason{}
+	}
+	return p.onTrial(s, pods)
+}
+
+func queuedBehind(c *Cluster) model.Reason {
+	return model.Because(model.CodeQueued, "waiting for cluster %s to finish", c.Name)
+}
+
+// stalledChange is the gate that keeps a cluster from the change on which another has stopped with no verdict.
+func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
+	c := s.cluster
+	for _, other := range p.attempts {
+		a := other.attempt()
+		if other == c || !a.Forward() || !a.Open() || p.isolates(other.Key) {
+			continue
+		}
+		stopped := other.begun() && p.trying(other) && p.givesWay(other) || p.ledger.Stall(other.Key) != nil && (other.begun() || other.hasPod(unproven))
+		if name := release.Shared(a.Wanted.Changes, c.attempt().Wanted.Changes); stopped && name != "" {
+			return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", c.Name, other.Name, name)
+		}
+	}
+	return model.Reason{}
+}
+
+// proven reports a cluster that had its release waiting when another tried all of it, and found it good.
+func (p *planner) proven(c *Cluster) bool {
+	a := c.attempt()
+	if p.snap.Rules.MaxClustersOut < 2 || c.superseded || !a.Forward() {
+		return false
+	}
+	return slices.ContainsFunc(p.Clusters, func(by *Cluster) bool {
+		//guard:together-needs-proof
+		if by.course.Basis != model.BasisChecked || by.course.Tried.Before(a.Arrived) {
+			return false
+		}
+		//guard:together-same-release=true
+		return !slices.ContainsFunc(a.Wanted.Changes, func(change string) bool { return release.Shared([]string{change}, by.course.Good.Changes) == "" })
+	})
+}
+
+func (p *planner) holdsQueue(c *Cluster) bool {
+	return p.ledger.Turn(c.Key) != nil && p.inTurn(c) && !p.phase(c).is(setAside|overdue)
+}
+
+// follows reports a proved release whose turn may go on beside those of others, up to maxClustersOut.
+func (p *planner) follows(c *Cluster) bool {
+	if !p.proven(c) {
+		return false
+	}
+	others, failing := 0, false
+	for _, other := range p.Clusters {
+		if other == c || !p.holdsQueue(other) && (!p.trying(other) || p.givesWay(other)) {
+			continue
+		}
+		// One that has passed its own checks may still be on its way back.
+		if !p.proven(other) && (!other.is(model.StateGood) || other.superseded) {
+			return false
+		}
+		others, failing = others+1, failing || other.checking.Code == model.CodeProbeFailed
+	}
+	//guard:max-clusters-out
+	full := others >= p.snap.Rules.MaxClustersOut
+	return p.phase(c).is(hasTurn) || !full && !failing && p.needsTurn(c)
+}
+
+// joins reports a cluster that may begin its turn while others are in theirs.
+func (p *planner) joins(c *Cluster) bool {
+	// Turns that always overlap would keep a coordinator's eviction or label waiting until the last cluster.
+	//guard:together-yields
+	if p.turnQueued || !p.follows(c) {
+		return false
+	}
+	return !slices.ContainsFunc(p.ledger.Turns, func(t model.Turn) bool {
+		// Two that left at once could each count on the other.
+		other := p.cluster(t.Cluster)
+		return other != nil && p.holdsQueue(other) && (t.Cause != model.CauseRollout || t.Exposed || t.Step == model.StepLeave)
+	})
+}

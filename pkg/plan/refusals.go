@@ -1,0 +1,140 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/trino-rollout/trino-rollout/pkg/config"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
+)
+
+// This file keeps a refused release from other pods and clusters, and from users.
+
+func (p *planner) isolates(cluster model.Key) bool {
+	return p.snap.RulesOf(cluster).OnBadRelease == config.IsolateBadRelease
+}
+
+func (p *planner) heldBy(r *model.Refusal, c *Cluster) model.Reason {
+	return release.Holds(r, c.course.ClusterState, p.isolates(r.By))
+}
+
+// held says why a refusal keeps a cluster from the release that its owner wants.
+func (p *planner) held(c *Cluster) (no model.Reason) {
+	for i := 0; i < len(p.ledger.Refusals) && no.None(); i++ {
+		no = p.heldBy(&p.ledger.Refusals[i], c)
+	}
+	return no
+}
+
+// forgetRefusals drops those that have nothing left to hold. A release that has yet to settle may be one that they would.
+func (p *planner) forgetRefusals() {
+	if len(p.ledger.Refusals) == 0 || slices.ContainsFunc(p.Clusters, func(c *Cluster) bool { return c.superseded || !c.observed() }) {
+		return
+	}
+	p.ledger.Refusals = slices.DeleteFunc(p.ledger.Refusals, func(r model.Refusal) bool {
+		return (r.Mended || p.cluster(r.By) == nil) && !slices.ContainsFunc(p.Clusters, func(c *Cluster) bool { return !p.heldBy(&r, c).None() })
+	})
+}
+
+// badRelease is the gate that keeps a refused release from the rest of its own cluster.
+func (p *planner) badRelease(s *Set, _ []*model.Pod) model.Reason {
+	if s.cluster.is(model.StateRefused) {
+		return p.refusal(s.cluster)
+	}
+	return model.Reason{}
+}
+
+// heldRelease is the gate that keeps it from the others.
+func (p *planner) heldRelease(s *Set, _ []*model.Pod) model.Reason { return s.cluster.held }
+
+// refusal describes a cluster that has refused a release.
+func (p *planner) refusal(c *Cluster) model.Reason {
+	a, r := c.attempt(), p.ledger.Refusal(c.Key)
+	if own := c.course.Refused(); own != nil {
+		r = own
+	}
+	if r == nil || !a.Forward() && a.State == model.StateRefused {
+		return model.Because(model.CodeUndoFailed, "the last good release of cluster %s fails too, as it does when a Secret has changed in place", c.Name).With("%s", c.course.Notes[a.Failed])
+	}
+	if _, cannot := p.wayBack(c); r.Undo && a.State == model.StateRefused && cannot.Code == model.CodeUndoFailed {
+		return cannot.With("%s", r.Why)
+	}
+	reason := model.Because(model.CodeBadRelease, "release %s of cluster %s is bad: %s", r.Release.ID, c.Name, r.Why)
+	if !c.stays.None() {
+		return reason.With("%s", c.stays.Text)
+	}
+	return reason
+}
+
+func undone(c *Cluster) model.Reason {
+	why := ""
+	if r := c.course.Refused(); r != nil {
+		why = r.Why
+	}
+	return model.Because(model.CodeUndone, "cluster %s is back on its last good release, since %s was bad: %s", c.Name, c.attempt().Wanted.ID, why)
+}
+
+// unfit reports a cluster whose pods have failed a check, or run what it has refused.
+func (p *planner) unfit(c *Cluster) bool {
+	if c.is(model.StateRefused) && c.begun() {
+		return true
+	}
+	return slices.ContainsFunc(p.ledger.Refusals, func(r model.Refusal) bool {
+		return r.By == c.Key && !r.Mended && c.hasPod(func(s *Set, pod *model.Pod) bool {
+			// A fix may keep what the refused release had for one of the sets.
+			keeps := c.attempt().Forward() && c.begun() && !s.Outdated(pod)
+			return pod.Ready && !keeps && unproven(s, pod) && s.Runs(pod, r.Release.Sets[s.Name])
+		})
+	})
+}
+
+// contain takes the clusters that a refused release has reached out of the gateway, and tells of them.
+func (p *planner) contain() {
+	for _, c := range p.Clusters {
+		if p.unfit(c) || !c.held.None() && c.hasPod(unproven) && p.useless(c) {
+			c.stays = p.withdraw(c)
+		}
+		if c.superseded || !c.observed() {
+			continue
+		}
+		if c.is(model.StateRefused) {
+			p.warn(c.lastSet(), p.refusal(c))
+		}
+		if i := slices.IndexFunc(c.Sets, func(s *Set) bool { return s.Givable(s.good()).Revision != s.good().Revision }); i >= 0 && !c.held.None() {
+			p.warn(c.Sets[i].Set, model.Because(model.CodeBadTemplate, "cluster %s is held by a bad release, but a pod that a scale-up or an eviction makes there gets the new template", c.Name))
+		}
+	}
+}
+
+// withdraw says why such a cluster is not on its way out of the gateway.
+func (p *planner) withdraw(c *Cluster) model.Reason {
+	if !p.snap.Contacts(c.Cluster) || p.phase(c).is(hasTurn) {
+		return model.Reason{}
+	}
+	// Two that left at once could each count on the other.
+	//guard:leave-one-at-a-time
+	if i := slices.IndexFunc(p.ledger.Turns, func(t model.Turn) bool { return t.Step == model.StepLeave && !t.Parked }); i >= 0 {
+		return model.Because(model.CodeQueued, "it leaves the gateway after cluster %s", p.ledger.Turns[i].Cluster.Name)
+	}
+	t, no := p.trino.Withdraw(p.fleet, c.Cluster)
+	if no.None() && len(t.Backends) > 0 {
+		p.ledger.Turns = append(p.ledger.Turns, t)
+	}
+	return no
+}
+
+// proof adds to a turn's work what its cluster's release must still show before it rejoins.
+func (p *planner) proof(c *Cluster, work turn.Work) turn.Work {
+	switch work.Waived = c.course.Waived(); {
+	case p.unfit(c) && p.phase(c).is(goingBack):
+		work.Unproven = p.refusal(c)
+	case p.unfit(c):
+		work.Refused = p.refusal(c)
+	case c.superseded:
+		work.Unproven = c.unsettled
+	case c.is(model.StateChecking), c.is(model.StateRolling) && c.begun() && !c.pods.Due:
+		work.Unproven = c.checking.Or(judging(c))
+	}
+	return work
+}

@@ -1,0 +1,99 @@
+package release
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// maxChanges bounds what one release adds to the ledger.
+const maxChanges = 16
+
+// The changes that are not among a template's fields.
+const (
+	imageChange  = "image "
+	configChange = "ConfigMaps="
+	// RestartChange is a `trino-rollout restart`.
+	RestartChange = "restart"
+	// templateChange stands for one that cannot be named.
+	templateChange = "template="
+	removed        = "=removed"
+)
+
+// Image returns the change that brings an image.
+func Image(image string) string { return imageChange + image }
+
+// IsImage reports a change that Image has made.
+func IsImage(change string) bool { return strings.HasPrefix(change, imageChange) }
+
+// Name returns what people call a change, such as "env JAVA_OPTS".
+func Name(change string) string {
+	name, _, _ := strings.Cut(change, "=")
+	return name
+}
+
+// Shared names something that both lists change. The values may differ, as a checksum of each cluster's own config does.
+func Shared(some, others []string) string {
+	for _, change := range some {
+		if name := Name(change); slices.ContainsFunc(others, func(other string) bool { return Name(other) == name }) {
+			return name
+		}
+	}
+	return ""
+}
+
+// Wanted returns the release that a cluster's owner wants, with how it differs from the good one, the images first.
+func Wanted(cluster *model.Cluster, good model.Release) model.Release {
+	wanted := model.Release{ID: cluster.ReleaseID(), Sets: make(map[string]model.Version, len(cluster.Sets))}
+	var images, others []string
+	for _, set := range cluster.Sets {
+		now, before := set.Wanted(), good.Sets[set.Name]
+		if wanted.Sets[set.Name] = now; now.Restart > before.Restart {
+			others = append(others, RestartChange)
+		}
+		if now.Config != before.Config {
+			others = append(others, configChange+now.Config)
+		}
+		if now.Revision != before.Revision {
+			newImages, fields := difference(set, before.Revision)
+			images, others = append(images, newImages...), append(others, fields...)
+		}
+	}
+	slices.Sort(images)
+	slices.Sort(others)
+	all := slices.Compact(append(images, others...))
+	wanted.Changes = all[:min(len(all), maxChanges)]
+	return wanted
+}
+
+// Unnamed reports a release with a change that may yet be named, once the earlier template has been read.
+func Unnamed(r model.Release) bool { return Shared(r.Changes, []string{templateChange}) != "" }
+
+// difference compares templates. Pods differ from theirs by all that admission adds, so they show only the images.
+func difference(set *model.Set, revision string) (images, fields []string) {
+	old, known := set.TemplateOf(revision)
+	if i := slices.IndexFunc(set.Slots, func(pod *model.Pod) bool { return pod != nil && pod.Revision == revision }); !known && i >= 0 {
+		old.Images = set.Slots[i].Images
+	}
+	for _, image := range set.Template.Images {
+		if !slices.Contains(old.Images, image) && old.Images != nil {
+			images = append(images, Image(image))
+		}
+	}
+	for _, field := range set.Template.Fields {
+		if known && !slices.Contains(old.Fields, field) {
+			fields = append(fields, field)
+		}
+	}
+	for _, field := range old.Fields {
+		//guard:removal-is-a-change
+		if !slices.Contains(set.Template.Fields, field) && Shared([]string{field}, fields) == "" {
+			fields = append(fields, Name(field)+removed)
+		}
+	}
+	if len(images)+len(fields) == 0 {
+		fields = append(fields, templateChange+set.Revision)
+	}
+	return images, fields
+}

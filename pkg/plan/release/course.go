@@ -1,0 +1,177 @@
+package release
+
+import (
+	"maps"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// Course changes one cluster's state, and the refusals that follow from it.
+type Course struct {
+	*model.ClusterState
+	Ledger *model.Ledger
+	Now    time.Time
+	// Undoes is the setting that has a refused cluster go back.
+	Undoes bool
+}
+
+func (c Course) enter(state model.State) {
+	a := &c.Attempt
+	a.State, a.Since, a.Until, a.Failed = state, c.Now, time.Time{}, ""
+}
+
+// Follow starts an attempt at what the owner has settled on. stalled is about the attempt that it replaces.
+func (c Course) Follow(wanted model.Release, stalled bool) {
+	old := c.Attempt
+	c.Attempt, c.Notes = model.Attempt{Wanted: wanted, Arrived: c.Now}, nil
+	if !old.Begun.IsZero() || c.Ledger.Refusal(c.Cluster) != nil {
+		// Its queries no longer show how it fared on a good release.
+		c.Attempt.Baseline = model.Baseline{Sample: old.Baseline.Sample, Queries: old.Baseline.Queries}
+	}
+	if len(wanted.Changes) == 0 {
+		c.Attempt.Purpose, c.Pins = model.PurposeUndo, nil
+		c.enter(model.StateRolling)
+		return
+	}
+	if c.resume(); stalled || old.Purpose == model.PurposeFix {
+		c.Attempt.Purpose = model.PurposeFix
+	}
+}
+
+// resume aims at what the owner wants again. That stays refused if it has been.
+func (c Course) resume() {
+	a := &c.Attempt
+	a.Purpose, a.Back, a.Begun, a.Baseline.Passed = model.PurposeChange, nil, time.Time{}, false
+	if c.enter(model.StateWaiting); c.Ledger.Refusal(c.Cluster) != nil {
+		a.Purpose = model.PurposeFix
+	}
+	//guard:known-bad-release
+	if refusal := c.Refused(); refusal != nil && !refusal.Doubted {
+		a.State, a.Failed = model.StateRefused, refusal.Check
+	}
+}
+
+// Go lets a waiting release set out. From then on the gates that pace releases no longer stop it.
+func (c Course) Go() {
+	if c.Attempt.State == model.StateWaiting {
+		c.enter(model.StateRolling)
+	}
+}
+
+// Begin has a set's new pods get the attempt's target.
+func (c Course) Begin(set string, target model.Version, inTurn bool) {
+	a := &c.Attempt
+	if a.State == model.StateGood {
+		return
+	}
+	if pin, _ := c.Pin(set); pin != target {
+		c.Pins = with(c.Pins, set, target)
+	}
+	if a.Begun.IsZero() {
+		a.Begun = c.Now
+	}
+	switch {
+	//guard:first-wave
+	case a.State == model.StateWaiting && a.Baseline.Passed && !inTurn:
+		c.enter(model.StateFirstWave)
+	case a.State == model.StateWaiting || inTurn && a.State != model.StateRolling:
+		c.enter(model.StateRolling)
+	}
+}
+
+// Move makes the step that Next has returned.
+func (c Course) Move(to model.State, checks Checks, found Result) {
+	switch a := &c.Attempt; {
+	case to == model.StateRefused:
+		c.refuse(found.Check, found.Why)
+	case to == model.StateGood:
+		c.end(checks)
+	case a.State == model.StateGood:
+		c.Follow(model.Release{ID: c.Good.ID, Sets: c.Good.Sets}, false)
+	case a.State == model.StateRefused:
+		// What the check lacked was outside the cluster.
+		if c.Note(a.Failed, ""); a.Forward() {
+			c.dropRefusals(func(r model.Refusal) bool { return r.Release.ID == a.Wanted.ID })
+		}
+		c.enter(to)
+	default:
+		if c.enter(to); to == model.StateChecking && a.Begun.IsZero() {
+			a.Begun = c.Now // It has reached every pod by somebody else's doing.
+		}
+	}
+}
+
+// end is for an attempt that has passed all that it had to.
+func (c Course) end(checks Checks) {
+	a, refusal := c.Attempt, c.Refused()
+	c.Pins = nil
+	switch {
+	case a.Forward():
+		c.Before, c.Good, c.Tried, c.Since, c.Basis = c.Good, a.Wanted, a.Begun, c.Now, model.BasisStarted
+		if c.Accepted == a.Wanted.ID {
+			c.Basis = model.BasisPromoted
+		} else if checks.Probe {
+			c.Basis = model.BasisChecked
+		}
+		c.Before.Changes, c.Attempt = nil, model.Attempt{}
+		c.mend(a.Wanted)
+	case len(a.Wanted.Changes) == 0:
+		c.Good.ID, c.Attempt = a.Wanted.ID, model.Attempt{}
+		c.mend(a.Wanted)
+	case refusal != nil && !refusal.Doubted:
+		c.enter(model.StateUndone)
+		c.Attempt.Begun = time.Time{}
+	default:
+		c.resume()
+	}
+}
+
+// WayBack returns an earlier release as far as new pods can be given it, and whether that differs from what the owner
+// wants. Unless it is whole, it would be a mixture of templates that nobody has checked.
+func WayBack(cluster *model.Cluster, earlier model.Release) (back map[string]model.Version, whole, differs bool) {
+	back = make(map[string]model.Version, len(cluster.Sets))
+	for _, set := range cluster.Sets {
+		version, known := earlier.Sets[set.Name]
+		if !known {
+			version = set.Wanted()
+		}
+		if back[set.Name] = set.Givable(version); back[set.Name].Revision != version.Revision {
+			return nil, false, false
+		}
+		differs = differs || !back[set.Name].Alike(set.Wanted())
+	}
+	return back, true, differs
+}
+
+// GoBack aims at the good release, as far as that can be given, until it runs on every pod.
+func (c Course) GoBack(to map[string]model.Version) {
+	c.Attempt.Purpose, c.Attempt.Back, c.Attempt.Begun = model.PurposeUndo, to, time.Time{}
+	c.enter(model.StateRolling)
+}
+
+// GiveUp ends an undo whose pods do not get the good release.
+func (c Course) GiveUp(retry time.Time) {
+	if refusal := c.Refused(); refusal != nil {
+		refusal.Doubted = false
+	}
+	c.resume()
+	c.Attempt.Retry = retry
+}
+
+// Note keeps what a check has found. An empty text drops it.
+func (c Course) Note(check model.Check, text string) {
+	if c.Notes[check] != text {
+		if c.Notes = with(c.Notes, check, text); text == "" {
+			delete(c.Notes, check)
+		}
+	}
+}
+
+// with returns a copy that has one more entry, since the snapshot shares the original.
+func with[K comparable, V any](original map[K]V, key K, value V) map[K]V {
+	next := make(map[K]V, len(original)+1)
+	maps.Copy(next, original)
+	next[key] = value
+	return next
+}

@@ -1,0 +1,103 @@
+package release
+
+import (
+	"slices"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// maxRefusals bounds what one cluster's bad fixes add to the ledger.
+const maxRefusals = 8
+
+// Refused returns the cluster's own refusal of its latest release, or nil.
+func (c Course) Refused() *model.Refusal {
+	for i, r := range c.Ledger.Refusals {
+		if r.By == c.Cluster && !r.Mended && r.Release.ID == c.Attempt.Wanted.ID {
+			return &c.Ledger.Refusals[i]
+		}
+	}
+	return nil
+}
+
+func (c Course) refuse(check model.Check, why string) {
+	a := &c.Attempt
+	c.enter(model.StateRefused)
+	a.Failed = check
+	c.Note(check, why)
+	// The good release is never refused: it is all that there is to go back to.
+	if !a.Forward() {
+		c.Doubt()
+		return
+	}
+	refusal := model.Refusal{By: c.Cluster, Release: a.Wanted, Since: c.Now, Check: check, Why: why, Undo: c.Undoes, Waiting: map[model.Key]string{}}
+	for i := range c.Ledger.Clusters {
+		other := &c.Ledger.Clusters[i].Attempt
+		waits := other != a && len(other.Wanted.Changes) > 0 && other.State != model.StateUnchecked
+		// Pods that do not start may be their cluster's own trouble, which must not block the queue.
+		if waits && (check != model.CheckStart || Shared(a.Wanted.Changes, other.Wanted.Changes) != "") {
+			refusal.Waiting[c.Ledger.Clusters[i].Cluster] = other.Wanted.ID
+		}
+	}
+	// The first is the one that the others are most likely to have waiting.
+	own := 0
+	c.dropRefusals(func(r model.Refusal) bool { own++; return r.Release.ID == a.Wanted.ID || own >= maxRefusals })
+	c.Ledger.Refusals = append(c.Ledger.Refusals, refusal)
+}
+
+// Doubt notes that the good release does not work on the cluster either. Its refusal may then be for the same trouble.
+func (c Course) Doubt() {
+	if r := c.Refused(); r != nil && (r.Check == model.CheckStart || r.Check == model.CheckProbe) {
+		r.Doubted = true
+	}
+}
+
+// dropRefusals is for the cluster's own.
+func (c Course) dropRefusals(picks func(model.Refusal) bool) {
+	c.Ledger.Refusals = slices.DeleteFunc(c.Ledger.Refusals, func(r model.Refusal) bool { return r.By == c.Cluster && picks(r) })
+}
+
+// mend leaves of the cluster's refusals what its new good release has dropped. The others must not be sent into what it fled from.
+func (c Course) mend(good model.Release) {
+	c.dropRefusals(func(r model.Refusal) bool { return r.Release.ID == good.ID })
+	for i, r := range c.Ledger.Refusals {
+		if r.By != c.Cluster || r.Mended {
+			continue
+		}
+		r.Release.Changes = slices.DeleteFunc(slices.Clone(r.Release.Changes), func(change string) bool { return slices.Contains(good.Changes, change) })
+		reverted := slices.DeleteFunc(slices.Clone(r.Release.Changes), func(change string) bool { return Shared([]string{change}, good.Changes) != "" })
+		waiting := map[model.Key]string{}
+		for key, release := range r.Waiting {
+			//guard:revert-spreads-nothing
+			if other := c.Ledger.Cluster(key); other != nil && Shared(reverted, other.Attempt.Wanted.Changes) != "" {
+				waiting[key] = release
+			}
+		}
+		r.Mended, r.Waiting, r.Release.Sets = true, waiting, nil
+		c.Ledger.Refusals[i] = r
+	}
+}
+
+// Holds says why a refusal keeps a cluster from the release that its owner wants. With isolated, only its images do.
+func Holds(r *model.Refusal, state *model.ClusterState, isolated bool) model.Reason {
+	wanted := state.Attempt.Wanted
+	if len(wanted.Changes) == 0 || r.By == state.Cluster && !r.Mended || isolated && r.Mended {
+		return model.Reason{}
+	}
+	held := func() model.Reason {
+		return model.Because(model.CodeHeld, "cluster %s is held, since release %s of cluster %s was bad", state.Cluster.Name, r.Release.ID, r.By.Name)
+	}
+	// A fix may have to keep a part of what was refused.
+	if state.Attempt.Purpose != model.PurposeFix || r.Mended || slices.Equal(r.Release.Changes, wanted.Changes) {
+		for _, change := range r.Release.Changes {
+			//guard:same-change-is-held
+			if slices.Contains(wanted.Changes, change) && (!isolated || IsImage(change)) {
+				return held().With("it has the same change: %s", Name(change))
+			}
+		}
+	}
+	//guard:waiting-change-is-held
+	if r.Waiting[state.Cluster] == wanted.ID && !isolated {
+		return held().With("it had a change waiting then")
+	}
+	return model.Reason{}
+}

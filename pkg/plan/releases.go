@@ -1,0 +1,205 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
+)
+
+// This file runs each cluster's state machine. census.go and checks.go give it its inputs, undo.go goes back, and
+// arbiter.go says whose go it is.
+
+// standingOfRelease is what one plan knows of a cluster's release.
+type standingOfRelease struct {
+	// course points into the ledger. Until the cluster has been seen at rest, its state is one that is not stored.
+	course release.Course
+	pods   release.Census
+	// superseded means that the pods are not being compared with the stored attempt's target: the owner has changed
+	// something that has yet to settle, or this plan has changed the target.
+	superseded bool
+	// checking is what its check waits for, and held why a refusal keeps it from its release.
+	checking, held model.Reason
+	// stays is why a cluster with a bad release is still in the gateway.
+	stays model.Reason
+}
+
+func (c *Cluster) attempt() *model.Attempt { return &c.course.Attempt }
+
+func (c *Cluster) is(state model.State) bool { return c.attempt().State == state }
+
+// begun reports an attempt that has touched the cluster.
+func (c *Cluster) begun() bool { return !c.attempt().Begun.IsZero() }
+
+func (c *Cluster) observed() bool {
+	return !slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Observed() })
+}
+
+// loadStates leaves the ledger a state for each cluster that has or can have one, and for no other.
+func (p *planner) loadStates() {
+	states := make([]model.ClusterState, 0, len(p.Clusters))
+	for _, c := range p.Clusters {
+		c.course = release.Course{Ledger: p.ledger, Now: p.snap.Now, Undoes: p.undoes(c)}
+		if old := p.ledger.Cluster(c.Key); old != nil {
+			states = append(states, *old)
+		} else if c.observed() && p.snap.Unknown.None() {
+			states = append(states, model.ClusterState{Cluster: c.Key})
+		} else {
+			c.course.ClusterState = &model.ClusterState{Cluster: c.Key}
+			continue
+		}
+		c.course.ClusterState = &states[len(states)-1]
+	}
+	if p.snap.Unknown.None() {
+		p.ledger.Clusters = states
+	}
+}
+
+func (p *planner) trackReleases() {
+	for _, c := range p.Clusters {
+		p.follow(c)
+	}
+	for _, c := range p.Clusters {
+		if c.pods = p.census(c); c.observed() && !c.superseded {
+			p.judge(c)
+		}
+	}
+	for _, c := range p.Clusters {
+		c.held = p.held(c)
+	}
+	p.forgetRefusals()
+}
+
+// follow brings a cluster's state up to what its owner has settled on.
+func (p *planner) follow(c *Cluster) {
+	if !c.observed() {
+		return
+	}
+	first := len(c.course.Good.Sets) == 0
+	p.enlist(c)
+	switch a := c.attempt(); {
+	case first && a.UnderWay():
+		// A daemon that kept no releases began it.
+		a.Wanted = release.Wanted(c.Cluster, c.course.Good)
+		c.course.Pins = a.Wanted.Sets
+	case !c.wantsMore():
+		if a.State == model.StateWaiting && release.Unnamed(a.Wanted) {
+			a.Wanted.Changes = release.Wanted(c.Cluster, c.course.Good).Changes
+		}
+	case first || c.unsettled.None():
+		c.course.Follow(release.Wanted(c.Cluster, c.course.Good), p.stalledInAttempt(c))
+	default:
+		c.superseded = true
+	}
+	p.noteRetarget(c)
+}
+
+// wantsMore reports that the owner wants something which the cluster's state does not have yet.
+func (c *Cluster) wantsMore() bool {
+	latest := c.course.Latest().Sets
+	return slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Wanted().Adds(latest[s.Name]) })
+}
+
+// enlist takes what a set runs at first sight for good, and forgets the sets that have gone.
+func (p *planner) enlist(c *Cluster) {
+	good := &c.course.Good
+	if len(good.Sets) == len(c.Sets) && !slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.good() == model.Version{} }) {
+		return
+	}
+	if len(good.Sets) == 0 {
+		c.course.Basis, c.course.Since = model.BasisFound, p.snap.Now
+	}
+	sets := make(map[string]model.Version, len(c.Sets))
+	for _, s := range c.Sets {
+		if sets[s.Name] = s.good(); s.good() == (model.Version{}) {
+			sets[s.Name] = s.Running()
+		}
+	}
+	good.Sets = sets
+	if a := c.attempt(); c.is(model.StateGood) && !c.wantsMore() {
+		good.ID = c.ReleaseID()
+	} else if a.Wanted.Sets != nil {
+		// A set that joins with nothing to restart leaves the attempt as it is.
+		wanted := maps.Clone(sets)
+		maps.Copy(wanted, a.Wanted.Sets)
+		a.Wanted.Sets = wanted
+	}
+}
+
+func (s *Set) good() model.Version { return s.cluster.course.Good.Sets[s.Name] }
+
+// noteRetarget leaves a cluster to the next plan once its target is no longer the one that its pods were compared with.
+func (p *planner) noteRetarget(c *Cluster) {
+	if slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Target != c.attempt().TargetOf(s.Set) }) {
+		c.superseded, c.unsettled = true, model.Because(model.CodeSettling, "cluster %s is changing course", c.Name)
+	}
+}
+
+// judge moves a cluster's attempt on, as far as its pods and its checks allow.
+func (p *planner) judge(c *Cluster) {
+	passes := c.course.Obey(c.Ruling)
+	for p.noteRetarget(c); !c.superseded; p.noteRetarget(c) {
+		found := release.Result{Outcome: release.Passed}
+		if passes {
+			c.course.Note(model.CheckCanary, "ended by `trino-rollout promote`")
+		} else {
+			found = p.test(c)
+		}
+		c.checking = found.Waiting
+		from, checks := *c.attempt(), p.checks(c)
+		to := release.Next(&from, checks, c.pods, found.Outcome)
+		//guard:state-needs-a-live-list
+		if to == from.State || !passes && !p.listed(c) {
+			return
+		}
+		if from.State == model.StateGood && c.asksRestart() {
+			// A restart's labels follow its annotation.
+			c.course.Follow(model.Release{ID: c.course.Good.ID, Sets: c.course.Good.Sets, Changes: []string{release.RestartChange}}, false)
+		} else {
+			c.course.Move(to, checks, found)
+		}
+		if c.is(model.StateGood) && from.Forward() {
+			p.ledger.Soak = model.Soak{Cluster: c.Key}
+		}
+		if c.checking, c.pods, passes = (model.Reason{}), p.census(c), false; to == model.StateRefused {
+			return
+		}
+	}
+}
+
+func (c *Cluster) asksRestart() bool {
+	return slices.ContainsFunc(c.Sets, func(s *Set) bool {
+		return slices.ContainsFunc(s.due, func(pod *model.Pod) bool { return s.ToRestart[pod.UID] })
+	})
+}
+
+// listed has all of a cluster's pods read live, and reports whether they were. A lagging cache can hide any of them.
+func (p *planner) listed(c *Cluster) bool {
+	all := true
+	for _, s := range c.Sets {
+		all = p.fresh(s.Key) && all
+	}
+	return all
+}
+
+// releaseReason says what keeps a cluster from being done besides its pods, and whether that comes before all else.
+func (p *planner) releaseReason(c *Cluster) (_ model.Reason, leads bool) {
+	switch a := c.attempt(); {
+	case c.superseded || !c.observed() && !a.Open():
+		return c.unsettled, false
+	case a.State == model.StateRefused:
+		return p.refusal(c), true
+	case a.State == model.StateUndone:
+		return undone(c), true
+	case !c.checking.None():
+		return c.checking, !p.phase(c).is(hasTurn | setAside)
+	case a.Open():
+		return judging(c), false
+	}
+	return model.Reason{}, false
+}
+
+func judging(c *Cluster) model.Reason {
+	return model.Because(model.CodeJudging, "checking the release of cluster %s", c.Name)
+}

@@ -1,0 +1,80 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
+)
+
+// starts is the check that every cluster has: in each set that a release changes, some pod must get going on it.
+// While one does, the others' trouble is their own.
+func (p *planner) starts(c *Cluster) release.Result {
+	if !c.begun() || c.course.Waived() {
+		return release.Result{}
+	}
+	for _, s := range c.Sets {
+		if s.witness != nil {
+			continue
+		}
+		for _, pod := range s.Slots {
+			if why := p.neverStarts(s, pod); why != "" {
+				return failed(model.CheckStart, why)
+			}
+		}
+	}
+	return release.Result{}
+}
+
+// neverStarts says how a pod of the target has failed, once that has lasted.
+func (p *planner) neverStarts(s *Set, pod *model.Pod) string {
+	//guard:unschedulable-is-no-verdict
+	if pod == nil || pod.Terminating || s.Outdated(pod) || pod.Unschedulable {
+		return ""
+	}
+	c, deadline := s.cluster, p.snap.RulesOf(s.cluster.Key).ProgressDeadline
+	if pod.Ready {
+		// A new coordinator may be what turns unchanged workers away.
+		ours := s.changes() || c.pods.Workers.Target == 0
+		if ours && p.uncounted(s, pod) && p.timers.Lasted(timer.NeverCounted.Of(pod.UID), deadline) {
+			return fmt.Sprintf("worker %s is Ready, but its coordinator has not counted it within %s", pod.Name, deadline)
+		}
+		return ""
+	}
+	goodFailsToo := slices.ContainsFunc(s.Slots, func(other *model.Pod) bool {
+		return s.Outdated(other) && s.Runs(other, s.good()) && other.Failure != ""
+	})
+	if !s.changes() || goodFailsToo || slices.ContainsFunc(s.Slots, func(other *model.Pod) bool {
+		return other != nil && other.Ready && !other.Terminating && !s.Outdated(other)
+	}) {
+		return ""
+	}
+	since := p.timers.Since(timer.NotStarted.Of(pod.UID))
+	// Its hold ends once it has been up, so a pod that only loses its node later is not blamed.
+	hold := p.ledger.Hold(s.Pod(pod.Ordinal))
+	switch {
+	case pod.Failure != "" && p.timers.Reached(since.Add(p.snap.Config.RepairAfter)):
+		return fmt.Sprintf("pod %s does not start: %s", pod.Name, pod.Failure)
+	case hold != nil && renews(hold) && p.timers.Reached(since.Add(deadline)):
+		return fmt.Sprintf("pod %s has not turned Ready within %s", pod.Name, deadline)
+	}
+	return ""
+}
+
+// startsAgain passes once the release has pods, and they are at work after all.
+func (p *planner) startsAgain(c *Cluster) release.Result {
+	shown := false
+	for _, s := range c.Sets {
+		has := slices.ContainsFunc(s.Slots, func(pod *model.Pod) bool { return pod != nil && !s.Outdated(pod) })
+		if has && s.witness == nil {
+			return release.Result{}
+		}
+		shown = shown || has && (s.changes() || !c.attempt().Forward())
+	}
+	if !shown || p.podsDown(c) || p.snap.Contacts(c.Cluster) && !p.trino.Unlisted(c.Cluster).None() {
+		return release.Result{}
+	}
+	return release.Result{Outcome: release.Passed}
+}
