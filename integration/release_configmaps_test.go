@@ -13,7 +13,6 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/development/harness"
 	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
-	"github.com/trino-rollout/trino-rollout/development/standin/coordinator"
 	"github.com/trino-rollout/trino-rollout/development/standin/site"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -126,13 +125,12 @@ func TestAPodThatStartsEarlyKeepsTheOldConfigMap(t *testing.T) {
 	})
 }
 
-func TestAnUndoWithoutItsReplicaSetSaysSoAndRestartsNothing(t *testing.T) {
+func TestAnUndoByHandNeedsNoOldReplicaSet(t *testing.T) {
 	t.Parallel()
 	env, d := keptAndPaused(t, 1)
 	writeCatalogs(env, "second")
-	env.Change("a-worker", fleet.Image("trino:new"))
+	env.Change("a-worker", fleet.Image(fleet.NewImage))
 	statusReaches(env, d, model.CodePaused)
-	statusStart(env, "status").exits(0, "changed ConfigMap catalogs")
 	statusStart(env, "resume", "a").exits(0)
 	statusStart(env, "wait").exits(0)
 
@@ -140,49 +138,35 @@ func TestAnUndoWithoutItsReplicaSetSaysSoAndRestartsNothing(t *testing.T) {
 	_, err := env.Kubectl("delete", "replicasets", "--field-selector=metadata.name!="+live)
 	env.Must(err)
 	statusStart(env, "undo", "a").exits(0)
-	statusReaches(env, d, model.CodeUndoFailed)
-	// Whatever the undo had begun would come before the fix, and cost one more restart.
-	writeCatalogs(env, "third")
-	waitCatalogs(env, "a-worker", "third")
-	statusStart(env, "wait").exits(0)
+	statusReaches(env, d, model.CodeUndone)
+	env.WaitImages("a-worker", fleet.OldImage)
+	waitCatalogs(env, "a-worker", "first")
 	env.WantSetOrder("a-worker", "a-worker")
 }
 
-func TestByDefaultARefusedCatalogReachesNoPodOfAHeldCluster(t *testing.T) {
-	t.Parallel()
-	for name, checksum := range map[string]string{"with a checksum": "broken", "without one": ""} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := site.New(harness.New(t), site.Options{})
-			writeCatalogs(s.Env, "first")
-			writeConfigMap(s.Env, "rules", "rules.json", "all may read")
-			s.CreateServing(fleet.Clusters([]string{"a", "b"}, 1, fleet.AsDeployment, mountCatalogs, mountConfigMap("rules"))...)
-			_, d := s.GuardDeployments(s.Config(site.Settings{}))
-			statusStart(s.Env, "wait").exits(0)
-			writeConfigMap(s.Env, "rules", "rules.json", "none may read")
-			statusStart(s.Env, "wait").exits(0)
-			s.WantStill()
+func TestByDefaultAccessRulesStayLiveBesideAKeptCatalog(t *testing.T) {
+	releaseEachKind(t, func(t *testing.T, s *releaseScene) {
+		s.create(1, "a")
+		s.guard(site.Settings{})
+		writeConfigMap(s.Env, "rules", "rules.json", "none may read")
+		statusStart(s.Env, "wait").exits(0)
+		s.WantStill()
 
-			endQuery := s.BeginQuery("a")
-			writeCatalogs(s.Env, "broken")
-			s.ChangeClusters(fleet.PodAnnotation("checksum/catalog-config", checksum), "a", "b")
-			s.WaitStep("a", model.StepDrain)
-			s.Script("a", func(script *coordinator.Script) { script.ProbeError = "catalog hive is broken" })
-			endQuery()
-			s.WaitStep("a", model.StepVerify)
-			statusStart(s.Env, "abort", "a").exits(0)
-			d.WaitLog("code=held")
-
-			deploymentMustScale(s.Env, "b-worker", 2)
-			waitCatalogs(s.Env, "b-worker", "first", "original")
-			for _, pod := range s.PodsOf("b-worker") {
-				if got := pod.Spec.Volumes[1].ConfigMap.Name; got != "rules" {
-					t.Errorf("%s has its rules from %s, where a revoked grant would not arrive", pod.Name, got)
-				}
+		statusStart(s.Env, "pause", "a").exits(0)
+		writeCatalogs(s.Env, "connector.name=iceberg")
+		s.waitCode("a", model.CodePaused)
+		s.good = s.goodBut("all may read", "none may read")
+		kept := s.Keep("a", s.good)
+		s.Change("a-worker", fleet.Replicas(2))
+		s.WaitFor("a second worker", func() bool { return len(s.pods("a", fleet.Worker)) == 2 })
+		s.Throughout(kept)
+		for _, name := range s.pods("a", fleet.Worker) {
+			if got := s.Pod(name).Spec.Volumes[1].ConfigMap.Name; got != "rules" {
+				t.Errorf("%s has its rules from %s, where a revoked grant would not arrive", name, got)
 			}
-			if warnings := d.Lines("code=config-"); len(warnings) > 0 {
-				t.Errorf("the daemon warns %q", warnings)
-			}
-		})
-	}
+		}
+		if warnings := s.d.Lines("code=config-"); len(warnings) > 0 {
+			t.Errorf("the daemon warns %q", warnings)
+		}
+	})
 }

@@ -53,13 +53,15 @@ func releaseNewScene(t *testing.T, deployments bool) *releaseScene {
 
 func releaseFirst(set *appsv1.StatefulSet) {
 	set.Spec.Template = fleet.Set(set.Spec.Selector.MatchLabels[fleet.ClusterLabel], set.Spec.Selector.MatchLabels[fleet.RoleLabel], 0,
-		fleet.Variable("HEAP", "8g"), fleet.Variable("SECRET", "shared"), mountCatalogs, fleet.Only(fleet.Coordinator, mountConfigMap("coordinator")),
+		fleet.Variable("HEAP", "8g"), fleet.Variable("SECRET", "shared"), mountCatalogs, mountConfigMap("rules"),
+		fleet.Only(fleet.Coordinator, mountConfigMap("coordinator")),
 	).Spec.Template
 }
 
 func (s *releaseScene) create(workers int, clusters ...string) {
 	s.T.Helper()
 	writeCatalogs(s.Env, releaseCatalog)
+	writeConfigMap(s.Env, "rules", "rules.json", "all may read")
 	writeConfigMap(s.Env, "coordinator", "config.properties", "internal-communication.shared-secret=${ENV:SECRET}")
 	opts := []fleet.Option{releaseFirst}
 	if s.deployments {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/trino-rollout/trino-rollout/development/harness"
 	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 	"github.com/trino-rollout/trino-rollout/development/standin/site"
@@ -31,7 +33,7 @@ func TestReleaseThatFailsItsRehearsalIsUndoneAndFailsNoQuery(t *testing.T) {
 	s := site.New(harness.New(t), site.Options{})
 	// One cluster has both kinds of set, which go back in different ways.
 	s.CreateServing(slices.Concat(fleet.Cluster("a", 1, fleet.Only(fleet.Worker, fleet.AsDeployment)), fleet.Cluster("b", 1))...)
-	_, d := s.GuardDeployments(s.Config(site.Settings{Group: "onBadRelease: undo", Trino: "rehearse: {asOwner: true}"}))
+	_, d := s.GuardDeployments(s.Config(site.Settings{Trino: "rehearse: {asOwner: true}"}))
 	users := releaseLoad(s, []string{"a", "b"}, releaseLight, releaseOrders)
 	s.ChangeClusters(fleet.Image("trino:nocatalog"), "a", "b")
 
@@ -39,8 +41,10 @@ func TestReleaseThatFailsItsRehearsalIsUndoneAndFailsNoQuery(t *testing.T) {
 	releaseVerdict(d, "a", model.VerdictUndone)
 	s.WaitRouted("a")
 	s.WaitImages("a-worker", fleet.OldImage)
-	if image := s.Deployment("a-worker").Spec.Template.Spec.Containers[0].Image; image != "trino:nocatalog" {
-		t.Errorf("the undo wrote %s into the Deployment", image)
+	for _, template := range []corev1.PodTemplateSpec{s.Deployment("a-worker").Spec.Template, s.Set("a-coordinator").Spec.Template} {
+		if image := template.Spec.Containers[0].Image; image != "trino:nocatalog" {
+			t.Errorf("the undo wrote %s into its owner's template", image)
+		}
 	}
 	t.Log(statusSays(s.Env, "status", "release undone", "cluster b is held"))
 	statusStart(s.Env, "wait").exits(3, "back on its last good release", "CATALOG_NOT_FOUND")
@@ -61,7 +65,7 @@ func TestReleaseThatFailsItsCanaryLeavesAndOutlastsItsLeader(t *testing.T) {
 	t.Parallel()
 	s := site.New(harness.New(t), site.Options{})
 	s.CreateClusters(1, "a", "b")
-	config := s.Config(site.Settings{Trino: "rehearse: {}, canary: {for: 1h}"})
+	config := s.Config(site.Settings{Group: "onBadRelease: hold", Trino: "rehearse: {}, canary: {for: 1h}"})
 	d := s.StartDaemon(config)
 	releaseLoad(s, []string{"a", "b"}, releaseLight, releaseBroken, releaseHeavy)
 	s.ChangeClusters(fleet.Image("trino:nomemory"), "a", "b")
@@ -113,24 +117,28 @@ func TestReleaseIsJudgedByARealPrometheus(t *testing.T) {
 	statusStart(s.Env, "undo", "b").exits(1, "no earlier template")
 }
 
-func TestReleaseIsAbortedAndUndoneByHand(t *testing.T) {
+func TestWithoutTheWebhookAnAbortedStatefulSetSaysThatItCannotGoBack(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
-	env.Params.Undo = true
-	env.CreateClusters(1, "a")
+	env.CreateClusters(2, "a")
 	d := env.StartDaemon(harness.Quick)
+	statusStart(env, "wait").exits(0)
 	env.Change("a-worker", fleet.Image(fleet.BrokenImage))
-	env.WaitDeleted("a-worker-0")
-	statusSays(env, "status", "a-worker-0")
+	env.WaitDeleted("a-worker-1")
+	statusSays(env, "status", "a-worker-1")
 
 	statusStart(env, "abort", "a").exits(0, "aborted")
 	statusStart(env, "wait").exits(3, "trino-rollout abort")
-	statusStart(env, "undo", "a").exits(0, "to be undone")
-	env.WaitFor("the old template", func() bool { return env.Set("a-worker").Spec.Template.Spec.Containers[0].Image == fleet.OldImage })
-	env.DeletePod("a-worker-0") // Sooner than repairAfter.
-	releaseVerdict(d, "a", model.VerdictUndone)
+	statusSays(env, "status", "webhook")
+	env.WantStill("a-worker-1")
+	if set := env.Set("a-worker"); set.Spec.Template.Spec.Containers[0].Image != fleet.BrokenImage {
+		t.Errorf("the daemon has written the template of %+v", set)
+	}
 
-	env.Change("a-worker", fleet.Image(fleet.BrokenImage))
-	statusReaches(env, d, model.CodeUndoFailed, "has written the bad template again")
-	env.WantStill("a-worker-0", "a-worker-0")
+	d.Stop()
+	env.Change("a-worker", fleet.Image(fleet.OldImage))
+	env.Must(d.WriteConfig(timingConfig("")))
+	d.Run()
+	statusStart(env, "wait").exits(0)
+	env.WantOrder("a-worker-1", "a-worker-1")
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 	"github.com/trino-rollout/trino-rollout/development/real/realtrino"
 	"github.com/trino-rollout/trino-rollout/pkg/doctor"
-	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 const (
@@ -29,7 +28,7 @@ func TestARefusedCatalogDoesNotReachTheHeldClusterThroughANewWorker(t *testing.T
 	s.startLoad(realtrino.Short, realtrino.Short)
 
 	s.upgrade("catalogs: {tpch: null, renamed: connector.name=tpch}")
-	s.waitVerdict("a", func(v status.Verdict) bool { return v.Refused != "" })
+	s.waitUndone("a")
 	first := s.PodsOf(bWorker)[0].Name
 	_, err := s.Kubectl("scale", "deployment", bWorker, "--replicas=2")
 	s.Must(err)
@@ -41,8 +40,8 @@ func TestARefusedCatalogDoesNotReachTheHeldClusterThroughANewWorker(t *testing.T
 	}
 	s.waitQueries(2 * leastQueries)
 	s.wantNoneFailed(s.load.Stop())
-	s.WantSetOrder(aWorker, aCoordinator)
-	s.wantSwitches("deactivate a")
+	s.WantSetOrder(aWorker, aCoordinator, aWorker, aCoordinator)
+	s.wantSwitches("deactivate a", "activate a")
 }
 
 // The label is on the pods too, so the write that drops it changes every template.

@@ -18,6 +18,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/cluster/node"
 	"github.com/trino-rollout/trino-rollout/development/harness"
 	"github.com/trino-rollout/trino-rollout/development/real/realtrino"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
@@ -108,6 +109,14 @@ func (s *scene) waitVerdict(cluster string, holds func(status.Verdict) bool) (ve
 		}
 		return err
 	})
+	return verdict
+}
+
+// waitUndone waits until a cluster is back in the gateway on the release that it had before a refused one.
+func (s *scene) waitUndone(cluster string) status.Verdict {
+	s.T.Helper()
+	verdict := s.waitVerdict(cluster, func(v status.Verdict) bool { return v.State == model.VerdictUndone })
+	s.Eventually(s.site.Routed)
 	return verdict
 }
 

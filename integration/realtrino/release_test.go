@@ -59,8 +59,7 @@ func TestABadReleaseReachesOneClusterAndIsUndone(t *testing.T) {
 		})
 		s.WaitFor("a to be out of the gateway", func() bool { return !s.site.Gateway.Active("a") })
 		out := time.Now()
-		s.waitVerdict("a", func(v status.Verdict) bool { return v.State == model.VerdictUndone })
-		s.Eventually(s.site.Routed)
+		s.waitUndone("a")
 		for _, work := range realtrino.ShopWorks {
 			s.Must(realtrino.Do(s.Ctx, s.site.JDBC, s.site.ClusterURL("a"), work))
 		}

@@ -3,13 +3,14 @@
 package realtrino
 
 import (
-	"regexp"
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/trino-rollout/trino-rollout/development/real/realgateway"
 	"github.com/trino-rollout/trino-rollout/development/real/realtrino"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 var oneTurnEach = []string{"deactivate a", "activate a", "deactivate b", "activate b"}
@@ -93,18 +94,17 @@ func TestRollOverHTTPSSurvivesTheDaemonBeingKilled(t *testing.T) {
 	s.wantSwitches(oneTurnEach...)
 }
 
-func TestAMissingCatalogKeepsItsClusterOutUntilItIsMended(t *testing.T) {
+func TestWorkersThatLackACatalogAreUndoneAndTheirRevertRestartsNothing(t *testing.T) {
 	s := newScene(t, realtrino.Options{Clusters: twoStatefulSets})
 	s.installDaemon(s.site.DaemonConfig())
 	s.startLoad()
 
 	s.upgrade(realtrino.WorkersWithoutTPCH)
 
-	staysOut := regexp.MustCompile("stays out.*tpch.*" + string(realtrino.NoCatalog))
-	s.WaitFor("the daemon to say why a stays out", func() bool { return staysOut.MatchString(s.daemon.Log(s.Ctx)) })
+	if verdict := s.waitUndone("a"); verdict.Check != model.CheckProbe || !strings.Contains(verdict.Why, string(realtrino.NoCatalog)) {
+		t.Errorf("want the probe to have missed a catalog, and the verdict is %+v", verdict)
+	}
 	s.waitQueries(leastQueries / 2)
-	s.WantSetOrder(aWorker)
-	s.wantSwitches("deactivate a")
 
 	s.upgrade()
 

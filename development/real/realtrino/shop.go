@@ -39,11 +39,10 @@ var ShopWorks = []Work{
 	Short,
 }
 
-// JudgingConfig is DaemonConfig with a rehearsal, a short canary, and the undoing of a bad release, with its ConfigMaps.
+// JudgingConfig is DaemonConfig with a rehearsal and a short canary. It keeps the access rules too, so that an undo brings them back.
 func (s *Site) JudgingConfig() string {
 	return s.DaemonConfig() + `    rehearse: {asOwner: true}
     canary: {for: 30s}
-  onBadRelease: undo
   configMaps: keep
 `
 }

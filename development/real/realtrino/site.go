@@ -208,7 +208,7 @@ func (s *Site) Upgrade(ctx context.Context, values ...Values) error {
 func (s *Site) helmUpgrade(ctx context.Context, release, path string, values []Values, flags ...string) error {
 	args := append([]string{"upgrade", "--install", release, path}, flags...)
 	if !s.opts.Plain {
-		args = append(args, "--force-conflicts") // With the tests' own changes, and with the daemon's undoing.
+		args = append(args, "--force-conflicts") // With the tests' own changes.
 	}
 	for _, text := range values {
 		file, err := os.CreateTemp(s.dir, "values-*.yaml")
