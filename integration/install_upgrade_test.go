@@ -135,7 +135,7 @@ func (s *upgradeScene) upgrade(meanwhile ...func()) {
 }
 
 // staysHeld wants today's daemon to restart nothing, and to give b's new pods the good release.
-func (s *upgradeScene) staysHeld(state model.VerdictState) {
+func (s *upgradeScene) staysHeld(state model.Verdict) {
 	s.T.Helper()
 	s.d.WaitLog("cluster=b", turnCode(model.CodeHeld))
 	s.waitVerdict("a", state)

@@ -114,7 +114,7 @@ func (s *releaseScene) finishes(release site.Release) {
 }
 
 // waitVerdict returns a cluster's verdict once it has this state, and fails at once if a check does meanwhile.
-func (s *releaseScene) waitVerdict(cluster string, state model.VerdictState, checks ...func() error) status.Verdict {
+func (s *releaseScene) waitVerdict(cluster string, state model.Verdict, checks ...func() error) status.Verdict {
 	s.T.Helper()
 	return s.waitStatus(cluster, "be "+string(state), func(c status.Cluster) bool { return c.Verdict.State == state }, checks...).Verdict
 }

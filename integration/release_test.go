@@ -14,7 +14,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-func releaseVerdict(d *harness.Daemon, cluster string, state model.VerdictState, parts ...string) {
+func releaseVerdict(d *harness.Daemon, cluster string, state model.Verdict, parts ...string) {
 	d.WaitLog(append(parts, "msg=verdict", "cluster="+cluster, "state="+string(state))...)
 }
 
