@@ -73,7 +73,9 @@ func (c *candidate) serve(ctx context.Context, deadline time.Time) {
 	wait.UntilWithContext(term, func(term context.Context) {
 		if now := time.Now(); now.Before(deadline) && c.claim(term, deadline) {
 			deadline = now.Add(renewDeadline)
-		} else if !c.holds() || !time.Now().Before(deadline) {
+		}
+		//guard:term-ends
+		if !c.holds() || !time.Now().Before(deadline) {
 			end()
 		}
 	}, retryPeriod)
@@ -96,8 +98,11 @@ func (c *candidate) claim(ctx context.Context, deadline time.Time) bool {
 		return false
 	}
 	lasts := time.Duration(ptr.Deref(c.lease.Spec.LeaseDurationSeconds, 0)) * time.Second
-	free := c.holder() == "" || c.holds() || time.Since(c.changed) >= lasts
-	return free && c.write(ctx, c.Identity)
+	//guard:lease-is-taken
+	if c.holder() != "" && !c.holds() && time.Since(c.changed) < lasts {
+		return false
+	}
+	return c.write(ctx, c.Identity)
 }
 
 // resign lets a standby take over at once.
