@@ -33,6 +33,7 @@ var (
 	anyCall      = []call{writeHold, deletePod, writeLedger, readLedger, listSets, getPod, deactivateOne, activateOne}
 	anyWrite     = []call{writeHold, deletePod, writeLedger, writeHold, deletePod, writeLedger, deactivateOne, activateOne}
 	storageCalls = []call{deleteSet, createSet, writeClaim, getSet}
+	setCalls     = []call{writeSet, writeSet, getSet, writeBackup}
 	apiWrites    = []call{writeHold, deletePod, writeLedger, deletePod}
 )
 
@@ -40,32 +41,30 @@ var actions = []action{
 	// What the owners of the sets do.
 	{name: "label", says: "somebody labels POD for a restart", weight: 5, takes: aSlot, do: func(w *world, s step) { w.label(w.podOf(s), true) }},
 	{name: "unlabel", says: "somebody takes every restart label off", weight: 1, do: (*world).unlabelAll},
-	{name: "reconfigure", says: "SET gets a new config", weight: 2, takes: aSet, do: func(w *world, s step) {
-		w.retemplate(w.setOf(s).cluster, func(of *set, t *template) {
-			if of == w.setOf(s) {
-				*t = template{image: t.image, config: t.config + 1}
-			}
-		})
-	}},
+	{name: "reconfigure", says: "SET gets a new config; in variant NUMBER", weight: 2, takes: aSet, variants: 4, do: (*world).reconfigure},
 	{name: "upgrade", says: "cluster CLUSTER gets a new image", weight: 1, takes: aSet, do: func(w *world, s step) { w.retemplate(w.setOf(s).cluster, upgrade) }},
-	{name: "upgrade-all", says: "every cluster gets a new image", weight: 1, do: func(w *world, _ step) {
-		for _, c := range w.clusters {
-			w.retemplate(c, upgrade)
-		}
-	}},
-	{name: "break", says: "SET gets a template whose pods crash", weight: 1, takes: aSet, do: func(w *world, s step) {
-		w.retemplate(w.setOf(s).cluster, func(of *set, t *template) { t.crashes = t.crashes || of == w.setOf(s) })
+	{name: "upgrade-all", says: "every cluster gets a new image", weight: 1, do: (*world).upgradeAll},
+	{name: "break", says: "SET gets a template whose pods do not start, of variant NUMBER", weight: 1, takes: aSet, variants: 3, do: func(w *world, s step) {
+		w.retemplateSet(w.setOf(s), func(t *template) { t.flaw = []flaw{crashing, noImage, noHeap}[s.N] })
 	}},
 	{name: "break-probe", says: "cluster CLUSTER gets a template that fails the probe", weight: 1, takes: aSet, do: func(w *world, s step) {
-		w.retemplate(w.setOf(s).cluster, func(of *set, t *template) { t.failsProbe = of.coordinator })
+		w.retemplateSet(w.setOf(s).cluster.coordinator, func(t *template) { t.flaw = failsProbe })
 	}},
-	{name: "break-all", says: "every cluster gets the bad release of variant NUMBER", weight: 1, variants: 9, do: (*world).breakAll},
-	{name: "abort", says: "somebody aborts the release of cluster CLUSTER", weight: 1, takes: aSet, do: func(w *world, s step) {
-		w.rule(model.OrderAbort, func(c *cluster, _ verdictEntry) bool { return c == w.setOf(s).cluster })
-	}},
+	{name: "break-all", says: "every cluster gets the bad release of variant NUMBER", weight: 1, variants: badVariants, do: (*world).breakAll},
+	{name: "abort", says: "somebody aborts the release of cluster CLUSTER", weight: 1, takes: aSet, do: func(w *world, s step) { w.rule(w.setOf(s).cluster, model.OrderAbort) }},
+	{name: "undo", says: "somebody undoes the release of cluster CLUSTER", weight: 1, takes: aSet, do: func(w *world, s step) { w.rule(w.setOf(s).cluster, model.OrderUndo) }},
 	{name: "revert", says: "cluster CLUSTER is reverted", weight: 2, takes: aSet, do: func(w *world, s step) {
 		w.retemplate(w.setOf(s).cluster, func(of *set, t *template) { *t = of.previous })
 	}},
+	{name: "mend", says: "cluster CLUSTER gets the fix for whatever is wrong with its release", weight: 1, takes: aSet, do: func(w *world, s step) { w.mend(w.setOf(s).cluster) }},
+	{name: "leave", says: "the group's label is taken off cluster CLUSTER, with a new image if NUMBER is 1", takes: aSet, variants: 2, do: (*world).leave},
+	{name: "suspend", says: "the owner of SET pauses it for TIME, if it is a Deployment", takes: aSet | aTime, do: func(w *world, s step) {
+		if set := w.setOf(s); set.deployed != nil {
+			w.edit(set, func(spec *spec) { spec.suspended = true })
+			w.after(s.For.duration(), func() { w.edit(set, func(spec *spec) { spec.suspended = false }) })
+		}
+	}},
+	{name: "delete-replicaset", says: "somebody deletes the live ReplicaSet of SET, or all if NUMBER is 1", takes: aSet, variants: 2, do: (*world).deleteReplicaSet},
 	{name: "scale", says: "SET is scaled to NUMBER, a coordinator to at most 1", weight: 2, takes: aSet, variants: ordinals, do: func(w *world, s step) {
 		if w.setOf(s).coordinator {
 			s.N = min(s.N, 1)
@@ -73,7 +72,7 @@ var actions = []action{
 		w.edit(w.setOf(s), func(spec *spec) { spec.replicas = s.N })
 	}},
 	{name: "shift", says: "SET gets another first ordinal, if it is workers", weight: 1, takes: aSet, do: func(w *world, s step) {
-		if !w.setOf(s).coordinator {
+		if !w.setOf(s).coordinator && w.setOf(s).deployed == nil {
 			w.edit(w.setOf(s), func(spec *spec) { spec.start = 1 - spec.start })
 		}
 	}},
@@ -98,7 +97,13 @@ var actions = []action{
 	{name: "expedite", says: "somebody expedites cluster CLUSTER for TIME, and keeps its queries if NUMBER is 1", weight: 1, takes: aSet | aTime, variants: 2, do: (*world).expedite},
 	{name: "approve", says: "somebody approves the manual stage, if there is one", weight: 1, do: func(w *world, _ step) { w.approve() }},
 	{name: "adopt", says: "the config begins to adopt the cluster outside the group, if there is one", do: (*world).startAdopting},
-	{name: "edit-configmap", says: "the ConfigMap of cluster CLUSTER changes, if it is watched", takes: aSet, do: (*world).editConfigMap},
+	{name: "edit-configmap", says: "the ConfigMap of cluster CLUSTER changes, or every cluster's if NUMBER is 1", takes: aSet, variants: 2, do: (*world).editConfigMap},
+	{name: "revert-configmap", says: "the ConfigMap of cluster CLUSTER is reverted", takes: aSet, do: func(w *world, s step) {
+		w.editCatalog(w.setOf(s).cluster, w.setOf(s).cluster.catalog.previous)
+	}},
+	{name: "break-configmaps", says: "every cluster's ConfigMap gets the flaw of variant NUMBER", variants: 4, do: (*world).breakConfigMaps},
+	{name: "edit-rules", says: "the access rules change", do: (*world).editRules},
+	{name: "delete-copies", says: "somebody deletes the copies of the ConfigMaps of SET", takes: aSet, do: (*world).deleteCopies},
 	{name: "lose-configmap", says: "the ConfigMap of cluster CLUSTER is gone for TIME, or unreadable if NUMBER is 1", takes: aSet | aTime, variants: 2, do: (*world).loseConfigMap},
 	{name: "deny-deletes", says: "admission denies the deletes of cluster CLUSTER for TIME", takes: aSet | aTime, do: (*world).denyDeletes},
 
@@ -120,7 +125,10 @@ var actions = []action{
 	{name: "kubectl-delete", says: "somebody deletes POD", weight: 1, takes: aSlot, do: func(w *world, s step) { w.terminate(w.podOf(s)) }},
 	{name: "vanish", says: "POD vanishes", weight: 1, takes: aSlot, do: func(w *world, s step) { w.remove(w.podOf(s)) }},
 	{name: "slow-starts", says: "no new pod turns Ready for TIME", weight: 1, takes: aTime, do: func(w *world, s step) { w.slowStarts = w.now + s.For.duration() }},
-	{name: "slow-controller", says: "the StatefulSet controller stands still for TIME", weight: 1, takes: aTime, do: func(w *world, s step) {
+	{name: "lag-controller", says: "the controllers of Deployments see objects of kind NUMBER TIME late", takes: aTime, variants: views, do: func(w *world, s step) {
+		w.viewLag[s.N] = min(s.For.duration(), time.Minute)
+	}},
+	{name: "slow-controller", says: "the controller manager stands still for TIME", weight: 1, takes: aTime, do: func(w *world, s step) {
 		w.controllerBack = w.now + s.For.duration()
 		w.after(s.For.duration(), w.reconcileAll)
 	}},
@@ -128,7 +136,7 @@ var actions = []action{
 	// Volumes.
 	{name: "resize", says: "the workers of cluster CLUSTER ask for larger claims, if they have any", weight: 1, takes: aSet, do: func(w *world, s step) {
 		if set := w.setOf(s).cluster.sets[0]; w.hasClaims(set) {
-			w.edit(set, func(spec *spec) { spec.wanted = max(1, spec.wanted) + 1 })
+			w.edit(set, func(spec *spec) { spec.claims = max(1, spec.claims) + 1 })
 		}
 	}},
 	{name: "delete-node", says: "the node of POD is deleted", weight: 1, takes: aSlot, do: func(w *world, s step) { w.loseNode(w.podOf(s), never) }},
@@ -159,8 +167,15 @@ var actions = []action{
 	// The daemon.
 	{name: "lag-pods", says: "the pod cache of REPLICA lags by TIME", weight: 3, takes: aReplica | aTime, do: lags(kindPods)},
 	{name: "lag-sets", says: "the set cache of REPLICA lags by TIME", weight: 1, takes: aReplica | aTime, do: lags(kindSets)},
+	{name: "lag-replicasets", says: "the ReplicaSet cache of REPLICA lags by TIME", takes: aReplica | aTime, do: lags(kindReplicaSets)},
+	{name: "lag-configmaps", says: "the ConfigMap cache of REPLICA lags by TIME", takes: aReplica | aTime, do: lags(kindConfigMaps)},
+	{name: "lose-ledger", says: "the ledger is deleted, or unless NUMBER is 0 damaged for TIME first", weight: 1, takes: aTime, variants: 3, do: (*world).loseLedger},
+	{name: "webhook-down", says: "no new pod reaches the webhook for TIME", weight: 1, takes: aTime, do: func(w *world, s step) { w.webhookDown = w.now + s.For.duration() }},
+	{name: "fail-write", says: "the next CALL will lose its reply", calls: setCalls, do: traps(fails, true)},
+	{name: "linger-write", says: "the next CALL will time out, and take effect up to TIME later", takes: aTime, calls: setCalls[:1], do: traps(lingers, false)},
+	{name: "freeze-write", says: "the replica about to make the next CALL will freeze for TIME", takes: aTime, calls: setCalls, do: traps(freezes, false)},
 	{name: "lag-ledger", says: "the ledger cache of REPLICA lags by TIME", weight: 1, takes: aReplica | aTime, do: lags(kindLedger)},
-	{name: "lag-all", says: "every cache of REPLICA lags by TIME", weight: 2, takes: aReplica | aTime, do: lags(kindPods, kindSets, kindLedger, kindBudgets)},
+	{name: "lag-all", says: "every cache of REPLICA lags by TIME", weight: 2, takes: aReplica | aTime, do: lags(kindPods, kindSets, kindLedger, kindBudgets, kindReplicaSets, kindConfigMaps)},
 	{name: "crash", says: "REPLICA crashes, and is away for TIME", weight: 1, takes: aReplica | aTime, do: func(w *world, s step) { w.replicas[s.Replica].crash(s.For.duration()) }},
 	{name: "elect", says: "REPLICA is elected", weight: 1, takes: aReplica, do: func(w *world, s step) { w.elect(w.replicas[s.Replica]) }},
 	{name: "two-leaders", says: "both replicas believe that they lead", weight: 2, do: func(w *world, _ step) {
@@ -208,23 +223,11 @@ func (w *world) unlabelAll(step) { w.eachPod(func(p *pod) { w.label(p, false) })
 
 func (w *world) reconcileAll() {
 	for _, s := range w.sets {
-		w.reconcile(s)
-	}
-}
-
-// retemplate is one sync of a cluster, so its sets always ask for one image.
-func (w *world) retemplate(c *cluster, change func(*set, *template)) {
-	for _, s := range c.sets {
-		old := s.desired.template
-		w.edit(s, func(spec *spec) { change(s, &spec.template) })
-		if s.previous = old; s.desired.template != old {
-			c.insisted = c.insisted || s.undid != nil && *s.undid == s.desired.template
-			s.undid = nil
+		if w.reconcile(s); s.deployed != nil {
+			w.syncDeployment(s)
 		}
 	}
 }
-
-func upgrade(_ *set, t *template) { *t = template{image: t.image + 1} }
 
 // reload reaches one replica at once, and the other later.
 func (w *world) reload(s step) {

@@ -4,9 +4,6 @@ import "time"
 
 // Here Kubernetes' Ready and Trino's active come apart, and the judge goes by Trino.
 
-// probeLife is how long the daemon may go by one probe.
-const probeLife = time.Minute + readingLife
-
 func (w *world) failSidecar(s step) {
 	if p := w.podOf(s); p.serving() && w.announced(p) && w.Rules.Trino {
 		w.sicken(p, s.For.duration())
@@ -16,7 +13,8 @@ func (w *world) failSidecar(s step) {
 
 func (w *world) deactivateWorker(s step) {
 	if p := w.podOf(s); p.serving() && !p.set.coordinator && w.now >= p.inactiveUntil {
-		p.inactiveFrom, p.inactiveUntil, p.set.cluster.mixed = w.now, w.outage(s), true
+		p.inactiveFrom, p.inactiveUntil = w.now, w.outage(s)
+		w.wakeAll()
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 var errDenied = apierrors.NewForbidden(schema.GroupResource{Resource: "pods"}, "", errors.New("a policy denies it"))
 
 func (w *world) denyDeletes(s step) {
-	if c := w.setOf(s).cluster; w.Rules.Trials {
+	if c := w.setOf(s).cluster; w.Rules.DryRuns {
 		c.deniesUntil = max(c.deniesUntil, w.outage(s))
 	}
 }

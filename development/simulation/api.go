@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	configmaps "github.com/trino-rollout/trino-rollout/pkg/workload/configmaps/objects"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/deployment"
 )
 
 // call is a kind of request that the daemon waits for.
@@ -26,6 +29,8 @@ const (
 	deleteSet     call = "delete-set"
 	createSet     call = "create-set"
 	writeClaim    call = "write-claim"
+	writeSet      call = "write-set"
+	writeBackup   call = "write-backup"
 )
 
 // mishap is what befalls a request.
@@ -67,6 +72,7 @@ func (t *task) request(kind call, effect func() error) error {
 	}
 	trap := w.traps[i]
 	w.traps = slices.Delete(w.traps, i, i+1)
+	w.judge.trapped = w.now
 	var err error
 	if trap.after {
 		err = effect()
@@ -117,7 +123,7 @@ func (t *task) ReadLedger(context.Context, string) (record model.Record, err err
 func (t *task) ListSets(context.Context, string) (sets []*model.SetObject, err error) {
 	err = t.request(listSets, func() error {
 		t.list(t.world)
-		sets = existing(latest(t.world.setVersions))
+		sets = t.setsAt(len(t.world.setVersions) - 1)
 		return nil
 	})
 	//guard:live-sets=true
@@ -129,11 +135,12 @@ func (t *task) ListSets(context.Context, string) (sets []*model.SetObject, err e
 
 func (t *task) GetPod(_ context.Context, key model.Key) (found *model.Pod, err error) {
 	err = t.request(getPod, func() error {
-		set, ordinal, _ := key.Slot()
-		s := t.world.setNamed(set.Name)
-		t.read[&s.slots[ordinal]] = t.world.moment().tick
+		s := t.world.ownerOf(key.Name)
+		if _, ordinal, _ := key.Slot(); s.deployed == nil {
+			t.read[&s.slots[ordinal]] = t.world.moment().tick
+		}
 		for _, p := range latest(t.world.podVersions)[s.index] {
-			if p.Ordinal == ordinal {
+			if p.Name == key.Name {
 				found = p
 			}
 		}
@@ -142,8 +149,89 @@ func (t *task) GetPod(_ context.Context, key model.Key) (found *model.Pod, err e
 	return found, err
 }
 
+// ReadSet reads the ReplicaSets, and then the pods.
+func (t *task) ReadSet(_ context.Context, listed *model.SetObject) (set *model.SetObject, pods []*model.Pod, err error) {
+	w := t.world
+	s := w.setNamed(listed.Name)
+	set = deployment.Rejoin(listed, latest(w.replicaSets)[s.index])
+	err = t.request(getPod, func() error {
+		pods = slices.Clone(latest(w.podVersions)[s.index])
+		for i := range s.slots {
+			t.read[&s.slots[i]] = w.moment().tick
+		}
+		return nil
+	})
+	return set, pods, err
+}
+
+func (t *task) WriteSet(ctx context.Context, write model.SetWrite) (done bool, err error) {
+	w := t.world
+	switch s := w.setNamed(write.Set.Name); {
+	case write.Target.Kind == "ConfigMap":
+		return configmaps.Write(context.WithValue(ctx, sender{}, t), deployments.Client.CoreV1().ConfigMaps(namespace), write)
+	case s.deployed != nil:
+		return t.writeDeployment(ctx, write)
+	case write.Action == model.ActionLetGo:
+		err = t.request(writeSet, func() error {
+			if done = s.exists == present && strconv.Itoa(s.version) == write.ResourceVersion; done {
+				w.letGo(s)
+				w.publishSet(s)
+			}
+			return nil
+		})
+		return done, err
+	}
+	panic("the model lacks the write " + write.Action)
+}
+
+func (t *task) ReadBackup(context.Context, string) (record model.BackupRecord, err error) {
+	err = t.request(readLease, func() error { record = t.world.backup; return nil })
+	return record, err
+}
+
+func (t *task) UpdateBackup(_ context.Context, _ string, change func(model.BackupRecord) model.BackupRecord) error {
+	w := t.world
+	read := w.backup
+	next := change(read)
+	return t.request(writeBackup, func() error {
+		switch {
+		case w.backup == read:
+			w.backup = next
+		case slices.Contains(t.replica.tasks, t):
+			// Its sender is still there to try again.
+			w.backup = change(w.backup)
+		}
+		return nil
+	})
+}
+
+// loseLedger deletes it, or damages it for a while: in variant 1 its holds and turns, and in 2 its releases.
+// The runbook has a damaged one deleted.
+func (w *world) loseLedger(s step) {
+	record := latest(w.ledgers)
+	switch {
+	case record.Data == "":
+		return
+	case s.N == 0:
+		record = model.Record{}
+		w.judge.losesLedger()
+	case s.N == 1:
+		record.Data = "{damaged"
+	default:
+		record.Releases = "{damaged"
+	}
+	w.damaged = s.N > 0
+	w.publishLedger(record)
+	w.after(s.For.duration(), func() {
+		if w.damaged {
+			w.logf("somebody deletes the damaged ledger")
+			w.loseLedger(step{})
+		}
+	})
+}
+
 func (t *task) WriteLedger(_ context.Context, _ string, record model.Record) error {
-	w, next, kind := t.world, parseEntries(record.Data), writeLedger
+	w, next, kind := t.world, parse[entries](record.Data), writeLedger
 	if len(w.judge.newHolds(next)) > 0 {
 		kind = writeHold
 	}
@@ -156,10 +244,13 @@ func (t *task) WriteLedger(_ context.Context, _ string, record model.Record) err
 			w.reached["conflict"]++
 			return model.ErrConflict
 		}
-		t.tellWrite(latest(w.ledgers).Data, record.Data)
+		t.tellWrite(latest(w.ledgers), record)
+		if record.Releases != latest(w.ledgers).Releases {
+			w.judge.storedReleases(sender, parse[releaseEntries](record.Releases))
+		}
 		w.judge.stored(sender, next)
 		version = len(w.ledgers)
-		w.publishLedger(record.Data, record.Releases)
+		w.publishLedger(record)
 		return nil
 	})
 	if err == nil {

@@ -1,11 +1,8 @@
 package simulation
 
 import (
-	"fmt"
 	"slices"
 	"time"
-
-	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 const (
@@ -13,6 +10,8 @@ const (
 	aftermath = 45 * time.Second
 	// patience is how long the daemon then has. The longest fault is over within ten minutes.
 	patience = time.Hour
+	// maxCopies is how many of a ConfigMap the manual asks a quota to leave room for.
+	maxCopies = 3
 )
 
 // converge stops the faults, and requires that everything ends well.
@@ -29,11 +28,14 @@ func (w *world) converge() {
 	}
 }
 
-// stopFaults also does what the daemon leaves to people: it mends bad templates,
-// lifts pauses and impossible budgets, and brings back the nodes whose volumes must be kept.
+// stopFaults also does what the daemon leaves to people: it mends bad releases, lifts pauses and impossible budgets,
+// and brings back the nodes whose volumes must be kept. Nobody promotes or expedites anything.
 func (w *world) stopFaults() {
 	w.tell('>', "the faults stop, and people mend what is theirs to mend")
-	w.faultsOver, w.traps, w.slowStarts, w.slowAnswers, w.watching = true, nil, 0, 0, false
+	w.faultsOver, w.traps, w.slowStarts, w.slowAnswers, w.viewLag = true, nil, 0, 0, [views]time.Duration{}
+	for _, c := range w.clusters {
+		w.mend(c)
+	}
 	for _, s := range w.sets {
 		for i := range s.slots {
 			if slot := &s.slots[i]; slot.claim != nil && !w.Fleet.Releases {
@@ -45,7 +47,7 @@ func (w *world) stopFaults() {
 			}
 		}
 		w.edit(s, func(spec *spec) {
-			spec.template, spec.paused, spec.after = spec.template.mended(), false, nil
+			spec.paused, spec.suspended, spec.after = false, false, nil
 			// A cluster without workers stands in for no other.
 			if s.coordinator || w.Rules.Trino {
 				spec.replicas = max(spec.replicas, 1)
@@ -56,8 +58,9 @@ func (w *world) stopFaults() {
 	w.publishBudgets()
 	w.Rules.After = false
 	w.startAdopting(step{})
-	for wait := time.Minute; wait < patience && w.Rules.Stages; wait += 5 * time.Minute {
+	for wait := time.Minute; wait < patience; wait += 5 * time.Minute {
 		w.after(wait, w.approve)
+		w.after(wait, w.shipAgain)
 	}
 	for _, r := range w.replicas {
 		if r.lag = [kinds]time.Duration{}; r.rules != w.Rules {
@@ -67,31 +70,35 @@ func (w *world) stopFaults() {
 	if first := w.replicas[0]; first.term != nil {
 		w.elect(first)
 	}
-	w.after(patience/2, w.finishByHand)
-	for _, wait := range []time.Duration{patience / 4, patience / 2} {
-		w.after(wait-time.Minute, w.syncAgain)
-		w.after(wait, w.promoteByHand)
-	}
+	w.after(patience/2, w.mendGateway)
 	w.wakeAll()
 }
 
-// finishByHand mends what a gateway without compare-and-swap can leave behind: it puts back a stray that was
-// warned of, and deletes the held pods of a cluster that somebody put back in mid-turn and that could not leave again.
-func (w *world) finishByHand() {
+// shipAgain is for a refusal that taking a flaw out does not answer: of a release that had none, or one that its cluster
+// has dropped more of. What was refused stays held, so the owners ship a release that has none of it.
+func (w *world) shipAgain() {
+	due := false
 	for _, c := range w.clusters {
-		if !c.active && w.reportedStray(c) {
-			w.setActive(c, true, somebody)
+		for _, refused := range c.condemned {
+			for _, s := range c.sets {
+				v := refused[s.index]
+				due = due || len(refused.badChanges()) == 0 || s.wanted() != version{v.mended(), content{edit: v.content.edit}}
+			}
 		}
+		c.condemned = nil
 	}
-	w.eachPod(func(p *pod) {
-		if c := p.set.cluster; w.judge.open(p) != nil && c.active && c.by == somebody && c.switched.tick > c.turnBegan.tick {
-			w.terminate(p)
-		}
-		// Only a person can tell that a release which passed for good is why the probe fails.
-		if (w.unchecked || p.set.cluster.unproven) && w.Rules.Stages && p.template.failsProbe {
-			w.expedite(step{Set: p.set.index, N: 1, For: seconds(patience / time.Second)})
-		}
-	})
+	if !due {
+		return
+	}
+	w.tell('>', "the owners ship a release that has nothing of what was refused")
+	fresh := 100 + int(w.now/time.Minute)
+	for _, c := range w.clusters {
+		w.retemplate(c, func(s *set, t *template) {
+			*t = c.sound[s.index].mended()
+			t.image = fresh
+		})
+		w.editCatalog(c, content{edit: fresh})
+	}
 }
 
 // unfinished names something that is not yet as it should be.
@@ -100,6 +107,8 @@ func (w *world) unfinished() string {
 	switch {
 	case w.fault != nil:
 		return ""
+	case w.damaged:
+		return "the ledger is damaged"
 	case len(left.Holds) > 0:
 		return "a hold has not ended"
 	case len(left.Turns) > 0:
@@ -116,35 +125,43 @@ func (w *world) unfinished() string {
 		return "a pass has not returned"
 	}
 	for _, s := range w.sets {
-		if s.exists != present || s.outside || s.spec != s.desired || s.size < s.wanted {
-			return "a set is absent, or not as its owner wants it: " + s.name
-		}
-		for ordinal := s.start; s.has(ordinal); ordinal++ {
-			if c := s.slots[ordinal].claim; c != nil && c.capacity < s.wanted {
-				return "a claim of " + s.name + " has not grown"
-			}
-			if p := s.slots[ordinal].pod; !p.serving() || p.template != s.template || p.content != s.cluster.configMap.content || p.labelled {
-				return "a pod of " + s.name + " is down, outdated or labelled"
-			}
+		if why := w.unfinishedIn(s); why != "" {
+			return s.name + why
 		}
 	}
 	for _, c := range w.clusters {
 		if !c.active && c.by != somebody && !w.reportedStray(c) {
-			return fmt.Sprintf("cluster %s is still out of the gateway", c)
+			return "cluster " + c.name + " is still out of the gateway"
+		}
+		if w.judge.releases.of(c).Attempt.State != "" {
+			return "the release of cluster " + c.name + " has no verdict"
 		}
 	}
 	return ""
 }
 
-// reportedStray accepts the one case that nothing can mend: a late deactivation whose sender then failed
-// to undo it. It looks like somebody else's, so the leader must leave it, and warn.
-func (w *world) reportedStray(c *cluster) bool {
-	if c.by != lateDaemon || !c.lateRun.failed {
-		return false
+func (w *world) unfinishedIn(s *set) string {
+	switch {
+	case s.exists != present || s.outside != s.departs || s.spec != s.desired || s.size < s.claims:
+		return " is absent, or not as its owner wants it"
+	case s.outside:
+		return ""
 	}
-	return slices.ContainsFunc(w.replicas[:], func(r *replica) bool {
-		return r.term != nil && r.term.plan != nil && slices.ContainsFunc(r.term.plan.Warnings, func(warning model.Warning) bool {
-			return warning.Code == model.CodeBackendInactive && warning.Set.Cluster.Name == c.name
-		})
-	})
+	for ordinal := s.start; s.has(ordinal); ordinal++ {
+		if c := s.slots[ordinal].claim; c != nil && c.capacity < s.claims {
+			return " has a claim that has not grown"
+		}
+		if p := s.slots[ordinal].pod; !p.serving() || p.template != s.template || p.content != s.wanted().content && !p.undated || p.labelled {
+			return " has a pod that is down, outdated or labelled"
+		}
+	}
+	if s.deployed != nil {
+		if d := s.deployment; d.Spec.Paused || d.Status.ObservedGeneration != d.Generation || int(d.Status.UpdatedReplicas) != s.replicas {
+			return " is paused, or Kubernetes does not count its pods as up to date"
+		}
+	}
+	if len(where(latest(w.configMaps), func(c *configMap) bool { return c.converted.CopyFor == s.uid })) > maxCopies {
+		return " has a copy that nothing needs"
+	}
+	return ""
 }

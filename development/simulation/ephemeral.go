@@ -18,7 +18,9 @@ type scratch struct {
 	byHand bool
 }
 
-func (w *world) hasScratch(s *set) bool { return w.Fleet.Ephemeral && !s.coordinator }
+func (w *world) hasScratch(s *set) bool {
+	return w.Fleet.Ephemeral && !s.coordinator && s.deployed == nil
+}
 
 func (w *world) provideScratch(p *pod) {
 	if slot := p.slot(); w.hasScratch(p.set) && slot.scratch == nil && !p.terminating {

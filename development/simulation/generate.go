@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"math/bits"
+	"slices"
 
 	"pgregory.net/rapid"
 )
@@ -36,13 +37,14 @@ var schedules = rapid.Custom(func(t *rapid.T) schedule {
 		},
 		Rules: rules{
 			Trino: pick(t, false, true), Limit: pick(t, 1, 1, 2, 3), Tolerate: pick(t, 0, 0, 0, 1), MinAvailable: pick(t, 1, 1, 2, 0),
-			BySet: rarely(t), MaxWait: below(t, 8) == 7, Soak: below(t, 8) == 7,
+			BySet: rarely(t), MaxWait: below(t, 8) == 7,
 		},
 	}
 	if s.Rules.Trino {
 		s.Rules.Gateway, s.Rules.AllAtOnce, s.Rules.Proceed = below(t, 8) > 0, pick(t, false, true), rarely(t)
-		s.Rules.Checks, s.Rules.Undo = rarely(t), rarely(t)
+		s.Rules.Checks = rarely(t)
 	}
+	s.Rules.Undo, s.Fleet.NoWebhook = !rarely(t), below(t, 8) == 7
 	if s.Fleet.Volumes = rarely(t); s.Fleet.Volumes {
 		s.Fleet.Offline, s.Fleet.Releases, s.Fleet.Cordons = pick(t, false, true), pick(t, false, true), pick(t, false, true)
 		s.Steps = rapid.SliceOfN(volumeStep, 1, 5).Draw(t, "volumes")
@@ -52,11 +54,7 @@ var schedules = rapid.Custom(func(t *rapid.T) schedule {
 	for range 3 {
 		s.Steps = append(s.Steps, rapid.SliceOfN(anyStep, 0, 12).Draw(t, "steps")...)
 	}
-	for _, f := range features {
-		if f.fits(s) && below(t, 8) == 7 {
-			s = f.add(t, s)
-		}
-	}
+	s = withFeatures(t, s)
 	if s.Rules.Gateway && rarely(t) {
 		return share(t, s)
 	}
@@ -64,7 +62,7 @@ var schedules = rapid.Custom(func(t *rapid.T) schedule {
 })
 
 var (
-	workStep   = stepsOf([]string{"label", "drain", "reconfigure", "upgrade", "upgrade-all", "upgrade-all", "break", "break-probe", "break-all"})
+	workStep   = stepsOf([]string{"label", "drain", "reconfigure", "upgrade", "upgrade-all", "upgrade-all", "break", "break-probe", "break-all", "break-all"})
 	volumeStep = stepsOf([]string{"resize", "resize", "resize", "delete-node", "node-down", "cordon", "fail-storage", "crash-storage", "freeze-storage"})
 	anyStep    = stepsOf(weighted())
 )
@@ -104,3 +102,27 @@ func stepsOf(names []string) *rapid.Generator[step] {
 		return s
 	})
 }
+
+// badReleases sync one bad release to every cluster, and leave the time for it to spread.
+var badReleases = rapid.Custom(func(t *rapid.T) schedule {
+	s := schedule{
+		Fleet: fleet{
+			Clusters: pick(t, 2, 3), Workers: pick(t, 1, 2, 3), Spot: rarely(t), Stop: pick[seconds](t, 0, 3, 40), Start: pick[seconds](t, 2, 15),
+			Tail: pick[seconds](t, 0, 25), Skew: pick[seconds](t, 0, 0, 20, -20), NoWebhook: below(t, 8) == 7,
+		},
+		Rules: rules{Trino: true, Gateway: below(t, 8) > 0, Limit: pick(t, 1, 2), MinAvailable: 1, Checks: pick(t, true, true, false), Undo: pick(t, false, true)},
+	}
+	s.Steps = rapid.SliceOfN(anyStep, 0, 12).Draw(t, "steps")
+	s = withFeatures(t, s)
+	first := step{Do: "break-all", N: below(t, badVariants), Wait: pick[seconds](t, 0, 30)}
+	if s.Rules.ConfigMaps && pick(t, false, true) {
+		first.Do, first.N = "break-configmaps", below(t, 4)
+	}
+	s.Steps = slices.Concat([]step{first}, s.Steps, []step{{Do: "elect", Wait: 900}})
+	return s
+})
+
+// anySchedule is what a search plays.
+var anySchedule = rapid.Custom(func(t *rapid.T) schedule {
+	return pick(t, schedules, schedules, schedules, badReleases).Draw(t, "")
+})

@@ -6,33 +6,53 @@ import (
 	"pgregory.net/rapid"
 )
 
-// feature is a setting that one schedule in eight has, with the steps that mean nothing without it.
+// feature is a setting that some schedules have, with the steps that mean nothing without it.
 type feature struct {
-	clusters int
-	gateway  bool
-	switchOn func(*schedule)
+	// oneIn is how rare it is among those that it fits.
+	oneIn    int
+	fits     func(schedule) bool
+	switchOn func(*rapid.T, *schedule)
 	steps    *rapid.Generator[step]
 }
 
+func always(schedule) bool    { return true }
+func several(s schedule) bool { return s.Fleet.Clusters > 1 }
+
 var features = []feature{
-	{switchOn: func(s *schedule) { s.Rules.Windows = true }, steps: stepsOf([]string{"upgrade", "expedite"})},
-	{switchOn: func(s *schedule) { s.Rules.Stages = true }, clusters: 2, steps: stepsOf([]string{"upgrade-all", "approve", "expedite"})},
-	{switchOn: func(s *schedule) { s.Rules.Together, s.Fleet.Clusters = true, 3 }, gateway: true, steps: stepsOf([]string{"upgrade-all"})},
-	{switchOn: func(s *schedule) { s.Rules.ConfigMaps = true }, steps: stepsOf([]string{"edit-configmap", "lose-configmap"})},
-	{switchOn: func(s *schedule) { s.Rules.Trials = true }, steps: stepsOf([]string{"deny-deletes"})},
-	{switchOn: func(s *schedule) { s.Fleet.Ephemeral = true }, steps: stepsOf([]string{"leave-claim"})},
-	{switchOn: func(s *schedule) { s.Fleet.Outsider = true }, clusters: 2, steps: stepsOf([]string{"adopt"})},
+	{3, always, func(t *rapid.T, s *schedule) {
+		s.Fleet.Deployments, s.Fleet.Mixed, s.Fleet.Replaces, s.Fleet.NoHistory = true, s.Fleet.Volumes, rarely(t), rarely(t)
+		for i := range s.Fleet.Lags {
+			s.Fleet.Lags[i] = pick[seconds](t, 0, 0, 1, 3)
+		}
+	}, stepsOf([]string{"reconfigure", "suspend", "delete-replicaset", "lag-controller", "lag-replicasets", "fail-write", "linger-write", "freeze-write"})},
+	{4, always, func(t *rapid.T, s *schedule) {
+		s.Rules.ConfigMaps, s.Rules.Auto = true, pick(t, false, true)
+		s.Rules.Keep = !s.Rules.Auto && pick(t, false, true)
+	}, stepsOf([]string{
+		"edit-configmap", "edit-configmap", "edit-configmap", "revert-configmap", "break-configmaps", "edit-rules", "lose-configmap", "delete-copies", "lag-configmaps", "freeze-write",
+	})},
+	{8, always, func(_ *rapid.T, s *schedule) { s.Rules.Windows = true }, stepsOf([]string{"upgrade", "expedite"})},
+	{8, several, func(_ *rapid.T, s *schedule) { s.Rules.Soak = true }, stepsOf([]string{"upgrade-all"})},
+	{8, several, func(_ *rapid.T, s *schedule) { s.Rules.Stages = true }, stepsOf([]string{"upgrade-all", "approve", "expedite"})},
+	{8, func(s schedule) bool { return s.Rules.Gateway }, func(_ *rapid.T, s *schedule) { s.Rules.Together, s.Fleet.Clusters = true, 3 }, stepsOf([]string{"upgrade-all"})},
+	{8, always, func(_ *rapid.T, s *schedule) { s.Rules.DryRuns = true }, stepsOf([]string{"deny-deletes"})},
+	{8, always, func(_ *rapid.T, s *schedule) { s.Fleet.Ephemeral = true }, stepsOf([]string{"leave-claim"})},
+	{8, always, func(_ *rapid.T, s *schedule) { s.Fleet.Hookless = true }, stepsOf([]string{"query"})},
+	// Kubernetes would roll a Deployment that is outside the group.
+	{8, func(s schedule) bool { return several(s) && !s.Fleet.Deployments }, func(_ *rapid.T, s *schedule) { s.Fleet.Outsider = true }, stepsOf([]string{"adopt"})},
+	{12, always, func(*rapid.T, *schedule) {}, stepsOf([]string{"leave", "leave", "delete-copies"})},
 }
 
-func (f feature) fits(s schedule) bool {
-	return s.Fleet.Clusters >= f.clusters && (s.Rules.Gateway || !f.gateway)
-}
-
-// add puts the feature's steps among the first, where they meet the work that is under way.
-func (f feature) add(t *rapid.T, s schedule) schedule {
-	f.switchOn(&s)
-	for _, own := range rapid.SliceOfN(f.steps, 1, 3).Draw(t, "feature") {
-		s.Steps = slices.Insert(s.Steps, min(below(t, 8), len(s.Steps)), own)
+// withFeatures puts each one's steps among the first, where they meet the work that is under way.
+func withFeatures(t *rapid.T, s schedule) schedule {
+	for _, f := range features {
+		if !f.fits(s) || below(t, f.oneIn) < f.oneIn-1 {
+			continue
+		}
+		f.switchOn(t, &s)
+		for _, own := range rapid.SliceOfN(f.steps, 1, 4).Draw(t, "feature") {
+			s.Steps = slices.Insert(s.Steps, min(below(t, 8), len(s.Steps)), own)
+		}
 	}
 	return s
 }

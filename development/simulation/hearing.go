@@ -35,7 +35,7 @@ func (j *judge) allows(g *grant) *fault {
 	}
 	labelled := p.labelled || p.unlabelled > s.began.tick
 	switch {
-	case p.template == spec.template && !labelled && !j.needsNewPod(s, p) && p.set.cluster.configMap.content == 0:
+	case p.version == s.release(p.set.cluster)[p.set.index] && !labelled && !j.needsNewPod(s, p) && !p.undated && j.releases.of(p.set.cluster).Attempt.Purpose != "undo":
 		return breach("needless", "%s is restarted, though up to date, not labelled, and with its claim in order", p)
 	case spec.paused || s.rules.Paused:
 		return breach("paused", "%s is restarted while paused", p)
@@ -45,7 +45,7 @@ func (j *judge) allows(g *grant) *fault {
 	case !p.ready && p.slot().down <= s.pods && p.since.tick < s.began.tick:
 		return breach("needless", "%s is restarted while down, and not as a repair", p)
 	}
-	if g.cause == "rollout" {
+	if g.cause == "rollout" && g.forward {
 		if no := h.order(p); no != nil {
 			return no
 		}
@@ -55,11 +55,11 @@ func (j *judge) allows(g *grant) *fault {
 
 // ours reports a slot that we have taken down or still may. No lag excuses overlooking it.
 func (h hearing) ours(slot *slot) bool {
-	if g := h.open(slot.pod); g != nil && !g.tolerated {
+	if g := h.open(slot.pod); g != nil && !g.tolerated && !g.forgotten {
 		return !h.finishing || g.eviction() && g.given.tick < h.began.tick
 	}
 	g := slot.taken
-	if g == nil || h.up(slot.pod) || h.finishing && g.used.tick > h.began.tick {
+	if g == nil || h.up(slot.pod) && g.pod.gone || h.finishing && g.used.tick > h.began.tick {
 		return false
 	}
 	return g.cause == "rollout" || h.now < g.used.at+progressDeadline
@@ -103,7 +103,7 @@ func (h hearing) repair(p *pod) *fault {
 	held := 0
 	for ordinal := range p.set.slots {
 		slot := &p.set.slots[ordinal]
-		if h.specs[p.set.index].has(ordinal) && h.ours(slot) && !h.unsent(slot) && (ordinal < p.ordinal || !h.Fleet.Ordered) {
+		if h.specs[p.set.index].has(ordinal) && h.ours(slot) && !h.unsent(slot) && (ordinal < p.ordinal || !p.set.ordered) {
 			held++
 		}
 	}
@@ -289,7 +289,7 @@ func (h hearing) recreatable(p *pod, exempt func(*slot) bool) *fault {
 	if p.set.exists != present && p.set.deleted < h.began.tick {
 		return breach("set-absent", "%s goes while its set could not replace it", p)
 	}
-	for ordinal := h.specs[p.set.index].start; ordinal < p.ordinal && h.Fleet.Ordered; ordinal++ {
+	for ordinal := h.specs[p.set.index].start; ordinal < p.ordinal && p.set.ordered; ordinal++ {
 		if h.down(p.set, ordinal) && (exempt == nil || !exempt(&p.set.slots[ordinal])) {
 			return breach("ordered-ready", "%s goes, and cannot be re-created while slot %d is down", p, ordinal)
 		}

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"maps"
 	"slices"
 	"time"
 )
@@ -14,8 +15,13 @@ const evictionLife = 2 * time.Minute
 // the judge counts the pod as down by its own books, whatever becomes of the ledger.
 type judge struct {
 	*world
-	// entries is the ledger as last stored.
-	entries entries
+	// entries and releases are the ledger as last stored, and refusals all that it has ever had.
+	entries  entries
+	releases releaseEntries
+	refusals []refusalEntry
+	// outageSince is when the present outage could first have been ended, trapped when a request last had a mishap, and
+	// lastUnpinned when a new pod last missed the webhook.
+	outageSince, trapped, lastUnpinned time.Duration
 }
 
 // grant is the daemon's licence to disrupt one pod.
@@ -28,6 +34,13 @@ type grant struct {
 	used moment
 	// tolerated marks the repair of a slot that may have been excused, and stays so.
 	tolerated bool
+	// forgotten means that its hold has gone with the ledger.
+	forgotten bool
+	// unasked marks a restart of the daemon's own accord, and forward one for the owner's release, which it names.
+	unasked, forward bool
+	release          string
+	// barred is what its cluster had to be kept from.
+	barred map[change]bool
 }
 
 func (g *grant) eviction() bool { return g.cause == "eviction" }
@@ -43,23 +56,11 @@ type history struct {
 	// turnBegan and restarted describe its latest turn.
 	turnBegan moment
 	restarted bool
-	// failed means that it has failed a check at some time, and aborted that somebody has called a release of it bad.
-	failed, aborted bool
-	// unverified means that it has at some time been set aside at its turn's checks, which refuses its release too.
-	unverified bool
-	// insisted means that its owner has written a template again which an undo took away.
-	insisted bool
-	// blurred means that Kubernetes gave a worker the fix for a release that went out unchecked, so the probe cannot tell the two apart.
-	blurred bool
-	// unproven means that it has been outside the group, or without a role, so that a release may have passed unchecked.
-	unproven bool
-	// crossed means that an undo was written to one set after its owner had changed another.
-	crossed bool
-	// These say that somebody has at some time expedited it, agreed to lose its queries for that, and approved a release.
-	expedited, mayCut, approved bool
-	// mixed means that it has had a new pod or an inactive worker, as when versions differ. heads has the UID of each coordinator that it has had.
-	mixed bool
+	// mayCut means that somebody has at some time agreed to lose its queries.
+	mayCut bool
+	// heads has the UID of each coordinator that it has had.
 	heads []string
+	course
 	// lateRun is the pass that last switched its backend late.
 	lateRun *sight
 }
@@ -127,10 +128,10 @@ func (j *judge) stored(s *sight, next entries) {
 	var grants []*grant
 	j.eachPod(func(p *pod) {
 		if i := slices.IndexFunc(holds, func(h holdEntry) bool { return h.UID == p.uid }); i >= 0 && p.alive() {
-			grants = append(grants, &grant{pod: p, cause: holds[i].Cause, sight: s, given: j.moment()})
-			if holds[i].Cause == "rollout" {
-				j.setsOut(s, p.set.cluster)
-			}
+			c, attempt := p.set.cluster, j.releases.of(p.set.cluster).Attempt
+			g := &grant{pod: p, cause: holds[i].Cause, sight: s, given: j.moment(), forward: attempt.goes(), release: attempt.Wanted.ID, barred: maps.Clone(c.barred)}
+			g.unasked = g.cause == "rollout" || g.cause == "repair" && !p.labelled && p.unlabelled < s.began.tick && !j.needsNewPod(s, p)
+			grants = append(grants, g)
 			j.trouble(p.set.cluster)
 		}
 		if p.denied && !next.holds(p) {
@@ -141,9 +142,10 @@ func (j *judge) stored(s *sight, next entries) {
 	for _, c := range j.clusters {
 		if entryOf(next.Stalls, c) != nil && entryOf(before.Stalls, c) == nil {
 			j.reached["stall"]++
-			verifying := entryOf(next.Stalls, c).Step == "verify"
-			c.unverified = c.unverified || verifying
-			if refused := verifying && (j.refused(c) || c.unproven && j.unrehearsed(c)); !refused && (c.troubled == 0 || j.now-c.troubled < idleTimeout-j.skew()) {
+			// A turn that stays out for a refused release is set aside at once.
+			refused := c.ailing || len(c.barred) > 0
+			c.ailing = c.ailing || j.releases.of(c).Attempt.State != ""
+			if !refused && (c.troubled == 0 || j.now-c.troubled < idleTimeout-j.skew()) {
 				j.fail("early-stall", "cluster %s is set aside before any deadline can have passed", c)
 			}
 		}
@@ -157,9 +159,7 @@ func (j *judge) stored(s *sight, next entries) {
 		j.fail(no.kind, "%s", no.text)
 	}
 	for _, g := range grants {
-		if j.reached["hold for "+g.cause]++; g.cause == "rollout" {
-			j.spreads(g.pod)
-		}
+		j.reached["hold for "+g.cause]++
 		g.pod.set.cluster.restarted = true
 		// A slot has one hold, and only a rollout's outlasts the eviction's that takes its place.
 		if slot := g.pod.slot(); g.eviction() && slot.taken != nil && slot.taken.cause != "rollout" {
@@ -224,9 +224,12 @@ func (j *judge) disrupt(p *pod) {
 	if p.set.coordinator && p.ready && c.active && c.by == daemon && c.switched.tick > g.given.tick && g.sight.contacts(c) && !j.overdue(g) && g.cause != "repair" {
 		j.fail("routed", "%s goes after we have put its cluster back", p)
 	}
+	j.replaces(g)
+	slot := p.slot()
+	counts := p.set.has(p.ordinal) && !g.tolerated && !g.forgotten
 	j.terminate(p)
-	if g.used = j.moment(); p.set.has(p.ordinal) && !g.tolerated {
-		p.slot().taken = g
+	if g.used = j.moment(); counts {
+		slot.taken = g
 	}
 }
 
@@ -236,13 +239,14 @@ func (j *judge) overdue(g *grant) bool {
 
 func (j *judge) beginsTurn(s *sight, c *cluster, turn *clusterEntry) {
 	j.reached["turn"]++
-	if turn.Cause == "rollout" {
-		j.setsOut(s, c)
-	}
 	// Its clocks run from the decision, however long the write took.
 	j.trouble(c)
 	c.troubled, c.turnBegan, c.restarted = min(c.troubled, s.decided), moment{tick: j.moment().tick, at: s.decided}, false
-	if turn.Restarted && (j.refused(c) || j.unrehearsed(c)) {
+	if !c.active && c.by != somebody && turn.Step != "leave" {
+		c.restarted = true
+		return // It only takes over a cluster that is out already.
+	}
+	if turn.Restarted && (c.ailing || !c.runs(c.sound) && len(j.refusals) > 0) {
 		j.reached["turn for a bad release"]++
 		c.restarted = true
 		return // It only leaves, which is judged at the switch.

@@ -18,8 +18,8 @@ func (j *judge) orphans(s *set) {
 	}
 }
 
-// releases judges the deletion of a claim.
-func (j *judge) releases(t *task, s *set, slot *slot) {
+// losesClaim judges the deletion of a claim.
+func (j *judge) losesClaim(t *task, s *set, slot *slot) {
 	c := slot.claim
 	gone := c.nodeGone
 	if j.Fleet.Cordons && c.cordoned > 0 && (gone > 0 || c.uncordoned >= t.began.at) {
@@ -36,7 +36,7 @@ func (j *judge) releases(t *task, s *set, slot *slot) {
 	for _, other := range j.sets {
 		for i := range other.slots {
 			// Under OrderedReady, a higher slot cannot be back before this one.
-			waits := j.Fleet.Ordered && other == s && slot.pod != nil && i > slot.pod.ordinal
+			waits := s.ordered && other == s && slot.pod != nil && i > slot.pod.ordinal
 			if last := &other.slots[i]; last != slot && !waits && last.released > 0 && j.now < last.released+progressDeadline {
 				j.fail("claim-lost", "a claim of %s is deleted before slot %d of %s is back from losing its own", s, i, other)
 			}

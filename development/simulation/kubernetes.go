@@ -2,8 +2,11 @@ package simulation
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -22,46 +25,29 @@ type kubernetes struct {
 	controllerBack time.Duration
 	// slowStarts is until when no new pod turns Ready.
 	slowStarts time.Duration
+	// viewLag is how late the controllers of Deployments see things. webhookDown is until when no new pod reaches the daemon.
+	viewLag     [views]time.Duration
+	webhookDown time.Duration
+	// backup is the record on the daemon's Lease. damaged means that the ledger cannot be read.
+	backup  model.BackupRecord
+	damaged bool
 	watches
-	releases
 }
-
-// template is a pod template. Workers are counted only by a coordinator of their own image.
-type template struct {
-	image, config       int
-	crashes, failsProbe bool
-	// fails is the later check that refuses it, if any.
-	fails model.Topic
-}
-
-func (t template) String() string {
-	name := "v" + strconv.Itoa(t.image) + "." + strconv.Itoa(t.config)
-	if t.crashes {
-		name += "-crashes"
-	}
-	if t.failsProbe {
-		name += "-failsprobe"
-	}
-	if t.fails != "" {
-		name += "-fails" + string(t.fails)
-	}
-	return name
-}
-
-func (t template) mended() template { return template{image: t.image, config: t.config} }
 
 // spec is what a set's owner has asked for.
 type spec struct {
 	template        template
 	start, replicas int
-	// The rest stands for annotations, where set. wanted is a size for the claims.
-	wanted                             int64
-	limit                              int
-	after                              *set
-	paused                             bool
-	ruling, undone, expedite, approved string
-	// outside means that it lacks the group's label.
-	outside bool
+	// The rest stands for annotations, where set. claims is a size for those.
+	claims                     int64
+	limit                      int
+	after                      *set
+	paused                     bool
+	ruling, expedite, approved string
+	// suspended is a Deployment's own pause.
+	suspended bool
+	// outside means that it lacks the group's label. departs means that its owner has taken that off, and the daemon may not have let it go yet.
+	outside, departs bool
 }
 
 func (s spec) has(ordinal int) bool { return ordinal >= s.start && ordinal < s.start+s.replicas }
@@ -74,16 +60,20 @@ type status struct {
 
 type set struct {
 	spec
-	// undid is the template that an undo replaced, until the owner writes another.
-	undid       *template
+	// deployed is nil for a StatefulSet.
+	*deployed
+	books
 	name        string
 	index       int
 	cluster     *cluster
 	coordinator bool
-	generation  int
-	status      status
-	previous    template
-	slots       [ordinals]slot
+	ordered     bool
+	// parked means that it has been scaled to zero at some time.
+	parked     bool
+	generation int
+	status     status
+	previous   template
+	slots      [ordinals]slot
 
 	// desired is the owner's own copy of the spec, and size that of the claim template.
 	desired spec
@@ -100,6 +90,20 @@ type set struct {
 }
 
 func (s *set) String() string { return s.name }
+
+// wanted is what its owner asks for.
+func (s *set) wanted() version { return version{s.template, s.cluster.catalog.content} }
+
+// pods lists those in its slots.
+func (s *set) pods() []*pod {
+	pods := make([]*pod, 0, ordinals)
+	for i := range s.slots {
+		if p := s.slots[i].pod; p != nil {
+			pods = append(pods, p)
+		}
+	}
+	return pods
+}
 
 type slot struct {
 	pod *pod
@@ -118,13 +122,21 @@ type slot struct {
 }
 
 type pod struct {
-	set                          *set
-	ordinal                      int
-	name, uid, ip, owner         string
-	template                     template
-	ready, terminating, labelled bool
-	unschedulable                bool
-	created                      time.Duration
+	set                  *set
+	ordinal              int
+	name, uid, ip, owner string
+	version
+	// labels is as admission left them, and mounts is the catalog or the copy that it reads.
+	labels                             map[string]string
+	mounts                             string
+	ready, terminating, labelled, gone bool
+	unschedulable                      bool
+	// unmounted means that its ConfigMap is missing, and fails that it has been seen to crash or to lack its image.
+	unmounted, fails bool
+	// shown is what caches have of it.
+	shown   *model.Pod
+	created time.Duration
+	born    tick
 	// since is when ready last changed.
 	since     moment
 	graceEnds time.Duration
@@ -139,13 +151,21 @@ type pod struct {
 	// refused is when its eviction was first refused; zero for never.
 	refused time.Duration
 	grant   *grant
-	// denied means that admission has refused the delete under that grant. content is that of the ConfigMap that it read.
-	denied  bool
-	content int
+	// denied means that admission has refused the delete under that grant.
+	denied bool
+	// undated means that nothing in the API tells which content it has read.
+	undated bool
 }
 
 func (p *pod) String() string { return p.name + "#" + p.uid }
-func (p *pod) slot() *slot    { return &p.set.slots[p.ordinal] }
+func (p *pod) number() int {
+	if p == nil {
+		return 0
+	}
+	return number(p.uid)
+}
+
+func (p *pod) slot() *slot { return &p.set.slots[p.ordinal] }
 
 // alive reports a pod that a delete would still disrupt.
 func (p *pod) alive() bool   { return p != nil && p.slot().pod == p && !p.terminating }
@@ -165,9 +185,14 @@ func (b budget) selects(s *set) bool {
 }
 
 func (w *world) build() {
+	w.viewLag = [views]time.Duration{w.Fleet.Lags[0].duration(), w.Fleet.Lags[1].duration(), w.Fleet.Lags[2].duration()}
+	w.publishConfigMaps(nil)
+	w.editRules(step{})
 	for _, name := range w.clusterNames() {
 		c := &cluster{name: name, active: true}
-		w.clusters = append(w.clusters, c)
+		if w.clusters = append(w.clusters, c); w.Rules.ConfigMaps {
+			w.storeCatalog(c)
+		}
 		w.addSet(c, "worker", w.Fleet.Workers)
 		if w.Fleet.Spot && name == "a" {
 			w.addSet(c, "spot", 1)
@@ -175,7 +200,7 @@ func (w *world) build() {
 		c.coordinator = w.addSet(c, "coordinator", 1)
 	}
 	w.publishBudgets()
-	w.publishLedger("", "")
+	w.publishLedger(model.Record{})
 }
 
 func (w *world) addSet(c *cluster, role string, replicas int) *set {
@@ -184,28 +209,44 @@ func (w *world) addSet(c *cluster, role string, replicas int) *set {
 	s.outside = w.Fleet.Outsider && len(w.clusters) == w.Fleet.Clusters
 	s.desired, s.uid, s.size, s.adopted = s.spec, s.name, 1, true
 	w.sets, c.sets = append(w.sets, s), append(c.sets, s)
+	var maker *appsv1.ReplicaSet
+	if w.Fleet.Deployments && (s.coordinator || !w.Fleet.Mixed) {
+		w.deploy(s)
+		maker = latest(s.replicaSets)
+	}
+	s.ordered = w.Fleet.Ordered && s.deployed == nil
+	w.judge.opensBooks(s)
 	for ordinal := range replicas {
-		p := w.newPod(s, ordinal)
-		p.ready, p.since.at = true, -time.Hour
+		p := w.newPod(s, ordinal, maker)
+		p.ready, p.since.at, p.created = true, -time.Hour, -time.Hour
 	}
 	w.publishPods(s)
 	w.publishSet(s)
+	w.publishReplicaSets(s)
 	return s
 }
 
-func (w *world) newPod(s *set, ordinal int) *pod {
+// newPod is a controller's create. maker is nil for a StatefulSet's.
+func (w *world) newPod(s *set, ordinal int, maker *appsv1.ReplicaSet) *pod {
 	w.uids++
 	p := &pod{
-		set: s, ordinal: ordinal, name: s.name + "-" + strconv.Itoa(ordinal), template: s.template, since: w.moment(),
-		uid: strconv.Itoa(w.uids), ip: fmt.Sprintf("10.0.%d.%d", w.uids/256, w.uids%256), owner: s.uid, created: w.now,
-		content: s.cluster.configMap.content,
+		set: s, ordinal: ordinal, name: s.name + "-" + strconv.Itoa(ordinal), since: w.moment(),
+		uid: strconv.Itoa(w.uids), ip: fmt.Sprintf("10.0.%d.%d", w.uids/256, w.uids%256), owner: s.uid, created: w.now, born: w.tick,
 	}
-	s.slots[ordinal].pod, s.cluster.mixed = p, w.now > 0
+	if maker != nil {
+		p.name, p.owner = fmt.Sprintf("%s-%05d", maker.Name, w.uids), string(maker.UID)
+	}
+	pinned := w.admitPod(p, maker)
+	s.slots[ordinal].pod = p
 	if s.coordinator {
 		s.cluster.heads = append(s.cluster.heads, p.uid)
 	}
 	w.provide(p)
 	p.unschedulable = w.blocked(p)
+	if w.now > 0 {
+		w.logf("%s is created from %s%s%s", p, p.version, when(!pinned, ", unseen by the daemon"), when(p.unschedulable, ", and has no node"))
+		w.judge.birth(p, pinned)
+	}
 	return p
 }
 
@@ -227,7 +268,8 @@ func (w *world) apply(s *set, next spec) {
 	if s.spec = next; next == old {
 		return
 	}
-	s.cluster.unproven = s.cluster.unproven || old.outside || next.replicas == 0
+	s.parked = s.parked || s.replicas == 0
+	w.judge.ownerWrites(s, old)
 	if s.template != old.template || s.start != old.start || s.replicas != old.replicas {
 		s.generation++
 	}
@@ -240,12 +282,35 @@ func (w *world) apply(s *set, next spec) {
 		}
 	}
 	w.logf("%s now has template %s and replicas %d, from ordinal %d", s, s.template, s.replicas, s.start)
-	w.publishSet(s)
-	w.reconcile(s)
+	if s.deployed == nil {
+		w.publishSet(s)
+		w.reconcile(s)
+		return
+	}
+	for i := range s.slots {
+		// After a cut, a pod that the daemon has taken is like those that the cut took.
+		if s.replicas < old.replicas {
+			s.slots[i].taken = nil
+		}
+	}
+	s.seat()
+	w.redeploy(s, old)
+}
+
+// letGo ends a set's time in the group.
+func (w *world) letGo(s *set) {
+	w.logf("%s has left the group", s)
+	w.judge.letsGo(s)
+	s.outside, s.desired.outside = true, true
 }
 
 // reconcile is the StatefulSet controller under OnDelete.
 func (w *world) reconcile(s *set) {
+	if s.deployed != nil {
+		s.seat()
+		w.callReplicaSets(s)
+		return
+	}
 	if w.now < w.controllerBack || s.exists != present || !s.adopted {
 		return
 	}
@@ -255,8 +320,7 @@ func (w *world) reconcile(s *set) {
 			w.terminate(p)
 			return
 		} else if p == nil && s.has(ordinal) && !blocked {
-			w.blur(s, &s.slots[ordinal])
-			w.startPod(w.newPod(s, ordinal))
+			w.startPod(w.newPod(s, ordinal, nil))
 		}
 		p := s.slots[ordinal].pod
 		if p != nil {
@@ -266,7 +330,7 @@ func (w *world) reconcile(s *set) {
 				now.ready++
 			}
 		}
-		blocked = blocked || w.Fleet.Ordered && s.has(ordinal) && (!p.serving() || w.now < p.since.at+w.Fleet.MinReady.duration())
+		blocked = blocked || s.ordered && s.has(ordinal) && (!p.serving() || w.now < p.since.at+w.Fleet.MinReady.duration())
 	}
 	if s.counted = w.moment().tick; now != s.status {
 		s.status = now
@@ -275,11 +339,27 @@ func (w *world) reconcile(s *set) {
 }
 
 func (w *world) startPod(p *pod) {
-	w.logf("%s is created from template %s%s", p, p.template, when(p.unschedulable, ", and has no node"))
-	if w.publishPods(p.set); p.unschedulable {
+	if w.publishPods(p.set); !p.unschedulable {
+		w.start(p)
+	}
+}
+
+// start is the kubelet, which reads a pod's ConfigMap once.
+func (w *world) start(p *pod) {
+	mounted := w.configMapNamed(p.mounts)
+	if p.unmounted = p.mounts != "" && mounted == nil; p.unmounted {
+		w.logf("%s cannot mount %s", p, p.mounts)
 		return
 	}
-	w.after(w.Fleet.Start.duration(), func() { w.mount(p) })
+	if mounted != nil && mounted.content() != p.content {
+		p.content, p.undated = mounted.content(), true
+	}
+	w.after(w.Fleet.Start.duration(), func() {
+		if w.mount(p); !p.starts() {
+			p.fails = true
+			w.publishPods(p.set)
+		}
+	})
 	w.sicken(p, max(w.Fleet.Start.duration(), w.slowStarts-w.now))
 }
 
@@ -287,7 +367,7 @@ func (w *world) startPod(p *pod) {
 func (w *world) sicken(p *pod, d time.Duration) {
 	p.sick, p.sidecar = w.now+d, false
 	w.setReady(p, false)
-	w.after(d, func() { w.setReady(p, w.now >= p.sick && !p.template.crashes && !p.unschedulable) })
+	w.after(d, func() { w.setReady(p, w.now >= p.sick && p.starts() && !p.unschedulable && !p.unmounted) })
 }
 
 func (w *world) setReady(p *pod, ready bool) {
@@ -301,7 +381,7 @@ func (w *world) setReady(p *pod, ready bool) {
 			p.mended = w.moment().tick
 		}
 		p.set.gained, p.slot().released = w.moment().tick, 0
-		if w.Fleet.Ordered && w.Fleet.MinReady > 0 {
+		if p.set.ordered && w.Fleet.MinReady > 0 {
 			w.after(w.Fleet.MinReady.duration(), func() { w.reconcile(p.set) })
 		}
 	} else {
@@ -321,27 +401,42 @@ func (w *world) terminate(p *pod) {
 	w.logf("%s is terminating", p)
 	w.judge.stopsServing(p)
 	p.terminating, p.graceEnds = true, w.now+30*time.Second
+	if s := p.set; s.deployed != nil {
+		w.vacate(p)
+		s.leaving = append(s.leaving, p)
+	}
 	w.publishPods(p.set)
 	w.after(w.Fleet.Stop.duration(), func() { w.remove(p) })
 	w.reconcile(p.set)
 }
 
 func (w *world) remove(p *pod) {
-	if p == nil || p.slot().pod != p {
+	if p == nil || p.gone {
 		return
 	}
 	w.logf("%s is gone", p)
-	if w.judge.stopsServing(p); p.ready {
-		p.slot().unready = w.moment().tick
+	if s := p.set; p.slot().pod == p {
+		w.judge.stopsServing(p)
+		w.vacate(p)
+	} else {
+		s.leaving = slices.DeleteFunc(s.leaving, func(other *pod) bool { return other == p })
 	}
-	if slot := p.slot(); slot.scratch != nil && slot.scratch.owner == p.uid {
-		slot.scratch = nil
-	}
-	if p.slot().pod = nil; p.set.coordinator {
-		p.set.cluster.queries = nil
-	}
+	p.gone = true
 	w.publishPods(p.set)
 	w.reconcile(p.set)
+}
+
+func (w *world) vacate(p *pod) {
+	slot := p.slot()
+	if p.ready {
+		slot.unready = w.moment().tick
+	}
+	if slot.scratch != nil && slot.scratch.owner == p.uid {
+		slot.scratch = nil
+	}
+	if slot.pod = nil; p.set.coordinator {
+		p.set.cluster.queries = nil
+	}
 }
 
 func (w *world) label(p *pod, on bool) {

@@ -8,10 +8,16 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// Here is what decides when a cluster may set out: windows, stages, approval and an earlier site, and expedite.
+// Here is what decides when a cluster may set out.
 
 // closed lists the spans between the windows.
 var closed = [][2]time.Duration{{0, 3 * time.Minute}, {6 * time.Minute, 15 * time.Minute}}
+
+// The clusters of the first two stages.
+const firstStage, manualStage = "a", "b"
+
+// maxStalled is maxStalledClusters.
+const maxStalled = 1
 
 func (r rules) pace(of *config.Group) {
 	if r.Windows {
@@ -22,7 +28,7 @@ func (r rules) pace(of *config.Group) {
 		}
 	}
 	if r.Stages {
-		of.Stages = []config.Stage{{Clusters: []string{"a"}, Soak: 30 * time.Second}, {Clusters: []string{"b"}, Manual: true}}
+		of.Stages = []config.Stage{{Clusters: []string{firstStage}, Soak: stageSoak}, {Clusters: []string{manualStage}, Manual: true}}
 	}
 	if r.After {
 		of.After = []string{east + "/" + group}
@@ -32,25 +38,6 @@ func (r rules) pace(of *config.Group) {
 	}
 }
 
-// expedite keeps the cluster's queries in variant 1.
-func (w *world) expedite(s step) {
-	c := w.setOf(s).cluster
-	c.expedited, c.mayCut = true, c.mayCut || s.N == 0
-	w.edit(c.coordinator, func(spec *spec) {
-		spec.expedite = epoch.Add(w.now+s.For.duration()).Format(time.RFC3339) + when(s.N == 0, " "+model.FailQueries)
-	})
-}
-
-// approve does what promote does for a manual stage.
-func (w *world) approve() {
-	w.eachVerdict(func(c *cluster, v verdictEntry) {
-		if c.name == "b" && w.Rules.Stages {
-			c.approved = true
-			w.edit(c.coordinator, func(spec *spec) { spec.approved = v.Release })
-		}
-	})
-}
-
 // upstream is what a site publishes for those that roll after it.
 func (w *world) upstream() model.Upstream {
 	found := model.Upstream{ID: w.site}
@@ -58,37 +45,132 @@ func (w *world) upstream() model.Upstream {
 		if p.template != p.set.template {
 			found.Waiting = p.name + " is outdated"
 		} else if p.ready {
-			found.Images = append(found.Images, p.template.images()...)
+			found.Images = append(found.Images, w.manifestOf(p.set, p.template).converted.Images...)
 		}
 	})
 	return found
 }
 
-// setsOut judges the first thing that a rollout does to a cluster. One that has had any trouble may rightly hurry.
-func (j *judge) setsOut(s *sight, c *cluster) {
-	if c.troubled != 0 || c.failed || c.mixed {
-		return
-	}
-	if s.rules.Stages && c.name == "b" && !c.approved {
-		j.fail("approval", "cluster %s sets out, which nobody has approved", c)
-	}
-	if c.expedited {
-		return
-	}
-	shut := func(span [2]time.Duration) bool { return s.decided >= span[0]+j.skew() && s.decided < span[1]-j.skew() }
-	if s.rules.Windows && slices.ContainsFunc(closed, shut) {
-		j.fail("window", "cluster %s sets out while no window is open", c)
-	}
-	if s.rules.After && !s.delayed && j.worlds[0].upstream().Waiting != "" {
-		j.fail("promotion", "cluster %s sets out before site %s has finished", c, east)
-	}
-	j.eachPod(func(p *pod) {
-		spec := s.specs[p.set.index]
-		waits := p.serving() && spec.has(p.ordinal) && p.template != spec.template && max(p.since.tick, p.set.owned) <= s.pods && p.since.tick < s.began.tick
-		if s.rules.Stages && p.set.cluster.name == "a" && c.name != "a" && waits {
-			j.fail("stage", "cluster %s sets out while %s, of an earlier stage, is outdated", c, p)
+// hurry is why a cluster need not wait.
+type hurry uint8
+
+const (
+	// forFix: its last attempt was refused or has stalled, or it is out of order with pods that cannot be taken back.
+	forFix hurry = 1 << iota
+	// forUse: it can run no query.
+	forUse
+	// forRest: a newer release has cut its last short, so it runs something unproved.
+	forRest
+	// forPerson: it is expedited.
+	forPerson
+)
+
+// promises is what a go must keep to, each with the clusters that need not.
+var promises = []struct {
+	kind   string
+	waived hurry
+	// broken says what stands in the way, or "".
+	broken func(hearing, *cluster) string
+}{
+	{"settle", 0, hearing.unsettled},
+	{"halt", forFix, hearing.halted},
+	{"promotion", forFix | forPerson, hearing.earlierSite},
+	{"stage", forFix | forPerson, hearing.earlierStage},
+	{"approval", forFix, hearing.unapproved},
+	{"soak", forFix | forUse | forRest | forPerson, hearing.soaking},
+	{"window", forFix | forUse | forRest | forPerson, hearing.outsideWindow},
+}
+
+// mayGo judges a release's go. No earlier trouble excuses anything: only how the cluster stands now.
+func (j *judge) mayGo(s *sight, c *cluster) *fault {
+	h := hearing{judge: j, sight: s}
+	hurries := h.hurry(c)
+	for _, promise := range promises {
+		if why := promise.broken(h, c); why != "" && hurries&promise.waived == 0 {
+			return breach(promise.kind, "cluster %s sets out while %s", c, why)
 		}
-	})
+	}
+	return nil
+}
+
+func (h hearing) hurry(c *cluster) (why hurry) {
+	if h.expedites(c) {
+		why |= forPerson
+	}
+	if c.unproved {
+		why |= forRest
+	}
+	unusable := h.seemsUnusable(c)
+	if unusable {
+		why |= forUse
+	}
+	turn := entryOf(h.entries.Turns, c)
+	midway := (unusable || turn != nil && turn.Restarted) && !c.runs(c.sound) && h.cannotGoBack(c)
+	if c.ailing || midway {
+		why |= forFix
+	}
+	return why
+}
+
+func (s *sight) expedites(c *cluster) bool {
+	return s.specs[c.coordinator.index].expedite != "" && s.decided < c.expedited+maxSkew
+}
+
+func (h hearing) unsettled(c *cluster) string {
+	arrived, known := c.arrivals[h.release(c)]
+	return when(known && h.decided < arrived+settle, "its release has not settled")
+}
+
+func (h hearing) halted(*cluster) string {
+	return when(len(h.entries.Stalls) > maxStalled, "too many clusters are stalled")
+}
+
+func (h hearing) earlierSite(*cluster) string {
+	return when(h.rules.After && !h.delayed && h.worlds[0].upstream().Waiting != "", "site "+east+" has not finished")
+}
+
+func (h hearing) earlierStage(c *cluster) string {
+	for _, other := range h.clusters {
+		if !h.rules.Stages || other.name >= c.name || other.name > manualStage || h.stranger(other) {
+			continue
+		}
+		wanted := h.release(other)
+		if other.hasPod(func(p *pod) bool { return p.template != wanted[p.set.index].template && h.sawUp(p) }) {
+			return "cluster " + other.name + ", of an earlier stage, has outdated pods"
+		}
+		if other.name == firstStage && h.soaks(other, stageSoak) {
+			return "cluster " + other.name + ", of an earlier stage, has not soaked"
+		}
+	}
+	return ""
+}
+
+func (h hearing) unapproved(c *cluster) string {
+	approved := h.specs[c.coordinator.index].approved == h.releases.of(c).shown()
+	return when(h.rules.Stages && c.name == manualStage && !approved, "nobody has approved its release")
+}
+
+func (h hearing) soaking(c *cluster) string {
+	for _, other := range h.clusters {
+		if other != c && h.rules.Soak && h.soaks(other, soak) {
+			return "cluster " + other.name + " has not soaked"
+		}
+	}
+	return ""
+}
+
+// soaks reports a cluster that has had a sound release for less than this long.
+func (h hearing) soaks(c *cluster, soak time.Duration) bool {
+	last := latest(c.passages)
+	if last == nil || last.landed == 0 || h.decided >= last.landed+soak-h.skew() || h.stranger(c) {
+		return false
+	}
+	return last.release == c.sound && last.release == h.release(c)
+}
+
+func (h hearing) outsideWindow(*cluster) string {
+	shut := func(span [2]time.Duration) bool { return h.decided >= span[0]+h.skew() && h.decided < span[1]-h.skew() }
+	return when(h.rules.Windows && slices.ContainsFunc(closed, shut), "no window is open")
 }
 
 // besides reports a cluster whose turn another's may overlap.

@@ -7,6 +7,8 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/deployment"
 )
 
 // counts says how often each interesting thing has happened.
@@ -24,10 +26,12 @@ var gateCounts = func() map[string]string {
 	return names
 }()
 
-// kindsOfAction lists every write that the daemon makes to a group of StatefulSets, besides those to its own records.
+// kindsOfAction lists every write that the daemon makes to a group, besides those to its own records.
 var kindsOfAction = []string{
 	"restart for " + string(model.CauseRollout), "restart for " + string(model.CauseLabel), "restart for " + string(model.CauseRepair),
 	"restart for " + string(model.CauseResize), "admit an eviction", "deactivate", "activate", "adopt a set",
+	"set write " + model.ActionLetGo, "set write " + deployment.ActionPrune, "set write " + deployment.ActionMark, "set write " + deployment.ActionUnmark,
+	"set write " + deployment.ActionResume, "set write " + configmaps.ActionCopy, "set write " + configmaps.ActionDrop,
 	"volume " + string(model.VolumeGrow), "volume " + string(model.VolumeOrphan), "volume " + string(model.VolumeCreate),
 	"volume " + string(model.VolumeRestore), "volume " + string(model.VolumeRelease), "volume " + string(model.VolumeClear),
 }

@@ -1,218 +1,376 @@
 package simulation
 
 import (
-	"cmp"
-	"context"
-	"encoding/json"
+	"maps"
 	"slices"
-	"strconv"
 	"time"
-
-	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// canaryFor is how long a canary lasts, where the rules have checks.
-const canaryFor = 40 * time.Second
+// Here the judge follows releases. What counts is what pods run: a go that breaks a promise is noted when it is stored,
+// and is a fault once a pod gets something by it.
 
-// releases is what the world knows of bad releases.
-type releases struct {
-	// revisions has every template that a set has had, by name, as Kubernetes keeps them.
-	revisions map[string]template
-	// watching means that one bad release has been synced to every cluster, and that no owner has done anything since.
-	watching bool
-	// unchecked means that the config has at some time had no `trino:`, so that a bad release may have passed for good.
-	unchecked bool
-	// first is the cluster that the daemon gave it to.
-	first      *cluster
-	stepsTaken int
+// release is a version for each set of a cluster, by the set's index.
+type release [maxSets]version
+
+// change is one bad value, the same in whichever cluster or set it is.
+type change struct {
+	flaw flaw
+	// image is for a flaw of the image, and content for one of the ConfigMap.
+	image   int
+	content content
 }
 
-// excusesSpread lists the steps after which a bad release may rightly reach a second cluster:
-// an owner changes what is to roll, or the first cluster cannot be checked for its own reasons.
-var excusesSpread = []string{
-	"reconfigure", "upgrade", "upgrade-all", "upgrade-everywhere", "break", "break-probe", "break-all", "revert", "scale", "shift", "pause", "after", "budget", "reload",
-	"abort", "resize", "delete-node", "node-down", "unready", "sidecar-fails", "shuts-down", "take-out", "put-back",
-	"expedite", "edit-configmap", "lose-configmap", "cordon", "leave-claim", "adopt", "deny-deletes",
-}
-
-// fields has all of a template but its image in one.
-func (t template) fields() []string {
-	t.image = 0
-	return []string{"env CONFIG=" + t.String()}
-}
-
-// breakAll syncs one bad release to every cluster. N picks the check that it fails, and the sets that it changes.
-func (w *world) breakAll(s step) {
-	check, upgrades, ofCoordinator := []model.Topic{model.TopicProbe, model.TopicRehearsal, model.TopicCanary}[s.N%3], s.N/3 == 0, s.N/3 != 1
-	if !w.Rules.Checks {
-		check = model.TopicProbe
+func (v version) badChanges() (bad []change) {
+	if v.flaw != "" {
+		bad = append(bad, change{flaw: v.flaw, image: v.image * rank(v.flaw == noImage)})
 	}
-	for _, c := range w.clusters {
-		w.retemplate(c, func(of *set, t *template) {
-			if upgrades {
-				upgrade(of, t)
+	if v.content.flaw != "" {
+		bad = append(bad, change{flaw: v.content.flaw, content: v.content})
+	}
+	return bad
+}
+
+func (r release) badChanges() (bad []change) {
+	for _, v := range r {
+		bad = append(bad, v.badChanges()...)
+	}
+	return bad
+}
+
+func (c *cluster) wanted() (r release) {
+	for _, s := range c.sets {
+		r[s.index] = s.wanted()
+	}
+	return r
+}
+
+// runs reports a cluster with no pod of another release.
+func (c *cluster) runs(r release) bool {
+	return !c.hasPod(func(p *pod) bool { return p.version != r[p.set.index] })
+}
+
+func (c *cluster) hasPod(picks func(*pod) bool) bool {
+	for _, s := range c.sets {
+		for i := range s.slots {
+			if p := s.slots[i].pod; p.alive() && picks(p) {
+				return true
 			}
-			switch {
-			case of.coordinator != ofCoordinator:
-			case check == model.TopicProbe:
-				t.failsProbe = true
-			default:
-				t.fails = check
+		}
+	}
+	return false
+}
+
+// books is what the judge remembers of a set.
+type books struct {
+	// templates and contents are those that its pods may be given: what it was found with, and what has had a fair go.
+	templates []template
+	contents  []content
+	// replaced has the grants whose pods have been deleted, and have no successor yet.
+	replaced []*grant
+	// aim is the version for which a pod was last restarted, while nothing has called that into question.
+	aim *version
+	// copyLost means that a copy which it may still need has gone.
+	copyLost bool
+}
+
+func (b *books) give(v version) {
+	if !slices.Contains(b.templates, v.template) {
+		b.templates = append(b.templates, v.template)
+	}
+	if !slices.Contains(b.contents, v.content) {
+		b.contents = append(b.contents, v.content)
+	}
+}
+
+func (b *books) given(v version) bool {
+	return slices.Contains(b.templates, v.template) && slices.Contains(b.contents, v.content)
+}
+
+// course is what the judge remembers of a cluster's releases.
+type course struct {
+	// arrivals has when each release was first wanted, and changed is the owner's last change of release.
+	arrivals map[release]time.Duration
+	changed  tick
+	// passages has each go that it has had, the latest last.
+	passages []*passage
+	// trying has the bad changes that it has begun, and could find out. barred has those that a refusal must keep from it.
+	trying, barred, had map[change]bool
+	// ailing means that its attempt was refused or has stalled, so that its next is a fix.
+	ailing bool
+	// unproved means that it has begun a release, and has not finished one since.
+	unproved bool
+	// ordered means that somebody has called its release bad, and idleAbort that there was then none to abort.
+	ordered, idleAbort bool
+	// condemned has the releases that it has refused, until its owner has dealt with them.
+	condemned []release
+	// sound is the last release that it had nothing more to do for.
+	sound release
+	// expedited is until when it is.
+	expedited time.Duration
+}
+
+// passage is the daemon's go for a release.
+type passage struct {
+	release release
+	// objection is the promise that it breaks, if any.
+	objection *fault
+	// landed is when a pod was last made in place of one that was restarted for it.
+	landed time.Duration
+}
+
+func (j *judge) opensBooks(s *set) {
+	if s.give(s.wanted()); s.deployed != nil {
+		s.give(version{template: ancient})
+	}
+	s.cluster.course = course{arrivals: map[release]time.Duration{}, trying: map[change]bool{}, barred: map[change]bool{}, had: map[change]bool{}}
+}
+
+// ownerWrites hears of each write to a set.
+func (j *judge) ownerWrites(s *set, old spec) {
+	if s.template != old.template {
+		j.ownerEdits(s.cluster)
+	}
+	if s.replicas == 0 {
+		clear(s.cluster.trying)
+	}
+}
+
+// ownerEdits hears of each change to a cluster's release.
+func (j *judge) ownerEdits(c *cluster) {
+	wanted := c.wanted()
+	if _, known := c.arrivals[wanted]; !known {
+		c.arrivals[wanted] = j.now
+	}
+	c.changed, c.idleAbort = j.moment().tick, false
+	for _, s := range c.sets {
+		s.aim = nil
+	}
+	bad := wanted.badChanges()
+	maps.DeleteFunc(c.trying, func(change change, _ bool) bool { return !slices.Contains(bad, change) })
+	// A cluster's own next release may be a fix that keeps the flaw, and only trying it shows that.
+	maps.DeleteFunc(c.barred, func(change change, _ bool) bool { return !slices.Contains(bad, change) || c.had[change] })
+	for _, other := range j.clusters {
+		for _, change := range bad {
+			if other != c && other.barred[change] && other.had[change] && !c.had[change] {
+				c.barred[change] = true
 			}
+		}
+	}
+}
+
+// checksEnd hears of a config that does not ask Trino. A release that only Trino could tell from a good one is then good.
+func (j *judge) checksEnd() {
+	for _, c := range j.clusters {
+		for _, known := range []map[change]bool{c.trying, c.barred} {
+			maps.DeleteFunc(known, func(change change, _ bool) bool { return !change.flaw.stopsPods() })
+		}
+	}
+}
+
+// findsOut reports a cluster that would show a bad change to be so.
+func (j *judge) findsOut(c *cluster, bad change) bool {
+	unasked := slices.ContainsFunc(j.replicas[:], func(r *replica) bool { return !r.rules.Trino })
+	return (bad.flaw.stopsPods() || !unasked) && !slices.ContainsFunc(c.sets, func(s *set) bool { return s.replicas == 0 || s.outside })
+}
+
+// obeys hears of a person's abort or undo.
+func (j *judge) obeys(c *cluster, abort bool) {
+	busy := func(other *cluster) bool {
+		return !other.runs(other.wanted()) || j.releases.of(other).Attempt.State != ""
+	}
+	c.ordered, c.idleAbort = true, abort && !slices.ContainsFunc(j.clusters, busy) && (!c.ordered || c.idleAbort)
+}
+
+// storedReleases judges what a write changes in the clusters' states.
+func (j *judge) storedReleases(s *sight, next releaseEntries) {
+	before := j.releases
+	j.releases = next
+	for _, r := range next.Refusals {
+		old := slices.ContainsFunc(j.refusals, func(old refusalEntry) bool { return old.By == r.By && old.Since == r.Since })
+		for _, c := range j.clusters {
+			if c.is(r.By) && !old {
+				j.refusals = append(j.refusals, r)
+				j.refuses(s, c, r)
+			}
+			if c.is(r.By) && r.Doubted {
+				maps.DeleteFunc(c.barred, func(change change, _ bool) bool { return c.had[change] })
+			}
+		}
+	}
+	for _, c := range j.clusters {
+		was, is := before.of(c), next.of(c)
+		if was.Cluster == "" && is.Cluster != "" {
+			j.firstSight(s, c)
+		}
+		a, same := is.Attempt, was.Attempt.Wanted == is.Attempt.Wanted
+		for _, set := range c.sets {
+			if !same || !a.goes() && a.State != "" {
+				set.aim = nil
+			}
+		}
+		if a.goes() && (!same || !was.Attempt.goes()) {
+			j.goes(s, c)
+		}
+		if a.goes() && a.Begun != "" && (!same || was.Attempt.Begun == "") {
+			j.begins(s, c)
+		}
+		if a.State == "" && is.Cluster != "" {
+			c.ailing, c.unproved, c.sound = false, false, s.release(c)
+		}
+		if a.State == "undone" && was.Attempt.State != a.State {
+			j.reached["undo"]++
+		}
+	}
+}
+
+func (j *judge) goes(s *sight, c *cluster) {
+	j.reached["go"]++
+	next := &passage{release: s.release(c)}
+	known := !slices.ContainsFunc(c.sets, func(set *set) bool { return !set.given(next.release[set.index]) })
+	// Nothing is left to hold back from a cluster that Kubernetes has given all of it.
+	if !known && !(c.runs(next.release) && c.hasPod((*pod).alive)) {
+		next.objection = j.mayGo(s, c)
+	}
+	c.passages = append(c.passages, next)
+}
+
+// begins judges a release's first touch of a cluster.
+func (j *judge) begins(s *sight, c *cluster) {
+	now := latest(c.passages)
+	c.unproved = true
+	for _, bad := range now.release.badChanges() {
+		for _, other := range j.clusters {
+			excused := c.had[bad] || c.runs(now.release) || !c.barred[bad] && s.expedites(c)
+			if other != c && !excused && (other.trying[bad] || c.barred[bad] && other.had[bad]) {
+				now.objection = breach("spread", "cluster %s begins a release that %s, though cluster %s has had that", c, bad.flaw, other)
+			}
+		}
+		if c.had[bad] = true; j.findsOut(c, bad) && slices.Contains(c.wanted().badChanges(), bad) {
+			j.reached["bad release"]++
+			c.trying[bad] = true
+		}
+	}
+}
+
+// refuses judges a refusal, and holds the daemon to it.
+func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
+	refused := s.release(c)
+	j.reached["refusal by "+r.Check]++
+	bad := refused.badChanges()
+	switch {
+	case r.Check == "abort" && c.ordered && !c.idleAbort:
+	case r.Check != "abort" && (len(bad) > 0 || j.looksBad(c)):
+	default:
+		j.fail("blame", "a good release of cluster %s is refused: %s", c, r.Why)
+	}
+	c.ailing, c.condemned = true, append(c.condemned, refused)
+	for _, change := range bad {
+		// A flaw that its good release has too was not what it refused.
+		if !c.trying[change] {
+			continue
+		}
+		for _, other := range j.clusters {
+			if slices.Contains(other.wanted().badChanges(), change) && (other == c || !other.had[change]) {
+				other.barred[change] = true
+			}
+		}
+	}
+}
+
+// birth judges what a new pod runs. pinned means that the daemon could choose that.
+func (j *judge) birth(p *pod, pinned bool) {
+	s, c := p.set, p.set.cluster
+	g := s.predecessor(p)
+	if s.outside {
+		return
+	}
+	var chosen, restarted struct{ template, content bool }
+	chosen.template, chosen.content = j.couldChoose(p, pinned)
+	// What the daemon cannot choose, it brings about all the same by a restart of its own accord.
+	if g != nil && g.unasked {
+		seen := g.sight.release(c)[s.index]
+		restarted.template = j.Fleet.NoWebhook && p.template == seen.template
+		restarted.content = j.Rules.ConfigMaps && !j.keepsConfigMaps() && p.content == seen.content && g.forward
+	}
+	template := (chosen.template || restarted.template) && !slices.Contains(s.templates, p.template)
+	content := (chosen.content || restarted.content) && !slices.Contains(s.contents, p.content)
+	if template || content {
+		j.firstOf(p, func(v version) bool {
+			return (!template || v.template == p.template) && (!content || v.content == p.content)
 		})
+	} else if chosen.template && p.version != s.wanted() {
+		j.reached["pod kept from a release"]++
 	}
-	w.watching = w.Rules.Trino && w.stepsTaken == 1 && !w.Fleet.Outsider
-}
-
-// stranded reports a pod that can do no work, since Kubernetes has put all of the other role on a newer version.
-func (w *world) stranded(p *pod) bool {
-	newer, same := false, false
-	w.eachPod(func(other *pod) {
-		if other.set.cluster == p.set.cluster && other.set.coordinator != p.set.coordinator {
-			differs := other.template.image != p.template.image
-			newer, same = newer || differs, same || !differs
+	differs := func(v version) bool {
+		return chosen.template && p.template != v.template || chosen.content && p.content != v.content
+	}
+	if s.aim != nil && differs(*s.aim) {
+		j.fail("twice", "%s is made from %s in mid-rollout, and must restart again", p, p.version)
+	}
+	if g == nil || !g.unasked || c.changed > g.sight.began.tick {
+		return
+	}
+	for _, bad := range p.badChanges() {
+		byUs := either(bad.content.flaw == "", chosen.template || restarted.template, chosen.content || restarted.content)
+		if byUs && g.barred[bad] && !slices.Contains(g.pod.badChanges(), bad) {
+			j.fail("spread", "%s is restarted for a release that %s, which has been refused", g.pod, bad.flaw)
 		}
-	})
-	return newer && !same
-}
-
-// spreads judges a pod that is restarted for a rollout.
-func (j *judge) spreads(p *pod) {
-	switch c := p.set.cluster; {
-	case !j.watching || p.set.undone != "":
-	case j.first == nil:
-		j.first = c
-		j.reached["bad release"]++
-	case j.stranded(p):
-	case j.first != c && entryOf(j.entries.Stalls, j.first) != nil && c.mixed && c.unfit > 0 && c.unfit >= j.now-probeLife:
-		// What Kubernetes has given it of the release has broken it already, and the first cluster has stalled.
-	case j.first != c:
-		j.fail("spread", "%s is restarted for the bad release that cluster %s already has", p, j.first)
+	}
+	if g.forward && len(c.passages) > 0 {
+		latest(c.passages).landed = j.now
 	}
 }
 
-// refused reports a cluster whose release may have been called bad: by a check, or for having a part of another's.
-func (j *judge) refused(c *cluster) bool {
-	return c.failed || j.Rules.Undo && c.mixed && slices.ContainsFunc(j.clusters, func(other *cluster) bool {
-		return other.failed || other != c && other.unverified
-	})
+// predecessor takes the grant under which the last pod in this one's place went, if there is one.
+func (s *set) predecessor(p *pod) (g *grant) {
+	if i := slices.IndexFunc(s.replaced, func(g *grant) bool { return s.deployed != nil || g.pod.ordinal == p.ordinal }); i >= 0 {
+		g, s.replaced = s.replaced[i], slices.Delete(s.replaced, i, i+1)
+	}
+	return g
 }
 
-// unrehearsed reports a release that may have been refused for want of the gateway, which a rehearsal needs.
-func (j *judge) unrehearsed(c *cluster) bool {
-	return j.Rules.Checks && (c.mixed || c.unproven) && j.gatewayDown >= progressDeadline
-}
-
-// finding is what a check sees on a cluster: the flaw of any new pod that serves. What failed before does not count.
-func (w *world) finding(c *cluster, topic model.Topic) (found model.Finding) {
-	w.eachPod(func(p *pod) {
-		if p.set.cluster == c && p.serving() && p.template.fails == topic && p.template == p.set.template {
-			found.Bad, c.failed = "a pod has "+p.template.String(), true
-		}
-	})
-	return found
-}
-
-// WriteSet puts an earlier template back, as an undo does.
-func (t *task) WriteSet(_ context.Context, write model.SetWrite) (done bool, err error) {
-	w := t.world
-	s := w.sets[slices.IndexFunc(w.sets, func(s *set) bool { return s.name == write.Set.Name })]
-	err = t.request(writeClaim, func() error {
-		if done = s.exists == present && s.uid == write.Target.UID && int64(s.generation) == write.Generation; done {
-			w.logf("%s puts the template %s back into %s", t, write.Revision, s.name)
-			w.reached["undo"]++
-			s.undid = new(s.template)
-			for _, read := range write.Set.Cluster.Sets {
-				other := w.setNamed(read.Name)
-				s.cluster.crossed = s.cluster.crossed || other.undid == nil && other.template.String() != read.Revision
+// firstOf requires a fair go behind the first pod that a set gets of a version.
+func (j *judge) firstOf(p *pod, matches func(version) bool) {
+	for _, passage := range slices.Backward(p.set.cluster.passages) {
+		if v := passage.release[p.set.index]; matches(v) {
+			if no := passage.objection; no != nil {
+				j.fail(no.kind, "%s, and so %s gets %s", no.text, p, v)
 			}
-			w.edit(s, func(spec *spec) { spec.template = w.revisions[write.Revision] })
-		}
-		return nil
-	})
-	return done, err
-}
-
-type verdictEntry struct {
-	Cluster, Release, State string
-	Bad                     struct {
-		Release string
-		Mended  bool
-	}
-}
-
-func (w *world) eachVerdict(visit func(*cluster, verdictEntry)) {
-	var stored struct{ Verdicts []verdictEntry }
-	if err := json.Unmarshal([]byte(latest(w.ledgers).Verdicts), &stored); err != nil {
-		return // There are none yet.
-	}
-	for _, c := range w.clusters {
-		for _, v := range stored.Verdicts {
-			if v.Cluster == namespace+"/"+c.name {
-				visit(c, v)
-			}
-		}
-	}
-}
-
-// rule does what abort and promote do, to each cluster whose verdict they pick.
-func (w *world) rule(order model.Order, picks func(*cluster, verdictEntry) bool) {
-	w.eachVerdict(func(c *cluster, v verdictEntry) {
-		if !picks(c, v) {
+			p.set.give(v)
 			return
 		}
-		w.logf("somebody rules %s on release %s of %s", order, strconv.Quote(v.Release), c)
-		if order == model.OrderAbort {
-			c.failed, c.aborted = true, true
-		}
-		w.edit(c.coordinator, func(spec *spec) {
-			spec.ruling = model.Ruling{Order: order, Release: v.Release, At: epoch.Add(w.now)}.String()
-		})
-	})
+	}
+	j.fail("unpinned", "%s gets %s, which its cluster has not begun", p, p.version)
 }
 
-// promoteByHand ends the holds that the manual leaves to a person: after an abort, an undo or a revert of one cluster alone.
-func (w *world) promoteByHand() {
-	w.rule(model.OrderAccept, func(c *cluster, v verdictEntry) bool {
-		holdsFix := v.Bad.Release != "" && slices.ContainsFunc(w.clusters, func(other *cluster) bool {
-			return other != c && (w.unchecked || other.unproven) && w.hasFlawedPod(other)
-		})
-		return holdsFix || v.State == "undone" || v.Bad.Mended || v.State == "bad" && (c.aborted || c.insisted || c.blurred)
-	})
-}
-
-// blur is told of a slot that is about to get a pod.
-func (w *world) blur(s *set, into *slot) {
-	if w.unchecked && !s.coordinator && !s.template.failsProbe && into.taken == nil && w.hasFlawedPod(s.cluster) {
-		s.cluster.blurred = true
+// replaces notes a delete of the daemon's.
+func (j *judge) replaces(g *grant) {
+	s := g.pod.set
+	if s.has(g.pod.ordinal) {
+		s.replaced = append(s.replaced, g)
+	}
+	now := j.releases.of(s.cluster)
+	if v := g.sight.release(s.cluster)[s.index]; g.cause == "rollout" && g.forward && now.Attempt.goes() && now.Attempt.Wanted.ID == g.release && v == s.wanted() && s.cluster.changed < g.sight.began.tick {
+		s.aim = &v
 	}
 }
 
-// hasFlawedPod reports a cluster with a pod that fails the probe.
-func (w *world) hasFlawedPod(c *cluster) (has bool) {
-	w.eachPod(func(p *pod) { has = has || p.set.cluster == c && p.template.failsProbe })
-	return has
+// drops judges the deletion of a ConfigMap's copy.
+func (j *judge) drops(by *sight, s *set, name string) {
+	for _, p := range s.pods() {
+		if p.mounts == name && p.alive() && p.born < by.began.tick {
+			j.fail("copy-lost", "the copy %s is dropped, and %s mounts it", name, p)
+		}
+	}
+	j.dropsLate(by, s)
 }
 
-// syncAgain gives a cluster its owner's templates, where an undo has left ones that were never checked together and do not work.
-func (w *world) syncAgain() {
-	for _, c := range w.clusters {
-		broken := func(s *set) bool {
-			return s.template != s.template.mended() || s.template.image != c.coordinator.template.image
-		}
-		if !w.unchecked && !c.unproven && !c.crossed || !slices.ContainsFunc(c.sets, broken) {
-			continue
-		}
-		if !slices.ContainsFunc(c.sets, func(s *set) bool { return s.undid != nil }) {
-			continue
-		}
-		c.insisted = true
-		// One sync has one image, though its sets may have been undone from different releases.
-		image := cmp.Or(c.coordinator.undid, &c.coordinator.template).image
-		for _, s := range c.sets {
-			next := cmp.Or(s.undid, &s.template).mended()
-			next.image = image
-			w.edit(s, func(spec *spec) { spec.template = next })
-		}
+// letsGo requires that Kubernetes finds nothing to do for a set that leaves the group.
+func (j *judge) letsGo(s *set) {
+	j.reached["set let go"]++
+	clear(s.cluster.trying)
+	outdated := slices.ContainsFunc(s.pods(), func(p *pod) bool { return p.alive() && p.template != s.template })
+	if outdated || s.deployed != nil && s.deployment.Spec.Paused && !s.suspended {
+		j.fail("let-go", "%s is let go with an outdated pod, or paused", s)
 	}
 }

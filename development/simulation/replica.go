@@ -18,8 +18,8 @@ import (
 const (
 	interval = 5 * time.Second
 	lease    = 15 * time.Second
-	// maxBurst is more passes in one instant than any progress needs.
-	maxBurst = 200
+	// maxBurst is more passes in one instant than any progress needs. The real loop brakes there.
+	maxBurst = 50
 )
 
 // replica is one process of the daemon.
@@ -47,9 +47,9 @@ type term struct {
 	// quiet grows while nothing happens, which skips the passes that would find nothing.
 	quiet time.Duration
 	last  time.Duration
-	// burst counts the passes of this instant, and idle those in a row that did nothing.
-	burst, idle int
-	plan        *plan.Plan
+	// burst counts the passes of this instant.
+	burst int
+	plan  *plan.Plan
 	// said is the last of its reasons in the story.
 	said string
 }
@@ -71,8 +71,9 @@ func (r *replica) other() *replica { return r.world.replicas[1-r.index] }
 func (r *replica) present() bool   { return r.world.now >= r.away }
 
 func (r *replica) load(rules rules) {
-	r.rules, r.config = rules, rules.config()
-	r.world.unchecked = r.world.unchecked || !rules.Trino
+	if r.rules, r.config = rules, rules.config(); !rules.Trino {
+		r.world.judge.checksEnd()
+	}
 	r.wake()
 }
 
@@ -85,8 +86,8 @@ func (r *replica) lead(leads bool) {
 	if r.term = nil; leads {
 		t := r.newTask("replica")
 		r.term = &term{task: t, servers: &servers{task: t}, due: r.world.now, quiet: interval}
-		reach := controller.World{Config: func() *config.Config { return r.config }, Observer: t.observer, Ledger: t.ledger, Storage: t, Sharing: t.sharing()}
-		if r.world.Rules.Trials {
+		reach := controller.World{Config: func() *config.Config { return r.config }, Observer: t.observer, Ledger: t.ledger, Storage: t, Backup: t, Sharing: t.sharing()}
+		if r.world.Rules.DryRuns {
 			reach.TryDelete = t.tryDelete
 		}
 		r.term.group = controller.NewGroup(group, reach, r.term.servers)
@@ -111,14 +112,6 @@ func (r *replica) pass() {
 	w, term := r.world, r.term
 	if term.burst++; term.last != w.now {
 		term.last, term.burst = w.now, 0
-	} else if term.burst > maxBurst/10 && r.other().term != nil {
-		// Two leaders that see different things undo each other's bookkeeping. That costs only writes, until one finds out.
-		w.elect(r)
-	} else if (term.burst > maxBurst/10 || term.burst > 2 && term.idle > 2) && !r.fresh() {
-		// A plan from a lagging cache forgets the live plan's timers, and asks again at once. Requests take time.
-		w.reached["burst of passes under lag"]++
-		term.due = w.now + interval
-		return
 	} else if term.burst > maxBurst {
 		w.fail("spin", "replica %d makes pass after pass without waiting", r.index)
 	}
@@ -132,9 +125,6 @@ func (r *replica) pass() {
 		term.tell(result)
 		w.reached.pass(result)
 		term.running, term.plan = false, result.Plan
-		if term.idle++; result.Acted {
-			term.idle = 0
-		}
 		switch wake := result.Plan.Wake; {
 		case result.Err != nil:
 			term.due = w.now + time.Second
@@ -144,6 +134,11 @@ func (r *replica) pass() {
 			term.due = min(term.due, w.now+max(0, wake.Sub(r.clock())+time.Millisecond).Truncate(time.Millisecond))
 		}
 		term.due, term.quiet = min(term.due, w.now+term.quiet), min(4*term.quiet, time.Hour)
+		for _, c := range w.clusters {
+			if result.Err == nil && term.task.began.tick > c.catalog.edited.tick && r.version(kindConfigMaps) == len(w.configMaps)-1 && w.now >= max(c.catalog.unreadable, c.catalog.missing) && !w.damaged {
+				c.catalog.seen = term.task.began.tick
+			}
+		}
 		if result.Err == nil && !term.task.delayed && r.fresh() {
 			w.judge.leaderSawAll()
 		}

@@ -18,6 +18,9 @@ const (
 	idleTimeout      = 3 * time.Minute
 	releaseAfter     = time.Minute
 	maxWait          = time.Minute
+	soak             = 3 * time.Minute
+	stageSoak        = 2 * time.Minute
+	canaryFor        = 40 * time.Second
 )
 
 type seconds int
@@ -55,6 +58,15 @@ type fleet struct {
 	// Cordons widens Releases to cordoned nodes. Ephemeral gives each worker a generic ephemeral volume.
 	Cordons   bool `json:"cordons,omitzero"`
 	Ephemeral bool `json:"ephemeral,omitzero"`
+	// Deployments makes every set one, or with Mixed only the coordinators'. Lags is how late their controllers see things.
+	Deployments bool           `json:"deployments,omitzero"`
+	Mixed       bool           `json:"mixed,omitzero"`
+	Lags        [views]seconds `json:"lags,omitzero"`
+	// Replaces has their owner write them whole, as kubectl replace does. NoHistory is a revisionHistoryLimit of 0.
+	Replaces  bool `json:"replaces,omitzero"`
+	NoHistory bool `json:"noHistory,omitzero"`
+	// NoWebhook means that the daemon is installed without the one for new pods.
+	NoWebhook bool `json:"noWebhook,omitzero"`
 	// Hookless workers have no preStop hook.
 	Hookless bool `json:"hookless,omitzero"`
 	// Outsider leaves the last cluster out of the group until it is adopted.
@@ -87,10 +99,13 @@ type rules struct {
 	// After has the second site roll after the first, and Together is a maxClustersOut of 2.
 	After    bool `json:"after,omitzero"`
 	Together bool `json:"together,omitzero"`
-	// ConfigMaps watches one for each cluster, Trials tries deletes by dry runs, and Adopts takes in every set.
+	// ConfigMaps gives each cluster one, which is watched unless the setting is Keep or Auto.
 	ConfigMaps bool `json:"configMaps,omitzero"`
-	Trials     bool `json:"trials,omitzero"`
-	Adopts     bool `json:"adopts,omitzero"`
+	Keep       bool `json:"keep,omitzero"`
+	Auto       bool `json:"auto,omitzero"`
+	// DryRuns tries deletes before it needs them, and Adopts takes in every set.
+	DryRuns bool `json:"dryRuns,omitzero"`
+	Adopts  bool `json:"adopts,omitzero"`
 }
 
 func (r rules) config() *config.Config {
@@ -104,13 +119,20 @@ func (r rules) config() *config.Config {
 		group.Evictions.MaxWait = maxWait
 	}
 	if r.Soak {
-		group.Soak = time.Minute
+		group.Soak = soak
 	}
-	if r.Undo {
+	if group.OnBadRelease = config.HoldBadRelease; r.Undo {
 		group.OnBadRelease = config.UndoBadRelease
 	}
 	r.pace(group)
-	if group.ConfigMaps = config.IgnoreConfigMaps; r.ConfigMaps {
+	switch {
+	case !r.ConfigMaps:
+		group.ConfigMaps = config.IgnoreConfigMaps
+	case r.Auto:
+		group.ConfigMaps = config.AutoConfigMaps
+	case r.Keep:
+		group.ConfigMaps = config.KeepConfigMaps
+	default:
 		group.ConfigMaps = config.WatchConfigMaps
 	}
 	if r.Adopts {

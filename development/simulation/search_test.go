@@ -2,6 +2,8 @@ package simulation
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
@@ -44,7 +46,7 @@ func (s search) play(t *testing.T) counts {
 				drawn := s.of.Example(s.first + n)
 				if found := run(drawn, each[i], nil); found != nil {
 					faults.Add(1)
-					t.Errorf("schedule %d has a fault of kind %s\n%s", s.first+n, found.kind, report(shorten(drawn, found.kind)))
+					t.Errorf("schedule %d has a fault of kind %s%s", s.first+n, found.kind, tell(s.first+n, shorten(drawn, found.kind), found.kind))
 				}
 			}
 		})
@@ -94,4 +96,15 @@ func shorten(s schedule, kind string) schedule {
 // report plays a schedule that has failed again, to be read.
 func report(s schedule) string {
 	return fmt.Sprintf("%s\nTo keep it as a test, save this in testdata:\n\n%s", story(s), s)
+}
+
+// tell gives a failed schedule's story, or saves it to be played by itself.
+func tell(number int, s schedule, kind string) string {
+	if *save == "" {
+		return "\n" + report(s)
+	}
+	if err := os.WriteFile(filepath.Join(*save, fmt.Sprintf("%s-%d.json", kind, number)), []byte(s.String()+"\n"), 0o600); err != nil {
+		return ": " + err.Error()
+	}
+	return fmt.Sprintf(", in %d steps: %s", len(s.Steps), run(s, counts{}, nil).text)
 }

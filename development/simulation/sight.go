@@ -1,15 +1,9 @@
 package simulation
 
 import (
-	"cmp"
 	"time"
-)
 
-// How old a live read may be, and an answer from Trino or the gateway, and the leader's word that a coordinator may be evicted.
-const (
-	readLife    = 10 * time.Second
-	readingLife = 20 * time.Second
-	clearedLife = 15 * time.Second
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // sight is how far the reads of one pass or request could see. A fault from outside counts only within it.
@@ -21,6 +15,8 @@ type sight struct {
 	listed  time.Duration
 	specs   [maxSets]spec
 	counted [maxSets]tick
+	// contents is what the cache had in each set's ConfigMap.
+	contents [maxSets]content
 	// pods is how far the pod cache had got when the decision was made.
 	pods    tick
 	budgets []budget
@@ -47,17 +43,14 @@ func (s *sight) list(w *world) {
 		if s.specs[i], s.counted[i] = set.spec, set.counted; w.judge.entries.Resize.Set != "" && w.judge.entries.resizes(set) {
 			s.counted[i] = 0
 		}
+		s.contents[i] = set.cluster.catalog.content
+		if d := set.deployed; d != nil && d.deployment.Spec.Paused && d.deployment.Annotations[model.AnnotationHeld] == "" {
+			s.specs[i].paused = true
+		}
 		if set.outside {
 			s.specs[i].replicas = 0
 		}
 	}
-}
-
-// shows reports whether the reads could have shown a slot that is down.
-// A status is only a count, so another pod that has turned Ready hides the loss.
-func (s *sight) shows(set *set, slot *slot) bool {
-	unready := slot.pod == nil || !slot.pod.ready
-	return slot.down <= cmp.Or(s.read[slot], s.pods) || unready && slot.unready <= s.counted[set.index] && set.gained <= s.pods
 }
 
 func (s *sight) limit(set *set) int {
@@ -81,4 +74,12 @@ func (s *sight) replicas(c *cluster) (workers, coordinators int) {
 // contacts reports whether a cluster takes turns.
 func (s *sight) contacts(c *cluster) bool {
 	return s.rules.Trino && s.specs[c.coordinator.index].replicas > 0
+}
+
+// release is what a run took a cluster's owner to want.
+func (s *sight) release(c *cluster) (r release) {
+	for _, set := range c.sets {
+		r[set.index] = version{s.specs[set.index].template, s.contents[set.index]}
+	}
+	return r
 }

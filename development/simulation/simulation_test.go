@@ -13,8 +13,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"pgregory.net/rapid"
 )
 
 var (
@@ -22,6 +20,8 @@ var (
 	count    = flag.Int("schedules", 0, "search this many schedules, in place of the fixed batch")
 	from     = flag.Int("from", int(rand.Int32()), "the number of a search's first schedule")
 	faults   = flag.Int("faults", 20, "end a search after this many faults")
+	save     = flag.String("save", "", "write the schedules that fail into this directory, and tell each in one line")
+	kept     = flag.String("kept", "testdata/*.json", "the schedules that TestKept plays")
 	trace    = flag.Bool("show", false, "tell the stories of kept schedules that pass, too")
 )
 
@@ -41,9 +41,9 @@ func must(t *testing.T, err error) {
 }
 
 func TestSchedules(t *testing.T) {
-	began, chosen := time.Now(), search{of: schedules, count: batch, maxFaults: 1}
+	began, chosen := time.Now(), search{of: anySchedule, count: batch, maxFaults: 1}
 	if *duration > 0 || *count > 0 {
-		chosen = search{of: rapid.OneOf(schedules, schedules, schedules, badReleases), first: *from, count: *count, end: began.Add(*duration), maxFaults: int32(*faults)}
+		chosen = search{of: anySchedule, first: *from, count: *count, end: began.Add(*duration), maxFaults: int32(*faults)}
 		fmt.Printf("from schedule %d\n", *from)
 	}
 	reached := chosen.play(t)
@@ -71,21 +71,9 @@ func TestSchedules(t *testing.T) {
 	}
 }
 
-// TestWorkersWithoutAHook takes -schedules and -from, as TestSchedules does.
-func TestWorkersWithoutAHook(t *testing.T) {
-	chosen := search{count: batch / 2, maxFaults: 1, of: rapid.Map(schedules, func(s schedule) schedule {
-		s.Fleet.Hookless = true
-		return s
-	})}
-	if *count > 0 {
-		chosen.first, chosen.count, chosen.maxFaults = *from, *count, int32(*faults)
-	}
-	chosen.play(t)
-}
-
 // TestKept replays the schedules in testdata.
 func TestKept(t *testing.T) {
-	files, err := filepath.Glob("testdata/*.json")
+	files, err := filepath.Glob(*kept)
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no schedules in testdata: %v", err)
 	}

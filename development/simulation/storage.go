@@ -36,7 +36,7 @@ type claim struct {
 	cordoned, uncordoned time.Duration
 }
 
-func (w *world) hasClaims(s *set) bool { return w.Fleet.Volumes && !s.coordinator }
+func (w *world) hasClaims(s *set) bool { return w.Fleet.Volumes && !s.coordinator && s.deployed == nil }
 
 // blocked reports a pod that its claims keep from being scheduled.
 func (w *world) blocked(p *pod) bool {
@@ -60,6 +60,7 @@ func (w *world) provide(p *pod) {
 // place is the scheduler.
 func (w *world) place(p *pod) {
 	if p.alive() && p.unschedulable && !w.blocked(p) {
+		w.logf("%s gets a node", p)
 		p.unschedulable = false
 		w.startPod(p)
 	}

@@ -105,14 +105,14 @@ func (t *task) WriteVolume(_ context.Context, step model.VolumeStep) (done bool,
 		if kind == writeClaim {
 			done = w.writeClaim(t, step)
 		} else {
-			done = w.writeSet(step)
+			done = w.recreate(step)
 		}
 		return nil
 	})
 	return done, err
 }
 
-func (w *world) writeSet(step model.VolumeStep) bool {
+func (w *world) recreate(step model.VolumeStep) bool {
 	s, intent := w.setNamed(step.Target.Name), step.Intent
 	//guard:set-preconditions=true
 	unchanged := s.uid == intent.UID && strconv.Itoa(s.version) == intent.ResourceVersion
@@ -141,7 +141,7 @@ func (w *world) writeClaim(t *task, step model.VolumeStep) bool {
 	case step.Action == model.VolumeGrow:
 		w.expand(c, step.Size)
 	default:
-		w.judge.releases(t, s, slot)
+		w.judge.losesClaim(t, s, slot)
 		slot.claim = nil
 		w.after(adoption, func() { w.reconcile(s) })
 	}

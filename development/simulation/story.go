@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // story plays a schedule, and tells it for a person: the fleet, what happened, and how it ended.
@@ -100,7 +101,7 @@ func (w *world) tellFleet() {
 	}
 }
 
-func either(holds bool, yes, no string) string {
+func either[T any](holds bool, yes, no T) T {
 	if holds {
 		return yes
 	}
@@ -147,19 +148,27 @@ func fieldsOf(object string, without ...string) map[string]string {
 }
 
 // tellWrite says what a write changes in the ledger, leaving out bookkeeping on which no promise rests.
-func (t *task) tellWrite(before, after string) {
+func (t *task) tellWrite(before, after model.Record) {
 	if !t.world.telling() {
 		return
 	}
-	old, next := t.world.judge.entries, parseEntries(after)
+	old, next := t.world.judge.entries, parse[entries](after.Data)
+	was, is := t.world.judge.releases, parse[releaseEntries](after.Releases)
 	changes := slices.Concat(
 		differences(old.Holds, next.Holds, func(h holdEntry) (string, string) {
 			return "the hold on " + h.Pod, fmt.Sprintf("#%s, %s", h.UID, h.Cause)
 		}),
 		differences(old.Turns, next.Turns, func(e clusterEntry) (string, string) { return "the turn of " + e.Cluster, "step " + e.Step }),
 		differences(old.Stalls, next.Stalls, func(e clusterEntry) (string, string) { return "the stall of " + e.Cluster, "set aside" }),
+		differences(was.Clusters, is.Clusters, func(e stateEntry) (string, string) {
+			a := e.Attempt
+			return "the release of " + e.Cluster, fmt.Sprintf("%.4s, ", e.shown()) + either(a.State == "", "good", a.Purpose+", "+a.State+when(a.Begun != "", ", begun"))
+		}),
+		differences(was.Refusals, is.Refusals, func(e refusalEntry) (string, string) {
+			return fmt.Sprintf("the refusal of %.4s by %s", e.Release.ID, e.By), e.Why + when(e.Doubted, ", doubted") + when(e.Mended, ", mended")
+		}),
 	)
-	untold := []string{"version", "holds", "turns", "stalls", "notes", "last", "scales", "templates"}
+	untold := []string{"version", "holds", "turns", "stalls", "notes", "last", "scales", "templates", "configs"}
 	others := func(data string) (list [][2]string) {
 		fields := fieldsOf(data, untold...)
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
@@ -167,7 +176,7 @@ func (t *task) tellWrite(before, after string) {
 		}
 		return list
 	}
-	changes = append(changes, differences(others(before), others(after), func(field [2]string) (string, string) { return field[0], field[1] })...)
+	changes = append(changes, differences(others(before.Data), others(after.Data), func(field [2]string) (string, string) { return field[0], field[1] })...)
 	if len(changes) > 0 {
 		t.world.logf("%s %s", t, strings.ReplaceAll(strings.Join(changes, ", and "), namespace+"/", ""))
 	}

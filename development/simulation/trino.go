@@ -38,7 +38,7 @@ type cluster struct {
 	switched moment
 	by       actor
 
-	configMap configMap
+	catalog catalog
 	// deniesUntil is until when admission refuses to delete its pods.
 	deniesUntil time.Duration
 
@@ -113,13 +113,13 @@ func (w *world) load(c *cluster) model.Queries {
 }
 
 func (w *world) workers(head *pod) (nodes []model.Node, works bool) {
-	flawed := head.template.failsProbe
+	flawed := head.has(failsProbe)
 	for _, s := range head.set.cluster.sets {
 		for _, slot := range s.slots {
 			if p := slot.pod; !s.coordinator && p.alive() && w.announced(p) && w.announced(head) {
 				active := p.template.image == head.template.image && w.now >= p.inactiveUntil
 				nodes = append(nodes, model.Node{ID: p.uid, Host: p.ip, Active: active})
-				works, flawed = works || active, flawed || active && p.template.failsProbe
+				works, flawed = works || active, flawed || active && p.has(failsProbe)
 			}
 		}
 	}
@@ -239,7 +239,6 @@ func (s *servers) answer(q model.Question, at time.Time) func(*model.Report) {
 		} else if head == nil && q.Topic == model.TopicProbe && slices.Contains(c.heads, q.UID) {
 			c.unfit = w.now // Its coordinator is unready or gone, so it runs no query for anybody.
 		}
-		c.failed = c.failed || q.Topic == model.TopicProbe && !works && slices.Contains(c.heads, q.UID)
 	}
 	return func(r *model.Report) {
 		switch q.Topic {
@@ -294,4 +293,13 @@ func (s *servers) Switch(_ context.Context, _ *config.Gateway, change model.Swit
 		s.readings.Refused[change.Backend] = err.Error()
 	}
 	return err
+}
+
+// finding is what a check sees on a cluster: the flaw of any new pod that serves. What failed before does not count.
+func (w *world) finding(c *cluster, topic model.Topic) (found model.Finding) {
+	shown := map[model.Topic]flaw{model.TopicRehearsal: failsRehearsal, model.TopicCanary: failsCanary}[topic]
+	if shown != "" && c.hasPod(func(p *pod) bool { return p.serving() && p.has(shown) && !c.sound[p.set.index].has(shown) }) {
+		found.Bad = "a pod " + string(shown)
+	}
+	return found
 }

@@ -1,9 +1,9 @@
 package simulation
 
 import (
-	"context"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -11,6 +11,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/deployment"
 )
 
 // The kinds of object, each of which has a cache of its own.
@@ -19,6 +20,8 @@ const (
 	kindSets
 	kindLedger
 	kindBudgets
+	kindReplicaSets
+	kindConfigMaps
 	kinds
 )
 
@@ -26,9 +29,13 @@ const maxSets = 7
 
 // watches has every version of each kind, as the daemon gets it.
 type watches struct {
-	written       [kinds][]moment
-	podVersions   [][maxSets][]*model.Pod
-	setVersions   [][maxSets]*model.SetObject
+	written     [kinds][]moment
+	podVersions [][maxSets][]*model.Pod
+	setVersions [][maxSets]*model.SetObject
+	// deployments has each Deployment as it is before it is joined with its ReplicaSets.
+	deployments   [][maxSets]*deployment.Deployment
+	replicaSets   [][maxSets][]*deployment.ReplicaSet
+	configMaps    [][]*configMap
 	ledgers       []model.Record
 	budgetHistory [][]budget
 }
@@ -61,101 +68,8 @@ func (s *set) labels() map[string]string {
 	return map[string]string{model.LabelGroup: group, model.LabelCluster: s.cluster.name, model.LabelRole: string(role)}
 }
 
-func (t template) images() []string { return []string{"trino:" + strconv.Itoa(t.image)} }
-
-func (w *world) publishPods(s *set) {
-	all := latest(w.podVersions)
-	var pods []*model.Pod
-	for _, slot := range s.slots {
-		p := slot.pod
-		if p == nil {
-			continue
-		}
-		var shared *model.Shared
-		for _, old := range all[s.index] {
-			if old.UID == p.uid && (old.Labels[model.RequestKey] != "") == p.labelled {
-				shared = old.Shared
-			}
-		}
-		if shared == nil {
-			if shared = (&model.Shared{Labels: s.labels(), Images: p.template.images(), Fields: p.template.fields()}); p.labelled {
-				shared.Labels[model.RequestKey] = model.RequestValue
-			}
-			if w.Fleet.Hookless {
-				shared.Hook = model.HookMissing
-			}
-		}
-		pods = append(pods, &model.Pod{
-			Name: p.name, UID: p.uid, OwnerUID: p.owner, Ordinal: p.ordinal, Revision: p.template.String(), IP: p.ip, Shared: shared,
-			Ready: p.ready, Terminating: p.terminating, Since: epoch.Add(p.since.at), GraceEnds: epoch.Add(p.graceEnds),
-			Created: epoch.Add(p.created), Pending: p.unschedulable, Unschedulable: p.unschedulable,
-		})
-	}
-	all[s.index] = pods
-	w.podVersions = append(w.podVersions, all)
-	w.published(kindPods)
-}
-
-func (w *world) publishSet(s *set) {
-	all, names := latest(w.setVersions), s.labels()
-	s.version++
-	object := &model.SetObject{
-		Key: keyOf(s.name), UID: s.uid, ResourceVersion: strconv.Itoa(s.version), Deleting: s.exists == dying,
-		Generation: int64(s.generation), StatusCurrent: s.status.generation == s.generation,
-		Labels: names, Annotations: map[string]string{},
-		Replicas: s.replicas, Start: s.start, OnDelete: true, OrderedReady: w.Fleet.Ordered, MinReady: w.Fleet.MinReady.duration(),
-		Template: model.Template{Hash: s.template.String(), Labels: names, Images: s.template.images(), Fields: s.template.fields()},
-		Revision: s.status.template.String(), ReadyReplicas: s.status.ready,
-	}
-	if w.revisions == nil {
-		w.revisions = map[string]template{}
-	}
-	w.revisions[s.template.String()] = s.template
-	for _, pair := range [][2]string{
-		{model.AnnotationVerdict, s.ruling}, {model.AnnotationUndone, s.undone}, {model.AnnotationExpedite, s.expedite}, {model.AnnotationApproved, s.approved},
-	} {
-		if pair[1] != "" {
-			object.Annotations[pair[0]] = pair[1]
-		}
-	}
-	if s.outside {
-		object.Labels = s.labels()
-		delete(object.Labels, model.LabelGroup)
-	}
-	if w.Rules.ConfigMaps {
-		object.Template.ConfigMaps = []model.ConfigMapUse{{Name: s.cluster.name}}
-	}
-	if s.limit > 0 {
-		object.Annotations[model.AnnotationMaxUnavailable] = strconv.Itoa(s.limit)
-	}
-	if s.paused {
-		object.Annotations[model.AnnotationPaused] = "true"
-	}
-	if s.after != nil {
-		object.Annotations[model.AnnotationAfter] = s.after.name
-	}
-	if w.hasClaims(s) {
-		object.Volumes = []model.VolumeTemplate{{Name: claimTemplate, Size: s.size}}
-		if s.wanted > 0 {
-			object.Annotations[model.AnnotationVolumeSizes] = claimTemplate + "=" + strconv.FormatInt(s.wanted, 10)
-		}
-		if w.Fleet.Releases {
-			object.Annotations[model.AnnotationReleaseVolumes] = either(w.Fleet.Cordons, string(model.DisksOfCordonedNode), string(model.DisksOfGoneNode))
-		}
-	}
-	if w.hasScratch(s) {
-		object.Volumes = append(object.Volumes, model.VolumeTemplate{Name: ephemeralVolume, Ephemeral: true})
-	}
-	if all[s.index] = object; s.exists == absent {
-		all[s.index] = nil
-	}
-	w.setVersions = append(w.setVersions, all)
-	w.published(kindSets)
-}
-
-func (w *world) publishLedger(data, verdicts string) {
-	record := model.Record{Data: data, Releases: verdicts}
-	if data != "" {
+func (w *world) publishLedger(record model.Record) {
+	if record.Data != "" {
 		record.ResourceVersion = strconv.Itoa(len(w.ledgers))
 	}
 	w.ledgers = append(w.ledgers, record)
@@ -236,18 +150,21 @@ func (t *task) Version() uint64 { return versions.Add(1) }
 
 var versions atomic.Uint64
 
-func (t *task) AutoConfigMaps() config.ConfigMaps { return config.IgnoreConfigMaps }
+func (t *task) Sets() []*model.SetObject { return t.setsAt(t.replica.version(kindSets)) }
 
-// This world has only StatefulSets.
-func (t *task) PodsOf(*model.SetObject) []*model.Pod { return nil }
-
-func (t *task) ReadSet(_ context.Context, set *model.SetObject) (*model.SetObject, []*model.Pod, error) {
-	return set, nil, nil
+// setsAt joins Deployments with their cached ReplicaSets, as a live list does too.
+func (t *task) setsAt(version int) []*model.SetObject {
+	w := t.world
+	sets := w.setVersions[version]
+	for i, d := range w.deployments[version] {
+		if d != nil {
+			sets[i] = deployment.Join(d, w.replicaSets[t.replica.version(kindReplicaSets)][i])
+		}
+	}
+	return existing(sets)
 }
 
-func (t *task) Sets() []*model.SetObject {
-	return existing(t.world.setVersions[t.replica.version(kindSets)])
-}
+func (t *task) PodsOf(set *model.SetObject) []*model.Pod { return t.Pods(set.Key) }
 
 func existing(sets [maxSets]*model.SetObject) []*model.SetObject {
 	return slices.DeleteFunc(sets[:], func(set *model.SetObject) bool { return set == nil })
@@ -274,7 +191,16 @@ func (w *world) setNamed(name string) *set {
 	return w.sets[slices.IndexFunc(w.sets, func(s *set) bool { return s.name == name })]
 }
 
+// ownerOf finds the set of a pod or a ReplicaSet.
+func (w *world) ownerOf(name string) *set {
+	return w.sets[slices.IndexFunc(w.sets, func(s *set) bool { return strings.HasPrefix(name, s.name) })]
+}
+
 func (w *world) podNamed(key model.Key) *pod {
-	set, ordinal, _ := key.Slot()
-	return w.setNamed(set.Name).slots[ordinal].pod
+	for _, slot := range &w.ownerOf(key.Name).slots {
+		if slot.pod != nil && slot.pod.name == key.Name {
+			return slot.pod
+		}
+	}
+	return nil
 }

@@ -66,8 +66,6 @@ func run(s schedule, reached counts, trace *strings.Builder) *fault {
 		}
 		if w := w.worlds[step.Group%len(w.worlds)]; w.fault == nil {
 			w.tellStep(step)
-			w.stepsTaken++
-			w.watching = w.watching && !slices.Contains(excusesSpread, step.Do)
 			actionNamed(step.Do).do(w, step)
 		}
 	}
@@ -125,6 +123,9 @@ func (w *world) advance(end time.Duration) bool {
 		r.pass()
 	default:
 		return false
+	}
+	for _, each := range w.worlds {
+		each.judge.watchOutage()
 	}
 	return true
 }

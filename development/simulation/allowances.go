@@ -1,0 +1,178 @@
+package simulation
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// This file has all that the judge excuses. Each allowance is for something that Kubernetes, Trino or the gateway does
+// not tell, or does not let a client do. The daemon's own disruptions always count, from the moment their hold is stored.
+
+// A watch lags, and an answer ages on its way.
+
+// How old a live read may be, and an answer from Trino or the gateway, the leader's word that a coordinator may be
+// evicted, and a probe.
+const (
+	readLife    = 10 * time.Second
+	readingLife = 20 * time.Second
+	clearedLife = 15 * time.Second
+	probeLife   = time.Minute + readingLife
+)
+
+// shows reports whether the reads could have shown a slot that is down. A StatefulSet's status is only a count, so another
+// pod that has turned Ready hides the loss. A Deployment's comes by way of two controllers, and is not counted on.
+func (s *sight) shows(set *set, slot *slot) bool {
+	unready := slot.pod == nil || !slot.pod.ready
+	return slot.down <= cmp.Or(s.read[slot], s.pods) || unready && slot.unready <= s.counted[set.index] && set.gained <= s.pods
+}
+
+// sawUp reports a pod that the reads must have shown to be up.
+func (s *sight) sawUp(p *pod) bool {
+	return p.serving() && s.specs[p.set.index].has(p.ordinal) && max(p.since.tick, p.set.owned) <= s.pods && p.since.tick < s.began.tick
+}
+
+// seemsUnusable reports a cluster that could run no query, or was losing workers, at a moment that the reads may still show.
+func (h hearing) seemsUnusable(c *cluster) bool {
+	return h.useless(c) || c.hasPod(func(p *pod) bool {
+		return !h.sawUp(p) && !p.serving() || h.wasBroken(h.sight, p) || p.mended > h.pods || !p.set.coordinator && h.seemsUncounted(p)
+	})
+}
+
+func (h hearing) seemsUncounted(p *pod) bool {
+	head := p.set.cluster.coordinator.slots[0].pod
+	return p.inactiveUntil > 0 && p.inactiveUntil >= h.decided-probeLife || head == nil || head.image != p.image
+}
+
+// canSwitch reports that nothing outside the daemon's logic keeps it from ending an outage: it leads alone, is not held
+// up, sees the present, and gets answers.
+func (j *judge) canSwitch() bool {
+	leaders := where(j.replicas[:], func(r *replica) bool { return r.term != nil })
+	if len(leaders) != 1 || j.now < max(j.gatewayDown, j.gatewayRefuses, j.trinoDown, j.slowAnswers) || j.now == j.trapped {
+		return false
+	}
+	r := leaders[0]
+	return r.present() && r.fresh() && !r.term.running && r.rules.Trino
+}
+
+// A webhook that fails closed would stop every pod while the daemon is down, so the pin fails open.
+
+// couldChoose says which parts of a new pod were the daemon's to choose. A Deployment's template always is, by its
+// ReplicaSet. The rest needs a replica that answers and a ledger that it can read, and a ConfigMap needs its copy.
+func (j *judge) couldChoose(p *pod, pinned bool) (template, content bool) {
+	return pinned || p.set.deployed != nil, pinned && j.keepsConfigMaps() && !p.set.copyLost
+}
+
+// cannotGoBack reports a cluster whose pods the daemon may be unable to give their good release again.
+func (j *judge) cannotGoBack(c *cluster) bool {
+	return slices.ContainsFunc(c.sets, func(s *set) bool {
+		return j.Fleet.NoWebhook && s.deployed == nil || j.Rules.ConfigMaps && (!j.keepsConfigMaps() || s.copyLost) || j.lastUnpinned > 0 && j.now < j.lastUnpinned+2*progressDeadline
+	})
+}
+
+// losesCopies hears that somebody has deleted a set's copies. What the original no longer holds is then gone for good.
+func (j *judge) losesCopies(s *set) { s.copyLost = true }
+
+// dropsLate is for a delete that was held up. It has a precondition on the copy, and can have none on its being unwanted.
+func (j *judge) dropsLate(by *sight, s *set) { s.copyLost = s.copyLost || by.delayed }
+
+// A pod does not say which content of a ConfigMap it has read.
+
+// undated reports a pod that reads the original at a moment which the API's times cannot place: within the second of an
+// edit, or before a watch has brought that edit, since a watch may skip versions and a ConfigMap keeps no past times.
+func (w *world) undated(p *pod) bool {
+	c := p.set.cluster
+	if p.mounts != c.name || c.catalog.edited.tick == 0 {
+		return false
+	}
+	return stamp(w.now).Equal(stamp(c.catalog.edited.at)) || !w.judge.seenEdit(c)
+}
+
+// seenEdit reports that a leader has made a pass since its cache got a cluster's last edit.
+func (j *judge) seenEdit(c *cluster) bool { return c.catalog.seen >= c.catalog.edited.tick }
+
+// undate is for the pods that read an original which is about to change, or to be seen anew, unseen by the daemon.
+func (j *judge) undate(c *cluster) {
+	for _, s := range c.sets {
+		for _, p := range s.pods() {
+			p.undated = p.undated || p.mounts == c.name
+		}
+	}
+}
+
+// Nothing says why a pod does not turn Ready.
+
+// looksBad reports a release whose pod has had a node and its ConfigMaps for progressDeadline, and has never been of use.
+// That is just what a bad release does. Its owner then ships another.
+func (j *judge) looksBad(c *cluster) bool {
+	return c.hasPod(func(p *pod) bool {
+		useless := !p.ready && !p.unschedulable && !p.unmounted || p.inactiveUntil > j.now-readingLife
+		return useless && j.now-p.created >= progressDeadline-j.skew() || p.undated && p.flawed()
+	})
+}
+
+// Anybody with the right can delete the ledger, and a pod does not say whether it was checked.
+
+// firstSight takes what a cluster runs for good, as the daemon must when it has no record of it.
+func (j *judge) firstSight(by *sight, c *cluster) {
+	for _, s := range c.sets {
+		wanted, pods := by.release(c)[s.index], s.pods()
+		for _, p := range pods {
+			s.give(p.version)
+		}
+		if !slices.ContainsFunc(pods, func(p *pod) bool { return p.template != wanted.template }) {
+			s.give(wanted)
+		}
+		s.give(version{template: s.templates[0], content: wanted.content})
+	}
+	if j.now > 0 {
+		j.undate(c)
+	}
+}
+
+// losesLedger forgets the holds, whose deletes may still arrive, and the soaks.
+func (j *judge) losesLedger() {
+	j.entries, j.releases = entries{}, releaseEntries{}
+	for _, s := range j.sets {
+		for i := range s.slots {
+			if s.slots[i].taken = nil; s.slots[i].pod != nil && s.slots[i].pod.grant != nil {
+				s.slots[i].pod.grant.forgotten = true
+			}
+		}
+		s.aim = nil
+		if last := latest(s.cluster.passages); last != nil {
+			last.landed = 0
+		}
+	}
+}
+
+// Clocks differ.
+
+// maxSkew is how far the replicas' clocks are apart at most. They do not jump.
+const maxSkew = 20 * time.Second
+
+// A gateway has no compare-and-swap, so nothing can fence a switch that was held up.
+
+// reportedStray accepts the one case that nothing can mend: a late deactivation whose sender then failed
+// to undo it. It looks like somebody else's, so the leader must leave it, and warn.
+func (w *world) reportedStray(c *cluster) bool {
+	if c.by != lateDaemon || !c.lateRun.failed {
+		return false
+	}
+	return slices.ContainsFunc(w.replicas[:], func(r *replica) bool {
+		return r.term != nil && r.term.plan != nil && slices.ContainsFunc(r.term.plan.Warnings, func(warning model.Warning) bool {
+			return warning.Code == model.CodeBackendInactive && warning.Set.Cluster.Name == c.name
+		})
+	})
+}
+
+// mendGateway puts back such a backend.
+func (w *world) mendGateway() {
+	for _, c := range w.clusters {
+		if !c.active && w.reportedStray(c) {
+			w.setActive(c, true, somebody)
+		}
+	}
+}
