@@ -80,9 +80,9 @@ func (t *task) admit(d *drain) {
 	if d.pod.refused == 0 {
 		d.pod.refused = t.began.at
 	}
-	if verdict.Note {
+	if verdict.Record {
 		refused := []plan.Eviction{verdict.Refused}
-		_, _ = t.ledger.Commit(ctx, cached, nil, func(live *model.Snapshot) model.Change { return plan.NoteRefusals(live, refused) })
+		_, _ = t.ledger.Commit(ctx, cached, nil, func(live *model.Snapshot) model.Change { return plan.RecordEvictions(live, refused) })
 	}
 }
 

@@ -16,8 +16,8 @@ import (
 func differs(a, b model.Ledger) bool {
 	return a.Last != b.Last || a.Reserved != b.Reserved ||
 		a.Soak.Cluster != b.Soak.Cluster || !a.Soak.Since.Equal(b.Soak.Since) ||
-		!slices.EqualFunc(a.Holds, b.Holds, sameHold) || !slices.EqualFunc(a.Evictions, b.Evictions, sameNote) ||
-		!slices.EqualFunc(a.Lapsed, b.Lapsed, sameNote) || !maps.Equal(a.FailedShutdowns, b.FailedShutdowns) || !maps.EqualFunc(a.Revisions, b.Revisions, maps.Equal) ||
+		!slices.EqualFunc(a.Holds, b.Holds, sameHold) || !slices.EqualFunc(a.Evictions, b.Evictions, sameEviction) ||
+		!slices.EqualFunc(a.Lapsed, b.Lapsed, sameEviction) || !maps.Equal(a.FailedShutdowns, b.FailedShutdowns) || !maps.EqualFunc(a.Revisions, b.Revisions, maps.Equal) ||
 		!slices.EqualFunc(a.Turns, b.Turns, sameTurn) || !slices.EqualFunc(a.Stalls, b.Stalls, storedAlike) ||
 		!maps.EqualFunc(a.Scales, b.Scales, sameScale) || !maps.EqualFunc(a.StageSoaks, b.StageSoaks, time.Time.Equal) ||
 		!maps.EqualFunc(a.Configs, b.Configs, sameConfigs) ||
@@ -30,7 +30,7 @@ func sameHold(a, b model.Hold) bool {
 	return a.Pod == b.Pod && a.UID == b.UID && a.Cause == b.Cause && a.At.Equal(b.At) && a.Rollout == b.Rollout && a.Excused == b.Excused && a.Set == b.Set
 }
 
-func sameNote(a, b model.RefusedEviction) bool {
+func sameEviction(a, b model.RefusedEviction) bool {
 	return a.Pod == b.Pod && a.UID == b.UID && a.First.Equal(b.First) && a.Last.Equal(b.Last) && a.Pause == b.Pause && a.Why == b.Why
 }
 

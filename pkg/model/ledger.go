@@ -10,7 +10,7 @@ import (
 type Ledger struct {
 	Holds     []Hold            `json:"holds,omitempty"`
 	Evictions []RefusedEviction `json:"notes,omitempty"`
-	// Lapsed has the notes whose callers seem to have given up. They keep no room, but a slow caller goes on from there.
+	// Lapsed has the evictions whose callers seem to have given up. They keep no room, but a slow caller goes on from there.
 	Lapsed []RefusedEviction `json:"lapsed,omitempty"`
 	// Last is who had the latest go; the others come first next time.
 	Last Cause `json:"last,omitempty"`
@@ -150,7 +150,7 @@ func (l *Ledger) Hold(pod Key) *Hold {
 	return find(l.Holds, func(h *Hold) bool { return h.Pod == pod })
 }
 
-// Eviction returns the waiting note for a pod, or nil.
+// Eviction returns the waiting eviction of a pod, or nil.
 func (l *Ledger) Eviction(pod Key) *RefusedEviction {
 	return find(l.Evictions, func(n *RefusedEviction) bool { return n.Pod == pod })
 }

@@ -29,8 +29,8 @@ type Answer struct {
 	// Held means that this request took a new hold. Overdue is the refusal that maxWait has overruled.
 	Held    bool
 	Overdue model.Reason
-	// Note asks for NoteRefusals to be called with Refused, away from the request.
-	Note    bool
+	// Record asks for RecordEvictions to be called with Refused, away from the request.
+	Record  bool
 	Refused Eviction
 }
 
@@ -97,16 +97,16 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, trin
 		return verdict
 	}
 
-	note := lastNote(ledger, pod)
-	if !goesOn(snap, note) {
-		note = nil
+	asked := lastEviction(ledger, pod)
+	if !goesOn(snap, asked) {
+		asked = nil
 	}
 	if byTurn {
-		no = untilDrained(snap, ledger, fleet, req, note)
+		no = untilDrained(snap, ledger, fleet, req, asked)
 	} else {
 		no = no.Or(askInService(snap, ledger, fleet, req))
 	}
-	if maxWait := snap.RulesOf(set.Cluster.Key).Evictions.MaxWait; !no.None() && maxWait > 0 && note != nil && snap.Now.Sub(note.First) >= maxWait {
+	if maxWait := snap.RulesOf(set.Cluster.Key).Evictions.MaxWait; !no.None() && maxWait > 0 && asked != nil && snap.Now.Sub(asked.First) >= maxWait {
 		verdict.Overdue, no = no, model.Reason{}
 	}
 	if no.None() && !request.DryRun {
@@ -120,7 +120,7 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, trin
 		}
 	}
 	verdict.Reason, verdict.Refused = no, Eviction{Pod: request.Pod, UID: pod.UID}
-	verdict.Note = !no.None() && !request.DryRun && (note == nil || !recent(snap, note.Last, noteRefresh))
+	verdict.Record = !no.None() && !request.DryRun && (asked == nil || !recent(snap, asked.Last, evictionRefresh))
 	return verdict
 }
 
@@ -184,7 +184,7 @@ func askInService(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Flee
 }
 
 // untilDrained refuses until the leader has found the pod's cluster out of the gateway and idle.
-func untilDrained(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, req safety.Request, note *model.RefusedEviction) model.Reason {
+func untilDrained(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, req safety.Request, asked *model.RefusedEviction) model.Reason {
 	if t := ledger.Turn(req.Set.Cluster.Key); t != nil {
 		//guard:coordinator-eviction=true
 		if t.Step == model.StepRestart && recent(snap, t.Cleared, clearedLife) {
@@ -193,8 +193,8 @@ func untilDrained(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Flee
 		}
 	}
 	no := model.Because(model.CodeTurn, "%s %s may go once cluster %s is out of the gateway and idle", req.Set.Role, req.Set.PodName(req.Ordinal), req.Set.Cluster.Name)
-	if note != nil {
-		no.Detail = note.Why
+	if asked != nil {
+		no.Detail = asked.Why
 	}
 	return no
 }

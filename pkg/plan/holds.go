@@ -19,8 +19,8 @@ const (
 	evictionLapse = 2 * time.Minute
 
 	// These two keep a ledger within a ConfigMap's 1 MiB, even with the longest names.
-	maxHolds = 2000
-	maxNotes = 500
+	maxHolds   = 2000
+	maxRefused = 500
 )
 
 // gonePod stands for the UID of a pod that was deleted long ago.
@@ -113,7 +113,7 @@ func hold(ledger *model.Ledger, ordinal int, next model.Hold) model.Reason {
 		scale.Added = slices.DeleteFunc(slices.Clone(scale.Added), func(added int) bool { return added == ordinal })
 		ledger.Scales[set] = scale
 	}
-	ledger.Evictions = slices.DeleteFunc(ledger.Evictions, func(note model.RefusedEviction) bool { return note.Pod == next.Pod || note.UID == next.UID })
+	ledger.Evictions = slices.DeleteFunc(ledger.Evictions, func(asked model.RefusedEviction) bool { return asked.Pod == next.Pod || asked.UID == next.UID })
 	return model.Reason{}
 }
 

@@ -141,20 +141,20 @@ func TestAFullLedgerSlowsDownAndDropsNothing(t *testing.T) {
 	}
 }
 
-func TestALateNoteOfAnEvictionSparesTheSuccessor(t *testing.T) {
+func TestALateRecordOfAnEvictionSparesTheSuccessor(t *testing.T) {
 	r := draw(t, "a:N/NN b:N/N")
 	r.hold(model.CauseRollout, "b-worker-0")
 	_, verdicts := plan.Evictions(r.Snapshot(), []plan.Eviction{{Pod: picture.Key("a-worker-0")}})
-	noted := func() int {
-		return len(plan.NoteRefusals(r.Snapshot(), []plan.Eviction{verdicts[0].Refused}).Ledger.Evictions)
+	recorded := func() int {
+		return len(plan.RecordEvictions(r.Snapshot(), []plan.Eviction{verdicts[0].Refused}).Ledger.Evictions)
 	}
-	if !verdicts[0].Note || noted() != 1 {
-		t.Fatalf("the refusal is not noted: %+v", verdicts[0])
+	if !verdicts[0].Record || recorded() != 1 {
+		t.Fatalf("the refusal is not recorded: %+v", verdicts[0])
 	}
-	if r.Put("a-worker-0", 'N'); noted() != 0 {
-		t.Error("the successor has got the note")
+	if r.Put("a-worker-0", 'N'); recorded() != 0 {
+		t.Error("the successor has got the record")
 	}
-	if notes := plan.NoteRefusals(r.Snapshot(), []plan.Eviction{{Pod: picture.Key("a-worker-0")}}).Ledger.Evictions; len(notes) != 1 || notes[0].UID != r.Pod("a-worker-0").UID {
-		t.Errorf("by name alone, the notes are %+v", notes)
+	if waiting := plan.RecordEvictions(r.Snapshot(), []plan.Eviction{{Pod: picture.Key("a-worker-0")}}).Ledger.Evictions; len(waiting) != 1 || waiting[0].UID != r.Pod("a-worker-0").UID {
+		t.Errorf("by name alone, the records are %+v", waiting)
 	}
 }

@@ -128,7 +128,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	if snap.Unknown.None() {
 		p.trackScaling()
 		p.endHolds()
-		p.lapseNotes()
+		p.lapseEvictions()
 		p.trino.TrackShutdowns(p.ledger)
 	}
 	p.fleet = safety.Assess(snap, p.ledger)

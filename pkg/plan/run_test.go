@@ -107,8 +107,8 @@ func (r *run) evict(pod string) plan.Answer {
 	snap := r.Snapshot()
 	snap.Readings = r.readings()
 	change, verdicts := plan.Evictions(snap, []plan.Eviction{{Pod: picture.Key(pod)}})
-	if r.Store(change.Ledger); verdicts[0].Note {
-		r.Store(plan.NoteRefusals(r.Snapshot(), []plan.Eviction{verdicts[0].Refused}).Ledger)
+	if r.Store(change.Ledger); verdicts[0].Record {
+		r.Store(plan.RecordEvictions(r.Snapshot(), []plan.Eviction{verdicts[0].Refused}).Ledger)
 	}
 	return verdicts[0]
 }

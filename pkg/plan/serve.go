@@ -195,8 +195,8 @@ func (p *planner) serveEvictions() {
 	var afterwards *safety.Fleet
 	served := false
 	for i := range p.ledger.Evictions {
-		note := &p.ledger.Evictions[i]
-		set, ordinal := p.snap.Slot(note.Pod)
+		asked := &p.ledger.Evictions[i]
+		set, ordinal := p.snap.Slot(asked.Pod)
 		s := p.sets[set.Index]
 		j := job{set: s, pod: s.At(ordinal), cause: model.CauseEviction}
 		byTurn, held := p.removal(j)
@@ -212,10 +212,10 @@ func (p *planner) serveEvictions() {
 				p.reserve(j)
 			}
 		case p.inTurn(s.cluster):
-			note.Why = brief(s.cluster.Reason.Text)
+			asked.Why = brief(s.cluster.Reason.Text)
 		case !served:
 			no := p.startTurn(s.cluster, []job{j})
-			note.Why, served = brief(no.Text), p.inTurn(s.cluster) || p.reservations > reservations
+			asked.Why, served = brief(no.Text), p.inTurn(s.cluster) || p.reservations > reservations
 		}
 	}
 }

@@ -247,8 +247,8 @@ func (p *planner) turnWave(c *Cluster, t *model.Turn, jobs map[*Set][]job) model
 
 // eviction finds a pod of the cluster whose eviction waits for its turn.
 func (p *planner) eviction(c *Cluster) (job, bool) {
-	for _, note := range p.ledger.Evictions {
-		if set, ordinal := p.snap.Slot(note.Pod); set.Cluster == c.Cluster {
+	for _, asked := range p.ledger.Evictions {
+		if set, ordinal := p.snap.Slot(asked.Pod); set.Cluster == c.Cluster {
 			j := job{set: p.sets[set.Index], pod: set.At(ordinal), cause: model.CauseEviction}
 			if byTurn, _ := p.removal(j); byTurn {
 				return j, true
@@ -258,7 +258,7 @@ func (p *planner) eviction(c *Cluster) (job, bool) {
 	return job{}, false
 }
 
-// clear tells the webhooks that the pod may go. The leader never deletes it on a note's account.
+// clear tells the webhooks that the pod may go. The leader never deletes it on a record's account.
 func (p *planner) clear(c *Cluster, t *model.Turn, j job, cleared time.Time) model.Reason {
 	if no := p.fleet.Ask(j.request(standing(t))).Or(p.trino.Confirm(t, c.Cluster, j.pod.UID)).Or(p.trino.Drained(j.set.Set, j.pod)); !no.None() {
 		return no

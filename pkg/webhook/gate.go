@@ -12,15 +12,15 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
 
-// notePause lets the notes of a burst gather, so that their writes do not crowd out the holds'.
-const notePause = 100 * time.Millisecond
+// recordPause lets the records of a burst gather, so that their writes do not crowd out the holds'.
+const recordPause = 100 * time.Millisecond
 
 // gate takes evictions to the ledger.
 type gate struct {
-	world  controller.World
-	report *report
-	asks   *batches[*ask]
-	notes  *batches[plan.Eviction]
+	world   controller.World
+	report  *report
+	asks    *batches[*ask]
+	waiting *batches[plan.Eviction]
 	// witnesses has a *witness for each group.
 	witnesses sync.Map
 }
@@ -36,7 +36,7 @@ func (a *ask) abandoned() bool { return a.caller.Err() != nil }
 
 func newGate(world controller.World, report *report) *gate {
 	g := &gate{world: world, report: report}
-	g.asks, g.notes = newBatches(g.commit), newBatches(g.writeNotes)
+	g.asks, g.waiting = newBatches(g.commit), newBatches(g.record)
 	return g
 }
 
@@ -55,9 +55,9 @@ func (g *gate) decide(ctx context.Context, group string, eviction plan.Eviction)
 	if verdict.Reason.None() {
 		verdict = g.confirm(ctx, group, eviction)
 	}
-	if verdict.Note {
-		// A note that is dropped is asked for again by the next retry.
-		g.notes.add(group, verdict.Refused)
+	if verdict.Record {
+		// A record that is dropped is asked for again by the next retry.
+		g.waiting.add(group, verdict.Refused)
 		g.report.waits(group, eviction.Pod, verdict)
 	}
 	return verdict
@@ -136,15 +136,15 @@ func (g *gate) commit(group string, asks []*ask) {
 	}
 }
 
-func (g *gate) writeNotes(group string, refused []plan.Eviction) {
+func (g *gate) record(group string, refused []plan.Eviction) {
 	cached := g.cached(group)
-	decide := func(snap *model.Snapshot) model.Change { return plan.NoteRefusals(snap, refused) }
+	decide := func(snap *model.Snapshot) model.Change { return plan.RecordEvictions(snap, refused) }
 	if !ledger.Pending(cached, decide(cached)) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	_, err := g.world.Ledger.Commit(ctx, cached, nil, decide)
-	g.report.troubles.Note("note waiting evictions of group "+group, err)
-	time.Sleep(notePause)
+	g.report.troubles.Note("record waiting evictions of group "+group, err)
+	time.Sleep(recordPause)
 }

@@ -65,7 +65,7 @@ func (r *report) held(group string, pod model.Key, verdict plan.Answer) {
 	}
 }
 
-// waits is called as often as a pod's note is written, however fast its caller retries.
+// waits is called as often as a pod's refusal is recorded, however fast its caller retries.
 func (r *report) waits(group string, pod model.Key, verdict plan.Answer) {
 	_ = level.Info(r.about(group, pod, verdict.Set)).Log("msg", "eviction refused", "code", verdict.Reason.Code, "reason", verdict.Reason)
 }

@@ -27,7 +27,7 @@ const (
 	DeleteUnsent     // a held pod is still there
 	EvictionAdmitted // a pod whose eviction was allowed is still there
 	HeldPodGone      // a held pod has gone, and no successor is up
-	EvictionNoted    // a refused eviction has not been retried
+	EvictionRefused  // a refused eviction has not been retried
 
 	// Turns.
 	Leaving       // a turn is at its leave step

@@ -106,9 +106,9 @@ func (g group) collect(out chan<- prometheus.Metric) {
 	for code, n := range counts {
 		s.with(string(code)).gauge(warnings, n)
 	}
-	notes := p.Ledger.Evictions
-	if s.gauge(blocked, len(notes)); len(notes) > 0 {
-		s.time(blockedSince, slices.MinFunc(notes, func(a, b model.RefusedEviction) int { return a.First.Compare(b.First) }).First)
+	waiting := p.Ledger.Evictions
+	if s.gauge(blocked, len(waiting)); len(waiting) > 0 {
+		s.time(blockedSince, slices.MinFunc(waiting, func(a, b model.RefusedEviction) int { return a.First.Compare(b.First) }).First)
 	}
 
 	for _, c := range p.Clusters {

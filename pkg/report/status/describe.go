@@ -61,8 +61,8 @@ func describe(result controller.Result, before *Group) *Group {
 		}
 		g.Warnings = append(g.Warnings, dated(warning.Reason, known, snap.Now))
 	}
-	for _, note := range p.Ledger.Evictions[:min(len(p.Ledger.Evictions), maxDrains)] {
-		g.Drains = append(g.Drains, Drain{Pod: note.Pod, Since: stamp(note.First)})
+	for _, asked := range p.Ledger.Evictions[:min(len(p.Ledger.Evictions), maxDrains)] {
+		g.Drains = append(g.Drains, Drain{Pod: asked.Pod, Since: stamp(asked.First)})
 	}
 	return g
 }
