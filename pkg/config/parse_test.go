@@ -50,7 +50,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 		ClusterDomain: "k8s.example",
 		Defaults: Group{
 			MaxUnavailable: Amount{25, true}, TolerateUnavailable: Amount{2, false}, MinAvailableClusters: 3,
-			ProgressDeadline: 20 * time.Minute, IgnoreBudgets: true, Paused: true, Soak: 4 * time.Minute,
+			ProgressDeadline: 20 * time.Minute, OnBadRelease: UndoBadRelease, IgnoreBudgets: true, Paused: true, Soak: 4 * time.Minute,
 			Evictions:  Evictions{WorkersBySet: true, MaxWait: time.Hour},
 			Windows:    Windows{{Days: [7]bool{time.Monday: true, time.Tuesday: true}, Start: 22 * 60, End: 270, Zone: berlin}},
 			ConfigMaps: KeepConfigMaps, After: []string{"staging"},

@@ -76,7 +76,7 @@ func TestEveryFieldMakesADifference(t *testing.T) {
 }
 
 func TestAnEmptiedLedgerNeedsNoStoring(t *testing.T) {
-	if differs(model.Ledger{}, model.Ledger{Holds: []model.Hold{}, Scales: map[model.Key]model.Scale{}, Verdicts: []model.Verdict{}}) {
+	if differs(model.Ledger{}, model.Ledger{Holds: []model.Hold{}, Scales: map[model.Key]model.Scale{}, Clusters: []model.ClusterState{}}) {
 		t.Error("an empty list differs from none")
 	}
 }

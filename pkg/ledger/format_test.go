@@ -3,8 +3,10 @@ package ledger_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,6 +34,14 @@ func versionOne(tb testing.TB) string {
 	return compact.String()
 }
 
+func encode(t *testing.T, state model.Ledger) string {
+	written, err := ledger.Record(state, "1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return written.Data
+}
+
 func TestVersionOneOpensWhole(t *testing.T) {
 	state, err := ledger.Decode(record(versionOne(t)))
 	if err != nil {
@@ -40,8 +50,21 @@ func TestVersionOneOpensWhole(t *testing.T) {
 	if hold := state.Hold(model.Key{Namespace: "trino", Name: "etl-worker-2"}); hold == nil || hold.UID != "5c1e" || state.Turns[0].Step != model.StepRestart {
 		t.Errorf("read %+v", state)
 	}
-	if again, err := ledger.Encode(state); again != versionOne(t) {
-		t.Errorf("written back as %s, %v\nwant            %s", again, err, versionOne(t))
+	if etl := state.Cluster(model.Key{Namespace: "trino", Name: "etl"}); etl == nil || etl.Attempt.State != model.StateRolling {
+		t.Errorf("the rollout that had begun is %+v", etl)
+	}
+	// All else is written back as it was.
+	var before, after map[string]json.RawMessage
+	if err := errors.Join(json.Unmarshal([]byte(versionOne(t)), &before), json.Unmarshal([]byte(encode(t, state)), &after)); err != nil {
+		t.Fatal(err)
+	}
+	for key, value := range before {
+		if !slices.Contains([]string{"version", "rolling", "templates", "stalls"}, key) && !bytes.Equal(after[key], value) {
+			t.Errorf("%s is written back as %s, want %s", key, after[key], value)
+		}
+	}
+	if len(state.Stalls) != 1 || len(state.Stalls[0].Pods) == 0 || string(after["version"]) != "3" {
+		t.Errorf("it is written as version %s, with the stalls %+v", after["version"], state.Stalls)
 	}
 }
 
@@ -80,8 +103,8 @@ func TestTheLargestGroupFitsAConfigMap(t *testing.T) {
 	for i := range 1000 {
 		state.Scales[set(i)] = model.Scale{End: 50}
 	}
-	if data, err := ledger.Encode(state); err != nil || len(data) > 750<<10 {
-		t.Errorf("it takes %d KiB, %v", len(data)>>10, err)
+	if data := encode(t, state); len(data) > 750<<10 {
+		t.Errorf("it takes %d KiB", len(data)>>10)
 	}
 }
 
@@ -100,26 +123,31 @@ func FuzzLedger(f *testing.F) {
 			}
 			return
 		}
-		written, err := ledger.Encode(p.Ledger)
+		written, err := ledger.Record(p.Ledger, "2")
 		if err != nil {
 			return // Commit refuses it too.
 		}
-		read, err := ledger.Decode(record(written))
-		if again, _ := ledger.Encode(read); err != nil || again != written {
-			t.Fatalf("wrote %s\nread  %s, %v", written, again, err)
+		read, err := ledger.Decode(written)
+		if again, _ := ledger.Record(read, "2"); err != nil || again != written {
+			t.Fatalf("wrote %v\nread  %v, %v", written, again, err)
 		}
 	})
 }
 
-// FuzzVerdicts plans from stored verdicts, which name sets and releases that the fleet need not have.
-func FuzzVerdicts(f *testing.F) {
+// FuzzReleases plans from stored releases or verdicts, which name sets and releases that the fleet need not have.
+func FuzzReleases(f *testing.F) {
 	f.Add(`{"version":1,"verdicts":[{"cluster":"ns/a","release":"r","state":"bad","sets":{"a-worker":{"revision":"new"}},"good":{"a-worker":{"revision":"old"}},` +
 		`"changes":["image=x"],"bad":{"release":"r","check":"probe","why":"no","sets":{"a-worker":{"revision":"new"}},"waiting":{"ns/b":"r"},"undo":"2030-01-07T11:00:00Z"}},` +
 		`{"cluster":"ns/b","release":"r","state":"canary","until":"2030-01-07T12:01:00Z","before":{"queries":9,"failed":1}}]}`)
+	f.Add(`{"version":1,"clusters":[{"cluster":"ns/a","good":{"id":"g","sets":{"a-worker":{"revision":"old"}}},"pins":{"a-worker":{"revision":"new"}},` +
+		`"attempt":{"wanted":{"id":"r","changes":["x=1"]},"purpose":"undo","state":"undone"}}],"refusals":[{"by":"ns/a","release":{"id":"r"},"check":"probe","undo":true}]}`)
 	f.Fuzz(func(t *testing.T, data string) {
 		fleet := picture.Draw("a:o/ooo b:o/oL")
-		fleet.Record = record(`{"version":1}`)
-		fleet.Record.Verdicts = data
+		if fleet.Record = record(`{"version":1}`); strings.Contains(data, `"clusters"`) {
+			fleet.Record.Releases = data
+		} else {
+			fleet.Record.Verdicts = data
+		}
 		snap := fleet.Snapshot()
 		p := plan.Next(snap, nil)
 		if !snap.Unknown.None() && ledger.Pending(snap, p.Change) || len(p.Restarts) > 1 {
@@ -127,7 +155,7 @@ func FuzzVerdicts(f *testing.F) {
 		}
 		if written, err := ledger.Record(p.Ledger, "2"); err == nil {
 			if _, err := ledger.Decode(written); err != nil {
-				t.Fatalf("cannot read %s: %v", written.Verdicts, err)
+				t.Fatalf("cannot read %s: %v", written.Releases, err)
 			}
 		}
 	})

@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
@@ -21,7 +22,7 @@ func TestStoredIntentIsReadAndWrittenBackWhole(t *testing.T) {
 	}
 	intent := &state.Resize
 	intent.Outline = model.NewResize(intent.StandIn(), nil, nil).Outline
-	if again, err := ledger.Encode(state); err != nil || again != storedIntent {
-		t.Errorf("it came back as %s, %v", again, err)
+	if again := encode(t, state); again != strings.Replace(storedIntent, `"version":1`, `"version":3`, 1) {
+		t.Errorf("it came back as %s", again)
 	}
 }

@@ -69,7 +69,7 @@ func TestCommit(t *testing.T) {
 		}},
 		{name: "a ledger past its size", err: "limit of 1000 KiB", decide: func(_ *api, snap *model.Snapshot) model.Change {
 			change := next(snap)
-			change.Ledger.Templates = strings.Repeat("x", 1<<20)
+			change.Ledger.Last = model.Cause(strings.Repeat("x", 1<<20))
 			return change
 		}},
 	} {

@@ -17,10 +17,10 @@ func TestRepeatedEntriesAreReadAsOne(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := `{"version":1,"rolling":["ns/a","ns/b"],"turns":[` +
+	want := `{"version":3,"turns":[` +
 		`{"cluster":"ns/a","cause":"rollout","step":"drain",` + at + `,"backends":["x","y"],"ours":["x","y"],"restarted":true},` +
-		`{"cluster":"ns/b","cause":"label","step":"leave",` + at + `}],"stalls":[{"cluster":"ns/a",` + at + `}]}`
-	if got, _ := ledger.Encode(read); got != want {
+		`{"cluster":"ns/b","cause":"label","step":"leave",` + at + `}],"stalls":[{"cluster":"ns/a",` + at + `,"attempt":"1970-01-01T00:00:00Z"}]}`
+	if got := encode(t, read); got != want {
 		t.Errorf("read as\n%s, want\n%s", got, want)
 	}
 }

@@ -21,8 +21,8 @@ func (v staleView) Unreadable() model.Reason { return v.unreadable }
 
 func TestOnlyALedgerWithoutSetsAndDebtsIsSwept(t *testing.T) {
 	a, pod := picture.Key("a"), picture.Key("a-worker-0")
-	leftovers := model.Ledger{Last: model.CauseRollout, Rolling: []model.Key{a}, Stalls: []model.Stall{{Cluster: a}}, Scales: map[model.Key]model.Scale{a: {End: 1}}}
-	leftovers.Verdicts, leftovers.Admitted = []model.Verdict{{Cluster: a, Release: "r", State: model.VerdictGood}}, map[model.Key]string{a: "r"}
+	leftovers := model.Ledger{Last: model.CauseRollout, Stalls: []model.Stall{{Cluster: a}}, Scales: map[model.Key]model.Scale{a: {End: 1}}}
+	leftovers.Clusters, leftovers.Refusals = []model.ClusterState{{Cluster: a}}, []model.Refusal{{By: a}}
 	for name, tc := range map[string]struct {
 		fleet string
 		state model.Ledger

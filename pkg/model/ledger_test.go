@@ -17,7 +17,7 @@ func TestACloneSharesNoListWithItsLedger(t *testing.T) {
 		}
 	}
 	// These are replaced whole, and never changed.
-	ledger.StageSoaks, ledger.Admitted, ledger.Proofs, ledger.Configs = nil, nil, nil, nil
+	ledger.StageSoaks, ledger.Configs = nil, nil
 	ledger.Revisions, ledger.FailedShutdowns = nil, nil
 	for field, list := range reflect.ValueOf(ledger.Clone()).Fields() {
 		if (list.Kind() == reflect.Slice || list.Kind() == reflect.Map) && !list.IsNil() && list.Pointer() == original.FieldByName(field.Name).Pointer() {
@@ -33,7 +33,7 @@ func TestALedgerIsBusyWhileItHasSomethingToFinish(t *testing.T) {
 			t.Errorf("ledger %d is not busy", i)
 		}
 	}
-	if idle := (Ledger{Rolling: []Key{a}, Stalls: []Stall{{}}, Evictions: []RefusedEviction{{}}}); idle.Busy() {
+	if idle := (Ledger{Clusters: []ClusterState{{Cluster: a}}, Stalls: []Stall{{}}, Evictions: []RefusedEviction{{}}}); idle.Busy() {
 		t.Error("entries that end with their sets keep a ledger busy")
 	}
 }

@@ -132,9 +132,9 @@ func TestABadConfigMapStopsAtOneClusterUntilItIsReverted(t *testing.T) {
 
 func TestToBeginWatchingIsNoRelease(t *testing.T) {
 	r := watching(t, "a:/NN", "configMaps: ignore")
-	before := r.verdict("a").Release
+	before := r.verdict("a").Latest().ID
 	r.configureGroup("configMaps: watch")
-	if r.waits("", ""); r.verdict("a").Release != before {
-		t.Errorf("the release has changed from %s to %s", before, r.verdict("a").Release)
+	if r.waits("", ""); r.verdict("a").Latest().ID != before {
+		t.Errorf("the release has changed from %s to %s", before, r.verdict("a").Latest().ID)
 	}
 }

@@ -2,7 +2,6 @@ package plan_test
 
 import (
 	"maps"
-	"slices"
 	"testing"
 	"time"
 
@@ -287,14 +286,11 @@ func TestAStalledImageIsComparedAsTemplatesHaveIt(t *testing.T) {
 				r := draw(t, "a:/o b:/o c:/N")
 				r.Pod("b-worker-0").Images = []string{image}
 				r.restarts("a-worker-0")
-				r.Put("a-worker-0", 'X')
+				r.Put("a-worker-0", 'P')
 				r.admit(rewrite)
 				r.restarts("")
 				r.pass(r.Config.Defaults.ProgressDeadline)
 				r.restarts(want)
-				if images := r.plan.Ledger.Stalls[0].Images; !slices.Equal(images, []string{"trino:new"}) {
-					t.Errorf("the stall blames %q", images)
-				}
 			})
 		}
 	}

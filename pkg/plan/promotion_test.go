@@ -38,7 +38,7 @@ func TestAGroupRollsAfterAnotherHasFinishedAndSoaked(t *testing.T) {
 
 func TestABadReleaseIsNotPromoted(t *testing.T) {
 	snap := picture.Draw("s:/N").Snapshot()
-	snap.Ledger.Verdicts = []model.Verdict{{Cluster: picture.Key("s"), State: model.VerdictUndone, Bad: model.Refusal{Release: "bad"}}}
+	snap.Ledger.Refusals = []model.Refusal{{By: picture.Key("s")}}
 	if got := promotion.Of(snap).Waiting; got != "cluster s has a bad release" {
 		t.Errorf("the group says %q", got)
 	}

@@ -94,10 +94,10 @@ func (r *run) finish(want string) {
 	}
 }
 
-// stall lets a pod come back broken, and the deadline pass.
+// stall lets a pod come back with no node for it, and the deadline pass.
 func (r *run) stall(pod string) {
 	r.t.Helper()
-	r.Put(pod, 'X')
+	r.Put(pod, 'P')
 	r.restarts("")
 	r.pass(r.Config.Defaults.ProgressDeadline)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
@@ -85,7 +86,10 @@ func (p *planner) unmended(c *Cluster) bool {
 		return false
 	}
 	a := c.attempt()
-	return !c.superseded && (p.stalledInAttempt(c) || !a.Open() || !a.Arrived.After(stall.Since) && !a.Begun.After(stall.Since))
+	newer := c.superseded || a.Open() && !p.stalledInAttempt(c) && !a.Arrived.Before(stall.Since)
+	return !newer || len(stall.Pods) > 0 && !slices.ContainsFunc(c.Sets, func(s *Set) bool {
+		return slices.ContainsFunc(s.Down, func(d safety.Down) bool { return !d.Excused && (s.At(d.Ordinal) == nil || s.Outdated(s.At(d.Ordinal))) })
+	})
 }
 
 // stalledInAttempt reports a cluster that has stalled since its present attempt touched it.

@@ -209,7 +209,8 @@ func TestWhatCannotBeKnownOrRecordedIsRefused(t *testing.T) {
 func TestAPodWhoseSetIsBeingRecreatedIsRefusedThoughTheLedgerLags(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		absent := &model.SetObject{Key: model.Key{Namespace: "ns", Name: "c"}, UID: "c", Replicas: replicas}
-		data, err := ledger.Encode(model.Ledger{Resize: model.NewResize(absent, nil, nil)})
+		record, err := ledger.Record(model.Ledger{Resize: model.NewResize(absent, nil, nil)}, "")
+		data := record.Data
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -98,7 +98,7 @@ func (f *Fleet) Retemplate(name, revision string) {
 func (f *Fleet) Put(name string, letter rune) {
 	key, ordinal, _ := Key(name).Slot()
 	set := f.sets[key.Name]
-	pods := slices.DeleteFunc(f.pods[key.Name], func(pod *model.Pod) bool { return pod.Name == name })
+	pods := slices.DeleteFunc(slices.Clone(f.pods[key.Name]), func(pod *model.Pod) bool { return pod.Name == name })
 	if letter != '_' {
 		f.born++
 		pod := &model.Pod{

@@ -119,7 +119,7 @@ func TestEachClustersRolloutIsOneEntry(t *testing.T) {
 func TestAStallAndItsFixAreTwoEntries(t *testing.T) {
 	w := draw(t, "a:/o")
 	w.run(0)
-	w.Put("a-worker-0", 'X')
+	w.Put("a-worker-0", 'P')
 	w.run(0)
 	w.run(20 * time.Minute)
 	w.Retemplate("a-worker", "fixed")
@@ -140,6 +140,7 @@ func TestARolloutThatIsOvertakenOrLosesItsCluster(t *testing.T) {
 
 func TestVerdictsReachTheRolloutsThatTheyAreAbout(t *testing.T) {
 	w := draw(t, "a:/N")
+	w.Pinning()
 	rule := func(order model.Order) {
 		w.Now = w.Now.Add(time.Hour)
 		w.Set("a-worker").Annotations[model.AnnotationVerdict] = model.Ruling{Order: order, Release: w.Snapshot().Clusters[0].ReleaseID(), At: w.Now}.String()
@@ -151,7 +152,6 @@ func TestVerdictsReachTheRolloutsThatTheyAreAbout(t *testing.T) {
 	w.run(time.Minute, "a-worker-0")
 	w.shows("12:00:00Z a trino:new -> trino:next 60s good restart 60s")
 	rule(model.OrderUndo)
-	w.Retemplate("a-worker", "new")
 	w.run(0)
 	w.run(time.Minute, "a-worker-0")
 	w.shows(
@@ -277,11 +277,11 @@ func TestARestartOntoTheSameReleaseGetsNoVerdict(t *testing.T) {
 }
 
 func TestOnlyWhatBroughtAReleaseIsCalledGood(t *testing.T) {
-	good := model.Verdict{Release: "r", State: model.VerdictGood}
+	good := []model.ClusterState{{Good: model.Release{ID: "r"}}}
 	for _, cause := range []model.Cause{model.CauseRollout, model.CauseRepair, model.CauseResize, model.CauseLabel, model.CauseEviction} {
 		for _, changed := range [][]string{nil, {"template"}} {
 			rollouts := []Rollout{{Release: "r", Cause: cause, Changed: changed, Restarted: true, Result: Done, Ended: time.Unix(1, 0)}}
-			judge(rollouts, good)
+			judge(rollouts, good, nil)
 			if got, want := rollouts[0].Result == Good, cause == model.CauseRollout || changed != nil; got != want {
 				t.Errorf("a restart for %s that changed %v is %s", cause, changed, rollouts[0].Result)
 			}

@@ -16,7 +16,7 @@ func changed(c *model.Cluster) []string {
 		for _, pod := range set.Slots {
 			switch {
 			case pod == nil:
-			case pod.Revision != set.Revision:
+			case pod.Revision != set.Target.Revision:
 				ways["template"] = true
 			case set.OldConfig(pod):
 				ways["configmap"] = true
@@ -33,13 +33,14 @@ func imageMoves(c *model.Cluster) []Image {
 	var moves []Image
 	for _, set := range c.Sets {
 		var last *model.Shared
+		target, _ := set.TemplateOf(set.Target.Revision)
 		for _, pod := range set.Slots {
-			if pod == nil || pod.Revision == set.Revision || pod.Shared == last {
+			if pod == nil || pod.Revision == set.Target.Revision || pod.Shared == last {
 				continue
 			}
 			last = pod.Shared
-			for _, to := range set.Template.Images {
-				from, moved := predecessor(to, pod.Images, set.Template.Images)
+			for _, to := range target.Images {
+				from, moved := predecessor(to, pod.Images, target.Images)
 				if move := (Image{From: clip(from, maxImage), To: clip(to, maxImage)}); moved && len(moves) < maxImages && !slices.Contains(moves, move) {
 					moves = append(moves, move)
 				}

@@ -44,6 +44,9 @@ type release struct {
 	taken bool
 }
 
+// undoOf names the way back from a release.
+func undoOf(id string) string { return "undo of " + id }
+
 // causes lists the weightiest first: a rollout that serves an eviction on its way is still a rollout.
 var causes = []model.Cause{model.CauseRollout, model.CauseRepair, model.CauseResize, model.CauseLabel, model.CauseEviction, ""}
 
@@ -84,8 +87,12 @@ func sight(result controller.Result, before []seen) []seen {
 				s.since = before[i].since
 			}
 		}
-		if s.cause != "" && s.release.id == "" || restarts && (!s.release.taken || s.release.id != c.ReleaseID()) {
-			s.release = release{id: c.ReleaseID(), changed: changed(c.Cluster), images: imageMoves(c.Cluster), taken: restarts}
+		id := c.ReleaseID()
+		if state := ledger.Cluster(c.Key); state != nil && state.Attempt.Back != nil {
+			id = undoOf(state.Attempt.Wanted.ID)
+		}
+		if s.cause != "" && s.release.id == "" || restarts && (!s.release.taken || s.release.id != id) {
+			s.release = release{id: id, changed: changed(c.Cluster), images: imageMoves(c.Cluster), taken: restarts}
 		}
 		all = append(all, s)
 	}

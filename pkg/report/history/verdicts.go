@@ -19,7 +19,7 @@ func judge(rollouts []Rollout, states []model.ClusterState, refusals []model.Ref
 		return nil
 	}
 	for _, refusal := range refusals {
-		if r := about(refusal.By, refusal.Release.ID, refusal.Since); r != nil && r.Result != Undone {
+		if r := about(refusal.By, refusal.Release.ID, refusal.Since); r != nil {
 			r.Result, r.Note = Bad, clip(refusal.Why, maxNote)
 		}
 	}
@@ -32,7 +32,7 @@ func judge(rollouts []Rollout, states []model.ClusterState, refusals []model.Ref
 				r.Result, r.Note = Good, clip(state.Findings(), maxNote)
 			}
 		case model.StateUndone:
-			if r := about(state.Cluster, a.Wanted.ID, a.Since); r != nil && !r.open() {
+			if r := about(state.Cluster, undoOf(a.Wanted.ID), a.Since); r != nil && !r.open() {
 				r.Result = Undone
 			}
 		}

@@ -176,7 +176,7 @@ func TestEachEventIsToldOnceThoughTheLeaderChangesAfterEach(t *testing.T) {
 	if got := then(config.EventStarted).Text; got != "Group trino has started a rollout: dev, prod." {
 		t.Error(got)
 	}
-	b.Put("dev-worker-1", 'X')
+	b.Put("dev-worker-1", 'P')
 	b.step()
 	b.Now = b.Now.Add(b.Config.Defaults.ProgressDeadline)
 	if got := then(config.EventStalled); !strings.Contains(got.Text, "pod dev-worker-1 has not come up") || got.Next == "" {
@@ -216,7 +216,7 @@ func TestABadReleaseIsToldOnce(t *testing.T) {
 	r, _ := decode(model.Record{})
 	snap := b.Snapshot()
 	p := plan.Next(snap, nil)
-	snap.Ledger.Verdicts = []model.Verdict{{Cluster: picture.Key("a"), Bad: model.Refusal{Release: "1", Why: "it fails its probe"}}}
+	snap.Ledger.Refusals = []model.Refusal{{By: picture.Key("a"), Release: model.Release{ID: "1"}, Why: "it fails its probe"}}
 	if got := r.news(see(p)); len(got) != 1 || got[0].Event != config.EventBadRelease || !strings.Contains(got[0].Text, "it fails its probe") || got[0].Next == "" {
 		t.Fatalf("got %+v", got)
 	}

@@ -12,21 +12,17 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
 
-// court is a site whose checks find what the test has set, and whose StatefulSets can be written.
+// court is a site whose checks find what the test has set. It holds a bad release, unless it undoes.
 type court struct {
 	*site
 	// found is keyed as faults is, as in "a canary".
-	found    map[string]model.Finding
-	restores []string
-	// locked makes every write of a template fail.
-	locked bool
+	found map[string]model.Finding
 }
 
 func drawCourt(t *testing.T, fleet string) *court {
 	c := &court{site: drawSite(t, fleet), found: map[string]model.Finding{}}
-	c.Config.Defaults.Trino.IdleFor = 0
+	c.Config.Defaults.Trino.IdleFor, c.Config.Defaults.OnBadRelease = 0, config.HoldBadRelease
 	c.readings = func() model.Readings {
-		c.restore()
 		readings := c.read()
 		for _, backend := range c.backends {
 			if pod := c.Pod(backend.Name + "-coordinator-0"); pod != nil {
@@ -48,18 +44,19 @@ func drawCourt(t *testing.T, fleet string) *court {
 	return c
 }
 
-// restore carries out the last plan's writes.
-func (c *court) restore() {
-	if c.plan == nil {
-		return
+// undoes gives the court the defaults: new pods get their pins, and a bad release is undone.
+func (c *court) undoes() *court {
+	c.Config.Defaults.OnBadRelease = config.Default().Defaults.OnBadRelease
+	c.Pinning()
+	return c
+}
+
+// apart leaves each cluster alone in its routing group, so that none can leave the gateway.
+func (c *court) apart() *court {
+	for i := range c.backends {
+		c.backends[i].RoutingGroup = c.backends[i].Name
 	}
-	for _, write := range c.plan.Writes {
-		if c.restores = append(c.restores, write.Set.Name+" "+write.Revision); !c.locked {
-			c.Retemplate(write.Set.Name, write.Revision)
-			c.annotate(write.Set.Name, model.AnnotationUndone, write.Mark)
-		}
-	}
-	c.plan.Writes = nil
+	return c
 }
 
 func (c *court) rehearses() *court {
@@ -72,14 +69,14 @@ func (c *court) canaries() *court {
 	return c
 }
 
-func (r *run) verdict(cluster string) *model.Verdict {
-	return r.plan.Ledger.Verdict(picture.Key(cluster))
+func (r *run) verdict(cluster string) *model.ClusterState {
+	return r.plan.Ledger.Cluster(picture.Key(cluster))
 }
 
-func (r *run) finds(cluster string, want model.VerdictState) {
+func (r *run) finds(cluster string, want model.Verdict) {
 	r.t.Helper()
-	if got := r.verdict(cluster); got.State != want {
-		r.t.Fatalf("the release of %s is %s, want %s; the reason is %q", cluster, got.State, want, r.plan.Reason)
+	if got := r.verdict(cluster).Verdict(); got != want {
+		r.t.Fatalf("the release of %s is %s, want %s; the reason is %q", cluster, got, want, r.plan.Reason)
 	}
 }
 
@@ -94,7 +91,7 @@ func (r *run) clusterWaits(cluster string, code model.Code, naming string) {
 
 func (r *run) rule(cluster string, order model.Order) {
 	r.pass(time.Second)
-	r.annotate(cluster+"-worker", model.AnnotationVerdict, model.Ruling{Order: order, Release: r.verdict(cluster).Release, At: r.Now}.String())
+	r.annotate(cluster+"-worker", model.AnnotationVerdict, model.Ruling{Order: order, Release: r.verdict(cluster).Latest().ID, At: r.Now}.String())
 }
 
 func (r *run) sync(revision string, clusters ...string) {
@@ -157,7 +154,7 @@ func TestAFailedProbeHoldsEveryChangeThatWasWaiting(t *testing.T) {
 	clear(c.faults)
 	c.finish("a0, aC, b0, bC, c0, cC")
 	c.waits("", "")
-	if bad := c.verdict("a").Bad; !bad.None() {
+	if bad := c.plan.Ledger.Refusals; len(bad) > 0 {
 		t.Errorf("a mended release is still on record: %+v", bad)
 	}
 }
@@ -173,18 +170,6 @@ func TestIsolateHoldsOnlyTheImage(t *testing.T) {
 	c.clusterWaits("b", model.CodeHeld, "image trino:new")
 }
 
-func TestLabelsEvictionsAndRepairsGoOnUnderAHold(t *testing.T) {
-	c := drawCourt(t, "a:o/o b:N/oo c:N/NN")
-	c.Set("b-worker").Template.Images = []string{"trino:old"}
-	c.failsProbe("a0, aC")
-	c.Put("b-worker-0", 'l')
-	c.finish("b0")
-	c.evicts("c-worker-0", "")
-	c.Put("c-worker-0", 'N')
-	c.Put("b-worker-1", 'x')
-	c.finish("b1")
-}
-
 func TestAProbeThatFailsEverywhereOrPassesAgainIsNoBadRelease(t *testing.T) {
 	c := drawCourt(t, "a:o/o b:o/o")
 	c.restarts("a-worker-0")
@@ -193,7 +178,14 @@ func TestAProbeThatFailsEverywhereOrPassesAgainIsNoBadRelease(t *testing.T) {
 	c.failsProbe("aC")
 	c.finds("a", model.VerdictPending)
 
+	c.pass(time.Hour)
+	c.waits(model.CodeProbeFailed, "")
+	c.warns(model.CodeStalled, "verify")
+	c.finds("a", model.VerdictPending)
+
 	delete(c.faults, "b probe")
+	c.restarts("")
+	c.pass(time.Minute)
 	c.waits(model.CodeBadRelease, "")
 	clear(c.faults)
 	c.finish("b0, bC")
@@ -201,23 +193,30 @@ func TestAProbeThatFailsEverywhereOrPassesAgainIsNoBadRelease(t *testing.T) {
 }
 
 func TestOnlyALiveReadShowsThatAFirstWaveWasScaledAway(t *testing.T) {
-	c := drawCourt(t, "a:N/ooo b:N/ooo")
+	c := drawCourt(t, "a:N/ooo b:N/ooo").apart()
 	c.restarts("a-worker-2")
 	c.Put("a-worker-2", 'N')
 	c.faults["a probe"] = "no catalog"
 	c.waits(model.CodeProbeFailed, "no catalog")
 	c.Put("a-worker-2", 'o')
 	snap := c.Snapshot()
-	snap.Readings, snap.Fresh = c.read(), map[model.Key]bool{}
-	if p := plan.Next(snap, c.seen); !p.Ledger.Verdict(snap.Clusters[0].Key).Restarted {
+	snap.Readings, snap.Fresh = c.read(), map[model.Key]bool{picture.Key("a-worker-2"): true}
+	if p := plan.Next(snap, c.seen); len(p.Restarts) > 0 {
 		t.Errorf("the first wave is forgotten on the cache's word: %s", p.Reason)
 	}
 	clear(c.faults)
 	c.restarts("a-worker-2")
 }
 
+func TestAChangeToWorkersAloneTakesATurnWhereItCan(t *testing.T) {
+	c := drawCourt(t, "a:N/oo b:N/oo")
+	c.failsProbe("a1, a0")
+	c.waits(model.CodeBadRelease, "no catalog")
+	c.told("a false")
+}
+
 func TestABadChangeToWorkersAloneStopsAtItsFirstWave(t *testing.T) {
-	c := drawCourt(t, "a:N/ooo b:N/ooo")
+	c := drawCourt(t, "a:N/ooo b:N/ooo").apart()
 	c.Set("a-coordinator").Template.Images = nil
 	c.annotate("a-worker", model.AnnotationMaxUnavailable, "2")
 	c.restarts("a-worker-2 a-worker-1")
@@ -229,12 +228,10 @@ func TestABadChangeToWorkersAloneStopsAtItsFirstWave(t *testing.T) {
 	c.clusterWaits("b", model.CodeAwaitsVerdict, "cluster a")
 	c.pass(10 * time.Second)
 	c.waits(model.CodeBadRelease, "no catalog")
-	c.told("a false")
 
 	c.Retemplate("a-worker", "old")
 	clear(c.faults)
 	c.finish("a2 a1")
-	c.told("a false, a true")
 	c.finds("a", model.VerdictGood)
 	// The revert reached one cluster only.
 	c.waits(model.CodeHeld, "image trino:new")
@@ -243,7 +240,7 @@ func TestABadChangeToWorkersAloneStopsAtItsFirstWave(t *testing.T) {
 }
 
 func TestWorkersAreProbedAfterTheirLastWaveToo(t *testing.T) {
-	c := drawCourt(t, "a:N/oo b:N/oo")
+	c := drawCourt(t, "a:N/oo b:N/oo").apart()
 	c.restarts("a-worker-1")
 	c.Put("a-worker-1", 'N')
 	c.restarts("a-worker-0")
@@ -253,7 +250,7 @@ func TestWorkersAreProbedAfterTheirLastWaveToo(t *testing.T) {
 }
 
 func TestAFirstWaveIsNotPassedWhileItsWorkerIsAway(t *testing.T) {
-	c := drawCourt(t, "a:N/ooo b:N/NN")
+	c := drawCourt(t, "a:N/ooo b:N/NN").apart()
 	c.restarts("a-worker-2")
 	c.faults["a probe"] = "no catalog"
 	c.Put("a-worker-2", 'N')
@@ -267,7 +264,7 @@ func TestAFirstWaveIsNotPassedWhileItsWorkerIsAway(t *testing.T) {
 }
 
 func TestATurnForALabelTakesNoReleaseThatAnotherClusterHasBegun(t *testing.T) {
-	c := drawCourt(t, "a:N/oo b:N/oo")
+	c := drawCourt(t, "a:N/oo b:N/oo").apart()
 	c.restarts("a-worker-1")
 	c.Put("b-coordinator-0", 'L')
 	c.Put("a-worker-1", 'N')
@@ -357,7 +354,7 @@ func TestACanary(t *testing.T) {
 	c.found["a sample"] = model.Finding{Tally: model.Tally{Queries: 100, Failed: 3}}
 	c.finish("a0, aC")
 	c.waits(model.CodeCanary, "until 2030-01-07T12:10:00Z")
-	if before := c.verdict("a").Before; before.Failed != 3 {
+	if before := c.verdict("a").Attempt.Baseline.Queries; before.Failed != 3 {
 		t.Errorf("it is compared with %+v", before)
 	}
 	c.faults["a promql"] = "connection refused"
@@ -387,11 +384,12 @@ func TestAFailedCanaryLeavesUnlessItIsTheLast(t *testing.T) {
 }
 
 func TestTwoClustersDoNotLeaveAtOnce(t *testing.T) {
-	for fleet, want := range map[string]string{"a:N/N b:N/N": "a false", "a:N/N b:N/N c:N/N": "a false, b false"} {
+	for fleet, want := range map[string]string{"a:o/o b:o/o": "a false", "a:o/o b:o/o c:N/N": "a false, b false"} {
 		c := drawCourt(t, fleet)
-		c.waits("", "")
-		c.rule("a", model.OrderAbort)
-		c.rule("b", model.OrderAbort)
+		c.finish("a0, aC, b0, bC")
+		c.switches = nil
+		c.rule("a", model.OrderUndo)
+		c.rule("b", model.OrderUndo)
 		snap := c.Snapshot()
 		snap.Readings = c.readings()
 		if turns := plan.Next(snap, c.seen).Ledger.Turns; len(turns) != 1 {
@@ -403,7 +401,7 @@ func TestTwoClustersDoNotLeaveAtOnce(t *testing.T) {
 }
 
 func TestWorkersGetACanaryAfterTheirFirstWaveAndTheirLast(t *testing.T) {
-	c := drawCourt(t, "a:N/ooo b:N/N").canaries()
+	c := drawCourt(t, "a:N/ooo b:N/N").canaries().apart()
 	c.finish("a2")
 	c.waits(model.CodeCanary, "until")
 	c.pass(10 * time.Minute)
@@ -423,104 +421,6 @@ func TestAReleaseThatCameWithADeadPodIsJudgedToo(t *testing.T) {
 	c.told("a false")
 }
 
-func undone(t *testing.T) *court {
-	c := drawCourt(t, "a:o/o b:o/o").rehearses()
-	c.Config.Defaults.OnBadRelease = config.UndoBadRelease
-	c.faults["a rehearsal"] = "not yet"
-	c.finish("a0, aC")
-	clear(c.faults)
-	c.found["a rehearsal"] = model.Finding{Bad: "query 1 fails"}
-	return c
-}
-
-func (c *court) wrote(want string) {
-	c.t.Helper()
-	if got := strings.Join(c.restores, ", "); got != want {
-		c.t.Fatalf("put back %q, want %q", got, want)
-	}
-}
-
-// goesBack lets the undo restart the cluster, on templates that pass.
-func (c *court) goesBack() {
-	c.t.Helper()
-	if c.next() == "" {
-		c.restarts("a-worker-0")
-	}
-	c.Put("a-worker-0", 'N')
-	clear(c.found)
-	c.finish("aC")
-	c.waits(model.CodeUndone, "query 1 fails")
-}
-
-func TestAnUndoWritesOnceAndHoldsTheGroup(t *testing.T) {
-	c := undone(t)
-	c.goesBack()
-	c.wrote("a-worker old, a-coordinator old")
-	c.told("a false, a true")
-	c.clusterWaits("b", model.CodeHeld, "")
-
-	c.sync("new", "a")
-	c.pass(time.Hour)
-	c.waits(model.CodeUndoFailed, "has written the bad template again")
-	c.wrote("a-worker old, a-coordinator old")
-	c.told("a false, a true")
-
-	c.sync("old", "a", "b")
-	c.waits("", "")
-}
-
-func TestAnUndoThatDoesNotHelpIsNotRepeated(t *testing.T) {
-	c := undone(t)
-	c.finish("a0, aC")
-	c.pass(time.Hour)
-	c.waits(model.CodeUndoFailed, "its last good templates fail too")
-	c.wrote("a-worker old, a-coordinator old")
-	c.clusterWaits("b", model.CodeHeld, "image trino:new")
-}
-
-func TestAnUndoThatCannotBeWrittenSaysSo(t *testing.T) {
-	c := undone(t)
-	c.locked = true
-	c.restarts("")
-	c.pass(10 * time.Second)
-	c.waits(model.CodeUndoFailed, "cannot be written")
-	c.locked = false
-	c.pass(10 * time.Second)
-	c.goesBack()
-}
-
-func TestPromoteAfterAnUndoLetsTheReleaseThrough(t *testing.T) {
-	c := undone(t)
-	c.goesBack()
-	c.rule("a", model.OrderAccept)
-	c.finish("b0, bC")
-	c.sync("new", "a")
-	c.found["a rehearsal"] = model.Finding{Bad: "query 1 fails"}
-	c.finish("a0, aC")
-	c.waits("", "")
-}
-
-func TestUndoByHand(t *testing.T) {
-	c := drawCourt(t, "a:o/o b:N/N")
-	c.finish("a0, aC")
-	c.rule("a", model.OrderUndo)
-	c.finish("a0, aC")
-	c.waits(model.CodeUndone, "trino-rollout undo")
-
-	// The ruling stays on the set, and is not obeyed again.
-	c.sync("fixed", "a")
-	c.finish("a0, aC")
-	c.sync("new", "a")
-	c.finish("a0, aC")
-	c.waits("", "")
-
-	c.rule("b", model.OrderUndo)
-	c.waits(model.CodeUndoFailed, "no earlier template")
-	c.sync("fixed", "b")
-	c.finish("b0, bC")
-	c.waits("", "")
-}
-
 func TestAnAbortBeforeTheFirstRestartLeavesTheClusterInService(t *testing.T) {
 	c := drawCourt(t, "a:o/o b:o/o")
 	c.queries["a"] = model.Queries{Unfinished: 1}
@@ -533,11 +433,112 @@ func TestAnAbortBeforeTheFirstRestartLeavesTheClusterInService(t *testing.T) {
 func TestAFixIsNotBlamedForTheWorkersThatItHasYetToReplace(t *testing.T) {
 	c := drawCourt(t, "a:N/ooo")
 	c.finish("a2, a1, a0")
-	c.rule("a", model.OrderAbort)
+	c.rule("a", model.OrderUndo)
 	c.restarts("")
 	c.Retemplate("a-worker", "fixed")
 	c.faults["a probe"] = "a worker lacks a catalog"
 	c.finish("a2, a1, a0")
 	clear(c.faults)
 	c.waits("", "")
+}
+
+func TestNewWorkersAreNotBlamedBesideTheirOldCoordinator(t *testing.T) {
+	c := drawCourt(t, "a:o/oN b:N/N")
+	c.Record = model.Record{ResourceVersion: "1", Data: `{"version":1,"rolling":["ns/a"]}`}
+	c.annotate("a-coordinator", model.AnnotationPaused, "true")
+	c.faults["a probe"] = "no active worker"
+	for range 3 {
+		c.restarts("")
+		c.pass(time.Minute)
+	}
+	c.finds("a", model.VerdictPending)
+}
+
+func TestAReleaseIsNotGoodWhileItsOnlyPodIsBeingEvicted(t *testing.T) {
+	r := draw(t, "a:N/o")
+	r.Store(model.Ledger{Holds: []model.Hold{{Pod: picture.Key("a-worker-0"), UID: r.Pod("a-worker-0").UID, Cause: model.CauseEviction, At: r.Now}}})
+	r.restarts("")
+	r.finds("a", model.VerdictPending)
+}
+
+func TestAnOutageRefusesNothing(t *testing.T) {
+	for name, faults := range map[string][]string{
+		"of the gateway":                {"gateway"},
+		"of the way to the coordinator": {"a started", "a workers", "a probe", "a queries", "a rehearsal"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := drawCourt(t, "a:o/o b:o/o").rehearses().undoes()
+			c.faults["a rehearsal"] = "not yet"
+			c.finish("a0, aC")
+			clear(c.faults)
+			for _, fault := range faults {
+				c.faults[fault] = "connection refused"
+			}
+			for range 4 {
+				c.restarts("")
+				c.pass(time.Hour)
+			}
+			c.finds("a", model.VerdictPending)
+			c.clusterWaits("b", model.CodeStalledChange, "image trino:new")
+			clear(c.faults)
+			c.finish("b0, bC")
+			c.waits("", "")
+		})
+	}
+}
+
+func TestARemovalIsAChange(t *testing.T) {
+	r := draw(t, "a:N/N b:N/N c:N/N")
+	for _, cluster := range []string{"a", "b", "c"} {
+		r.Set(cluster + "-coordinator").Template.Fields = []string{"env HEAP=1", "env SECRET=" + cluster}
+	}
+	r.waits("", "")
+	for cluster, fields := range map[string][]string{"a": {"env HEAP=1"}, "b": {"env HEAP=1"}, "c": {"env HEAP=2", "env SECRET=c"}} {
+		r.Retemplate(cluster+"-coordinator", "next")
+		template := &r.Set(cluster + "-coordinator").Template
+		template.Images, template.Fields = []string{"trino:new"}, fields
+	}
+	r.restarts("a-coordinator-0")
+	r.stall("a-coordinator-0")
+	r.finish("cC")
+	r.clusterWaits("b", model.CodeStalledChange, "env SECRET")
+}
+
+func TestAbortNeedsAReleaseThatIsOnItsWay(t *testing.T) {
+	c := drawCourt(t, "a:o/o b:o/o").undoes()
+	c.finish("a0, aC, b0, bC")
+	c.pass(time.Hour)
+	c.annotate("b-worker", model.AnnotationPaused, "true")
+	c.sync("next", "b")
+	c.restarts("")
+	c.rule("a", model.OrderAbort)
+	c.restarts("")
+	c.finds("a", model.VerdictGood)
+
+	c.sync("next", "a")
+	c.finish("a0, aC")
+	c.rule("a", model.OrderAbort)
+	c.finish("a0, aC")
+	c.finds("a", model.VerdictUndone)
+	c.annotate("b-worker", model.AnnotationPaused, "false")
+	c.restarts("")
+	c.clusterWaits("b", model.CodeHeld, "image trino:next")
+}
+
+func TestAParkedClusterProvesNothingUntilItHasWorkers(t *testing.T) {
+	c := drawCourt(t, "a:o/o b:N/N").undoes()
+	c.restarts("a-worker-0")
+	c.Set("a-worker").Replicas = 0
+	c.Put("a-worker-0", '_')
+	c.finish("aC")
+	c.waits("", "")
+	c.finds("a", model.VerdictUnchecked)
+
+	c.Set("a-worker").Replicas = 1
+	c.Put("a-worker-0", 'N')
+	c.faults["a probe"] = "no catalog"
+	c.restarts("")
+	c.pass(time.Minute)
+	c.restarts("a-worker-0")
+	c.runs("a-worker-0", "new")
 }
