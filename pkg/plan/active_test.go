@@ -99,7 +99,7 @@ func TestAWorkerThatIsNotActiveGoesFirst(t *testing.T) {
 }
 
 func TestNoWorkerGoesInServiceWhileTheWorkersCannotBeListed(t *testing.T) {
-	s := drawSite(t, "a:N/oo b:N/N")
+	s := drawSite(t, "a:N/oo b:N/N").apart()
 	s.says("a-worker-0", model.Identity{})
 	s.says("a-worker-1", model.Identity{})
 	s.faults["a workers"] = "timeout"
@@ -110,7 +110,7 @@ func TestNoWorkerGoesInServiceWhileTheWorkersCannotBeListed(t *testing.T) {
 }
 
 func TestAFixReachesWorkersThatBrokeTheirOwnList(t *testing.T) {
-	s := drawSite(t, "a:N/oo b:N/N")
+	s := drawSite(t, "a:N/oo b:N/N").apart()
 	s.restarts("a-worker-1")
 	s.Put("a-worker-1", 'N')
 	s.says("a-worker-0", model.Identity{})
@@ -135,7 +135,7 @@ func TestAnUnreadyWorkerThatAloneDoesTheWorkIsRepairedInATurn(t *testing.T) {
 }
 
 func TestUnreadyWorkersAtWorkAreNotAllRepairedAtOnce(t *testing.T) {
-	s := drawSite(t, "a:N/xx b:N/N")
+	s := drawSite(t, "a:N/xx b:N/N").apart()
 	s.annotate("a-worker", model.AnnotationMaxUnavailable, "2")
 	s.atWork("a", "a-worker-0")
 	s.atWork("a", "a-worker-1")
@@ -198,7 +198,7 @@ func TestAClusterScaledToNoWorkersIsNotReliedOnUntilItPassesTheProbe(t *testing.
 
 	s.Set("a-worker").Replicas = 1
 	s.Put("a-worker-0", 'N')
-	s.waits(model.CodeLastRouted, "cluster b")
+	s.waits(model.CodeProbeFailed, "cluster a")
 	s.told("a false, a true")
 	clear(s.faults)
 	s.waits(model.CodeBusy, "cluster b")

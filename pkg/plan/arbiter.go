@@ -35,7 +35,8 @@ func (p *planner) claim(c *Cluster) claim {
 		return finishRelease
 	case phase.is(unusable):
 		return makeUsable
-	case phase.is(fixing | goingBack):
+	// A release that somebody has accepted is what the others will be compared with.
+	case phase.is(fixing|goingBack) || c.is(model.StateWaiting) && c.course.Waived():
 		return fix
 	case !c.rolls():
 		return noClaim
@@ -85,7 +86,7 @@ func (p *planner) useless(c *Cluster) bool {
 // trying reports a cluster that has its go for a release which is still to be judged.
 func (p *planner) trying(c *Cluster) bool {
 	a := c.attempt()
-	return a.Forward() && a.UnderWay() && (p.checks(c).Probe || !p.inFlight(c, renews).None() || a.Begun.Equal(p.snap.Now))
+	return a.Forward() && a.UnderWay() && (p.checks(c).Probe || !p.inFlight(c, renews).None())
 }
 
 // givesWay reports a cluster whose attempt cannot go on. One broken cluster must not block the queue.

@@ -16,10 +16,11 @@ func TestAtOnceIsTheWaveThatFollows(t *testing.T) {
 		with  func(*site)
 		want  int
 	}{
-		"in service":                    {"a:N/oooooo b:N/N", nil, 3},
-		"in service, under a budget":    {"a:N/oooooo b:N/N", budget, 2},
-		"in service, one worker stays":  {"a:N/ooo b:N/N", nil, 2},
+		"in service":                    {"a:N/oooooo", nil, 3},
+		"in service, under a budget":    {"a:N/oooooo", budget, 2},
+		"in service, one worker stays":  {"a:N/ooo", nil, 2},
 		"labelled":                      {"a:L/LLLLLL b:N/N", nil, 3},
+		"workers alone are drained too": {"a:N/oooooo b:N/N", nil, 5},
 		"drained":                       {"a:o/oooooo b:N/N", nil, 5},
 		"drained, under a wider budget": {"a:o/oooooo b:N/N", budget, 2},
 		"a lone cluster is not drained": {"a:o/oooooo", nil, 3},

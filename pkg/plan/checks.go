@@ -97,18 +97,18 @@ func (p *planner) probeAndRehearse(c *Cluster, since time.Time) release.Result {
 // probe fails only on a coordinator that answers, while a peer passes. Anything else may be an outage.
 func (p *planner) probe(c *Cluster, since time.Time) release.Result {
 	var no model.Reason
-	grace, standing := probeGraceInService, "has its new release, and"
+	grace, standing, unlisted := probeGraceInService, "has its new release, and", p.trino.Unlisted(c.Cluster)
 	switch t := p.ledger.Turn(c.Key); {
 	case t == nil || t.Step == model.StepRejoin || t.Step == model.StepRouted || c.pods.Due:
-		no = p.trino.Registering(c.Cluster)
+		no = p.trino.Registering(c.Cluster).Or(unlisted)
 	case t.Step == model.StepVerify:
 		no, grace, standing = p.trino.Verify(p.fleet, c.Cluster), probeGraceInTurn, "stays out, since"
 	default:
 		return release.Result{Outcome: release.Pending}
 	}
-	unlisted := p.trino.Unlisted(c.Cluster)
-	if no.None() || no.Code == model.CodeProbeFailed || no.Code == model.CodeNotCounted && unlisted.Code == model.CodeTrinoUnknown {
-		no = p.trino.Probe(c.Cluster, since, standing).Or(no).Or(unlisted)
+	// Listing the workers is a query too, and may fail for the same cause as the probe.
+	if no.None() || no.Code == model.CodeProbeFailed || no.Code != model.CodeVerifying && unlisted.Code == model.CodeTrinoUnknown {
+		no = p.trino.Probe(c.Cluster, since, standing).Or(no)
 	}
 	switch {
 	case no.None():

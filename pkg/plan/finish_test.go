@@ -125,12 +125,16 @@ func TestAStallAloneOpensNoWindow(t *testing.T) {
 	r.stall("a-worker-0")
 	r.waits(model.CodeStalled, "a-worker-0")
 
-	// The broken pod gets the new template, and the one that serves waits for the window.
+	// Its repair would begin the release.
 	r.Retemplate("a-worker", "newer")
-	r.restarts("a-worker-0")
+	r.restarts("")
 	r.pass(time.Minute)
 	r.restarts("")
 	if got := r.plan.Clusters[0].Sets[0].Reason; got.Code != model.CodeWindow {
 		t.Errorf("the workers wait for %q, want the window", got)
 	}
+
+	// A cluster that can run no query does not wait for one.
+	r.Put("a-worker-1", 'x')
+	r.restarts("a-worker-1 a-worker-0")
 }

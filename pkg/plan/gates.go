@@ -123,7 +123,12 @@ func (p *planner) paused(s *Set, _ []*model.Pod) model.Reason {
 	return model.Reason{}
 }
 
-func (p *planner) unsettled(s *Set, _ []*model.Pod) model.Reason { return s.cluster.unsettled }
+func (p *planner) unsettled(s *Set, _ []*model.Pod) model.Reason {
+	if s.cluster.is(model.StateWaiting) {
+		return s.cluster.unsettled.Or(p.retargeted)
+	}
+	return s.cluster.unsettled
+}
 
 func (p *planner) soaking(s *Set, _ []*model.Pod) model.Reason {
 	soak := p.ledger.Soak

@@ -153,7 +153,7 @@ func TestAWorkerThatHasJustGoneIsNoStranger(t *testing.T) {
 }
 
 func TestWorkersWithNamesOfTheirOwnAreOnlyCounted(t *testing.T) {
-	s := drawSite(t, "a:N/oo b:N/N")
+	s := drawSite(t, "a:N/oo b:N/N").apart()
 	nodes := []model.Node{{Host: "x.example", Active: true}, {Host: "y.example"}}
 	s.lists("a", func([]model.Node) []model.Node { return nodes })
 	s.says("a-worker-0", model.Identity{})
@@ -285,6 +285,7 @@ func TestAStalledImageIsComparedAsTemplatesHaveIt(t *testing.T) {
 			t.Run(name+" of "+image, func(t *testing.T) {
 				r := draw(t, "a:/o b:/o c:/N")
 				r.Pod("b-worker-0").Images = []string{image}
+				r.Set("b-worker").Earlier["old"] = model.Template{Images: []string{image}}
 				r.restarts("a-worker-0")
 				r.Put("a-worker-0", 'P')
 				r.admit(rewrite)

@@ -55,12 +55,13 @@ func TestALongQueryIsNamedAndLetsTheOthersGo(t *testing.T) {
 	clear(s.queries)
 	s.restarts("")
 	s.quiet()
-	s.finish("aC")
-	s.told("a false, b false, c false, c true, b true, a true")
+	s.finish("aC, bC")
+	s.told("a false, b false, c false, c true, a true, b true")
 }
 
 func TestALongQueryOpensNoGate(t *testing.T) {
 	s := drawSite(t, "a:o/N b:N/oo c:N/N")
+	s.backend("b").RoutingGroup = "etl"
 	s.busy("a")
 	s.restarts("")
 	s.outwait()

@@ -103,6 +103,8 @@ type planner struct {
 	taken map[model.Key]bool
 	// attempts lists the clusters that others may have to wait for: those that have had their go, or have stalled.
 	attempts []*Cluster
+	// retargeted names a cluster whose claim only the next plan knows. No release sets out before that.
+	retargeted model.Reason
 	// current is the cluster that the others queue behind.
 	current *Cluster
 	// lostTurn is why nobody knows yet whether a backend was left off.

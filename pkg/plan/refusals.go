@@ -57,7 +57,7 @@ func (p *planner) refusal(c *Cluster) model.Reason {
 	if r == nil || !a.Forward() && a.State == model.StateRefused {
 		return model.Because(model.CodeUndoFailed, "the last good release of cluster %s fails too, as it does when a Secret has changed in place", c.Name).With("%s", c.course.Notes[a.Failed])
 	}
-	if _, cannot := p.wayBack(c); r.Undo && a.State == model.StateRefused && cannot.Code == model.CodeUndoFailed {
+	if _, cannot := p.wayBack(c); r.Undo && a.State == model.StateRefused && !cannot.None() {
 		return cannot.With("%s", r.Why)
 	}
 	reason := model.Because(model.CodeBadRelease, "release %s of cluster %s is bad: %s", r.Release.ID, c.Name, r.Why)

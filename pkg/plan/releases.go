@@ -61,8 +61,13 @@ func (p *planner) trackReleases() {
 		p.follow(c)
 	}
 	for _, c := range p.Clusters {
-		if c.pods = p.census(c); c.observed() && !c.superseded {
+		switch c.pods = p.census(c); {
+		case c.superseded:
+		case c.observed():
 			p.judge(c)
+		default:
+			// An autoscaler's write looks the same as a new template for a moment, and must not cancel a check.
+			c.checking = p.test(c).Waiting
 		}
 	}
 	for _, c := range p.Clusters {
@@ -133,6 +138,7 @@ func (s *Set) good() model.Version { return s.cluster.course.Good.Sets[s.Name] }
 func (p *planner) noteRetarget(c *Cluster) {
 	if slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Target != c.attempt().TargetOf(s.Set) }) {
 		c.superseded, c.unsettled = true, model.Because(model.CodeSettling, "cluster %s is changing course", c.Name)
+		p.retargeted = c.unsettled
 	}
 }
 

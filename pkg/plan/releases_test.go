@@ -51,11 +51,8 @@ func (c *court) undoes() *court {
 	return c
 }
 
-// apart leaves each cluster alone in its routing group, so that none can leave the gateway.
 func (c *court) apart() *court {
-	for i := range c.backends {
-		c.backends[i].RoutingGroup = c.backends[i].Name
-	}
+	c.site.apart()
 	return c
 }
 

@@ -101,7 +101,7 @@ func TestALostSiteHoldsTheNextTurnAndNothingElse(t *testing.T) {
 		t.Errorf("room is kept for %s, which evictions need", s.plan.Ledger.Reserved)
 	}
 
-	s = drawSharer(t, "a:N/oo")
+	s = drawSharer(t, "a:N/LL")
 	s.loseSite()
 	s.restarts("a-worker-1")
 }

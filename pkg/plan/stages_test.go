@@ -32,8 +32,8 @@ func TestStagesOrderTheClusters(t *testing.T) {
 	r.configureGroup(`stages: [{clusters: [dev]}, {clusters: ["prod-*"]}]`)
 	r.finish("dev0, prod-10, prod-20, a0")
 	r.waits("", "")
-	if !strings.HasPrefix(r.Record.Data, `{"version":1`) {
-		t.Errorf("the ledger at rest is %s", r.Record.Data)
+	if soaks := r.plan.Ledger.StageSoaks; len(soaks) > 0 {
+		t.Errorf("the ledger at rest has the soaks %v", soaks)
 	}
 }
 

@@ -38,7 +38,7 @@ func TestAClusterThatTrinoLBKeepsPuttingBackIsLeftAlone(t *testing.T) {
 }
 
 func TestAClusterThatTrinoLBDrainsLosesNoPodInService(t *testing.T) {
-	s := drawTrinoLB(t, "a:N/oo b:N/N")
+	s := drawTrinoLB(t, "a:N/LL b:N/N")
 	s.backend("a").Routed, s.backend("a").Retiring = false, true
 	s.waits(model.CodeBusy, "autoscaler is draining cluster a")
 	s.backend("a").Routed, s.backend("a").Retiring = true, false

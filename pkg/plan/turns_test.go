@@ -70,6 +70,14 @@ func (s *site) read() model.Readings {
 	return readings
 }
 
+// apart leaves each cluster alone in its routing group, so that none can leave the gateway.
+func (s *site) apart() *site {
+	for i := range s.backends {
+		s.backends[i].RoutingGroup = s.backends[i].Name
+	}
+	return s
+}
+
 func (s *site) quiet() { s.pass(s.Config.Defaults.Trino.IdleFor) }
 
 func (s *site) told(want string) {
@@ -209,7 +217,7 @@ func TestIdleTimeout(t *testing.T) {
 }
 
 func TestWorkersInServiceWaitToBeCounted(t *testing.T) {
-	s := drawSite(t, "a:N/ooo b:N/N")
+	s := drawSite(t, "a:N/ooo b:N/N").apart()
 	s.annotate("a-worker", model.AnnotationMaxUnavailable, "100%")
 	s.restarts("a-worker-2 a-worker-1")
 	s.uncounted["a-worker-2"], s.uncounted["a-worker-1"] = true, true

@@ -73,7 +73,7 @@ func (p *planner) wayBack(c *Cluster) (map[string]model.Version, model.Reason) {
 	case !whole:
 		return nil, model.Because(model.CodeUndoFailed, "the bad release of cluster %s is not undone: that needs the webhook for pods, and a copy of each last good template", c.Name)
 	case !differs:
-		return nil, model.Because(model.CodeBadRelease, "cluster %s has no earlier template or ConfigMap to go back to", c.Name)
+		return nil, model.Because(model.CodeUndoFailed, "the bad release of cluster %s is not undone: it has no earlier template, and no copy of an earlier ConfigMap or Secret", c.Name)
 	case !p.timers.Reached(c.attempt().Retry):
 		return nil, model.Because(model.CodeUndoFailed, "the bad release of cluster %s is not undone yet: the webhook for pods did not see a new pod", c.Name)
 	}
