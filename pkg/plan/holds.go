@@ -7,7 +7,6 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/holdstate"
-	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
@@ -85,10 +84,6 @@ func coordinatorOutdated(cluster *model.Cluster) bool {
 // unsent reports a pod that the loop has held and that is still there.
 func (p *planner) unsent(set *model.Set, ordinal int) bool {
 	return holdstate.At(p.ledger, set, ordinal) == holdstate.Unsent
-}
-
-func (p *planner) awaitsDelete(s *Set) bool {
-	return slices.ContainsFunc(p.fleet.Down(s.Set), func(down safety.Down) bool { return p.unsent(s.Set, down.Ordinal) })
 }
 
 // lost reports an unsent delete that has had the time to show in the cache.

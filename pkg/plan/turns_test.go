@@ -223,7 +223,7 @@ func TestWorkersInServiceWaitToBeCounted(t *testing.T) {
 	s.uncounted["a-worker-2"], s.uncounted["a-worker-1"] = true, true
 	s.Put("a-worker-2", 'N')
 	s.Put("a-worker-1", 'N')
-	s.waits(model.CodeMaxUnavailable, "a-worker-0 is the last")
+	s.waits(model.CodeRestarting, "to be counted by its coordinator")
 	clear(s.uncounted)
 	s.finish("a0")
 	s.told("")

@@ -115,7 +115,8 @@ func (p *Planner) inService(fleet *safety.Fleet, ledger *model.Ledger, set *mode
 // unlistable lets a rollout that has begun go on by what Kubernetes says: its own fix may be what the list needs.
 func (p *Planner) unlistable(ledger *model.Ledger, cluster *model.Cluster, since time.Time) model.Reason {
 	no := p.noRoster(cluster, since)
-	troubled := ledger.Stall(cluster.Key) != nil || ledger.Rolling(cluster.Key)
+	state := ledger.Cluster(cluster.Key)
+	troubled := ledger.Stall(cluster.Key) != nil || state != nil && (state.Attempt.UnderWay() || len(state.Pins) > 0)
 	if no.Code == model.CodeTrinoUnknown && troubled && !p.timeless && p.timers.Reached(since.Add(p.patience())) {
 		return model.Reason{}
 	}
