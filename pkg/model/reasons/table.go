@@ -63,10 +63,10 @@ var table = map[model.Code]meaning{
 	model.CodeAwaitsVerdict: {Waiting, Long | Routine, "See what the named cluster waits for."},
 	model.CodeBadRelease:    {Waiting, Long | GivesWay, "Sync a fix or a revert, or run `trino-rollout undo` on the cluster. If the release is fine, run `trino-rollout promote` on it."},
 	model.CodeHeld:          {Waiting, Long | GivesWay, "Sync a fix or a revert to both clusters. If the release is fine, run `trino-rollout promote` on the one that refused it."},
-	model.CodeUndone:        {Waiting, Long | GivesWay, "Sync a fix, or revert the change in its source. Where a revert changes nothing more, `trino-rollout promote` on the cluster ends this."},
-	model.CodeUndoFailed:    {Waiting, Long | GivesWay, "Revert the change in its source, ConfigMaps included. If a right is missing, grant it with the `undo` parameter."},
+	model.CodeUndone:        {Waiting, Long | GivesWay, "Sync a fix, or revert the change in its source. If the release is fine, run `trino-rollout promote` on the cluster."},
+	model.CodeUndoFailed:    {Waiting, Long | GivesWay, "Revert the change in its source, ConfigMaps and Secrets included. An undo needs the install's webhooks."},
 	model.CodeStalledChange: {Waiting, Long | GivesWay, "Mend the stalled cluster. If the change is not at fault, run `trino-rollout expedite` on this cluster."},
-	model.CodeBadTemplate:   {Waiting, 0, "Revert its template, or keep it from scaling up until the fix arrives."},
+	model.CodeBadTemplate:   {Waiting, 0, "Install with the webhooks on. Until then revert its template, or keep it from scaling up."},
 	model.CodeUnchecked:     {Waiting, 0, "Give the cluster more queries or a longer `canary.for`, or rely on the probe."},
 
 	model.CodeBadAnnotation:     {Waiting, 0, "Correct or remove the annotation."},
