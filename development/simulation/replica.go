@@ -126,7 +126,7 @@ func (r *replica) pass() {
 		w.reached.pass(result)
 		term.running, term.plan = false, result.Plan
 		switch wake := result.Plan.Wake; {
-		case result.Err != nil:
+		case result.Err != nil || result.Rest:
 			term.due = w.now + time.Second
 		case result.Acted:
 			term.due = w.now

@@ -163,7 +163,7 @@ func (l *Loop) start(ctx context.Context, name string) *runner {
 func (l *Loop) pause(ctx context.Context, result Result, wake signal) {
 	wait := l.opts.Interval
 	switch {
-	case result.Err != nil:
+	case result.Err != nil || result.Rest:
 		wait, wake = failurePause, nil
 	case result.Acted:
 		return

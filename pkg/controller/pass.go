@@ -50,6 +50,9 @@ type Group struct {
 	backup  *backup.Keeper
 	dryRuns *dryrun.Asker
 	past    lingering
+	// fruitless counts the passes in a row, from fruitlessSince on, that read live and changed only the ledger, if that.
+	fruitless      int
+	fruitlessSince time.Time
 }
 
 // NewGroup returns a Group that has seen nothing yet.
@@ -65,7 +68,9 @@ func NewGroup(name string, world World, servers Servers) *Group {
 type Result struct {
 	Plan *plan.Plan
 	// Acted means that the plan was carried out, so its reasons are out of date and another pass follows at once.
-	Acted   bool
+	Acted bool
+	// Rest means that passes follow each other to no effect, as when a cache lags or two replicas lead. The next must wait.
+	Rest    bool
 	DryRun  bool
 	Deleted []model.Restart
 	// Written lists the volume steps that were carried out.
@@ -85,7 +90,8 @@ func (g *Group) Pass(ctx context.Context) Result {
 		snap.Readings = g.servers.Readings(cfg)
 		g.share.fill(ctx, snap)
 		snap.Readings.Groups = g.earlierGroups(snap)
-		snap.Readings.OffBackends, snap.Readings.DryRuns = g.backup.Read(ctx, snap), g.dryRuns.Answers()
+		g.backup.Fill(ctx, snap)
+		snap.Readings.DryRuns = g.dryRuns.Answers()
 		if snap.Fresh != nil && touchesVolumes(result.Plan) {
 			snap.Storage = g.storage.Fresh(ctx, snap, result.Plan.Volumes)
 		} else {
@@ -96,18 +102,21 @@ func (g *Group) Pass(ctx context.Context) Result {
 		return result.Plan.Change
 	}
 	cached := g.world.Observer.Cached(cfg, g.name)
-	switch change := decide(cached); {
-	case !ledger.Pending(cached, change) || g.world.DryRun:
-		g.backup.Keep(ctx, result.Plan.OffBackends)
+	change := decide(cached)
+	live := ledger.Pending(cached, change) && !g.world.DryRun
+	switch {
+	case !live:
+		g.backup.Keep(ctx, result.Plan.OffBackends, &result.Plan.Ledger)
 	case !cached.Unknown.None():
 		result.Err = g.switchWithoutLedger(ctx, &result, decide)
 	default:
 		if _, result.Err = g.world.Ledger.Store(ctx, cached, change, decide); result.Err == nil {
 			result.Acted = ledger.Pending(result.Plan.Snapshot, result.Plan.Change)
-			g.backup.Keep(ctx, result.Plan.OffBackends)
+			g.backup.Keep(ctx, result.Plan.OffBackends, &result.Plan.Ledger)
 			_, result.Err = action.Run(ctx, g.actions(&result))
 		}
 	}
+	result.Rest = g.spins(live, &result)
 	g.past.addTo(result.Plan)
 	result.Wake = result.Plan.Wake
 	for _, next := range []time.Time{g.servers.Ask(ctx, cached.Rules.Trino, result.Plan.Questions), g.storage.Due(), g.dryRuns.Ask(ctx, result.Plan.DryRuns), g.share.keep(ctx, cached, result.Plan.Lock)} {
@@ -116,6 +125,22 @@ func (g *Group) Pass(ctx context.Context) Result {
 		}
 	}
 	return result
+}
+
+// maxFruitless is more passes than a second's bookkeeping takes.
+const maxFruitless = 10
+
+func (g *Group) spins(live bool, result *Result) bool {
+	now := g.storage.Now()
+	if !live || len(result.Deleted)+len(result.Written)+len(result.Changed)+len(result.Plan.Switches) > 0 {
+		g.fruitless = 0
+		return false
+	}
+	if g.fruitless == 0 || now.Sub(g.fruitlessSince) >= time.Second {
+		g.fruitless, g.fruitlessSince = 0, now
+	}
+	g.fruitless++
+	return g.fruitless >= maxFruitless
 }
 
 // touchesVolumes reports a plan that rests on storage, which must then be read again before it is carried out.

@@ -34,7 +34,7 @@ func (g *Group) switchWithoutLedger(ctx context.Context, result *Result, decide 
 	}
 	decide(live)
 	//guard:backup-before-the-switch
-	if !g.backup.Keep(ctx, result.Plan.OffBackends) {
+	if !g.backup.Keep(ctx, result.Plan.OffBackends, &live.Ledger) {
 		result.Plan.Switches = slices.DeleteFunc(result.Plan.Switches, func(change model.Switch) bool { return !change.Active })
 	}
 	result.Acted = len(result.Plan.Switches) > 0

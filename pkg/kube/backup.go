@@ -16,6 +16,16 @@ const (
 	releasesPrefix    = "releases." + model.Name + "/"
 )
 
+// annotationsRoom leaves a quarter of what an object's annotations may hold to the backends that are switched off.
+const annotationsRoom = 192 << 10
+
+func size(annotations map[string]string) (n int) {
+	for key, value := range annotations {
+		n += len(key) + len(value)
+	}
+	return n
+}
+
 func backupOn(lease *coordinationv1.Lease, group string) model.BackupRecord {
 	return model.BackupRecord{SwitchedOff: lease.Annotations[switchedOffPrefix+group], Releases: lease.Annotations[releasesPrefix+group]}
 }
@@ -46,6 +56,9 @@ func (c *Client) UpdateBackup(ctx context.Context, group string, change func(mod
 			if text != "" {
 				metav1.SetMetaDataAnnotation(&lease.ObjectMeta, prefix+group, text)
 			}
+		}
+		if size(lease.Annotations) > annotationsRoom {
+			delete(lease.Annotations, releasesPrefix+group)
 		}
 		_, err = api.Update(ctx, lease, metav1.UpdateOptions{})
 		return err

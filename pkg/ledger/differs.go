@@ -14,7 +14,7 @@ import (
 // differs reports whether a ledger needs storing. Every pass asks, and reflection would take a tenth of it.
 // TestEveryFieldMakesADifference keeps these lists whole.
 func differs(a, b model.Ledger) bool {
-	return a.Last != b.Last || a.Reserved != b.Reserved ||
+	return a.Last != b.Last || a.Backup != b.Backup || a.Reserved != b.Reserved ||
 		a.Soak.Cluster != b.Soak.Cluster || !a.Soak.Since.Equal(b.Soak.Since) ||
 		!slices.EqualFunc(a.Holds, b.Holds, sameHold) || !slices.EqualFunc(a.Evictions, b.Evictions, sameEviction) ||
 		!slices.EqualFunc(a.Lapsed, b.Lapsed, sameEviction) || !maps.Equal(a.FailedShutdowns, b.FailedShutdowns) || !maps.EqualFunc(a.Revisions, b.Revisions, maps.Equal) ||

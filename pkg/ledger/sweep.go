@@ -72,7 +72,7 @@ func (s *Sweeper) remove(ctx context.Context, group string, record model.Record)
 
 // owes lists what may be lost with the sets, so that an entry which it does not know keeps the ledger.
 func owes(state model.Ledger) bool {
-	state.Lapsed, state.FailedShutdowns = nil, nil
+	state.Lapsed, state.FailedShutdowns, state.Backup = nil, nil, model.BackupMark{}
 	state.Evictions, state.Last, state.Reserved, state.Scales = nil, "", model.Key{}, nil
 	state.Stalls, state.Soak, state.Clusters, state.Refusals = nil, model.Soak{}, nil, nil
 	state.StageSoaks, state.Configs, state.Revisions = nil, nil, nil

@@ -14,6 +14,33 @@ type BackupRecord struct {
 	SwitchedOff, Releases string
 }
 
+// BackupMark tells a ledger that is behind its backup from a backup that is behind its ledger.
+type BackupMark struct {
+	// Serial counts the changes to what is at stake, and Of is a digest of that.
+	Serial int    `json:"serial"`
+	Of     string `json:"of,omitempty"`
+}
+
+// AtStake lists the clusters that would be taken for something else if they were seen for the first time, those that
+// matter most first. The waiting ones count only while a release is being tried, or has been refused.
+func (l *Ledger) AtStake() []ClusterState {
+	var refused, begun, waiting []ClusterState
+	for i := range l.Clusters {
+		switch a := &l.Clusters[i].Attempt; {
+		case a.State == StateRefused || a.State == StateUndone || a.Back != nil:
+			refused = append(refused, l.Clusters[i])
+		case !a.Begun.IsZero():
+			begun = append(begun, l.Clusters[i])
+		}
+	}
+	for i := 0; i < len(l.Clusters) && len(refused)+len(begun)+len(l.Refusals) > 0; i++ {
+		if a := &l.Clusters[i].Attempt; a.Open() && a.Back == nil && a.Begun.IsZero() {
+			waiting = append(waiting, l.Clusters[i])
+		}
+	}
+	return slices.Concat(refused, begun, waiting)
+}
+
 // OffBackend is a backend that the daemon must see active again, whatever becomes of the ledger. Its JSON is a stored format.
 type OffBackend struct {
 	Cluster Key    `json:"cluster"`

@@ -30,6 +30,7 @@ type Ledger struct {
 	Revisions map[Key]map[string]string `json:"revisions,omitempty"`
 	// FailedShutdowns is by set. It is replaced, never changed.
 	FailedShutdowns map[Key]FailedShutdown `json:"failedShutdowns,omitempty"`
+	Backup          BackupMark             `json:"backup,omitzero"`
 	// Clusters is sorted. Both are stored beside the rest, in Record.Releases.
 	Clusters []ClusterState `json:"-"`
 	Refusals []Refusal      `json:"-"`

@@ -50,6 +50,8 @@ type Readings struct {
 	Groups map[string]Upstream
 	// OffBackends is the second record of what was switched off.
 	OffBackends []OffBackend
+	// Backup is the part of the ledger that is kept outside it. It has an Err until it has been read.
+	Backup Reading[Ledger]
 	// DryRuns is keyed by pod UID. It is nil where no delete is ever tried.
 	DryRuns map[string]DryRun
 }

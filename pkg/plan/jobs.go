@@ -93,10 +93,21 @@ func (p *planner) unsentJobs(s *Set) []job {
 // fleetFor returns the fleet that a job is judged against. The world may have moved since an unsent hold was
 // granted, so it asks the rule again; all such holds are lifted for that, or two of them could block each other.
 func (p *planner) fleetFor(j job) *safety.Fleet {
-	if !j.unsent {
-		return p.fleet
+	if j.unsent {
+		return p.withoutUnsent()
 	}
-	return p.withoutUnsent()
+	// A cluster that runs no query may be why another cannot leave the gateway to finish its hold. It has nothing to
+	// lose by going first.
+	c := j.set.cluster
+	stuck := func(hold model.Hold) bool {
+		set, ordinal := p.snap.Slot(hold.Pod)
+		return set != nil && set.Cluster != c.Cluster && p.ledger.Stall(set.Cluster.Key) != nil && p.unsent(set, ordinal)
+	}
+	//guard:lost-delete-holds-no-useless-cluster
+	if len(p.ledger.Stalls) > 0 && slices.ContainsFunc(p.ledger.Holds, stuck) && p.useless(c) {
+		return p.lifting(func(cluster *model.Cluster) bool { return cluster != c.Cluster && p.ledger.Stall(cluster.Key) != nil })
+	}
+	return p.fleet
 }
 
 // ask puts a job to the rule.
@@ -105,7 +116,7 @@ func (p *planner) ask(j job, standing safety.Standing) model.Reason {
 		return p.askRepair(j)
 	}
 	if !j.unsent {
-		return p.fleet.Ask(j.request(standing))
+		return p.fleetFor(j).Ask(j.request(standing))
 	}
 	//guard:finish-asks-again
 	if no := p.withoutUnsent().Ask(j.request(standing)); !no.None() {
@@ -116,9 +127,13 @@ func (p *planner) ask(j job, standing safety.Standing) model.Reason {
 
 // withoutUnsent is the fleet with the held pods up that are still serving because their delete was lost.
 func (p *planner) withoutUnsent() *safety.Fleet {
+	return p.lifting(func(*model.Cluster) bool { return true })
+}
+
+func (p *planner) lifting(in func(*model.Cluster) bool) *safety.Fleet {
 	return p.fleet.Suppose(func(set *model.Set, down safety.Down) bool {
 		key := set.Pod(down.Ordinal)
-		return down.Held && !p.taken[key] && p.unsent(set, down.Ordinal) && p.fresh(key) && set.Up(set.At(down.Ordinal), p.snap.Now)
+		return down.Held && in(set.Cluster) && !p.taken[key] && p.unsent(set, down.Ordinal) && p.fresh(key) && set.Up(set.At(down.Ordinal), p.snap.Now)
 	})
 }
 

@@ -107,9 +107,9 @@ type planner struct {
 	retargeted model.Reason
 	// current is the cluster that the others queue behind.
 	current *Cluster
-	// lostTurn is why nobody knows yet whether a backend was left off.
-	lostTurn model.Reason
-	frontier frontier
+	// behind is why the ledger cannot be planned from, and lostTurn why nobody knows yet whether a backend was left off.
+	behind, lostTurn model.Reason
+	frontier       frontier
 	// badAfter is a cycle or an unknown name in the group's `after`.
 	badAfter model.Reason
 	// turnQueued means that something other than a rollout waits for a turn.
@@ -127,7 +127,8 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	p.ledger = &p.Ledger
 	p.trino = turn.New(snap, timers)
 
-	if snap.Unknown.None() {
+	p.behind = p.restore()
+	if p.known() {
 		p.trackScaling()
 		p.endHolds()
 		p.lapseEvictions()
@@ -139,7 +140,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	for _, c := range p.Clusters {
 		c.unsettled = p.settling(c)
 	}
-	if snap.Unknown.None() {
+	if p.known() {
 		p.lostTurn = p.trino.Reclaim(p.ledger)
 		p.trackReleases()
 		p.trackStalls()
@@ -159,6 +160,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 		p.serveAll()
 		p.tidySets()
 		p.trino.Check(p.ledger)
+		p.markBackup()
 		p.OffBackends = p.trino.SwitchedOff(p.ledger)
 	} else {
 		p.OffBackends = p.trino.WithoutLedger(p.fleet)
@@ -168,9 +170,15 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	p.Switches, p.Questions, p.Confirm = p.trino.Switches, p.trino.Questions, append(p.Confirm, p.trino.Reads...)
 	p.Warnings = append(append(p.Warnings, p.trino.Warnings...), snap.Warnings...)
 	p.Lock = p.trino.Wish
-	p.Seen, p.Wake = timers.Seen, timers.Wake
+	// A cache that lags looks like a lost ledger too, which must not start every wait again.
+	if p.Seen, p.Wake = timers.Seen, timers.Wake; !p.behind.None() {
+		p.Seen = seen
+	}
 	return p.Plan
 }
+
+// known reports a snapshot and a ledger that can be planned from.
+func (p *planner) known() bool { return p.snap.Unknown.None() && p.behind.None() }
 
 // survey sorts each set's pods into outdated and not, once for all that follows.
 func (p *planner) survey() {

@@ -43,7 +43,7 @@ func (p *planner) loadStates() {
 		c.course = release.Course{Ledger: p.ledger, Now: p.snap.Now, Undoes: p.undoes(c)}
 		if old := p.ledger.Cluster(c.Key); old != nil {
 			states = append(states, *old)
-		} else if c.observed() && p.snap.Unknown.None() {
+		} else if c.observed() && p.known() {
 			states = append(states, model.ClusterState{Cluster: c.Key})
 		} else {
 			c.course.ClusterState = &model.ClusterState{Cluster: c.Key}
@@ -51,7 +51,7 @@ func (p *planner) loadStates() {
 		}
 		c.course.ClusterState = &states[len(states)-1]
 	}
-	if p.snap.Unknown.None() {
+	if p.known() {
 		p.ledger.Clusters = states
 	}
 }
@@ -59,6 +59,7 @@ func (p *planner) loadStates() {
 func (p *planner) trackReleases() {
 	for _, c := range p.Clusters {
 		p.follow(c)
+		p.nameUnseen(c)
 	}
 	for _, c := range p.Clusters {
 		switch c.pods = p.census(c); {

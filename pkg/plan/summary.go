@@ -29,7 +29,7 @@ func (p *planner) summarise() {
 				ofSets = stalled
 			}
 		}
-		c.Reason = c.Reason.Or(ofSets).Or(p.lostTurn)
+		c.Reason = p.behind.Or(c.Reason).Or(ofSets).Or(p.lostTurn)
 		if judged, leads := p.releaseReason(c); leads {
 			c.Reason, verdict = judged, verdict.Or(judged)
 		} else {
@@ -47,7 +47,7 @@ func (p *planner) summarise() {
 	} else if p.Halted {
 		first = p.halted()
 	}
-	p.Reason = p.snap.Unknown.Or(p.lostTurn).Or(first).Or(p.Reason)
+	p.Reason = p.snap.Unknown.Or(p.behind).Or(p.lostTurn).Or(first).Or(p.Reason)
 	if !p.snap.Unknown.None() {
 		p.warnStranded()
 	}

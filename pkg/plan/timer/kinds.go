@@ -32,6 +32,7 @@ const (
 	// Turns.
 	Leaving       // a turn is at its leave step
 	Idle          // a cluster has had no query
+	IdleUnproven  // a turn has restarted pods, and its cluster is not known to be idle still
 	Unlisted      // a draining cluster does not list its queries
 	Wave          // a wave is ready to go
 	Verifying     // these coordinators are being verified

@@ -99,6 +99,10 @@ func (p *Planner) drain(turn *model.Turn, cluster *model.Cluster) model.Reason {
 	no := p.idle(cluster)
 	turn.Forced = turn.Forced && !p.keepsQueries(cluster)
 	if !no.None() && !turn.Forced {
+		//guard:step-back-needs-a-query
+		if turn.Step == model.StepRestart && p.seemsIdle(cluster) {
+			return no
+		}
 		p.move(turn, model.StepDrain)
 		if !p.timers.Reached(turn.Since.Add(timeout)) {
 			return no
@@ -114,6 +118,13 @@ func (p *Planner) drain(turn *model.Turn, cluster *model.Cluster) model.Reason {
 	}
 	p.move(turn, model.StepRestart)
 	return model.Reason{}
+}
+
+// seemsIdle reports a cluster of which we have only had no time yet to see that it is idle, as a new leader has not.
+func (p *Planner) seemsIdle(cluster *model.Cluster) bool {
+	load, _, unknown := p.queries(cluster, time.Time{})
+	overdue := p.timers.Lasted(timer.IdleUnproven.Of(cluster.String()), p.quietPeriod(cluster)+timer.Skew)
+	return load.Unfinished+load.Transactions == 0 && unknown.Code != model.CodeTrinoUnknown && !overdue
 }
 
 // Confirm has the gateway and the coordinators asked once more, just before a wave. Advance judges their answers.
