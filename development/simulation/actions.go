@@ -81,8 +81,8 @@ var actions = []action{
 		w.edit(w.setOf(s), func(spec *spec) { spec.paused = true })
 		w.after(s.For.duration(), func() { w.edit(w.setOf(s), func(spec *spec) { spec.paused = false }) })
 	}},
-	{name: "after", says: "SET is told to roll after set number NUMBER", weight: 1, takes: aSet, variants: 8, do: func(w *world, s step) {
-		w.edit(w.setOf(s), func(spec *spec) { spec.after = w.setOf(step{Set: s.N}) })
+	{name: "after", says: "SET is told to roll after set number NUMBER, where 8 is none", weight: 1, takes: aSet, variants: 9, do: func(w *world, s step) {
+		w.edit(w.setOf(s), func(spec *spec) { spec.after = either(s.N == 8, nobody, w.setOf(step{Set: s.N})) })
 	}},
 	{name: "budget", says: "somebody adds the budget of variant NUMBER for cluster CLUSTER", weight: 2, takes: aSet, variants: 5, do: func(w *world, s step) {
 		c := w.setOf(s).cluster
@@ -193,6 +193,9 @@ var actions = []action{
 	{name: "freeze-before", says: "the replica about to make the next CALL will freeze for TIME", weight: 3, takes: aTime, calls: anyWrite, do: traps(freezes, false)},
 	{name: "freeze-after", says: "the replica that makes the next CALL will then freeze for TIME", weight: 1, takes: aTime, calls: anyCall, do: traps(freezes, true)},
 }
+
+// nobody is a set that does not exist.
+var nobody = &set{name: "nobody"}
 
 func actionNamed(name string) *action {
 	i := slices.IndexFunc(actions, func(a action) bool { return a.name == name })

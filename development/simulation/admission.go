@@ -15,6 +15,9 @@ var errDenied = apierrors.NewForbidden(schema.GroupResource{Resource: "pods"}, "
 
 func (w *world) denyDeletes(s step) {
 	if c := w.setOf(s).cluster; w.Rules.DryRuns {
+		if w.now >= c.deniesUntil {
+			c.deniedSince = w.now
+		}
 		c.deniesUntil = max(c.deniesUntil, w.outage(s))
 	}
 }

@@ -65,11 +65,16 @@ func (j *judge) couldChoose(p *pod, pinned bool) (template, content bool) {
 	return pinned || p.set.deployed != nil, pinned && j.keepsConfigMaps() && !p.set.copyLost
 }
 
-// cannotGoBack reports a cluster whose pods the daemon may be unable to give their good release again.
-func (j *judge) cannotGoBack(c *cluster) bool {
-	return slices.ContainsFunc(c.sets, func(s *set) bool {
-		return j.Fleet.NoWebhook && s.deployed == nil || j.Rules.ConfigMaps && (!j.keepsConfigMaps() || s.copyLost) || j.lastUnpinned > 0 && j.now < j.lastUnpinned+2*progressDeadline
+// canGoBack reports a cluster whose pods can be given their good release again.
+func (j *judge) canGoBack(c *cluster) bool {
+	return !slices.ContainsFunc(c.sets, func(s *set) bool {
+		return j.Fleet.NoWebhook && s.deployed == nil || j.Rules.ConfigMaps && (!j.keepsConfigMaps() || s.copyLost)
 	})
+}
+
+// missedLately reports that a pod has missed the webhook, after which the daemon cannot count on it for a while.
+func (j *judge) missedLately() bool {
+	return j.lastUnpinned > 0 && j.now < j.lastUnpinned+2*progressDeadline
 }
 
 // losesCopies hears that somebody has deleted a set's copies. What the original no longer holds is then gone for good.

@@ -117,7 +117,7 @@ func (t *task) AutoConfigMaps() config.ConfigMaps {
 func (t *task) ConfigMapsOf(set *model.SetObject) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {
 	w := t.world
 	s := w.setNamed(set.Name)
-	if w.now < s.cluster.catalog.unreadable {
+	if t.missing[s.index] = false; w.now < s.cluster.catalog.unreadable {
 		return nil, nil, model.Because(model.CodeConfigMapsUnknown, "the ConfigMaps cannot be read")
 	}
 	used = map[string]*model.ConfigMap{}
@@ -131,6 +131,7 @@ func (t *task) ConfigMapsOf(set *model.SetObject) (used map[string]*model.Config
 			t.contents[s.index] = c.content()
 		}
 	}
+	t.missing[s.index] = used[s.cluster.name] == nil
 	return used, copies, model.Reason{}
 }
 

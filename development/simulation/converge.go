@@ -20,22 +20,49 @@ func (w *world) converge() {
 	for _, each := range w.worlds {
 		each.stopFaults()
 	}
-	unfinished := func(each *world) bool { return each.unfinished() != "" }
-	for end := w.now + patience; slices.ContainsFunc(w.worlds, unfinished) && w.advance(end); {
+	w.await("not-undone", (*world).notUndone)
+	for _, each := range w.worlds {
+		each.mendReleases()
 	}
-	if i := slices.IndexFunc(w.worlds, unfinished); i >= 0 {
-		w.worlds[i].fail("stuck", "%s, an hour after the last fault", w.worlds[i].unfinished())
+	w.await("stuck", (*world).unfinished)
+}
+
+// await requires that no group is long left with something.
+func (w *world) await(kind string, left func(*world) string) {
+	has := func(each *world) bool { return each.fault == nil && left(each) != "" }
+	for end := w.now + patience; slices.ContainsFunc(w.worlds, has) && w.advance(end); {
+	}
+	if i := slices.IndexFunc(w.worlds, has); i >= 0 {
+		w.worlds[i].fail(kind, "%s, an hour after the last fault", left(w.worlds[i]))
 	}
 }
 
-// stopFaults also does what the daemon leaves to people: it mends bad releases, lifts pauses and impossible budgets,
+// notUndone names a pod of a bad release that the daemon is to take back with nobody's help.
+func (w *world) notUndone() string {
+	for _, c := range w.clusters {
+		bad := func(p *pod) bool { return p.flawed() && p.version != c.sound[p.set.index] && !p.undated }
+		if w.Rules.Undo && !c.coordinator.outside && w.judge.canGoBack(c) && c.hasPod(bad) {
+			return "cluster " + c.name + " has a pod of a bad release"
+		}
+	}
+	return ""
+}
+
+func (w *world) mendReleases() {
+	w.tell('>', "the owners mend their bad releases")
+	for _, c := range w.clusters {
+		w.mend(c)
+	}
+	for wait := time.Minute; wait < patience; wait += 5 * time.Minute {
+		w.after(wait, w.shipAgain)
+	}
+}
+
+// stopFaults also does what the daemon leaves to people: it lifts pauses and impossible budgets,
 // and brings back the nodes whose volumes must be kept. Nobody promotes or expedites anything.
 func (w *world) stopFaults() {
 	w.tell('>', "the faults stop, and people mend what is theirs to mend")
 	w.faultsOver, w.traps, w.slowStarts, w.slowAnswers, w.viewLag = true, nil, 0, 0, [views]time.Duration{}
-	for _, c := range w.clusters {
-		w.mend(c)
-	}
 	for _, s := range w.sets {
 		for i := range s.slots {
 			if slot := &s.slots[i]; slot.claim != nil && !w.Fleet.Releases {
@@ -58,9 +85,8 @@ func (w *world) stopFaults() {
 	w.publishBudgets()
 	w.Rules.After = false
 	w.startAdopting(step{})
-	for wait := time.Minute; wait < patience; wait += 5 * time.Minute {
+	for wait := time.Minute; wait < 2*patience && w.Rules.Stages; wait += 5 * time.Minute {
 		w.after(wait, w.approve)
-		w.after(wait, w.shipAgain)
 	}
 	for _, r := range w.replicas {
 		if r.lag = [kinds]time.Duration{}; r.rules != w.Rules {
@@ -105,8 +131,6 @@ func (w *world) shipAgain() {
 func (w *world) unfinished() string {
 	left := w.judge.entries
 	switch {
-	case w.fault != nil:
-		return ""
 	case w.damaged:
 		return "the ledger is damaged"
 	case len(left.Holds) > 0:

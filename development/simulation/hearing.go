@@ -45,7 +45,15 @@ func (j *judge) allows(g *grant) *fault {
 	case !p.ready && p.slot().down <= s.pods && p.since.tick < s.began.tick:
 		return breach("needless", "%s is restarted while down, and not as a repair", p)
 	}
+	if s.missing[p.set.index] {
+		return breach("unmountable", "%s is restarted while its ConfigMap is missing", p)
+	}
 	if g.cause == "rollout" && g.forward {
+		c, next := p.set.cluster, s.release(p.set.cluster)[p.set.index]
+		stuck := func(other *pod) bool { return other.set == p.set && other.version == next && c.stalledOn(other) }
+		if h.stalled(c) && c.hasPod(stuck) && next != c.sound[p.set.index] {
+			return breach("stalled-template", "%s is restarted for the release on which its set has stalled", p)
+		}
 		if no := h.order(p); no != nil {
 			return no
 		}
@@ -122,6 +130,9 @@ func (h hearing) unsent(slot *slot) bool {
 // order requires that the sets which go first have no outdated pod that has been up for long.
 func (h hearing) order(p *pod) *fault {
 	after := h.specs[p.set.index].after
+	if after == nobody {
+		return breach("order", "%s is rolled, though its set is to wait for one that does not exist", p)
+	}
 	for _, s := range h.sets {
 		spec := h.specs[s.index]
 		own := s.cluster == p.set.cluster

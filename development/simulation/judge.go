@@ -56,6 +56,8 @@ type history struct {
 	// turnBegan and restarted describe its latest turn.
 	turnBegan moment
 	restarted bool
+	// stalledAt is when it was last set aside.
+	stalledAt moment
 	// mayCut means that somebody has at some time agreed to lose its queries.
 	mayCut bool
 	// heads has the UID of each coordinator that it has had.
@@ -144,6 +146,7 @@ func (j *judge) stored(s *sight, next entries) {
 			j.reached["stall"]++
 			// A turn that stays out for a refused release is set aside at once.
 			refused := c.ailing || len(c.barred) > 0
+			c.stalledAt = j.moment()
 			c.ailing = c.ailing || j.releases.of(c).Attempt.State != ""
 			if !refused && (c.troubled == 0 || j.now-c.troubled < idleTimeout-j.skew()) {
 				j.fail("early-stall", "cluster %s is set aside before any deadline can have passed", c)
@@ -295,4 +298,9 @@ func (j *judge) switches(t *task, c *cluster) actor {
 		j.fail("last-routed", "cluster %s leaves the gateway as the last one that is routed and works", c)
 	}
 	return daemon
+}
+
+// stalledOn reports a pod that has been down since long before its cluster last stalled.
+func (c *cluster) stalledOn(p *pod) bool {
+	return !p.ready && p.since.tick < c.stalledAt.tick && p.since.at+progressDeadline/2 < c.stalledAt.at
 }

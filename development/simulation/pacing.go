@@ -73,12 +73,16 @@ var promises = []struct {
 	broken func(hearing, *cluster) string
 }{
 	{"settle", 0, hearing.unsettled},
-	{"halt", forFix, hearing.halted},
+	{"unread", forFix, hearing.unread},
+	{"halt", forFix | forUse, hearing.halted},
+	{"stalled-change", forFix | forPerson, hearing.stalledElsewhere},
 	{"promotion", forFix | forPerson, hearing.earlierSite},
 	{"stage", forFix | forPerson, hearing.earlierStage},
 	{"approval", forFix, hearing.unapproved},
 	{"soak", forFix | forUse | forRest | forPerson, hearing.soaking},
 	{"window", forFix | forUse | forRest | forPerson, hearing.outsideWindow},
+	{"undeletable", 0, hearing.undeletable},
+	{"cannot-finish", forFix | forRest, hearing.cannotFinish},
 }
 
 // mayGo judges a release's go. No earlier trouble excuses anything: only how the cluster stands now.
@@ -105,7 +109,7 @@ func (h hearing) hurry(c *cluster) (why hurry) {
 		why |= forUse
 	}
 	turn := entryOf(h.entries.Turns, c)
-	midway := (unusable || turn != nil && turn.Restarted) && !c.runs(c.sound) && h.cannotGoBack(c)
+	midway := (unusable || turn != nil && turn.Restarted) && !c.runs(c.sound) && (!h.canGoBack(c) || h.missedLately())
 	if c.ailing || midway {
 		why |= forFix
 	}
@@ -121,8 +125,48 @@ func (h hearing) unsettled(c *cluster) string {
 	return when(known && h.decided < arrived+settle, "its release has not settled")
 }
 
-func (h hearing) halted(*cluster) string {
-	return when(len(h.entries.Stalls) > maxStalled, "too many clusters are stalled")
+func (h hearing) unread(c *cluster) string {
+	return when(h.decided < c.catalog.unreadable && c.catalog.seen > 0, "its ConfigMap cannot be read")
+}
+
+// stalledElsewhere looks for a new image or value that has left another cluster stalled with a pod down.
+func (h hearing) stalledElsewhere(c *cluster) string {
+	wanted := h.release(c)
+	for _, other := range h.clusters {
+		same := func(down *pod) bool {
+			tried := other.unproved && down.config != other.sound[down.set.index].config && down.version == h.release(other)[down.set.index]
+			return other.stalledOn(down) && c.hasPod(func(p *pod) bool {
+				next := wanted[p.set.index]
+				newImage := next.image == down.image && p.image != down.image && next.flaw != noImage && down.flaw != noImage
+				return h.sawUp(p) && (newImage || tried && next.config != c.sound[p.set.index].config)
+			})
+		}
+		if other != c && h.stalled(other) && other.hasPod(same) {
+			return "cluster " + other.name + " has stalled on the same change"
+		}
+	}
+	return ""
+}
+
+func (h hearing) undeletable(c *cluster) string {
+	denied := c.deniedSince <= c.arrivals[h.release(c)] && h.decided < c.deniesUntil
+	return when(denied && h.contacts(c) && entryOf(h.entries.Turns, c) == nil && c.hasPod(h.sawUp), "its pods cannot be deleted")
+}
+
+// cannotFinish is for a cluster without turns, which would stay on two versions.
+func (h hearing) cannotFinish(c *cluster) string {
+	head := c.coordinator.slots[0].pod
+	if h.contacts(c) || h.stalled(c) || !h.sawUp(head) || head.version == h.release(c)[c.coordinator.index] || c.hasPod(func(p *pod) bool { return !h.sawUp(p) }) {
+		return ""
+	}
+	if no := h.enoughClusters(head); no != nil && !slices.ContainsFunc(h.sets, func(s *set) bool { return len(s.replaced) > 0 }) {
+		return "its coordinator could not follow"
+	}
+	return ""
+}
+
+func (h hearing) halted(c *cluster) string {
+	return when(len(h.entries.Stalls) > maxStalled && !h.stalled(c), "too many clusters are stalled")
 }
 
 func (h hearing) earlierSite(*cluster) string {

@@ -103,6 +103,9 @@ type course struct {
 	ordered, idleAbort bool
 	// condemned has the releases that it has refused, until its owner has dealt with them.
 	condemned []release
+	// heldFrom is the release that it had waiting when heldBy refused one, until that one's owner changes it.
+	heldFrom release
+	heldBy   *cluster
 	// sound is the last release that it had nothing more to do for.
 	sound release
 	// expedited is until when it is.
@@ -150,6 +153,9 @@ func (j *judge) ownerEdits(c *cluster) {
 	// A cluster's own next release may be a fix that keeps the flaw, and only trying it shows that.
 	maps.DeleteFunc(c.barred, func(change change, _ bool) bool { return !slices.Contains(bad, change) || c.had[change] })
 	for _, other := range j.clusters {
+		if other.heldBy == c {
+			other.heldBy = nil
+		}
 		for _, change := range bad {
 			if other != c && other.barred[change] && other.had[change] && !c.had[change] {
 				c.barred[change] = true
@@ -237,7 +243,9 @@ func (j *judge) goes(s *sight, c *cluster) {
 // begins judges a release's first touch of a cluster.
 func (j *judge) begins(s *sight, c *cluster) {
 	now := latest(c.passages)
-	c.unproved = true
+	if c.unproved = true; c.heldBy != nil && c.heldFrom == now.release && !c.runs(now.release) {
+		now.objection = breach("held", "cluster %s begins a release that it had waiting when cluster %s refused one", c, c.heldBy)
+	}
 	for _, bad := range now.release.badChanges() {
 		for _, other := range j.clusters {
 			excused := c.had[bad] || c.runs(now.release) || !c.barred[bad] && s.expedites(c)
@@ -264,6 +272,14 @@ func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
 		j.fail("blame", "a good release of cluster %s is refused: %s", c, r.Why)
 	}
 	c.ailing, c.condemned = true, append(c.condemned, refused)
+	for _, other := range j.clusters {
+		// Pods that do not start may be their cluster's own trouble, and a probe may pass again.
+		if other != c && r.Check != "start" && r.Check != "probe" && refused == c.wanted() && j.releases.of(other).Attempt.State == "waiting" && other.changed < s.began.tick {
+			if arrived := other.arrivals[other.wanted()]; arrived+2*settle < s.decided && !s.delayed && s.release(other) == other.wanted() {
+				other.heldFrom, other.heldBy = other.wanted(), c
+			}
+		}
+	}
 	for _, change := range bad {
 		// A flaw that its good release has too was not what it refused.
 		if !c.trying[change] {

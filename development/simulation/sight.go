@@ -15,8 +15,9 @@ type sight struct {
 	listed  time.Duration
 	specs   [maxSets]spec
 	counted [maxSets]tick
-	// contents is what the cache had in each set's ConfigMap.
+	// contents is what the cache had in each set's ConfigMap, unless that was missing.
 	contents [maxSets]content
+	missing  [maxSets]bool
 	// pods is how far the pod cache had got when the decision was made.
 	pods    tick
 	budgets []budget

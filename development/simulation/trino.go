@@ -39,8 +39,8 @@ type cluster struct {
 	by       actor
 
 	catalog catalog
-	// deniesUntil is until when admission refuses to delete its pods.
-	deniesUntil time.Duration
+	// In between these, admission refuses to delete its pods.
+	deniedSince, deniesUntil time.Duration
 
 	history
 }

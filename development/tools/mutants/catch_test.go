@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/trino-rollout/trino-rollout/development/tools"
+	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
 
 const simulation = "development/simulation"
@@ -101,11 +102,20 @@ func (b *bench) catch(t *testing.T, guard string, marked, named []string) string
 	return "a search, which is slow; keep the schedule that -v prints: " + kinds
 }
 
+// gateDeleter takes the row that the mutant names out of the planner's table.
+const gateDeleter = `package plan
+
+import "slices"
+
+func init() { gates = slices.DeleteFunc(gates, func(g gate) bool { return "gate "+g.name == runningMutant }) }
+`
+
 func TestMutants(t *testing.T) {
 	root, err := tools.Root()
 	must(t, err)
 	tree, err := Scan(root)
 	must(t, err)
+	tree.replaced[filepath.Join(root, "pkg/plan/without_a_gate.go")] = []byte(gateDeleter)
 	lists, err := filepath.Glob("guards/*.txt")
 	must(t, err)
 	listed := map[string][]string{}
@@ -119,10 +129,15 @@ func TestMutants(t *testing.T) {
 	b := &bench{root: root, dir: t.TempDir()}
 	b.overlay, err = tree.WriteOverlay(b.dir)
 	must(t, err)
-	for _, guard := range slices.Sorted(maps.Keys(tree.Packages)) {
+	all := slices.Sorted(maps.Keys(tree.Packages))
+	// A gate has no package, so only the simulation counts: a unit test would not show that any promise needs it.
+	for name := range new(plan.Plan).Gates() {
+		all = append(all, "gate "+name)
+	}
+	for _, guard := range all {
 		t.Run(guard, func(t *testing.T) {
 			t.Parallel()
-			fmt.Printf("%-30s caught by %s\n", guard, b.catch(t, guard, tree.Packages[guard], listed[guard]))
+			fmt.Printf("%-34s caught by %s\n", guard, b.catch(t, guard, tree.Packages[guard], listed[guard]))
 		})
 	}
 }
