@@ -1,7 +1,5 @@
 package simulation
 
-import "time"
-
 // Here Kubernetes' Ready and Trino's active come apart, and the judge goes by Trino.
 
 func (w *world) failSidecar(s step) {
@@ -23,16 +21,6 @@ func (w *world) announced(p *pod) bool {
 	return p.sidecar || p.ready && w.now >= p.since.at+registration
 }
 
-// sidecars reports that some pod may have looked down, and been at work.
-func (h hearing) sidecars() bool {
-	for _, c := range h.clusters {
-		if c.sidecarUntil > 0 && c.sidecarUntil >= h.decided-10*time.Minute {
-			return true
-		}
-	}
-	return false
-}
-
 // standsIn reports a cluster that another may rely on.
 func (h hearing) standsIn(c *cluster) bool {
 	workers, _ := h.replicas(c)
@@ -49,9 +37,6 @@ func (h hearing) atWork(c *cluster) bool {
 		return p.serving() && h.announced(p) && h.now >= p.inactiveUntil
 	})
 }
-
-// answered reports that Trino could be asked throughout the time in which a reading counts.
-func (h hearing) answered() bool { return h.trinoDown == 0 || h.trinoDown < h.decided-probeLife }
 
 // stillRuns keeps an unready coordinator that answers from losing its queries.
 func (h hearing) stillRuns(p *pod) *fault {

@@ -34,6 +34,39 @@ func (s *sight) sawUp(p *pod) bool {
 	return p.serving() && s.specs[p.set.index].has(p.ordinal) && max(p.since.tick, p.set.owned) <= s.pods && p.since.tick < s.began.tick
 }
 
+// routed is false for a backend that we took out, or that every reading still in date shows inactive.
+func (h hearing) routed(c *cluster) bool {
+	return c.active || !h.takenOut(c) && c.switched.at >= h.decided-readingLife
+}
+
+// known reports whether something in a cluster happened early enough for its restart to have to know of it:
+// before any reading still in date, or before the end of the last wave, since each wave is confirmed anew.
+func (h hearing) known(c *cluster, event moment) bool {
+	if h.eviction {
+		return event.at < h.decided-readingLife-clearedLife-h.skew()
+	}
+	if event.at < h.decided-readingLife {
+		return true
+	}
+	for _, s := range c.sets {
+		for _, slot := range s.slots {
+			if g := slot.taken; g != nil && g.cause == "rollout" && g.given.tick > c.turnBegan.tick && !h.finishing && event.at < g.given.at {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// useless reports a cluster that could run no query, and so costs nothing by leaving.
+func (h hearing) useless(c *cluster) bool {
+	return c.unfit > 0 && c.unfit >= h.decided-probeLife
+}
+
+// answered reports that Trino could be asked throughout the time in which a reading counts. An unready coordinator
+// that does not answer is taken to have no queries.
+func (h hearing) answered() bool { return h.trinoDown == 0 || h.trinoDown < h.decided-probeLife }
+
 // seemsUnusable reports a cluster that could run no query, or was losing workers, at a moment that the reads may still show.
 func (h hearing) seemsUnusable(c *cluster) bool {
 	return h.useless(c) || c.hasPod(func(p *pod) bool {
@@ -80,6 +113,13 @@ func (j *judge) missedLately() bool {
 // losesCopies hears that somebody has deleted a set's copies. What the original no longer holds is then gone for good.
 func (j *judge) losesCopies(s *set) { s.copyLost = true }
 
+// findsCopies ends that, once a set at rest has the copy of what it runs.
+func (j *judge) findsCopies(s *set) {
+	s.copyLost = s.copyLost && (j.releases.of(s.cluster).Attempt.State != "" || !slices.ContainsFunc(latest(j.configMaps), func(c *configMap) bool {
+		return c.converted.CopyFor == s.uid && c.content() == s.cluster.sound[s.index].content
+	}))
+}
+
 // dropsLate is for a delete that was held up. It has a precondition on the copy, and can have none on its being unwanted.
 func (j *judge) dropsLate(by *sight, s *set) { s.copyLost = s.copyLost || by.delayed }
 
@@ -105,6 +145,13 @@ func (j *judge) undate(c *cluster) {
 			p.undated = p.undated || p.mounts == c.name
 		}
 	}
+}
+
+// Kubernetes calls a pod unready whose sidecar fails, while Trino works on.
+
+// sidecars reports that some pod may lately have looked down, and been at work. The daemon may go by either.
+func (h hearing) sidecars() bool {
+	return slices.ContainsFunc(h.clusters, func(c *cluster) bool { return c.sidecarUntil > 0 && c.sidecarUntil >= h.decided-10*time.Minute })
 }
 
 // Nothing says why a pod does not turn Ready.
@@ -137,6 +184,13 @@ func (j *judge) firstSight(by *sight, c *cluster) {
 	}
 }
 
+// scalesUnseen hears of scaling. Whoever has no record of a set may never have seen it smaller, and takes a new slot for down.
+func (j *judge) scalesUnseen(s *set) {
+	if _, sized := j.entries.Scales[namespace+"/"+s.name]; !sized {
+		j.trouble(s.cluster)
+	}
+}
+
 // losesLedger forgets the holds, whose deletes may still arrive, and the soaks.
 func (j *judge) losesLedger() {
 	j.entries, j.releases = entries{}, releaseEntries{}
@@ -158,7 +212,27 @@ func (j *judge) losesLedger() {
 // maxSkew is how far the replicas' clocks are apart at most. They do not jump.
 const maxSkew = 20 * time.Second
 
+func (j *judge) skew() time.Duration { return j.Fleet.Skew.duration().Abs() }
+
+// fastest is the time by the clock that is furthest ahead. minReadySeconds and repairAfter may be judged by it.
+func (j *judge) fastest() time.Duration { return j.now + max(0, j.Fleet.Skew.duration()) }
+
+// longUp reports a pod that was up at some time by the slowest clock too, even with its timestamp cut to seconds.
+func (j *judge) longUp(p *pod, at time.Duration) bool {
+	return p.serving() && (j.Fleet.MinReady == 0 || at-j.skew() > p.since.at+j.Fleet.MinReady.duration()+time.Second)
+}
+
+// A request that was held up may arrive at any later time. A pod's delete is fenced by its UID, but not by its hold.
+
+// lateForClaim reports a claim's delete that arrives after its release was called off.
+func (j *judge) lateForClaim(t *task, slot *slot) bool {
+	return t.delayed && (slot.pod == nil || j.entries.Release.Pod != namespace+"/"+slot.pod.name)
+}
+
 // A gateway has no compare-and-swap, so nothing can fence a switch that was held up.
+
+// late reports such a switch, which counts as from outside. A late deactivation must be undone, or be warned of.
+func (t *task) late() bool { return t.delayed }
 
 // reportedStray accepts the one case that nothing can mend: a late deactivation whose sender then failed
 // to undo it. It looks like somebody else's, so the leader must leave it, and warn.

@@ -47,7 +47,7 @@ func (g *grant) eviction() bool { return g.cause == "eviction" }
 
 // history is what the judge remembers of a cluster.
 type history struct {
-	// troubled is when it first had a slot down or held, or a turn; zero for never.
+	// troubled is since when it has had a slot down or held, or a turn; zero while it has none.
 	troubled time.Duration
 	// unfit and staffed are when its coordinator was last asked while it could run no query, and while it had an active worker.
 	unfit, staffed time.Duration
@@ -58,8 +58,8 @@ type history struct {
 	restarted bool
 	// stalledAt is when it was last set aside.
 	stalledAt moment
-	// mayCut means that somebody has at some time agreed to lose its queries.
-	mayCut bool
+	// mayCut is until when somebody has agreed to lose its queries.
+	mayCut time.Duration
 	// heads has the UID of each coordinator that it has had.
 	heads []string
 	course
@@ -67,18 +67,8 @@ type history struct {
 	lateRun *sight
 }
 
-// fastest is the time by the clock that is furthest ahead.
-func (j *judge) fastest() time.Duration { return j.now + max(0, j.Fleet.Skew.duration()) }
-
-func (j *judge) skew() time.Duration { return j.Fleet.Skew.duration().Abs() }
-
 func (j *judge) up(p *pod) bool {
 	return p.serving() && j.fastest() >= p.since.at+j.Fleet.MinReady.duration()
-}
-
-// longUp reports a pod that was up at some time by the slowest clock too, even with its timestamp cut to seconds.
-func (j *judge) longUp(p *pod, at time.Duration) bool {
-	return p.serving() && (j.Fleet.MinReady == 0 || at-j.skew() > p.since.at+j.Fleet.MinReady.duration()+time.Second)
 }
 
 func (j *judge) broken(p *pod) bool { return !p.ready && j.fastest() >= p.since.at+repairAfter }
@@ -111,13 +101,22 @@ func (j *judge) stopsServing(p *pod) {
 	j.trouble(p.set.cluster)
 }
 
-// leaderSawAll ends the excuse of the added slots that are up by every clock.
+// leaderSawAll ends the excuses that rest on what a leader may not have seen yet.
 func (j *judge) leaderSawAll() {
-	j.eachPod(func(p *pod) {
-		if j.longUp(p, j.now) {
-			p.slot().added = false
+	for _, c := range j.clusters {
+		whole := entryOf(j.entries.Turns, c) == nil && len(j.entries.Holds) == 0 && !c.coordinator.outside && len(j.entries.Scales) > 0
+		for _, s := range c.sets {
+			for ordinal := range s.slots {
+				slot := &s.slots[ordinal]
+				up := j.longUp(slot.pod, j.now)
+				slot.added, whole = slot.added && !up, whole && (up || !s.has(ordinal))
+			}
+			j.findsCopies(s)
 		}
-	})
+		if whole && !slices.ContainsFunc(j.replicas[:], func(r *replica) bool { return !r.fresh() || len(r.tasks) > 1 }) {
+			c.troubled = 0
+		}
+	}
 }
 
 func (j *judge) newHolds(next entries) []holdEntry {
@@ -279,7 +278,7 @@ func (j *judge) switches(t *task, c *cluster) actor {
 	if c.active {
 		j.deactivates(t, c)
 	}
-	if t.delayed {
+	if t.late() {
 		j.reached["late switch"]++
 		c.lateRun = t.sight
 		return lateDaemon

@@ -29,8 +29,7 @@ func (j *judge) losesClaim(t *task, s *set, slot *slot) {
 	if !j.Fleet.Releases || gone == 0 || j.now < gone+releaseAfter {
 		j.fail("claim-lost", "a claim of %s is deleted, though its set has not agreed, or its node has not been gone for long", s)
 	}
-	// Nothing can fence a delete that was held up until its release had been called off.
-	if t.delayed && (slot.pod == nil || j.entries.Release.Pod != namespace+"/"+slot.pod.name) {
+	if j.lateForClaim(t, slot) {
 		return
 	}
 	for _, other := range j.sets {

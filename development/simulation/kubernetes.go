@@ -276,9 +276,7 @@ func (w *world) apply(s *set, next spec) {
 	for ordinal := range s.slots {
 		if s.has(ordinal) != old.has(ordinal) {
 			s.slots[ordinal].added, s.slots[ordinal].taken, s.slots[ordinal].released = true, nil, 0
-			if _, sized := w.judge.entries.Scales[namespace+"/"+s.name]; !sized && w.Fleet.Outsider && s.cluster == w.clusters[len(w.clusters)-1] {
-				w.judge.trouble(s.cluster) // Whoever adopts the set may never have seen it smaller.
-			}
+			w.judge.scalesUnseen(s)
 		}
 	}
 	w.logf("%s now has template %s and replicas %d, from ordinal %d", s, s.template, s.replicas, s.start)

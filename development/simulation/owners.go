@@ -127,7 +127,9 @@ func (w *world) rule(c *cluster, order model.Order) {
 // expedite keeps the cluster's queries in variant 1.
 func (w *world) expedite(s step) {
 	c := w.setOf(s).cluster
-	c.expedited, c.mayCut = max(c.expedited, w.now+s.For.duration()), c.mayCut || s.N == 0
+	if c.expedited = max(c.expedited, w.now+s.For.duration()); s.N == 0 {
+		c.mayCut = c.expedited
+	}
 	w.edit(c.coordinator, func(spec *spec) {
 		spec.expedite = epoch.Add(w.now+s.For.duration()).Format(time.RFC3339) + when(s.N == 0, " "+model.FailQueries)
 	})

@@ -221,7 +221,7 @@ func (j *judge) storedReleases(s *sight, next releaseEntries) {
 			j.begins(s, c)
 		}
 		if a.State == "" && is.Cluster != "" {
-			c.ailing, c.unproved, c.sound = false, false, s.release(c)
+			j.rests(c, s.release(c), was.Attempt.State != "" || was.Good != is.Good || was.Cluster == "")
 		}
 		if a.State == "undone" && was.Attempt.State != a.State {
 			j.reached["undo"]++
@@ -389,4 +389,28 @@ func (j *judge) letsGo(s *set) {
 	if outdated || s.deployed != nil && s.deployment.Spec.Paused && !s.suspended {
 		j.fail("let-go", "%s is let go with an outdated pod, or paused", s)
 	}
+}
+
+// rests hears that a cluster has nothing more to do for a release. Anything older than the last then needs a new go.
+func (j *judge) rests(c *cluster, on release, news bool) {
+	if c.ailing, c.unproved = false, false; !news {
+		return
+	}
+	for _, s := range c.sets {
+		keep := []version{on[s.index], c.sound[s.index]}
+		for _, p := range s.pods() {
+			keep = append(keep, p.version)
+		}
+		if s.deployed != nil {
+			// Kubernetes scales an old ReplicaSet up if the live one goes.
+			for _, r := range slices.Concat(s.replicaSets, s.seen[viewForPods].replicaSets) {
+				keep = append(keep, version{templateIn(&r.Spec.Template.Spec), on[s.index].content})
+			}
+		}
+		s.templates = where(s.templates, func(t template) bool {
+			return slices.ContainsFunc(keep, func(v version) bool { return v.template == t })
+		})
+		s.contents = where(s.contents, func(c content) bool { return slices.ContainsFunc(keep, func(v version) bool { return v.content == c }) })
+	}
+	c.sound = on
 }

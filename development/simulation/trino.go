@@ -264,7 +264,7 @@ func (s *servers) Switch(_ context.Context, _ *config.Gateway, change model.Swit
 	}
 	// A deactivation that is held up cannot tell when it took effect, or whether it did, so the backend counts as ours either way.
 	claim := func() {
-		if !c.active && !change.Active && t.delayed && c.by == somebody {
+		if !c.active && !change.Active && t.late() && c.by == somebody {
 			c.by, c.lateRun = lateDaemon, t.sight
 		}
 	}
