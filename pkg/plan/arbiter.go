@@ -35,11 +35,11 @@ func (p *planner) claim(c *Cluster) claim {
 		return finishRelease
 	case phase.is(unusable):
 		return makeUsable
-	// A release that somebody has accepted is what the others will be compared with.
-	case phase.is(fixing|goingBack) || c.is(model.StateWaiting) && c.course.Waived():
-		return fix
 	case !c.rolls():
 		return noClaim
+	// A release that somebody has accepted is what the others will be compared with.
+	case phase.is(fixing|goingBack) || c.course.Waived():
+		return fix
 	case slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.rolls() && s.moved }):
 		return firstTrialBegun
 	case p.proven(c):

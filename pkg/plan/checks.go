@@ -62,6 +62,8 @@ func (p *planner) test(c *Cluster) release.Result {
 	found := release.Result{Outcome: release.Unable}
 	if c.pods.Testable() {
 		found = release.Weigh(check(c, p.timers.Since(c.stretch(timer.Checking))), c.pods, a.Baseline)
+	} else {
+		a.Until = time.Time{}
 	}
 	if a.State != model.StateRolling && (found.Outcome == release.Pending || found.Outcome == release.Unable) {
 		found.Waiting = found.Waiting.Or(p.away(c)).Or(judging(c))

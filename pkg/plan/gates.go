@@ -135,6 +135,8 @@ func (p *planner) soaking(s *Set, _ []*model.Pod) model.Reason {
 	switch {
 	case soak == model.Soak{} || soak.Cluster == s.cluster.Key:
 		return model.Reason{}
+	case soak.Since.IsZero() && p.ledger.Turn(soak.Cluster) != nil:
+		return model.Because(model.CodeSoak, "the soak of cluster %s starts once it is back in service", soak.Cluster.Name)
 	case soak.Since.IsZero():
 		return model.Because(model.CodeSoak, "cluster %s turned unhealthy during its soak, which starts again once it is healthy", soak.Cluster.Name)
 	}

@@ -54,7 +54,7 @@ func (p *planner) phase(c *Cluster) phase {
 	set(hasGo, a.State != model.StateWaiting)
 	set(begun, c.begun())
 	set(offGood, len(c.course.Pins) > 0)
-	set(goingBack, a.Purpose == model.PurposeUndo && a.UnderWay())
+	set(goingBack, !a.Forward() && a.State != model.StateRefused)
 	set(unusable, c.unusable)
 	if t := p.ledger.Turn(c.Key); t != nil {
 		set(hasTurn, true)

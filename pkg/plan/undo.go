@@ -86,7 +86,7 @@ func (p *planner) watchUndo(c *Cluster) {
 	if p.stalledInAttempt(c) && len(p.ledger.Stall(c.Key).Pods) > 0 {
 		c.course.Doubt()
 	}
-	lost := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Givable(s.Target).Revision != s.Target.Revision })
+	lost := slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Givable(s.Target).Alike(s.Target) })
 	missed := c.begun() && slices.ContainsFunc(p.snap.Ledger.Holds, func(hold model.Hold) bool {
 		set, ordinal := p.snap.Slot(hold.Pod)
 		return set != nil && set.Cluster == c.Cluster && renews(&hold) && !hold.At.Before(a.Begun) && set.Outdated(set.At(ordinal)) && set.At(ordinal).UID != hold.UID
