@@ -44,6 +44,8 @@ type term struct {
 	task    *task
 	running bool
 	due     time.Duration
+	// rests is until when no change wakes it.
+	rests time.Duration
 	// quiet grows while nothing happens, which skips the passes that would find nothing.
 	quiet time.Duration
 	last  time.Duration
@@ -104,7 +106,7 @@ func (r *replica) nextPass() time.Duration {
 	if r.term == nil || r.term.running {
 		return never
 	}
-	return max(r.term.due, r.away)
+	return max(r.term.due, r.term.rests, r.away)
 }
 
 // pass stands in for controller.Loop.
@@ -126,7 +128,9 @@ func (r *replica) pass() {
 		w.reached.pass(result)
 		term.running, term.plan = false, result.Plan
 		switch wake := result.Plan.Wake; {
-		case result.Err != nil || result.Rest:
+		case result.Rest:
+			term.due, term.rests = w.now+time.Second, w.now+time.Second
+		case result.Err != nil:
 			term.due = w.now + time.Second
 		case result.Acted:
 			term.due = w.now

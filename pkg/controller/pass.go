@@ -50,7 +50,7 @@ type Group struct {
 	backup  *backup.Keeper
 	dryRuns *dryrun.Asker
 	past    lingering
-	// fruitless counts the passes in a row, from fruitlessSince on, that read live and changed only the ledger, if that.
+	// fruitless counts the passes, from fruitlessSince on, that read live and changed only the ledger, if that.
 	fruitless      int
 	fruitlessSince time.Time
 }
@@ -116,7 +116,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 			_, result.Err = action.Run(ctx, g.actions(&result))
 		}
 	}
-	result.Rest = g.spins(live, &result)
+	result.Rest = live && g.spins(&result)
 	g.past.addTo(result.Plan)
 	result.Wake = result.Plan.Wake
 	for _, next := range []time.Time{g.servers.Ask(ctx, cached.Rules.Trino, result.Plan.Questions), g.storage.Due(), g.dryRuns.Ask(ctx, result.Plan.DryRuns), g.share.keep(ctx, cached, result.Plan.Lock)} {
@@ -130,9 +130,9 @@ func (g *Group) Pass(ctx context.Context) Result {
 // maxFruitless is more passes than a second's bookkeeping takes.
 const maxFruitless = 10
 
-func (g *Group) spins(live bool, result *Result) bool {
+func (g *Group) spins(result *Result) bool {
 	now := g.storage.Now()
-	if !live || len(result.Deleted)+len(result.Written)+len(result.Changed)+len(result.Plan.Switches) > 0 {
+	if len(result.Deleted)+len(result.Written)+len(result.Changed)+len(result.Plan.Switches) > 0 {
 		g.fruitless = 0
 		return false
 	}

@@ -381,3 +381,44 @@ func TestTheEvictionOfTheLastActiveWorkerTakesATurn(t *testing.T) {
 	s.idles(time.Minute)
 	s.told("a false, a true")
 }
+
+func TestANewLeaderTakesATurnBackAStepOnlyForAQuery(t *testing.T) {
+	s := drawSite(t, "a:o/oo b:N/N")
+	s.restarts("")
+	s.quiet()
+	s.restarts("a-worker-1")
+	s.Put("a-worker-1", 'N')
+	s.leaderChanges()
+	for _, want := range []model.Step{model.StepRestart, model.StepDrain} {
+		if s.waits(model.CodeBusy, "to be idle"); s.plan.Ledger.Turns[0].Step != want {
+			t.Errorf("the turn is at %s, want %s", s.plan.Ledger.Turns[0].Step, want)
+		}
+		s.queries["a"] = model.Queries{Unfinished: 1}
+	}
+}
+
+func TestALostDeleteKeepsNoUselessClusterFromItsRestart(t *testing.T) {
+	s := drawSite(t, "a:L/N b:N/N")
+	s.Budget("coordinators", model.LabelComponent+"=coordinator", "max=1")
+	s.restarts("")
+	s.quiet()
+	pod := *s.Pod("a-coordinator-0")
+	s.restarts("a-coordinator-0")
+	*s.Pod("a-coordinator-0") = pod
+
+	// Somebody puts a back, since b runs no query. It cannot leave again, and its hold uses up the budget.
+	s.backend("a").Active, s.backend("a").Routed, s.uncounted["b-worker-0"] = true, true, true
+	s.Put("b-coordinator-0", 'L')
+	for s.next() == "" && s.Now.Before(pod.Created.Add(time.Hour)) {
+		s.pass(10 * time.Second)
+	}
+	s.told("a false, b false")
+	s.Put("b-coordinator-0", 'N')
+	clear(s.uncounted)
+	s.restarts("")
+	s.backend("b").Routed = true
+	s.restarts("")
+	s.quiet()
+	s.restarts("a-coordinator-0")
+	s.told("a false, b false, b true, a false")
+}
