@@ -194,7 +194,8 @@ func (p *planner) listed(c *Cluster) bool {
 func (p *planner) releaseReason(c *Cluster) (_ model.Reason, leads bool) {
 	switch a := c.attempt(); {
 	case c.superseded || !c.observed() && !a.Open():
-		return c.unsettled, false
+		// It may be the fix, and `wait` must not fail the very sync that brings that.
+		return c.unsettled, c.superseded && (a.State == model.StateRefused || a.Back != nil)
 	case a.State == model.StateRefused:
 		return p.refusal(c), true
 	case a.State == model.StateUndone:

@@ -50,11 +50,11 @@ var table = map[model.Code]meaning{
 	model.CodeLeftOut:        {Waiting, 0, "Restore what the message names, so that the turn can end. If it is gone for good, run `trino-rollout forget` and see to its backends yourself."},
 	model.CodeDeleteRefused:  {Waiting, GivesWay, "Grant the right to delete pods, or exempt the daemon from the admission policy that the message names."},
 	model.CodeSwitchInDoubt:  {Rolling, Brief, "Nothing: it ends within a minute. If it keeps coming back, find out why the gateway is slow."},
-	model.CodeLedgerLost:     {Waiting, Lingers, "Nothing: the cluster is checked and put back. Keep the ledger out of pruning and of restores."},
+	model.CodeLedgerLost:     {Waiting, Lingers, "Nothing: refusals and turns are restored from the Lease. Keep the ledger out of pruning and of restores."},
 
 	model.CodeLabelsDisagree: {Waiting, GivesWay, "Label the sets as the message says. Labels on a set restart nothing."},
 	model.CodeWrongBackend:   {Waiting, GivesWay, "Name the cluster's own backend in `trino-rollout/backend`, or correct the backend's `proxyTo`."},
-	model.CodeLastActive:     {Waiting, 0, "Nothing, if another worker is about to register. Otherwise label the one that is not active for deletion."},
+	model.CodeLastActive:     {Waiting, 0, "Nothing: if no other worker registers within a minute, its cluster takes a turn."},
 	model.CodeWorkerDraining: {Rolling, Brief, "Nothing, within the worker's grace period. After that, run `kubectl describe pod` on it."},
 
 	model.CodeJudging:       {Rolling, Long, "Nothing: the checks end by themselves."},
