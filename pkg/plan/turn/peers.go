@@ -89,7 +89,7 @@ func (p *Planner) standsIn(peer, own *model.Cluster) (_ belief, waiting model.Re
 		if hasWorkerSets(peer) {
 			b, waiting = p.promptly(b, since), model.Reason{}
 		}
-		//guard:workerless-peer=true
+		//guard:workerless-peer
 		if b != certain {
 			return b, waiting
 		}
