@@ -79,7 +79,7 @@ func TestTheLastRoutedClusterOutlivesKubernetesRecordOfItsRelease(t *testing.T) 
 func TestAWaitingClusterGetsItsReleaseOnlyInItsTurn(t *testing.T) {
 	releaseEachKind(t, func(_ *testing.T, s *releaseScene) {
 		s.create(2, "a", "b")
-		s.guard(site.Settings{})
+		s.guard(site.Settings{Group: "soak: 1h"})
 		waiting := s.Keep("b", s.good)
 		endQuery := s.BeginQuery("a")
 		writeCatalogs(s.Env, "connector.name=iceberg")
@@ -89,14 +89,13 @@ func TestAWaitingClusterGetsItsReleaseOnlyInItsTurn(t *testing.T) {
 		// a is out and has not begun, so its own new workers must match its coordinator too.
 		s.replace("a", fleet.Worker, s.DeletePod)
 		s.replace("b", fleet.Worker, s.DeletePod)
-		statusStart(s.Env, "pause", "b").exits(0)
 		endQuery()
-		s.waitVerdict("a", model.VerdictGood, waiting)
+		s.waitCode("b", model.CodeSoak, waiting)
 		s.getsNewWorkers("b")
 		s.Must(waiting())
 
 		s.ResetHistory()
-		statusStart(s.Env, "resume", "b").exits(0)
+		s.Must(s.d.WriteConfig(s.config(site.Settings{})))
 		s.finishes(s.goodBut(fleet.OldImage, fleet.NewImage, "hive", "iceberg"))
 		s.wantRestarts(map[string]int{"b": 4})
 	})
