@@ -104,7 +104,7 @@ func TestReleaseIsJudgedByARealPrometheus(t *testing.T) {
 
 	statusStart(s.Env, "restart", "a-worker", "b-worker").exits(0)
 	statusReaches(s.Env, d, model.CodeCanaryUnknown, "parse error")
-	s.WantStill("a-worker-1")
+	s.WantStill("a-worker-1", "a-worker-0")
 
 	// The daemon's own series stand in for a cluster's.
 	s.Must(d.WriteConfig(config(url, `trino_rollout_pods_desired{trino_cluster="{cluster}", statefulset="b-worker"}`)))
@@ -113,7 +113,7 @@ func TestReleaseIsJudgedByARealPrometheus(t *testing.T) {
 	})
 	releaseVerdict(d, "a", model.VerdictGood, "failIf returns nothing")
 	releaseVerdict(d, "b", model.VerdictBad, "check=promql")
-	s.WantStill("a-worker-1", "a-worker-0", "b-worker-1")
+	s.WantStill("a-worker-1", "a-worker-0", "b-worker-1", "b-worker-0")
 	statusStart(s.Env, "undo", "b").exits(1, "no earlier template")
 }
 
