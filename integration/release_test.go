@@ -114,7 +114,7 @@ func TestReleaseIsJudgedByARealPrometheus(t *testing.T) {
 	releaseVerdict(d, "a", model.VerdictGood, "failIf returns nothing")
 	releaseVerdict(d, "b", model.VerdictBad, "check=promql")
 	s.WantStill("a-worker-1", "a-worker-0", "b-worker-1", "b-worker-0")
-	statusStart(s.Env, "undo", "b").exits(1, "no earlier template")
+	statusStart(s.Env, "undo", "b").exits(1, "no earlier release")
 }
 
 func TestWithoutTheWebhookAnAbortedStatefulSetSaysThatItCannotGoBack(t *testing.T) {

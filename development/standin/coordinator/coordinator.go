@@ -17,7 +17,7 @@ import (
 
 // Script is what the coordinator says. The zero value is a started Trino 434 with no workers that lets everybody in.
 type Script struct {
-	// Version also picks the node bean's name, which changed in 477.
+	// Version also picks the node bean's name, which changed in 477. From 480 there is no /v1/jmx/mbean.
 	Version  string
 	Starting bool
 	// NotCoordinator makes it a worker.

@@ -8,30 +8,30 @@ import (
 )
 
 type counter struct {
-	metric string
-	value  int
-	gauge  bool
+	attribute, metric string
+	value             int
+	gauge             bool
 }
 
 func (c *Coordinator) counters() []counter {
 	nodes := counter{
-		"trino_node_name_CoordinatorNodeManager_ActiveNodeCount",
+		"trino.node:name=CoordinatorNodeManager/ActiveNodeCount", "trino_node_name_CoordinatorNodeManager_ActiveNodeCount",
 		c.script.activeWorkers() + 1, true,
 	}
 	if c.script.version() < "477" {
-		nodes.metric = "trino_metadata_name_DiscoveryNodeManager_ActiveNodeCount"
+		nodes.attribute, nodes.metric = "trino.metadata:name=DiscoveryNodeManager/ActiveNodeCount", "trino_metadata_name_DiscoveryNodeManager_ActiveNodeCount"
 	}
 	return []counter{
-		{"trino_execution_name_QueryManager_SubmittedQueries", c.submitted, false},
-		{"trino_execution_name_QueryManager_CompletedQueries", c.completed, false},
+		{"trino.execution:name=QueryManager/SubmittedQueries.TotalCount", "trino_execution_name_QueryManager_SubmittedQueries", c.submitted, false},
+		{"trino.execution:name=QueryManager/CompletedQueries.TotalCount", "trino_execution_name_QueryManager_CompletedQueries", c.completed, false},
 		nodes,
 	}
 }
 
 // withholds refuses a request for counters, if the script says so.
-func (c *Coordinator) withholds(w http.ResponseWriter) bool {
+func (c *Coordinator) withholds(w http.ResponseWriter, noRoute bool) bool {
 	switch {
-	case c.script.NoMetrics:
+	case noRoute:
 		http.Error(w, "Not Found", http.StatusNotFound)
 	case c.script.Starting:
 		http.Error(w, "Service Unavailable", http.StatusServiceUnavailable)
@@ -45,7 +45,7 @@ func (c *Coordinator) withholds(w http.ResponseWriter) bool {
 
 // serveMetrics gives no sample, and no error, for a name that it does not know.
 func (c *Coordinator) serveMetrics(w http.ResponseWriter, r *http.Request) {
-	if c.withholds(w) {
+	if c.withholds(w, c.script.NoMetrics) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/openmetrics-text; version=1.0.0; charset=utf-8")
@@ -60,4 +60,18 @@ func (c *Coordinator) serveMetrics(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	_, _ = fmt.Fprintln(w, "# EOF")
+}
+
+// serveAttribute is asked only by the oldest daemon of the upgrade tests.
+func (c *Coordinator) serveAttribute(w http.ResponseWriter, r *http.Request) {
+	if c.withholds(w, c.script.version() >= "480") {
+		return
+	}
+	for _, n := range c.counters() {
+		if n.attribute == r.PathValue("bean")+"/"+r.PathValue("attribute") {
+			reply(w, n.value)
+			return
+		}
+	}
+	http.Error(w, "javax.management.InstanceNotFoundException", http.StatusInternalServerError)
 }

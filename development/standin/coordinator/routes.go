@@ -20,6 +20,7 @@ func (c *Coordinator) routes() http.Handler {
 	mux.HandleFunc("GET /v1/query", c.serveQueries)
 	mux.HandleFunc("GET /v1/query/{id}", c.serveDetail)
 	mux.HandleFunc("GET /metrics", c.serveMetrics)
+	mux.HandleFunc("GET /v1/jmx/mbean/{bean}/{attribute}", c.serveAttribute)
 	mux.HandleFunc("POST /v1/statement", c.submit)
 	mux.HandleFunc("GET /v1/statement/executing/{id}/{slug}/{token}", c.poll)
 	mux.HandleFunc("DELETE /v1/statement/executing/{id}/{slug}/{token}", c.cancel)
