@@ -10,9 +10,10 @@ config: {}
 
 # Each grants the rights for a feature. null follows config; set them where the file is managed elsewhere.
 adopt: null
-undo: null
 configMaps: null
 gateways: null
+# Has no effect: an undo needs no rights of its own.
+undo: null
 # null is on, unless the webhooks are switched off.
 deployments: null
 

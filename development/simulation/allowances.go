@@ -90,18 +90,32 @@ func (j *judge) canSwitch() bool {
 	return r.present() && r.fresh() && !r.term.running && r.rules.Trino
 }
 
+// seemsToWork goes by the gateway's health check for another group's cluster. That runs no query, and is all that it tells.
+func (j *judge) seemsToWork(c *cluster) bool {
+	return j.works(c) || !slices.Contains(j.clusters, c) && c.head() != nil
+}
+
 // A webhook that fails closed would stop every pod while the daemon is down, so the pin fails open.
 
-// couldChoose says which parts of a new pod were the daemon's to choose. A Deployment's template always is, by its
-// ReplicaSet. The rest needs a replica that answers and a ledger that it can read, and a ConfigMap needs its copy.
+// knowsPin reports a replica that can tell what a set's new pod should get: from the ledger, or else from its other pods.
+func (j *judge) knowsPin(r *replica, s *set) bool {
+	if j.releases.of(s.cluster).Cluster != "" && !j.damaged {
+		return true
+	}
+	return r.fresh() && slices.ContainsFunc(s.pods(), (*pod).alive) && !slices.ContainsFunc(s.pods(), func(p *pod) bool { return !s.given(p.version) })
+}
+
+// couldChoose says which parts of a new pod were the daemon's to choose. A Deployment's template is by its ReplicaSet,
+// and the rest needs the webhook. All need their copies.
 func (j *judge) couldChoose(p *pod, pinned bool) (template, content bool) {
-	return pinned || p.set.deployed != nil, pinned && j.keepsConfigMaps() && !p.set.copyLost
+	kept := !p.set.copyLost
+	return kept && (pinned || p.set.deployed != nil), kept && pinned && j.keepsConfigMaps()
 }
 
 // canGoBack reports a cluster whose pods can be given their good release again.
 func (j *judge) canGoBack(c *cluster) bool {
 	return !slices.ContainsFunc(c.sets, func(s *set) bool {
-		return j.Fleet.NoWebhook && s.deployed == nil || j.Rules.ConfigMaps && (!j.keepsConfigMaps() || s.copyLost)
+		return j.Fleet.NoWebhook && s.deployed == nil || j.Rules.ConfigMaps && !j.keepsConfigMaps() || s.copyLost
 	})
 }
 
@@ -113,11 +127,17 @@ func (j *judge) missedLately() bool {
 // losesCopies hears that somebody has deleted a set's copies. What the original no longer holds is then gone for good.
 func (j *judge) losesCopies(s *set) { s.copyLost = true }
 
-// findsCopies ends that, once a set at rest has the copy of what it runs.
+// findsCopies ends that, once a set at rest has the copies of what it runs.
 func (j *judge) findsCopies(s *set) {
-	s.copyLost = s.copyLost && (j.releases.of(s.cluster).Attempt.State != "" || !slices.ContainsFunc(latest(j.configMaps), func(c *configMap) bool {
-		return c.converted.CopyFor == s.uid && c.content() == s.cluster.sound[s.index].content
-	}))
+	if !s.copyLost || j.releases.of(s.cluster).Attempt.State != "" {
+		return
+	}
+	sound := s.cluster.sound[s.index]
+	content := slices.ContainsFunc(j.configMaps.all(), func(c *configMap) bool { return c.set == s && contentOf(c) == sound.content })
+	template := slices.ContainsFunc(j.revisions.all(), func(r *revision) bool {
+		return r.set == s && r.ours && r.converted.Template.Hash == j.manifestOf(s, sound.template).converted.Hash
+	})
+	s.copyLost = !template || !content && j.keepsConfigMaps()
 }
 
 // dropsLate is for a delete that was held up. It has a precondition on the copy, and can have none on its being unwanted.
@@ -192,7 +212,13 @@ func (j *judge) scalesUnseen(s *set) {
 }
 
 // losesLedger forgets the holds, whose deletes may still arrive, and the soaks.
-func (j *judge) losesLedger() {
+func (j *judge) losesLedger(onlyDamaged bool) {
+	for _, s := range j.sets {
+		s.aim = nil
+	}
+	if onlyDamaged {
+		return
+	}
 	j.entries, j.releases = entries{}, releaseEntries{}
 	for _, s := range j.sets {
 		for i := range s.slots {
@@ -200,7 +226,6 @@ func (j *judge) losesLedger() {
 				s.slots[i].pod.grant.forgotten = true
 			}
 		}
-		s.aim = nil
 		if last := latest(s.cluster.passages); last != nil {
 			last.landed = 0
 		}
@@ -223,6 +248,13 @@ func (j *judge) longUp(p *pod, at time.Duration) bool {
 }
 
 // A request that was held up may arrive at any later time. A pod's delete is fenced by its UID, but not by its hold.
+
+// setAside reports a pod of a stalled cluster whose delete was lost. That may still come, or never, so it cannot hold up
+// the restart of another cluster that can run no query.
+func (h hearing) setAside(held *pod) bool {
+	g := h.open(held)
+	return g != nil && !g.eviction() && h.subject != nil && h.subject != held.set.cluster && h.useless(h.subject) && h.stalled(held.set.cluster)
+}
 
 // lateForClaim reports a claim's delete that arrives after its release was called off.
 func (j *judge) lateForClaim(t *task, slot *slot) bool {

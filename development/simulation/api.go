@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	configmaps "github.com/trino-rollout/trino-rollout/pkg/workload/configmaps/objects"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/copies"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/deployment"
 )
 
@@ -149,11 +149,13 @@ func (t *task) GetPod(_ context.Context, key model.Key) (found *model.Pod, err e
 	return found, err
 }
 
-// ReadSet reads the ReplicaSets, and then the pods.
+// ReadSet reads any ReplicaSets, and then the pods.
 func (t *task) ReadSet(_ context.Context, listed *model.SetObject) (set *model.SetObject, pods []*model.Pod, err error) {
 	w := t.world
 	s := w.setNamed(listed.Name)
-	set = deployment.Rejoin(listed, latest(w.replicaSets)[s.index])
+	if set = listed; s.deployed != nil {
+		set = deployment.Rejoin(listed, latest(w.replicaSets)[s.index])
+	}
 	err = t.request(getPod, func() error {
 		pods = slices.Clone(latest(w.podVersions)[s.index])
 		for i := range s.slots {
@@ -167,10 +169,10 @@ func (t *task) ReadSet(_ context.Context, listed *model.SetObject) (set *model.S
 func (t *task) WriteSet(ctx context.Context, write model.SetWrite) (done bool, err error) {
 	w := t.world
 	switch s := w.setNamed(write.Set.Name); {
-	case write.Target.Kind == "ConfigMap":
-		return configmaps.Write(context.WithValue(ctx, sender{}, t), deployments.Client.CoreV1().ConfigMaps(namespace), write)
+	case write.Target.Kind == copies.KindConfigMap || write.Target.Kind == copies.KindTemplate:
+		return t.writeCopy(ctx, s, write)
 	case s.deployed != nil:
-		return t.writeDeployment(ctx, write)
+		return deployments.Write(t.sending(ctx), write)
 	case write.Action == model.ActionLetGo:
 		err = t.request(writeSet, func() error {
 			if done = s.exists == present && strconv.Itoa(s.version) == write.ResourceVersion; done {
@@ -214,13 +216,13 @@ func (w *world) loseLedger(s step) {
 		return
 	case s.N == 0:
 		record = model.Record{}
-		w.judge.losesLedger()
 	case s.N == 1:
 		record.Data = "{damaged"
 	default:
 		record.Releases = "{damaged"
 	}
 	w.damaged = s.N > 0
+	w.judge.losesLedger(w.damaged)
 	w.publishLedger(record)
 	w.after(s.For.duration(), func() {
 		if w.damaged {

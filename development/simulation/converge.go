@@ -108,7 +108,9 @@ func (w *world) shipAgain() {
 		for _, refused := range c.condemned {
 			for _, s := range c.sets {
 				v := refused[s.index]
-				due = due || len(refused.badChanges()) == 0 || s.wanted() != version{v.mended(), content{edit: v.content.edit}}
+				// The daemon cannot tell a ConfigMap that holds something else from one that has the flaw in other words.
+				unlike := slices.ContainsFunc(w.clusters, func(other *cluster) bool { return other.catalog.content != c.catalog.content })
+				due = due || v.content.flaw != "" && unlike || len(refused.badChanges()) == 0 || s.wanted() != version{v.mended(), content{edit: v.content.edit}}
 			}
 		}
 		c.condemned = nil
@@ -166,10 +168,10 @@ func (w *world) unfinished() string {
 
 func (w *world) unfinishedIn(s *set) string {
 	switch {
-	case s.exists != present || s.outside != s.departs || s.spec != s.desired || s.size < s.claims:
-		return " is absent, or not as its owner wants it"
-	case s.outside:
+	case s.outside && s.departs:
 		return ""
+	case s.exists != present || s.outside || s.departs || s.spec != s.desired || s.size < s.claims:
+		return " is absent, or not as its owner wants it"
 	}
 	for ordinal := s.start; s.has(ordinal); ordinal++ {
 		if c := s.slots[ordinal].claim; c != nil && c.capacity < s.claims {
@@ -184,7 +186,8 @@ func (w *world) unfinishedIn(s *set) string {
 			return " is paused, or Kubernetes does not count its pods as up to date"
 		}
 	}
-	if len(where(latest(w.configMaps), func(c *configMap) bool { return c.converted.CopyFor == s.uid })) > maxCopies {
+	if len(where(w.configMaps.all(), func(c *configMap) bool { return c.set == s })) > maxCopies ||
+		len(where(w.revisions.all(), func(r *revision) bool { return r.set == s && r.ours })) > maxCopies {
 		return " has a copy that nothing needs"
 	}
 	return ""

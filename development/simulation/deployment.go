@@ -25,8 +25,8 @@ const (
 	views
 )
 
-// objects is a Deployment with its ReplicaSets, the oldest first. A stored object is never changed.
-type objects struct {
+// family is a Deployment with its ReplicaSets, the oldest first. A stored object is never changed.
+type family struct {
 	deployment  *appsv1.Deployment
 	replicaSets []*appsv1.ReplicaSet
 	// writes orders the states that a set has been in.
@@ -35,8 +35,8 @@ type objects struct {
 
 // deployed is what a set has that is a Deployment.
 type deployed struct {
-	objects
-	seen [views]objects
+	family
+	seen [views]family
 	// leaving has the pods that are terminating. Their slots have been filled again.
 	leaving []*pod
 	// podsDue means that the ReplicaSet controller has been told to look.
@@ -97,7 +97,7 @@ func (w *world) deploy(s *set) {
 	n := *d.Spec.Replicas
 	d.ResourceVersion, d.Status = w.nextVersion(), appsv1.DeploymentStatus{ObservedGeneration: 1, Replicas: n, ReadyReplicas: n, UpdatedReplicas: n}
 	s.deployment = d
-	s.seen = [views]objects{s.objects, s.objects, s.objects}
+	s.seen = [views]family{s.family, s.family, s.family}
 }
 
 // ancient is the template that a Deployment had before a run.
@@ -158,7 +158,7 @@ func (w *world) storeReplicaSets(s *set, all []*appsv1.ReplicaSet) {
 // inform has a controller see the present objects, after its lag.
 func (w *world) inform(s *set, view int) {
 	s.writes++
-	now := s.objects
+	now := s.family
 	w.after(w.viewLag[view], func() {
 		if now.writes > s.seen[view].writes {
 			s.seen[view] = now
@@ -206,7 +206,7 @@ func (w *world) syncDeployment(s *set) {
 		})
 		// Left out: a change that comes before it has seen its own scale-up from zero. It may then scale up a second ReplicaSet.
 		if len(active) == 0 {
-			s.seen[viewReplicaSets] = s.objects
+			s.seen[viewReplicaSets] = s.family
 		}
 		return
 	}
@@ -349,7 +349,7 @@ func (s *set) seat() {
 // deleteReplicaSet is a person's delete of the one that has the pods, or in variant 1 of all. Their pods go with them.
 func (w *world) deleteReplicaSet(st step) {
 	s := w.setOf(st)
-	if s.deployed == nil || s.departs {
+	if s.deployed == nil || s.outside {
 		return
 	}
 	w.storeReplicaSets(s, where(s.replicaSets, func(r *appsv1.ReplicaSet) bool { return st.N == 0 && *r.Spec.Replicas == 0 }))

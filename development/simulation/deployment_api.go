@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
-	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/deployment"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/membership"
 )
@@ -36,8 +35,8 @@ var deployments = func() deployment.API {
 	return deployment.API{Client: client, Converter: converter, Explain: func(_ string, err error) error { return err }}
 }()
 
-func (t *task) writeDeployment(ctx context.Context, write model.SetWrite) (bool, error) {
-	return deployments.Write(context.WithValue(ctx, sender{}, t), write)
+func (t *task) sending(ctx context.Context) context.Context {
+	return context.WithValue(ctx, sender{}, t)
 }
 
 func (transport) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -61,13 +60,13 @@ func (transport) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func (t *task) serve(r *http.Request, body []byte) (answer any, code int) {
 	w := t.world
-	if name, ok := strings.CutPrefix(r.URL.Path, "/api/v1/namespaces/"+namespace+"/configmaps"); ok {
-		return t.serveConfigMap(r.Method, strings.TrimPrefix(name, "/"), body)
-	}
 	if r.Method == http.MethodPost {
 		return nil, t.postReplicaSet(body)
 	}
 	resource, name, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/apis/apps/v1/namespaces/"+namespace+"/"), "/")
+	if found := w.revisions.named(name); resource == "controllerrevisions" && found != nil {
+		return found.typed, http.StatusOK
+	}
 	s := w.ownerOf(name)
 	replicaSet := named(s.replicaSets, name)
 	switch {
@@ -75,7 +74,7 @@ func (t *task) serve(r *http.Request, body []byte) (answer any, code int) {
 		return s.deployment, http.StatusOK
 	case resource == "deployments":
 		return nil, w.patchDeployment(s, r.URL.Query().Get("fieldManager"), body)
-	case replicaSet == nil:
+	case replicaSet == nil || resource != "replicasets":
 		return nil, http.StatusNotFound
 	case r.Method == http.MethodGet:
 		return replicaSet, http.StatusOK
@@ -131,7 +130,7 @@ func (w *world) patchDeployment(s *set, manager string, body []byte) int {
 	})
 	// The controllers really share a cache, so one that counts the pods as up to date is not behind the other.
 	if status := s.deployment.Status; paused && !patch.Spec.Paused && status.UpdatedReplicas == status.Replicas {
-		s.seen[viewReplicaSets] = s.objects
+		s.seen[viewReplicaSets] = s.family
 	}
 	return http.StatusOK
 }

@@ -20,7 +20,7 @@ func several(s schedule) bool { return s.Fleet.Clusters > 1 }
 
 var features = []feature{
 	{3, always, func(t *rapid.T, s *schedule) {
-		s.Fleet.Deployments, s.Fleet.Mixed, s.Fleet.Replaces, s.Fleet.NoHistory = true, s.Fleet.Volumes, rarely(t), rarely(t)
+		s.Fleet.Deployments, s.Fleet.Mixed, s.Fleet.Replaces = true, s.Fleet.Volumes, rarely(t)
 		for i := range s.Fleet.Lags {
 			s.Fleet.Lags[i] = pick[seconds](t, 0, 0, 1, 3)
 		}
@@ -31,6 +31,7 @@ var features = []feature{
 	}, stepsOf([]string{
 		"edit-configmap", "edit-configmap", "edit-configmap", "revert-configmap", "break-configmaps", "edit-rules", "lose-configmap", "delete-copies", "lag-configmaps", "freeze-write",
 	})},
+	{4, always, func(_ *rapid.T, s *schedule) { s.Fleet.NoHistory = true }, stepsOf([]string{"break", "upgrade", "delete-copies", "lag-revisions", "fail-write", "freeze-write"})},
 	{8, always, func(_ *rapid.T, s *schedule) { s.Rules.Windows = true }, stepsOf([]string{"upgrade", "expedite"})},
 	{8, several, func(_ *rapid.T, s *schedule) { s.Rules.Soak = true }, stepsOf([]string{"upgrade-all"})},
 	{8, several, func(_ *rapid.T, s *schedule) { s.Rules.Stages = true }, stepsOf([]string{"upgrade-all", "approve", "expedite"})},

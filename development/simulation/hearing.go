@@ -10,6 +10,8 @@ type hearing struct {
 	*judge
 	*sight
 	eviction bool
+	// subject is the cluster that is to lose something.
+	subject *cluster
 	// finishing leaves out the loop's open grants, and what has happened under them since the run began.
 	finishing bool
 }
@@ -63,7 +65,7 @@ func (j *judge) allows(g *grant) *fault {
 
 // ours reports a slot that we have taken down or still may. No lag excuses overlooking it.
 func (h hearing) ours(slot *slot) bool {
-	if g := h.open(slot.pod); g != nil && !g.tolerated && !g.forgotten {
+	if g := h.open(slot.pod); g != nil && !g.tolerated && !g.forgotten && !h.setAside(slot.pod) {
 		return !h.finishing || g.eviction() && g.given.tick < h.began.tick
 	}
 	g := slot.taken
@@ -153,6 +155,7 @@ func (h hearing) order(p *pod) *fault {
 // disruption is the rule for a pod that is up.
 func (h hearing) disruption(p *pod) *fault {
 	s, c := p.set, p.set.cluster
+	h.subject = c
 	inUse := h.inUse(c)
 	if inUse != nil && (s.coordinator || h.Fleet.Hookless) && h.contacts(c) {
 		return inUse

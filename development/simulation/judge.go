@@ -253,7 +253,7 @@ func (j *judge) beginsTurn(s *sight, c *cluster, turn *clusterEntry) {
 		c.restarted = true
 		return // It only leaves, which is judged at the switch.
 	}
-	h := hearing{judge: j, sight: s}
+	h := hearing{judge: j, sight: s, subject: c}
 	// A turn that is to finish a hold asks as that would.
 	j.eachPod(func(p *pod) { h.finishing = h.finishing || p.set.cluster == c && p.grant != nil && !p.grant.eviction() })
 	if h.sidecars() {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -126,8 +127,8 @@ type pod struct {
 	ordinal              int
 	name, uid, ip, owner string
 	version
-	// labels is as admission left them, and mounts is the catalog or the copy that it reads.
-	labels                             map[string]string
+	// object is as admission left it, and mounts is the catalog or the copy that it reads.
+	object                             *corev1.Pod
 	mounts                             string
 	ready, terminating, labelled, gone bool
 	unschedulable                      bool
@@ -186,7 +187,7 @@ func (b budget) selects(s *set) bool {
 
 func (w *world) build() {
 	w.viewLag = [views]time.Duration{w.Fleet.Lags[0].duration(), w.Fleet.Lags[1].duration(), w.Fleet.Lags[2].duration()}
-	w.publishConfigMaps(nil)
+	w.buildShelves()
 	w.editRules(step{})
 	for _, name := range w.clusterNames() {
 		c := &cluster{name: name, active: true}
@@ -213,6 +214,8 @@ func (w *world) addSet(c *cluster, role string, replicas int) *set {
 	if w.Fleet.Deployments && (s.coordinator || !w.Fleet.Mixed) {
 		w.deploy(s)
 		maker = latest(s.replicaSets)
+	} else {
+		w.keepRevisions(s)
 	}
 	s.ordered = w.Fleet.Ordered && s.deployed == nil
 	w.judge.opensBooks(s)
@@ -312,6 +315,7 @@ func (w *world) reconcile(s *set) {
 	if w.now < w.controllerBack || s.exists != present || !s.adopted {
 		return
 	}
+	w.keepRevisions(s)
 	blocked, now := false, status{generation: s.generation, template: s.template}
 	for ordinal := range s.slots {
 		if p := s.slots[ordinal].pod; !s.has(ordinal) && p.alive() {
@@ -344,13 +348,13 @@ func (w *world) startPod(p *pod) {
 
 // start is the kubelet, which reads a pod's ConfigMap once.
 func (w *world) start(p *pod) {
-	mounted := w.configMapNamed(p.mounts)
+	mounted := w.configMaps.named(p.mounts)
 	if p.unmounted = p.mounts != "" && mounted == nil; p.unmounted {
 		w.logf("%s cannot mount %s", p, p.mounts)
 		return
 	}
-	if mounted != nil && mounted.content() != p.content {
-		p.content, p.undated = mounted.content(), true
+	if mounted != nil && contentOf(mounted) != p.content {
+		p.content, p.undated = contentOf(mounted), true
 	}
 	w.after(w.Fleet.Start.duration(), func() {
 		if w.mount(p); !p.starts() {

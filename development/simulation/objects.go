@@ -6,8 +6,6 @@ import (
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -31,7 +29,7 @@ func (w *world) publishPods(s *set) {
 
 func (w *world) show(p *pod) *model.Pod {
 	shown := &model.Pod{
-		Name: p.name, UID: p.uid, OwnerUID: p.owner, Ordinal: p.ordinal, Revision: p.labels[appsv1.ControllerRevisionHashLabelKey], IP: p.ip,
+		Name: p.name, UID: p.uid, OwnerUID: p.owner, Ordinal: p.ordinal, Revision: p.object.Labels[appsv1.ControllerRevisionHashLabelKey], IP: p.ip,
 		Ready: p.ready, Terminating: p.terminating, Since: epoch.Add(p.since.at), GraceEnds: epoch.Add(p.graceEnds),
 		Created: stamp(p.created), Pending: p.unschedulable || p.unmounted || p.flaw == noImage, Unschedulable: p.unschedulable,
 	}
@@ -41,12 +39,12 @@ func (w *world) show(p *pod) *model.Pod {
 	if p.shown != nil && (p.shown.Labels[model.RequestKey] != "") == p.labelled {
 		shown.Shared = p.shown.Shared
 	} else {
-		of := w.manifestOf(p.set, p.template).converted
-		shown.Shared = &model.Shared{Labels: p.labels, Images: of.Images, Containers: of.Containers, Fields: of.Fields, Hook: of.Hook}
+		object := *p.object
 		if p.labelled {
-			shown.Labels = maps.Clone(p.labels)
-			shown.Labels[model.RequestKey] = model.RequestValue
+			object.Labels = maps.Clone(object.Labels)
+			object.Labels[model.RequestKey] = model.RequestValue
 		}
+		shown.Shared = podConverters[rank(w.Fleet.Hookless)].Convert(&object).Shared
 	}
 	p.shown = shown
 	return shown
@@ -130,15 +128,8 @@ func (w *world) publishReplicaSets(s *set) {
 	w.published(kindReplicaSets)
 }
 
-var converter = deployment.Converter{
-	Webhook: true,
-	Metadata: func(in metav1.Object) model.SetObject {
-		return model.SetObject{
-			Key: keyOf(in.GetName()), UID: string(in.GetUID()), ResourceVersion: in.GetResourceVersion(), Generation: in.GetGeneration(),
-			Labels: in.GetLabels(), Annotations: in.GetAnnotations(),
-		}
-	},
-	Template: func(in *corev1.PodTemplateSpec) model.Template {
-		return kube.StatefulSet(&appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{Template: *in}}).Template
-	},
-}
+var (
+	// A converter takes pods with the same labels and images for alike, so fleets without a hook need their own.
+	podConverters [2]kube.PodConverter
+	converter     = kube.DeploymentConverter(&podConverters[0], true)
+)

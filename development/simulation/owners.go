@@ -11,7 +11,7 @@ import (
 
 // retemplate is one sync of a cluster, so its sets always ask for one image. Kubernetes would roll one that has left the group.
 func (w *world) retemplate(c *cluster, change func(*set, *template)) {
-	if c.coordinator.departs {
+	if c.left() {
 		return
 	}
 	for _, s := range c.sets {
@@ -116,7 +116,7 @@ func (w *world) leave(st step) {
 
 // rule does what abort and undo do: they name the release that the cluster's status shows.
 func (w *world) rule(c *cluster, order model.Order) {
-	if id := w.judge.releases.of(c).shown(); id != "" && !w.damaged && !c.coordinator.outside {
+	if id := w.judge.releases.of(c).shown(); id != "" && !w.damaged && !c.coordinator.outside && !c.left() {
 		w.judge.obeys(c, order == model.OrderAbort)
 		w.edit(c.coordinator, func(spec *spec) {
 			spec.ruling = model.Ruling{Order: order, Release: id, At: epoch.Add(w.now)}.String()
@@ -142,4 +142,9 @@ func (w *world) approve() {
 			w.edit(c.coordinator, func(spec *spec) { spec.approved = id })
 		}
 	}
+}
+
+// left reports a cluster that the daemon has begun to let go.
+func (c *cluster) left() bool {
+	return slices.ContainsFunc(c.sets, func(s *set) bool { return s.departs && s.outside })
 }

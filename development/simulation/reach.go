@@ -7,7 +7,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
-	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/copies"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/deployment"
 )
 
@@ -31,7 +31,8 @@ var kindsOfAction = []string{
 	"restart for " + string(model.CauseRollout), "restart for " + string(model.CauseLabel), "restart for " + string(model.CauseRepair),
 	"restart for " + string(model.CauseResize), "admit an eviction", "deactivate", "activate", "adopt a set",
 	"set write " + model.ActionLetGo, "set write " + deployment.ActionPrune, "set write " + deployment.ActionMark, "set write " + deployment.ActionUnmark,
-	"set write " + deployment.ActionResume, "set write " + configmaps.ActionCopy, "set write " + configmaps.ActionDrop,
+	"set write " + deployment.ActionResume, "set write " + deployment.ActionRemake, "set write " + deployment.ActionPause,
+	"set write " + copies.ActionCopy, "set write " + copies.ActionAdopt, "set write " + copies.ActionDrop,
 	"volume " + string(model.VolumeGrow), "volume " + string(model.VolumeOrphan), "volume " + string(model.VolumeCreate),
 	"volume " + string(model.VolumeRestore), "volume " + string(model.VolumeRelease), "volume " + string(model.VolumeClear),
 }

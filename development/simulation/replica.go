@@ -32,6 +32,8 @@ type replica struct {
 	// away is until when it is crashed or frozen.
 	away  time.Duration
 	tasks []*task
+	// podHook answers for every new pod.
+	podHook *task
 	// term is nil unless it believes that it leads.
 	term *term
 }
@@ -60,6 +62,7 @@ func newReplica(w *world, index int) *replica {
 	r := &replica{caches: caches{world: w}, index: index, skew: time.Duration(index) * w.Fleet.Skew.duration()}
 	r.load(w.Rules)
 	r.catchUp()
+	r.podHook = r.newTask("webhook")
 	return r
 }
 
@@ -129,6 +132,9 @@ func (r *replica) pass() {
 		term.running, term.plan = false, result.Plan
 		switch wake := result.Plan.Wake; {
 		case result.Rest:
+			if r.fresh() && r.other().term == nil && !term.task.delayed {
+				w.fail("spin", "replica %d makes pass after pass to no effect, though it leads alone and sees the present", r.index)
+			}
 			term.due, term.rests = w.now+time.Second, w.now+time.Second
 		case result.Err != nil:
 			term.due = w.now + time.Second
@@ -139,7 +145,7 @@ func (r *replica) pass() {
 		}
 		term.due, term.quiet = min(term.due, w.now+term.quiet), min(4*term.quiet, time.Hour)
 		for _, c := range w.clusters {
-			if result.Err == nil && term.task.began.tick > c.catalog.edited.tick && r.version(kindConfigMaps) == len(w.configMaps)-1 && w.now >= max(c.catalog.unreadable, c.catalog.missing) && !w.damaged {
+			if result.Err == nil && term.task.began.tick > c.catalog.edited.tick && r.version(kindConfigMaps) == len(w.configMaps.versions)-1 && w.now >= max(c.catalog.unreadable, c.catalog.missing) && !w.damaged {
 				c.catalog.seen = term.task.began.tick
 			}
 		}

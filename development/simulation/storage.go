@@ -125,6 +125,8 @@ func (w *world) own(s *set, owner string) {
 			p.owner = owner
 		}
 	}
+	w.revisions.own(s, owner)
+	w.configMaps.own(s, owner)
 	s.adopted, s.gained = owner != "", w.moment().tick
 	s.owned = s.gained
 	w.publishPods(s)

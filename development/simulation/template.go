@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
@@ -87,6 +86,8 @@ type shape struct {
 type manifest struct {
 	corev1.PodTemplateSpec
 	converted model.Template
+	// revision is the data of its ControllerRevision.
+	revision []byte
 }
 
 var manifests sync.Map
@@ -98,7 +99,8 @@ func (w *world) manifestOf(s *set, t template) *manifest {
 	}
 	made := &manifest{}
 	made.Labels, made.Spec = s.labels(), key.spec()
-	made.converted = kube.StatefulSet(&appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{Template: made.PodTemplateSpec}}).Template
+	made.converted = kube.Template(&made.PodTemplateSpec)
+	made.revision = slices.Concat([]byte(`{"spec":{"template":`), encode(made.PodTemplateSpec), []byte("}}"))
 	manifests.Store(key, made)
 	return made
 }

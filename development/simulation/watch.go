@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
@@ -22,6 +24,7 @@ const (
 	kindBudgets
 	kindReplicaSets
 	kindConfigMaps
+	kindRevisions
 	kinds
 )
 
@@ -35,7 +38,8 @@ type watches struct {
 	// deployments has each Deployment as it is before it is joined with its ReplicaSets.
 	deployments   [][maxSets]*deployment.Deployment
 	replicaSets   [][maxSets][]*deployment.ReplicaSet
-	configMaps    [][]*configMap
+	configMaps    shelf[*corev1.ConfigMap, model.ConfigMap]
+	revisions     shelf[*appsv1.ControllerRevision, model.SavedTemplate]
 	ledgers       []model.Record
 	budgetHistory [][]budget
 }

@@ -29,8 +29,8 @@ local defaults = {
   ]),
   // The most that any cluster may do with its ConfigMaps. Set it where the file is managed elsewhere.
   configMaps: mostConfigMaps(self.config),
-  // Whether the daemon may put a StatefulSet's last good template back. Set it to use `trino-rollout undo`.
-  undo: std.findSubstr('"onBadRelease":"undo"', std.manifestJsonMinified(self.config)) != [],
+  // Has no effect: an undo needs no rights of its own.
+  undo: false,
   // The URLs of the gateways whose locks may be taken here. Set it where the file is managed elsewhere.
   gateways: locks.gateways(self.config),
   // Lets other sites' daemons take those locks, and read the status of these groups.
@@ -125,10 +125,12 @@ function(params)
            'trino-rollout: peers.groups is required: the rollout groups whose status other sites may read',
 
     name: 'trino-rollout',
-    copiesConfigMaps: std.member(['auto', 'keep'], p.configMaps) && p.deployments && p.webhooks.enabled,
+    copiesConfigMaps: std.member(['auto', 'keep'], p.configMaps) && p.webhooks.enabled,
     locks: std.set(std.map(locks.name, p.gateways)),
     // For objects outside the daemon's namespace, where installs must not collide.
     qualifiedName: p.name + '-' + p.namespace,
+    // Kubernetes calls mutating webhooks in the order of their configurations' names.
+    firstName: '0-' + p.qualifiedName,
     everywhere: p.namespaces == '*',
     labels: { 'app.kubernetes.io/name': p.name },
     metadata: { name: p.name, namespace: p.namespace, labels: p.labels },

@@ -28,21 +28,23 @@ function(p)
   local deletesClaims = p.volumes.releaseLocal || p.volumes.staleClaims;
   local watched = [
     rule('', 'pods', read + ['delete'] + when(p.deployments && p.guardsScale, ['patch'])),
-    rule('apps', 'statefulsets', read + when(p.adopt || guardsStatefulSets || p.undo || p.volumes.resize, ['patch']) + when(p.volumes.resize, ['create', 'delete'])),
+    rule('apps', 'statefulsets', read + when(p.adopt || guardsStatefulSets || p.volumes.resize, ['patch']) + when(p.volumes.resize, ['create', 'delete'])),
     rule('policy', 'poddisruptionbudgets', ['list', 'watch']),
+    // Its copies of templates are of this kind. It patches a copy's owner back after a resize.
+    rule('apps', 'controllerrevisions', read + ['create', 'patch', 'delete']),
   ] + events + when(p.volumes.resize || deletesClaims, [
     rule('', 'persistentvolumeclaims', ['get'] + when(p.volumes.resize, ['list', 'patch']) + when(deletesClaims, ['delete'])),
-  ]) + when(p.undo || p.volumes.resize, [rule('apps', 'controllerrevisions', ['get'])]) + when(p.deployments, [
+  ]) + when(p.deployments, [
     rule('apps', 'deployments', read + ['patch']),
     rule('apps', 'replicasets', read + ['create', 'patch', 'delete']),
-  ]) + when(p.configMaps != 'ignore', [rule('', 'configmaps', read + when(p.copiesConfigMaps, ['create', 'delete']))]);
+  ]) + when(p.configMaps != 'ignore', [rule('', 'configmaps', read + when(p.copiesConfigMaps, ['create', 'patch', 'delete']))]);
 
   local cluster =
     when(p.everywhere, watched)
     + when(selfSigned, [
       rule('admissionregistration.k8s.io', kind + 'webhookconfigurations', ['get', 'update'], p.qualifiedName)
       for kind in ['validating', 'mutating']
-    ])
+    ] + [rule('admissionregistration.k8s.io', 'mutatingwebhookconfigurations', ['get', 'update'], p.firstName)])
     + when(p.volumes.resize, [rule('storage.k8s.io', 'storageclasses', ['get'])])
     + when(p.volumes.releaseLocal, [rule('', 'persistentvolumes', ['get']), rule('', 'nodes', ['get', 'list'])]);
 

@@ -1,4 +1,4 @@
-// The two webhook configurations, and cert-manager's Certificate.
+// The webhook configurations, and cert-manager's Certificate.
 function(p)
   local certificate = p.webhooks.certificate;
   local certManager = certificate.issuerRef != null;
@@ -82,13 +82,18 @@ function(p)
     reinvocationPolicy: 'IfNeeded',
   };
 
-  // With Fail, no Deployment would get a pod while the daemon is down. Such a pod uses the original ConfigMaps.
-  local pod = webhook('pod', '/admission/pod', 'Ignore', { apiGroups: [''], resources: ['pods'], operations: ['CREATE'] }, {}) + {
-    matchConditions:: [],
-    objectSelector: { matchExpressions: [
-      { key: 'pod-template-hash', operator: 'Exists' },
-      { key: 'app.kubernetes.io/name', operator: 'NotIn', values: [p.name] },
-    ] },
+  // With Fail, no set would get a pod while the daemon is down.
+  local marks = ['statefulset.kubernetes.io/pod-name'] + if p.deployments then ['pod-template-hash'] else [];
+  local pod = webhook(
+    'pod',
+    '/admission/pod',
+    'Ignore',
+    { apiGroups: [''], resources: ['pods'], operations: ['CREATE'] },
+    { 'pod-of-a-set': 'has(object.metadata.labels) && (%s)' % std.join(' || ', ["'%s' in object.metadata.labels" % mark for mark in marks]) }
+  ) + {
+    // It may replace a pod's whole spec, and with that what other webhooks have added. So it comes first, and only once.
+    reinvocationPolicy: 'Never',
+    objectSelector: { matchExpressions: [{ key: 'app.kubernetes.io/name', operator: 'NotIn', values: [p.name] }] },
   };
   local when(condition, items) = if condition then items else [];
   local both(make, name, adoption, failurePolicy) =
@@ -98,8 +103,7 @@ function(p)
   local guards =
     when(p.guardsScale, [scale])
     + when(p.webhooks.statefulSet.enabled, both(statefulSet, 'statefulset', 'adoption', p.webhooks.statefulSet.failurePolicy))
-    + when(p.deployments, both(deployment, 'deployment', 'deployment-adoption', p.webhooks.deployment.failurePolicy))
-    + when(p.copiesConfigMaps, [pod]);
+    + when(p.deployments, both(deployment, 'deployment', 'deployment-adoption', p.webhooks.deployment.failurePolicy));
 
   // A guard's twin, which signs the request for it. The daemon writes its secret path, which Ignore keeps out of users' errors.
   local voucher(guard) = when(p.certificateSecret == null, [guard {
@@ -114,6 +118,8 @@ function(p)
     [if validating != [] then 'evictionWebhook']: configuration('ValidatingWebhookConfiguration', validating),
 
     [if mutating != [] then 'statefulSetWebhook']: configuration('MutatingWebhookConfiguration', mutating),
+
+    podWebhook: configuration('MutatingWebhookConfiguration', voucher(pod) + [pod]) + { metadata+: { name: p.firstName } },
 
     [if certManager then 'certificate']: {
       apiVersion: 'cert-manager.io/v1',

@@ -95,7 +95,7 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 	d.troubles = kube.NewTroubles(d.logger)
 	d.cache = kube.NewCache(kube.CacheOptions{
 		Client: d.client, Namespaces: d.flags.Namespaces, Troubles: d.troubles, Changed: d.changed,
-		Deployments: d.flags.Deployments, ConfigMaps: d.flags.ConfigMaps,
+		Deployments: d.flags.Deployments, ConfigMaps: d.flags.ConfigMaps, Writes: !d.flags.DryRun,
 		// A dry run shows what the real install would do, and that has the webhooks.
 		Webhook: d.flags.Webhook.On() || d.flags.DryRun,
 	})

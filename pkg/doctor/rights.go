@@ -8,7 +8,6 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/gateway/lock"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -32,7 +31,7 @@ func (e *exam) needs() []right {
 			}
 		}
 		for _, set := range snap.Sets {
-			for _, r := range e.needsFor(set, snap.Rules.OnBadRelease) {
+			for _, r := range e.needsFor(set) {
 				if r.namespace = set.Namespace; !slices.Contains(rights, r) {
 					rights = append(rights, r)
 				}
@@ -42,7 +41,7 @@ func (e *exam) needs() []right {
 	return rights
 }
 
-func (e *exam) needsFor(set *model.Set, onBad config.OnBadRelease) (rights []right) {
+func (e *exam) needsFor(set *model.Set) (rights []right) {
 	need := func(when bool, group, resource, verbs, parameter string) {
 		if when {
 			rights = append(rights, right{group: group, resource: resource, verbs: verbs, parameter: parameter})
@@ -54,12 +53,11 @@ func (e *exam) needsFor(set *model.Set, onBad config.OnBadRelease) (rights []rig
 	need(true, "apps", "statefulsets", "get list watch", "namespaces")
 	need(true, "policy", "poddisruptionbudgets", "list watch", "namespaces")
 	need(deployment, "apps", "deployments", "get list watch patch", "deployments")
-	need(deployment, "apps", "replicasets", "get list watch patch delete", "deployments")
+	need(deployment, "apps", "replicasets", "get list watch create patch delete", "deployments")
 	need(!deployment && len(e.config.Adopt) > 0, "apps", "statefulsets", "patch", "adopt")
-	need(!deployment && onBad == config.UndoBadRelease, "apps", "statefulsets", "patch", "undo")
-	need(!deployment && onBad == config.UndoBadRelease, "apps", "controllerrevisions", "get", "undo")
+	need(true, "apps", "controllerrevisions", "get list watch create patch delete", "namespaces")
 	need(set.Configs != nil, "", "configmaps", "get list watch", "configMaps")
-	need(deployment && e.install.Webhook.On() && keepsConfigMaps(set), "", "configmaps", "create delete", "configMaps")
+	need(e.install.Webhook.On() && keepsConfigMaps(set), "", "configmaps", "create patch delete", "configMaps")
 	return rights
 }
 

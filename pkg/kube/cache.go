@@ -22,8 +22,10 @@ type CacheOptions struct {
 	Troubles   *Troubles
 	// Changed is told the group that a change concerns, or "" for any. It must not block.
 	Changed func(group string)
-	// Deployments has those watched too. Webhook means that the daemon serves the one that guards them.
+	// Deployments has those watched too. Webhook means that the daemon serves those that guard them and pin pods.
 	Deployments, Webhook bool
+	// Writes means that its plans are carried out, and so may wait for copies.
+	Writes bool
 	// ConfigMaps is "ignore" or "watch" where the install grants `configMaps: auto` no more than that.
 	ConfigMaps string
 }
@@ -34,7 +36,7 @@ type Cache struct {
 	namespaces    []string
 	troubles      *Troubles
 	changed       func(group string)
-	converter     podConverter
+	converter     PodConverter
 	counts        bool
 	deploymentAPI deployment.API
 	// setPages and deploymentPages have one entry for each namespace.
@@ -50,6 +52,7 @@ type Cache struct {
 	records     recordTable
 	deployments *deployment.Store
 	configMaps  *configMapTable
+	templates   *templateTable
 }
 
 // NewCache returns a Cache that is empty until it runs.
@@ -60,8 +63,8 @@ func NewCache(opts CacheOptions) *Cache {
 	}
 	c.pods = podTable{bySet: map[model.Key][]*model.Pod{}, sets: c.sets}
 	c.counts, c.deployments = opts.Deployments, deployment.NewStore()
-	c.deploymentAPI = opts.Client.deployments(deploymentConverter(&c.converter, opts.Webhook))
-	c.configMaps = newConfigMapTable(c, opts)
+	c.deploymentAPI = opts.Client.deployments(DeploymentConverter(&c.converter, opts.Webhook))
+	c.configMaps, c.templates = newConfigMapTable(c, opts), newTemplateTable(c, opts)
 	api := opts.Client.API
 	for _, namespace := range opts.Namespaces {
 		if opts.Deployments {
@@ -70,9 +73,10 @@ func NewCache(opts CacheOptions) *Cache {
 		c.setPages = append(c.setPages, (&mirror[*appsv1.StatefulSet, *appsv1.StatefulSetList, *model.SetObject]{
 			cache: c, api: api.AppsV1().StatefulSets(namespace), namespace: namespace, convert: StatefulSet, table: c.sets,
 		}).start("statefulsets"))
+		c.templates.watch(namespace)
 		// Only a StatefulSet's pods have this label, so no other pod is ever sent.
 		(&mirror[*corev1.Pod, *corev1.PodList, *model.Pod]{
-			cache: c, api: api.CoreV1().Pods(namespace), namespace: namespace, selector: model.LabelPodName, convert: c.converter.convert, table: c.pods,
+			cache: c, api: api.CoreV1().Pods(namespace), namespace: namespace, selector: model.LabelPodName, convert: c.converter.Convert, table: c.pods,
 		}).start("pods")
 		(&mirror[*policyv1.PodDisruptionBudget, *policyv1.PodDisruptionBudgetList, *model.Budget]{
 			cache: c, api: api.PolicyV1().PodDisruptionBudgets(namespace), namespace: namespace, convert: budget, table: c.budgets,
@@ -127,7 +131,7 @@ func (c *Cache) Version() uint64 {
 func (c *Cache) Synced() bool {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return !slices.ContainsFunc(c.feeds, func(f *feed) bool { return !f.synced })
+	return !slices.ContainsFunc(c.feeds, func(f *feed) bool { return !f.synced && !f.forbidden() })
 }
 
 // Unreadable says why something cannot be read. Any group may reach into it, so it is never taken for empty.
@@ -136,6 +140,9 @@ func (c *Cache) Unreadable() model.Reason {
 	defer c.mu.RUnlock()
 	var unread model.Reason
 	for _, f := range c.feeds {
+		if f.forbidden() {
+			continue
+		}
 		if f.err != nil {
 			return model.Because(model.CodeUnreadable, "%v", f.err)
 		}

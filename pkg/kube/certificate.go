@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -60,24 +61,32 @@ func (c *Client) Publish(ctx context.Context, wanted func() (bundle []byte, secr
 	if err != nil && !apierrors.IsNotFound(err) {
 		return false, c.Explain("get mutatingwebhookconfiguration "+name, err)
 	}
+	// An install that is older than the daemon has neither this one nor the right to it.
+	first, err := api.MutatingWebhookConfigurations().Get(ctx, model.FirstWebhooks+name, metav1.GetOptions{})
+	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		return false, c.Explain("get mutatingwebhookconfiguration "+model.FirstWebhooks+name, err)
+	}
 	bundle, secret, err := wanted()
 	if err != nil {
 		return false, err
 	}
-	nextValidating, nextMutating := validating.DeepCopy(), mutating.DeepCopy()
+	nextValidating := validating.DeepCopy()
 	for i := range nextValidating.Webhooks {
 		nextValidating.Webhooks[i].ClientConfig.CABundle = bundle
 	}
 	unvouched = len(validating.Webhooks)+len(mutating.Webhooks) > 0
-	for i, webhook := range nextMutating.Webhooks {
-		nextMutating.Webhooks[i].ClientConfig.CABundle = bundle
-		if service := webhook.ClientConfig.Service; service != nil && strings.HasPrefix(webhook.Name, model.VoucherWebhook) {
-			service.Path, unvouched = new(model.VoucherPath+secret), false
-		}
-	}
 	// The vouchers come first, so that no guard is reached before they can be.
-	if !reflect.DeepEqual(mutating, nextMutating) {
-		_, err = api.MutatingWebhookConfigurations().Update(ctx, nextMutating, metav1.UpdateOptions{})
+	for _, found := range []*admissionv1.MutatingWebhookConfiguration{first, mutating} {
+		next := found.DeepCopy()
+		for i, webhook := range next.Webhooks {
+			next.Webhooks[i].ClientConfig.CABundle = bundle
+			if service := webhook.ClientConfig.Service; service != nil && strings.HasPrefix(webhook.Name, model.VoucherWebhook) {
+				service.Path, unvouched = new(model.VoucherPath+secret), false
+			}
+		}
+		if err == nil && !reflect.DeepEqual(found, next) {
+			_, err = api.MutatingWebhookConfigurations().Update(ctx, next, metav1.UpdateOptions{})
+		}
 	}
 	if err == nil && !reflect.DeepEqual(validating, nextValidating) {
 		_, err = api.ValidatingWebhookConfigurations().Update(ctx, nextValidating, metav1.UpdateOptions{})

@@ -2,25 +2,24 @@ package kube
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps/objects"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/objects"
 )
 
 // configMapTable has the ConfigMaps of the namespaces that somebody has asked about. A daemon that watches none needs
 // no right to them, and one that lacks the right still answers evictions.
 type configMapTable struct {
-	cache             *Cache
-	auto              config.ConfigMaps
-	originals, copies map[model.Key]*model.ConfigMap
-	feeds             map[string]*feed
+	cache     *Cache
+	auto      config.ConfigMaps
+	originals map[model.Key]*model.ConfigMap
+	copies    bySet[model.ConfigMap]
+	feeds     map[string]*feed
 	// unstarted is those of the feeds that Run has yet to start, and asked tells it so.
 	unstarted []*feed
 	asked     chan struct{}
@@ -34,28 +33,28 @@ func newConfigMapTable(c *Cache, opts CacheOptions) *configMapTable {
 		auto = config.WatchConfigMaps
 	}
 	return &configMapTable{
-		cache: c, auto: auto, originals: map[model.Key]*model.ConfigMap{}, copies: map[model.Key]*model.ConfigMap{},
+		cache: c, auto: auto, originals: map[model.Key]*model.ConfigMap{}, copies: newBySet(func(c *model.ConfigMap) model.Key { return c.Key }),
 		feeds: map[string]*feed{}, asked: make(chan struct{}, 1),
 	}
 }
 
 func (t *configMapTable) put(key model.Key, now *model.ConfigMap) []string {
-	before, copied := t.originals[key], t.copies[key]
+	before := t.originals[key]
 	delete(t.originals, key)
-	delete(t.copies, key)
-	if now != nil && now.CopyFor != "" {
-		t.copies[key], copied = now, now
-	} else if now != nil {
+	if now != nil && now.Copy != nil {
+		return t.cache.groupOf(t.copies.put(key, nameOf(now.Copy.Of), now))
+	}
+	groups := t.cache.groupOf(t.copies.put(key, setName{}, nil))
+	if now != nil {
 		t.originals[key] = now
 	}
 	// A list is followed by word to every group.
 	if before != nil && now != nil && before.Digest == now.Digest || !t.feeds[key.Namespace].synced {
-		return nil
+		return groups
 	}
-	var groups []string
 	for _, set := range append(t.cache.sets.all(), t.cache.deployments.Sets()...) {
 		uses := slices.ContainsFunc(set.Template.ConfigMaps, func(use model.ConfigMapUse) bool { return use.Name == key.Name })
-		if set.Group() != "" && (uses && set.Namespace == key.Namespace || copied != nil && copied.CopyFor == set.UID) {
+		if set.Group() != "" && uses && set.Namespace == key.Namespace {
 			groups = append(groups, set.Group())
 		}
 	}
@@ -66,7 +65,7 @@ func (t *configMapTable) drop(key model.Key) []string { return t.put(key, nil) }
 
 func (t *configMapTable) clear(namespace string) {
 	clearNamespace(t.originals, namespace)
-	clearNamespace(t.copies, namespace)
+	t.copies.clear(namespace)
 }
 
 // watch has a namespace watched from now on.
@@ -126,23 +125,5 @@ func (c *Cache) ConfigMapsOf(set *model.SetObject) (used map[string]*model.Confi
 			used[use.Name] = found
 		}
 	}
-	if set.Workload != nil {
-		copies = slices.DeleteFunc(slices.Collect(maps.Values(t.copies)), func(other *model.ConfigMap) bool { return other.CopyFor != set.UID })
-		slices.SortFunc(copies, func(a, b *model.ConfigMap) int { return a.Compare(b.Key) })
-	}
-	return used, copies, model.Reason{}
-}
-
-// ConfigMapDigest reads a ConfigMap live. It returns "" for one that does not exist.
-func (c *Client) ConfigMapDigest(ctx context.Context, key model.Key) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	found, err := c.API.CoreV1().ConfigMaps(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
-	switch {
-	case gone(err):
-		return "", nil
-	case err != nil:
-		return "", c.Explain("get configmap "+key.String(), err)
-	}
-	return objects.Convert(found).Digest, nil
+	return used, t.copies.items[nameOf(set.Object())], model.Reason{}
 }

@@ -20,7 +20,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps/objects"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/objects"
 )
 
 // shortValue is the longest annotation that is kept on the chance that it asks for a deletion.
@@ -92,14 +92,16 @@ func StatefulSet(in *appsv1.StatefulSet) *model.SetObject {
 	set.OnDelete = in.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
 	set.OrderedReady = in.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	set.MinReady, set.ServiceName = time.Duration(in.Spec.MinReadySeconds)*time.Second, in.Spec.ServiceName
-	set.Template, set.Volumes = template(&in.Spec.Template), volumeTemplates(&in.Spec)
+	set.Template, set.Volumes = Template(&in.Spec.Template), volumeTemplates(&in.Spec)
+	set.Selector = metav1.FormatLabelSelector(in.Spec.Selector)
 	if in.Spec.Ordinals != nil {
 		set.Start = int(in.Spec.Ordinals.Start)
 	}
 	return &set
 }
 
-func template(in *corev1.PodTemplateSpec) model.Template {
+// Template keeps the fields in use.
+func Template(in *corev1.PodTemplateSpec) model.Template {
 	// The generated marshaller sorts maps, and cannot fail on what it has decoded.
 	data, _ := in.Marshal()
 	sum := sha256.Sum256(data)
@@ -129,13 +131,14 @@ func volumeTemplates(spec *appsv1.StatefulSetSpec) []model.VolumeTemplate {
 	return all
 }
 
-// podConverter lets pods that are alike share their labels and images, which is most of their size.
-type podConverter struct {
+// PodConverter lets pods that are alike share their labels and images, which is most of their size.
+type PodConverter struct {
 	mu     sync.Mutex
 	shared map[string]*model.Shared
 }
 
-func (c *podConverter) convert(in *corev1.Pod) *model.Pod {
+// Convert keeps the fields in use.
+func (c *PodConverter) Convert(in *corev1.Pod) *model.Pod {
 	_, ordinal, _ := keyOf(in).Slot()
 	pod := &model.Pod{
 		Name: in.Name, UID: string(in.UID), Ordinal: ordinal, IP: in.Status.PodIP,
@@ -171,11 +174,14 @@ func (c *podConverter) convert(in *corev1.Pod) *model.Pod {
 	return pod
 }
 
-func (c *podConverter) share(in *corev1.Pod) *model.Shared {
+func (c *PodConverter) share(in *corev1.Pod) *model.Shared {
 	shared := &model.Shared{Labels: maps.Clone(in.Labels), Images: images(&in.Spec), Containers: containerNames(&in.Spec)}
 	delete(shared.Labels, model.LabelPodName)
 	delete(shared.Labels, model.LabelPodIndex)
-	key := fmt.Sprint(labels.Set(shared.Labels), shared.Images, shared.Containers)
+	for _, use := range objects.Uses(&in.Spec) {
+		shared.ConfigMaps = append(shared.ConfigMaps, use.Name)
+	}
+	key := fmt.Sprint(labels.Set(shared.Labels), shared.Images, shared.Containers, shared.ConfigMaps)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if known := c.shared[key]; known != nil {
@@ -185,7 +191,6 @@ func (c *podConverter) share(in *corev1.Pod) *model.Shared {
 	if c.shared == nil || len(c.shared) >= 4096 {
 		c.shared = map[string]*model.Shared{}
 	}
-	shared.Fields = fields(in.Annotations, objects.Unpinned(in))
 	trino := trinoContainer(&in.Spec)
 	shared.Ports, shared.Hook = ports(trino), hookFault(trino)
 	c.shared[key] = shared

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps/objects"
 )
 
 func manifest[T any](t *testing.T, text string) *T {
@@ -57,7 +56,7 @@ func TestAPodIsReadyOnlyWhileItRuns(t *testing.T) {
 		"{phase: Failed, " + ready + "}":  {false, 9},
 		"{phase: Pending}":                {false, 1},
 	} {
-		pod := new(podConverter).convert(manifest[corev1.Pod](t, `{metadata: {name: a-3, creationTimestamp: "2030-01-01T00:00:01Z"}, status: `+status+`}`))
+		pod := new(PodConverter).Convert(manifest[corev1.Pod](t, `{metadata: {name: a-3, creationTimestamp: "2030-01-01T00:00:01Z"}, status: `+status+`}`))
 		if pod.Ordinal != 3 || pod.Ready != want.ready || !pod.Since.Equal(time.Date(2030, 1, 1, 0, 0, want.second, 0, time.UTC)) {
 			t.Errorf("%s is read as %+v", status, pod)
 		}
@@ -65,24 +64,11 @@ func TestAPodIsReadyOnlyWhileItRuns(t *testing.T) {
 }
 
 func TestPodsThatAreAlikeShareTheirLabels(t *testing.T) {
-	var converter podConverter
+	var converter PodConverter
 	pod := func(name, revision string) *model.Pod {
-		return converter.convert(manifest[corev1.Pod](t, `metadata: {labels: {`+model.LabelPodName+`: `+name+`, controller-revision-hash: `+revision+`}}`))
+		return converter.Convert(manifest[corev1.Pod](t, `metadata: {labels: {`+model.LabelPodName+`: `+name+`, controller-revision-hash: `+revision+`}}`))
 	}
 	if a, b, newer := pod("a-0", "r1"), pod("a-1", "r1"), pod("a-2", "r2"); a.Shared != b.Shared || a.Shared == newer.Shared || newer.Revision != "r2" {
 		t.Errorf("they have %p, %p and %p", a.Shared, b.Shared, newer.Shared)
-	}
-}
-
-func TestAPodsCopiesAreNoChangeToItsTemplate(t *testing.T) {
-	from := []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "env-0123456789ab"}}}}
-	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{EnvFrom: from}}}}
-	want := fields(nil, &pod.Spec)
-	err := objects.Pin(pod, &model.Set{SetObject: &model.SetObject{}}, model.ConfigRecord{Pinned: model.Digests{"env-0123456789ab": "1"}}, func(model.Key) (string, error) { return "1", nil })
-	if err != nil || slices.Equal(fields(nil, &pod.Spec), want) {
-		t.Fatalf("the pod uses no copy: %v", err)
-	}
-	if got := new(podConverter).share(pod).Fields; !slices.Equal(got, want) {
-		t.Errorf("the pod has the fields %v, and its template %v", got, want)
 	}
 }

@@ -11,8 +11,9 @@ import (
 
 type deploymentPager = pager[*deployment.RawDeployment, *deployment.List[deployment.RawDeployment]]
 
-func deploymentConverter(pods *podConverter, webhook bool) deployment.Converter {
-	return deployment.Converter{Metadata: metadata, Template: template, Pod: pods.convert, Webhook: webhook}
+// DeploymentConverter converts Deployments and what they control. webhook means that the daemon serves the one that pauses them.
+func DeploymentConverter(pods *PodConverter, webhook bool) deployment.Converter {
+	return deployment.Converter{Metadata: metadata, Template: Template, Pod: pods.Convert, Webhook: webhook}
 }
 
 func (c *Client) deployments(converter deployment.Converter) deployment.API {
@@ -21,7 +22,7 @@ func (c *Client) deployments(converter deployment.Converter) deployment.API {
 
 // alone is the API for a subcommand, which has no cache and takes the webhook for granted.
 func (c *Client) alone() deployment.API {
-	return c.deployments(deploymentConverter(&podConverter{}, true))
+	return c.deployments(DeploymentConverter(&PodConverter{}, true))
 }
 
 // ownedTable lets a mirror fill a table of the store.
@@ -74,10 +75,14 @@ func (c *Cache) Owner(pod model.Key) *model.SetObject {
 	return c.deployments.Owner(pod)
 }
 
-// ReadSet reads live all that a set with a Workload controls, and returns the set as that shows it, with its pods.
+// ReadSet reads live all that a set controls, and returns the set as that shows it, with its pods.
 func (c *Cache) ReadSet(ctx context.Context, set *model.SetObject) (*model.SetObject, []*model.Pod, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	if set.Kind() == model.KindStatefulSet {
+		pods, err := c.listPods(ctx, set)
+		return set, pods, err
+	}
 	return c.deploymentAPI.Read(ctx, set)
 }
 

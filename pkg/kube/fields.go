@@ -10,8 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// fields digests a template or a pod item by item, as model.Template.Fields has it. What a template has and its old
-// pods lack is then its change, whatever admission has added to those pods.
+// fields digests a template item by item, as model.Template.Fields has it.
 func fields(annotations map[string]string, spec *corev1.PodSpec) []string {
 	var all []string
 	add := func(name string, value any) {

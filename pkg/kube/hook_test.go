@@ -43,7 +43,7 @@ func TestASidecarIsNotTakenForTrino(t *testing.T) {
 	}
 	for _, trino := range []corev1.Container{{Name: "trino"}, {Name: "etl-worker"}, {Name: "main", Image: "trinodb/trino:483"}} {
 		trino.Ports = []corev1.ContainerPort{{Name: "metrics", ContainerPort: 8081}, {Name: "https", ContainerPort: 8443}}
-		pod := new(podConverter).convert(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{sidecar, trino}}})
+		pod := new(PodConverter).Convert(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{sidecar, trino}}})
 		if pod.Hook != model.HookMissing || pod.Ports != (config.Ports{HTTPS: 8443}) {
 			t.Errorf("%s has the hook %q and the ports %+v", trino.Name, pod.Hook, pod.Ports)
 		}
@@ -75,7 +75,7 @@ func TestHowAWorkerEnded(t *testing.T) {
 				}}},
 			},
 		}
-		if got := new(podConverter).convert(in).Exit; got != tc.want {
+		if got := new(PodConverter).Convert(in).Exit; got != tc.want {
 			t.Errorf("%s: got %d, want %d", name, got, tc.want)
 		}
 	}

@@ -53,5 +53,23 @@ func (c *Cache) GetPod(ctx context.Context, key model.Key) (*model.Pod, error) {
 	if err != nil {
 		return nil, c.client.Explain("get pod "+key.String(), err)
 	}
-	return c.converter.convert(pod), nil
+	return c.converter.Convert(pod), nil
+}
+
+// listPods reads the pods of a StatefulSet live.
+func (c *Cache) listPods(ctx context.Context, set *model.SetObject) (pods []*model.Pod, err error) {
+	for options := (metav1.ListOptions{LabelSelector: set.Selector, Limit: 500}); ; {
+		page, err := c.client.API.CoreV1().Pods(set.Namespace).List(ctx, options)
+		if err != nil {
+			return nil, c.client.Explain("list the pods of "+set.String(), err)
+		}
+		for i := range page.Items {
+			if of, _, _ := keyOf(&page.Items[i]).Slot(); of == set.Key {
+				pods = append(pods, c.converter.Convert(&page.Items[i]))
+			}
+		}
+		if options.Continue = page.Continue; options.Continue == "" {
+			return pods, nil
+		}
+	}
 }

@@ -39,7 +39,11 @@ type feed struct {
 	// synced stays set once it has been; err is why it is not up to date now.
 	synced bool
 	err    error
+	// optional means that the daemon does without it, if it has never been allowed to read it.
+	optional bool
 }
+
+func (f *feed) forbidden() bool { return f.optional && !f.synced && apierrors.IsForbidden(f.err) }
 
 // mirror is an informer that never keeps a whole object: it converts each as it arrives, page by page.
 type mirror[O apiObject, L runtime.Object, V any] struct {

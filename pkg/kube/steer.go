@@ -27,7 +27,7 @@ func (c *Client) FindSets(ctx context.Context, namespace, selector string) ([]*m
 
 // FindPods reads the pods of a namespace's StatefulSets live, by their set's UID.
 func (c *Client) FindPods(ctx context.Context, namespace string) (map[string][]*model.Pod, error) {
-	var converter podConverter
+	var converter PodConverter
 	pods := map[string][]*model.Pod{}
 	for options := (metav1.ListOptions{LabelSelector: model.LabelPodName, Limit: 500}); ; {
 		request, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -37,7 +37,7 @@ func (c *Client) FindPods(ctx context.Context, namespace string) (map[string][]*
 			return nil, c.Explain("list pods"+in(namespace), err)
 		}
 		for i := range page.Items {
-			pod := converter.convert(&page.Items[i])
+			pod := converter.Convert(&page.Items[i])
 			pods[pod.OwnerUID] = append(pods[pod.OwnerUID], pod)
 		}
 		if options.Continue = page.Continue; options.Continue == "" {

@@ -9,23 +9,22 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps/objects"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/copies"
 )
 
 // Writer deletes pods, and writes the ledgers, the statuses and the objects of sets.
 type Writer struct {
 	client *Client
-	// stored is shown each ConfigMap as it was written.
-	stored func(*corev1.ConfigMap)
+	cache  *Cache
 }
 
 // NewWriter returns a Writer. cache may be nil; otherwise it learns of each write at once, and not only from its watch.
-func NewWriter(client *Client, cache *Cache) *Writer {
-	return &Writer{client: client, stored: func(written *corev1.ConfigMap) {
-		if cache != nil {
-			cache.remember(written)
-		}
-	}}
+func NewWriter(client *Client, cache *Cache) *Writer { return &Writer{client: client, cache: cache} }
+
+func (w *Writer) stored(written *corev1.ConfigMap) {
+	if w.cache != nil {
+		w.cache.remember(written)
+	}
 }
 
 // DeletePod deletes a pod with its own grace period. It reports false if that pod was gone already.
@@ -54,9 +53,8 @@ func (w *Writer) WriteSet(ctx context.Context, write model.SetWrite) (bool, erro
 	if write.Action == model.ActionLetGo && write.Set.Workload == nil {
 		return w.client.letGo(ctx, write)
 	}
-	if write.Target.Kind == "ConfigMap" {
-		done, err := objects.Write(ctx, w.client.API.CoreV1().ConfigMaps(write.Target.Key.Namespace), write)
-		return done, w.client.Explain(write.Text, err)
+	if kind := write.Target.Kind; kind == copies.KindConfigMap || kind == copies.KindTemplate {
+		return w.writeCopy(ctx, write)
 	}
 	return w.client.alone().Write(ctx, write)
 }

@@ -47,7 +47,7 @@ func sameScale(a, b model.Scale) bool {
 func sameConfigs(a, b model.ConfigRecord) bool {
 	samePast := func(a, b model.PastConfig) bool { return maps.Equal(a.Digests, b.Digests) && a.UpTo.Equal(b.UpTo) }
 	return (a.Now == nil) == (b.Now == nil) && maps.Equal(a.Now, b.Now) && a.First == b.First && slices.EqualFunc(a.Earlier, b.Earlier, samePast) &&
-		maps.Equal(a.Frozen, b.Frozen) && maps.Equal(a.Good, b.Good) && maps.Equal(a.Before, b.Before) && maps.Equal(a.Pinned, b.Pinned) && a.PinnedAfter.Equal(b.PinnedAfter)
+		maps.Equal(a.Frozen, b.Frozen) && slices.EqualFunc(a.Kept, b.Kept, maps.Equal)
 }
 
 func sameCluster(a, b model.ClusterState) bool {

@@ -86,6 +86,12 @@ func decode(record model.Record) (model.Ledger, error) {
 	for _, stall := range whole.Stalls {
 		whole.Ledger.Stalls = append(whole.Ledger.Stalls, stall.Stall)
 	}
+	if len(whole.Configs) > 0 {
+		whole.Ledger.Configs = make(map[model.Key]model.ConfigRecord, len(whole.Configs))
+	}
+	for set, c := range whole.Configs {
+		whole.Ledger.Configs[set] = c.Keeping(c.Good).Keeping(c.Pinned).Keeping(c.Before)
+	}
 	err := check(whole.Ledger)
 	switch whole.Ledger = withoutRepeats(whole.Ledger); {
 	case err != nil:

@@ -19,9 +19,19 @@ type anyLedger struct {
 	Rolling   []model.Key `json:"rolling"`
 	Templates string      `json:"templates"`
 	// Admitted has the release with which each cluster had got past the stages.
-	Admitted map[model.Key]string `json:"admitted"`
-	Proofs   map[model.Key]proof  `json:"proofs"`
-	Stalls   []anyStall           `json:"stalls"`
+	Admitted map[model.Key]string    `json:"admitted"`
+	Proofs   map[model.Key]proof     `json:"proofs"`
+	Stalls   []anyStall              `json:"stalls"`
+	Configs  map[model.Key]anyConfig `json:"configs"`
+}
+
+// anyConfig has the contents that a record used to pin by itself. Its cluster's versions now say which is which.
+type anyConfig struct {
+	model.ConfigRecord
+	Good        model.Digests `json:"good"`
+	Before      model.Digests `json:"before"`
+	Pinned      model.Digests `json:"pinned"`
+	PinnedAfter time.Time     `json:"pinnedAfter"`
 }
 
 // proof says that By tried its release Tried for a cluster that had Release waiting.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -13,7 +14,7 @@ const (
 	AnnotationIgnoreConfigMaps = "trino-rollout/ignore-configmaps"
 	// LabelConfig is on a pod that uses copies, and has the ID of their Digests.
 	LabelConfig = "trino-rollout/config"
-	// LabelCopy is on those copies.
+	// LabelCopy is on those copies, and on the copies of templates.
 	LabelCopy = "trino-rollout/copy"
 )
 
@@ -21,7 +22,7 @@ const (
 const (
 	CodeConfigMapsUnknown Code = "configmaps-unknown"
 	CodeConfigMapMissing  Code = "configmap-missing"
-	CodeConfigNotKept     Code = "config-not-kept"
+	CodeNotKept           Code = "config-not-kept"
 	CodeConfigMixed       Code = "config-mixed"
 )
 
@@ -31,8 +32,8 @@ type ConfigMap struct {
 	UID, Digest string
 	// Written is on the API server's clock. It may be too early, or zero.
 	Written time.Time
-	// CopyFor is the UID of the set that owns it, if it is a copy.
-	CopyFor string
+	// Copy is nil for an original.
+	Copy *Copy
 	// ReadOnce means that it has a file which Trino reads only at its start. Reloaded names one that Trino may read again.
 	ReadOnce bool
 	Reloaded string
@@ -70,19 +71,25 @@ func (d Digests) Differ(other Digests) []string {
 	})
 }
 
+// Agree reports that no name which both have has other digests. Two templates may use different ConfigMaps.
+func (d Digests) Agree(other Digests) bool {
+	for name, digest := range d {
+		if theirs, both := other[name]; both && theirs != digest {
+			return false
+		}
+	}
+	return true
+}
+
 // ConfigRecord is what the ledger knows of one set's ConfigMaps. Its JSON is a stored format.
 type ConfigRecord struct {
 	Now Digests `json:"now"`
-	// First is the ID of what they held when the watch began.
+	// First is the ID of what the pods had when the watch began.
 	First string `json:"first"`
 	// Earlier is what they held before, the oldest first, for as long as a pod may have read that.
 	Earlier []PastConfig `json:"earlier,omitempty"`
-	// Good is what the pods had when their cluster was last finished, and Before what they had until then.
-	Good   Digests `json:"good,omitempty"`
-	Before Digests `json:"before,omitempty"`
-	// Pinned is the copies that the pods get which are made after PinnedAfter.
-	Pinned      Digests   `json:"pinned,omitempty"`
-	PinnedAfter time.Time `json:"pinnedAfter,omitzero"`
+	// Kept has the content of its cluster's versions, where that is not Now.
+	Kept []Digests `json:"kept,omitempty"`
 	// Frozen has what each Live one held when `watch` or `keep` took over from `auto`. To go on calling that Live restarts nothing.
 	Frozen Digests `json:"frozen,omitempty"`
 }
@@ -100,12 +107,39 @@ func (r ConfigRecord) Contents(digests Digests) Digests {
 	return contents
 }
 
-// Name is what Set.Config is for some content. To begin watching is no release, so it is empty for the first.
-func (r ConfigRecord) Name(content Digests) string {
-	if id := content.ID(); id != r.First {
-		return id
+// Name is what Version.Config is for the content of this ID. To begin watching is no release, so it is empty for the first.
+func (r ConfigRecord) Name(id string) string {
+	if id == r.First {
+		return ""
 	}
-	return ""
+	return id
+}
+
+// All lists each content that the record has.
+func (r ConfigRecord) All() []Digests {
+	all := append([]Digests{r.Now}, r.Kept...)
+	for _, past := range r.Earlier {
+		all = append(all, past.Digests)
+	}
+	return slices.DeleteFunc(all, func(content Digests) bool { return content == nil })
+}
+
+// Content is the reverse of Name. It is nil for a name that the record does not know.
+func (r ConfigRecord) Content(name string) Digests {
+	for _, content := range r.All() {
+		if content.ID() == cmp.Or(name, r.First) {
+			return content
+		}
+	}
+	return nil
+}
+
+// Keeping returns the record with some content among its Kept.
+func (r ConfigRecord) Keeping(content Digests) ConfigRecord {
+	if len(content) > 0 && !slices.ContainsFunc(r.Kept, func(kept Digests) bool { return maps.Equal(kept, content) }) {
+		r.Kept = append(slices.Clip(r.Kept), content)
+	}
+	return r
 }
 
 // PastConfig is what the pods read that were made up to a time, on the API server's clock. Nil Digests are forgotten.
@@ -122,12 +156,16 @@ type Configs struct {
 	Keep bool
 	// Auto means that only what Trino reads once is followed.
 	Auto bool
-	// Wanted is what its pods should have: Now, unless that has been undone.
-	Wanted Digests
-	// Old has the UIDs of the pods that have something else.
-	Old map[string]bool
+	// Known has each content by its ID, also those that only a pod shows. Lost has the IDs that no new pod can be given.
+	Known map[string]Digests
+	Lost  map[string]bool
+	// NowID is that of Now. Other has, by a pod's UID, the ID of what it has read in its place.
+	NowID string
+	Other map[string]string
 	// Unknown says why the ConfigMaps cannot be read. Missing names one without which no pod starts.
 	Unknown, Missing Reason
+	// Absent lists all that are Missing.
+	Absent []string
 	// Mixed names one whose reloaded file has to wait for a rollout.
 	Mixed Reason
 	// Copies is those that exist.
@@ -141,5 +179,29 @@ func (s *Set) WatchedConfigMaps() Digests {
 	return digests
 }
 
-// OldConfig reports a pod that has read other ConfigMaps than its successor would.
-func (s *Set) OldConfig(pod *Pod) bool { return s.Configs != nil && s.Configs.Old[pod.UID] }
+// Content is like the record's, and also knows what only a pod shows.
+func (c *Configs) Content(name string) Digests { return c.Known[cmp.Or(name, c.First)] }
+
+// NameOf returns the Version.Config of what a pod has read.
+func (c *Configs) NameOf(pod *Pod) string { return c.Name(cmp.Or(c.Other[pod.UID], c.NowID)) }
+
+// Has reports a pod that has read the content of this name.
+func (c *Configs) Has(pod *Pod, name string) bool {
+	has, wanted := cmp.Or(c.Other[pod.UID], c.NowID), cmp.Or(name, c.First)
+	if has == wanted || c.Now == nil || has == "" {
+		return true
+	}
+	read, content := c.Known[has], c.Known[wanted]
+	return read != nil && content != nil && read.Agree(content)
+}
+
+// Givable reports that a new pod can get the content of this name.
+func (c *Configs) Givable(name string) bool {
+	content := c.Content(name)
+	return content != nil && (content.Agree(c.Now) || c.Keep && !c.Lost[cmp.Or(name, c.First)])
+}
+
+// OldConfig reports a pod that has read other ConfigMaps than its set's Target.
+func (s *Set) OldConfig(pod *Pod) bool {
+	return s.Configs != nil && s.OnDelete && !s.Configs.Has(pod, s.Target.Config)
+}

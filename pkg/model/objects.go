@@ -34,15 +34,15 @@ type SetObject struct {
 	OrderedReady bool
 	MinReady     time.Duration
 	ServiceName  string
+	Selector     string
 	Template     Template
 	Volumes      []VolumeTemplate
 
 	// Revision is that of the owner's template.
 	Revision      string
 	ReadyReplicas int
-	// Earlier has the templates that it had before, by revision. Pinnable means that new pods can be given one.
-	Earlier  map[string]Template
-	Pinnable bool
+	// Making is the revision of a Deployment's live ReplicaSet.
+	Making string
 }
 
 // Group returns the set's rollout group, or "" for none.
@@ -111,10 +111,11 @@ type Shared struct {
 	Labels map[string]string
 	// Images are as the pod has them, and in a snapshot's slots as its template had them. Containers names the former.
 	Images, Containers []string
-	// Fields and Hook are as in Template.
-	Fields []string
-	Hook   HookFault
-	Ports  config.Ports
+	// ConfigMaps names those that it uses, which may be copies.
+	ConfigMaps []string
+	// Hook is as in Template.
+	Hook  HookFault
+	Ports config.Ports
 }
 
 // Budget is the spec of a PodDisruptionBudget. Its status can stay wrong for ever, and is not used.

@@ -1,6 +1,66 @@
 package model
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
+
+// FirstWebhooks begins the name of the configuration that has the webhook for pods, so that it is called before any other.
+const FirstWebhooks = "0-"
+
+// Copy is a template or a ConfigMap that the daemon keeps for a set.
+type Copy struct {
+	Object
+	ResourceVersion string
+	Created         time.Time
+	// Of is the set. It has no UID once that has been deleted without its dependents, as for a resize.
+	Of Object
+}
+
+// SavedTemplate is one of a set's templates, in an object other than the set.
+type SavedTemplate struct {
+	Revision string
+	Template *Template
+	In       Object
+	// Copy is nil for one of Kubernetes' own, which may be pruned at any time.
+	Copy *Copy
+}
+
+// Saved is what is left of a set's templates, and what the install lets the daemon do with them.
+type Saved struct {
+	Templates []*SavedTemplate
+	// Pins means that the webhook for pods is served, and Copies that copies may be made.
+	Pins, Copies bool
+	// Refused says why none can be made for now.
+	Refused Reason
+}
+
+// Find returns where a revision's template is, or nil. It prefers a copy.
+func (s Saved) Find(revision string) (found *SavedTemplate) {
+	for _, saved := range s.Templates {
+		if saved.Revision == revision && (found == nil || saved.Copy != nil) {
+			found = saved
+		}
+	}
+	return found
+}
+
+// TemplateOf returns the template of a revision, if that is known.
+func (s *Set) TemplateOf(revision string) (Template, bool) {
+	// A StatefulSet's Revision lags behind its Template.
+	if revision == s.Revision && s.Observed() {
+		return s.Template, true
+	}
+	if saved := s.Saved.Find(revision); saved != nil {
+		return *saved.Template, true
+	}
+	return s.Template, revision == s.Revision
+}
+
+// Pods lists the set's pods, with a slot or without.
+func (s *Set) Pods() []*Pod {
+	return slices.DeleteFunc(slices.Concat(s.Slots, s.Surplus), func(pod *Pod) bool { return pod == nil })
+}
 
 // Outdated reports a pod that is to be restarted to the set's Target.
 func (s *Set) Outdated(pod *Pod) bool {
@@ -9,34 +69,59 @@ func (s *Set) Outdated(pod *Pod) bool {
 
 // Runs reports a pod that has a version's template and ConfigMaps.
 func (s *Set) Runs(pod *Pod, v Version) bool {
-	return pod.Revision == v.Revision && s.OldConfig(pod) != (v.Config == s.Target.Config)
+	return pod.Revision == v.Revision && (s.Configs == nil || !s.OnDelete || s.Configs.Has(pod, v.Config))
 }
 
-// Running returns the version that the set had before its owner's last change, as far as its pods show.
+// Running returns the version that the set had before its owner's last change, as far as its oldest pods show.
 func (s *Set) Running() Version {
 	running := s.Wanted()
-	if i := slices.IndexFunc(s.Slots, s.Outdated); i >= 0 {
-		if running.Revision = s.Slots[i].Revision; s.ToRestart[s.Slots[i].UID] {
+	var oldest *Pod
+	for _, pod := range s.Slots {
+		if s.Outdated(pod) && (oldest == nil || pod.Created.Before(oldest.Created)) {
+			oldest = pod
+		}
+	}
+	switch {
+	case oldest != nil:
+		if running.Revision = oldest.Revision; s.ToRestart[oldest.UID] {
 			running.Restart = 0
 		}
+		if c := s.Configs; c != nil && !c.Has(oldest, s.Config) {
+			running.Config = c.NameOf(oldest)
+		}
+	case s.Making != "" && s.Replicas == 0:
+		running.Revision = s.Making
 	}
 	return running
 }
 
+// Pinnable reports a set whose new pods can be given another template than its owner's.
+func (s *Set) Pinnable() bool {
+	// Under RollingUpdate, Kubernetes would replace such a pod again and again.
+	//guard:pin-needs-on-delete
+	if !s.OnDelete {
+		return false
+	}
+	return s.Saved.Pins || s.Kind() == KindDeployment
+}
+
 // Givable returns what a new pod would really get, if the set were pinned to a version.
 func (s *Set) Givable(v Version) Version {
-	if _, kept := s.Earlier[v.Revision]; !kept || !s.Pinnable {
-		v.Revision = s.Revision
+	if v.Revision != s.Revision && (!s.Pinnable() || s.Saved.Find(v.Revision) == nil) {
+		v.Revision, v.Config = s.Revision, s.Config
 	}
-	v.Config = s.Config
+	if v.Config != s.Config && (s.Configs == nil || !s.Configs.Givable(v.Config)) {
+		v.Config = s.Config
+	}
 	return v
 }
 
-// TemplateOf returns the template of a revision, if that is known.
-func (s *Set) TemplateOf(revision string) (Template, bool) {
-	if revision == s.Revision {
-		return s.Template, true
+// Versions lists those of a set that a new pod may yet have to get.
+func (s *ClusterState) Versions(set string) (all []Version) {
+	for _, sets := range []map[string]Version{s.Good.Sets, s.Pins, s.Attempt.Wanted.Sets, s.Before.Sets} {
+		if v, has := sets[set]; has && !slices.ContainsFunc(all, v.Alike) {
+			all = append(all, v)
+		}
 	}
-	template, known := s.Earlier[revision]
-	return template, known
+	return all
 }

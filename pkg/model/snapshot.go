@@ -151,6 +151,7 @@ type Set struct {
 	RestartUpTo time.Time
 	// Target is what its pods are restarted to, and Pin what a new one is to get now. Revision and Config are the owner's.
 	Target, Pin Version
+	Saved       Saved
 	// Config changes with the ConfigMaps that it mounts, where those are watched.
 	Config string
 	// Configs is nil unless they are.

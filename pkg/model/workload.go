@@ -26,12 +26,12 @@ type Workload interface {
 	MayOwn(pod string) bool
 	// Seat fills the set's Slots, Names, Surplus and Unseen.
 	Seat(set *Set, pods []*Pod, ledger *Ledger, now time.Time)
-	// Prepare reports whether a deleted pod would come back on the set's Revision, and else lists the writes that lead there.
-	Prepare(set *Set) (writes []SetWrite, ready bool)
-	// Tidy lists the writes that need wait for no turn, and says what keeps the set from being at rest.
-	Tidy(set *Set) (writes []SetWrite, waiting Reason)
-	// Aim returns the set as if its template were that of an earlier revision, or nil if it no longer has that one.
-	Aim(revision string) *SetObject
+	// Makes reports whether a deleted pod would come back on a revision.
+	Makes(revision string) bool
+	// Tidy lists the writes that have new pods get the pinned revision, or that end a rollout, and says what keeps the set from being at rest.
+	Tidy(set *Set, pinned string) (writes []SetWrite, waiting Reason)
+	// Templates lists those that the set's own objects have.
+	Templates() []*SavedTemplate
 	// Named returns the set with the revisions that Ledger.Revisions gives its templates, or nil if they all go by their hashes.
 	// Without any such names, it keeps those that its objects and its cluster's state use. Names returns them, to be stored.
 	Named(names map[string]string, state *ClusterState) *SetObject

@@ -29,6 +29,8 @@ type Cache interface {
 	Pods(set model.Key) []*model.Pod
 	// PodsOf lists the pods of a set with a Workload.
 	PodsOf(set *model.SetObject) []*model.Pod
+	// SavedOf returns what is left of a set's templates outside its own objects. Its list is not the caller's.
+	SavedOf(set *model.SetObject) model.Saved
 	Budgets() []*model.Budget
 	Ledger(group string) model.Record
 	LedgerGroups() []string
@@ -40,7 +42,7 @@ type API interface {
 	ListSets(ctx context.Context, group string) ([]*model.SetObject, error)
 	// GetPod returns nil for a pod that does not exist.
 	GetPod(ctx context.Context, pod model.Key) (*model.Pod, error)
-	// ReadSet returns a set with a Workload as the objects that it controls show it now, with all of its pods.
+	// ReadSet returns a set as the objects that it controls show it now, with all of its pods.
 	ReadSet(ctx context.Context, set *model.SetObject) (*model.SetObject, []*model.Pod, error)
 }
 
@@ -139,7 +141,7 @@ func (o *Observer) live(ctx context.Context, record model.Record, cached *model.
 	}}
 	var mu sync.Mutex
 	for _, key := range slices.Compact(slices.SortedFunc(slices.Values(pods), model.Key.Compare)) {
-		if counted(cached, key) != (model.Key{}) {
+		if slot, _ := cached.Slot(key); counted(cached, key) != (model.Key{}) || slot == nil && cached.Set(key) != nil && cached.Ledger.Hold(key) == nil {
 			continue
 		}
 		reads = append(reads, func() error {

@@ -45,11 +45,13 @@ func findRestart(set *model.Set) {
 
 // aim gives a set the target and the pin that its cluster's state has for it.
 func aim(snap *model.Snapshot, set *model.Set) {
-	set.Target, set.Pin = set.Wanted(), set.Wanted()
+	set.Target = set.Wanted()
+	known := false
 	if state := snap.Ledger.Cluster(set.Cluster.Key); state != nil {
 		set.Target = state.Attempt.TargetOf(set)
-		if pin, known := state.Pin(set.Name); known {
-			set.Pin = pin
-		}
+		set.Pin, known = state.Pin(set.Name)
+	}
+	if !known {
+		set.Pin = set.Running()
 	}
 }

@@ -135,6 +135,12 @@ func arrange(snap *model.Snapshot, sets []*model.Set) {
 // pods lists the pods named after a set, with the live reads in place of the cached.
 func (in *source) pods(set model.Key) []*model.Pod {
 	pods := in.cache.Pods(set)
+	for read, whole := range in.whole {
+		//guard:live-list
+		if read.Key == set && read.Workload == nil {
+			pods = slices.Clone(whole)
+		}
+	}
 	for key, pod := range in.live {
 		//guard:live-pod
 		if of, ordinal, _ := key.Slot(); of == set {
@@ -154,8 +160,12 @@ func (in *source) others() []*model.SetObject {
 
 // fill puts a set's pods into its slots.
 func (in *source) fill(snap *model.Snapshot, set *model.Set) {
+	set.Saved = in.cache.SavedOf(set.SetObject)
 	if set.Workload == nil {
 		statefulset.Seat(set, in.pods(set.Key))
+		if _, fresh := in.whole[set.SetObject]; fresh {
+			snap.Fresh[set.Key] = true
+		}
 	} else {
 		in.seat(snap, set)
 	}

@@ -22,13 +22,15 @@ func counted(cached *model.Snapshot, key model.Key) model.Key {
 	return model.Key{}
 }
 
-// readWhole reads every pod of each set with a Workload that a name to confirm may belong to.
+// readWhole reads every pod of each set that is named, and of each with a Workload that a name to confirm may belong to.
 // Where slots are a count, no single pod proves anything.
 func (o *Observer) readWhole(ctx context.Context, in *source, cached *model.Snapshot, names []model.Key) error {
 	wanted, strangers := map[model.Key]bool{}, []model.Key(nil)
 	for _, name := range names {
 		if set := counted(cached, name); set != (model.Key{}) {
 			wanted[set] = true
+		} else if cached.Set(name) != nil {
+			wanted[name] = true
 		} else {
 			strangers = append(strangers, name)
 		}
@@ -37,8 +39,10 @@ func (o *Observer) readWhole(ctx context.Context, in *source, cached *model.Snap
 	var mu sync.Mutex
 	var reads []func() error
 	for i, set := range in.sets {
-		owns := func(pod model.Key) bool { return pod.Namespace == set.Namespace && set.Workload.MayOwn(pod.Name) }
-		if set.Workload == nil || !wanted[set.Key] && !slices.ContainsFunc(strangers, owns) {
+		owns := func(pod model.Key) bool {
+			return pod.Namespace == set.Namespace && set.Workload != nil && set.Workload.MayOwn(pod.Name)
+		}
+		if !wanted[set.Key] && !slices.ContainsFunc(strangers, owns) {
 			continue
 		}
 		reads = append(reads, func() error {
@@ -69,6 +73,7 @@ func (in *source) seat(snap *model.Snapshot, set *model.Set) {
 	if named := set.Workload.Named(snap.Ledger.Revisions[set.Key], snap.Ledger.Cluster(set.Cluster.Key)); named != nil {
 		set.SetObject = named
 	}
+	set.Saved.Templates = slices.Concat(set.Saved.Templates, set.Workload.Templates())
 	set.Workload.Seat(set, pods, &snap.Ledger, snap.Now)
 	if snap.Seats == nil {
 		snap.Seats = map[model.Key]model.Seat{}

@@ -285,7 +285,7 @@ func TestAStalledImageIsComparedAsTemplatesHaveIt(t *testing.T) {
 			t.Run(name+" of "+image, func(t *testing.T) {
 				r := draw(t, "a:/o b:/o c:/N")
 				r.Pod("b-worker-0").Images = []string{image}
-				r.Set("b-worker").Earlier["old"] = model.Template{Images: []string{image}}
+				r.Earlier("b-worker")["old"] = model.Template{Images: []string{image}}
 				r.restarts("a-worker-0")
 				r.Put("a-worker-0", 'P')
 				r.admit(rewrite)

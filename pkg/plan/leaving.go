@@ -7,7 +7,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/adopt"
-	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/copies"
 )
 
 // seeOff lets the leaving sets go, all at once: until the last of them has rolled, it needs the others to stand in.
@@ -60,21 +60,17 @@ func (p *planner) departsAfter(s *Set, busy *Cluster) model.Reason {
 // hasNothingLeft reports a cluster that Kubernetes would leave alone, and on which no turn relies.
 func (p *planner) hasNothingLeft(c *Cluster) bool {
 	unfinished := func(s *Set) bool {
-		return !s.untidy.None() || len(s.Requested) > 0 || adopt.Releasable(s.SetObject, configmaps.Pods(s.Set), *p.ledger) != nil
+		return !s.untidy.None() || len(s.Requested) > 0 || adopt.Releasable(s.SetObject, s.Pods(), *p.ledger) != nil
 	}
 	return c.unsettled.None() && promotion.Unproven(p.ledger, c.Cluster) == "" && p.inFlight(c, anyHold).None() && !slices.ContainsFunc(c.Sets, unfinished)
 }
 
-// clearCopies removes the copies that no pod mounts, once no new pod can get them. It reports that none is left.
+// clearCopies removes the copies that no pod mounts. It reports that none is left.
 func (p *planner) clearCopies(s *Set) bool {
-	if s.Configs == nil || !s.DepartsForGood() {
+	if !s.DepartsForGood() || !s.mayCopy() {
 		return true
 	}
-	if s.Configs.Pinned != nil {
-		p.storePin(s, nil)
-		return false
-	}
-	writes := configmaps.DropUnmounted(s.Set)
+	writes := copies.Tidy(s.Set, nil)
 	p.write(s, writes)
 	return len(writes) == 0
 }

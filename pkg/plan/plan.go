@@ -75,8 +75,6 @@ type Set struct {
 	moved bool
 	// witness is a pod that works on its target.
 	witness *model.Pod
-	// unpinned means that a new pod would get copies of other ConfigMaps than those wanted.
-	unpinned bool
 	// repairs lists its broken pods that still serve, and so need a turn.
 	repairs []job
 	// gate is why they must wait, whatever the rule says.
@@ -109,7 +107,7 @@ type planner struct {
 	current *Cluster
 	// behind is why the ledger cannot be planned from, and lostTurn why nobody knows yet whether a backend was left off.
 	behind, lostTurn model.Reason
-	frontier       frontier
+	frontier         frontier
 	// badAfter is a cycle or an unknown name in the group's `after`.
 	badAfter model.Reason
 	// turnQueued means that something other than a rollout waits for a turn.

@@ -12,7 +12,7 @@ import (
 
 func TestPurePackagesImportNoClientAndReadNoClock(t *testing.T) {
 	pure := []string{
-		"model", "model/reasons", "workload/adopt", "workload/configmaps",
+		"model", "model/reasons", "workload/adopt", "workload/configmaps", "workload/copies",
 		"plan", "plan/release", "plan/safety", "plan/turn", "plan/volumes", "plan/timer", "plan/holdstate", "plan/promotion",
 	}
 	allowed := func(path string) bool {

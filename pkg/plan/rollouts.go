@@ -33,7 +33,9 @@ func (p *planner) unchangedSince(c *Cluster) time.Time {
 func (p *planner) settling(c *Cluster) model.Reason {
 	settle := p.snap.Config.Settle
 	// A replacement that bore the time of the ConfigMap's change would count as old, and be restarted again.
-	if slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Configs != nil && len(s.Configs.Old) > 0 }) {
+	if slices.ContainsFunc(c.Sets, func(s *Set) bool {
+		return s.Configs != nil && slices.ContainsFunc(s.Slots, func(pod *model.Pod) bool { return pod != nil && s.OldConfig(pod) })
+	}) {
 		settle = max(settle, timer.Stamp)
 	}
 	settled := p.timers.Reached(p.unchangedSince(c).Add(settle))

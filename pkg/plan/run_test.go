@@ -44,6 +44,9 @@ func (r *run) next() string {
 		for _, restart := range r.plan.Restarts {
 			_, _ = r.DeletePod(context.Background(), restart.Key(), restart.Pod.UID)
 		}
+		for _, write := range r.plan.Writes {
+			_, _ = r.WriteSet(context.Background(), write)
+		}
 		for _, change := range r.plan.Switches {
 			r.switched(change)
 		}

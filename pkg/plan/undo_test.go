@@ -18,9 +18,9 @@ func (r *run) runs(pod, revision string) {
 // stray puts a pod that the webhook did not see, and that so has its owner's template.
 func (r *run) stray(set, pod string) {
 	r.pass(time.Second)
-	r.Set(set).Pinnable = false
+	r.Pins(set, false)
 	r.Put(pod, 'N')
-	r.Set(set).Pinnable = true
+	r.Pins(set, true)
 }
 
 // refuses has cluster a take its turn, and leaves the rehearsal's refusal for the next plan.
@@ -111,7 +111,7 @@ func TestAnUndoThatTheWebhookMissesIsNotRepeatedAtOnce(t *testing.T) {
 
 func TestWithoutTheWebhookThereIsNoUndo(t *testing.T) {
 	c := drawCourt(t, "a:o/o b:o/o").rehearses().undoes()
-	c.Set("a-coordinator").Pinnable = false
+	c.Pins("a-coordinator", false)
 	c.refuses().waits(model.CodeUndoFailed, "needs the webhook")
 	c.told("a false")
 }

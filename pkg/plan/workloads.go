@@ -8,26 +8,19 @@ import (
 
 // prepared reports that a deleted pod of the set comes back on its target.
 func (s *Set) prepared() bool {
-	if pin, known := s.cluster.course.Pin(s.Name); known && !s.Givable(pin).Alike(s.Target) {
-		return false
-	}
-	if s.Workload == nil {
-		return true
-	}
-	_, ready := s.Workload.Prepare(s.Set)
-	return ready && !s.unpinned
+	return s.pin().Alike(s.Target) && (s.Workload == nil || s.Workload.Makes(s.Target.Revision))
 }
 
-// prepare has a set's template put in force, and says why its pods must wait for that.
+// prepare moves a set's pin to its target, and says why its pods must wait for that.
 func (p *planner) prepare(s *Set) model.Reason {
-	if p.begin(s); s.unpinned {
-		p.pin(s)
+	//guard:copies-come-first
+	if !s.prepared() && len(s.lacksCopies()) > 0 {
+		p.give(s.cluster)
+		return model.Because(model.CodeRestarting, "copying the template and the ConfigMaps of %s", s.Name)
 	}
-	if s.prepared() || s.Workload == nil {
+	if p.begin(s); s.prepared() || s.Workload == nil {
 		return model.Reason{}
 	}
-	writes, _ := s.Workload.Prepare(s.Set)
-	p.write(s, writes)
 	return model.Because(model.CodeRestarting, "giving the ReplicaSet of %s its new template", s.Name)
 }
 
@@ -77,20 +70,30 @@ func (p *planner) keepNames() {
 func (p *planner) tidySets() {
 	p.keepNames()
 	for _, s := range p.sets {
-		var writes []model.SetWrite
-		var waiting model.Reason
-		if s.Workload != nil {
-			writes, waiting = s.Workload.Tidy(s.Set)
-		}
-		if p.write(s, writes); waiting.None() && s.waitsUnprepared() {
+		waiting := p.tidy(s, false)
+		if waiting.None() && s.waitsUnprepared() {
 			waiting = p.prepareIdle(s)
 		}
+		p.tidy(s, p.keepCopies(s))
 		if s.Reason.Code == model.CodePaused && waiting.Code == model.CodePaused {
 			s.Reason = waiting
 		}
 		s.untidy = waiting
 	}
 	p.seeOff()
+}
+
+// tidy says what keeps a set's own objects from being at rest, and with act makes the writes that have them follow its pin.
+func (p *planner) tidy(s *Set, act bool) model.Reason {
+	// While Kubernetes rolls it, the only write is a resume, onto whatever its owner has written.
+	if c := s.cluster; s.Workload == nil || !s.OnDelete && (!c.held.None() || c.course.Refused() != nil) {
+		return model.Reason{}
+	}
+	writes, waiting := s.Workload.Tidy(s.Set, s.pin().Revision)
+	if act {
+		p.write(s, writes)
+	}
+	return waiting
 }
 
 // prepareIdle gives a set that has no pod to restart its template, at the moment when it would have had its turn.

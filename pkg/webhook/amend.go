@@ -1,7 +1,6 @@
 package webhook
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -46,14 +45,29 @@ func (a amender[T]) review(ctx context.Context, request *admissionv1.AdmissionRe
 	case refusal != nil:
 		return deny(http.StatusForbidden, metav1.StatusReasonForbidden, refusal.Error()), nil
 	}
-	patch, err := difference(sent, next)
-	switch {
-	case err != nil || patch == nil:
-		return allow(), err
-	case a.dryRun:
-		return would(a.logger, request, "would amend a write with "+string(patch)), nil
+	return withPatch(a.logger, a.dryRun, request, sent, next)
+}
+
+// withPatch allows a write with the patch that leads from sent to next, after some operations of the caller's.
+// Both sides went through our types, so fields of a newer Kubernetes are in neither, and survive.
+func withPatch[T any](logger log.Logger, dryRun bool, request *admissionv1.AdmissionRequest, sent []byte, next *T, first ...jsonpatch.Operation) (*admissionv1.AdmissionResponse, error) {
+	to, err := json.Marshal(next)
+	if err != nil {
+		return nil, err
 	}
-	return &admissionv1.AdmissionResponse{Allowed: true, Patch: patch, PatchType: new(admissionv1.PatchTypeJSONPatch)}, nil
+	operations, err := jsonpatch.CreatePatch(sent, to)
+	if operations = append(first, operations...); err != nil || len(operations) == 0 {
+		return allow(), err
+	}
+	patch, err := json.Marshal(operations)
+	if dryRun {
+		if request.Kind.Kind == "Pod" {
+			// A template's variables may be secret.
+			return would(logger, request, "would give a pod its pin"), err
+		}
+		return would(logger, request, "would amend a write with "+string(patch)), err
+	}
+	return &admissionv1.AdmissionResponse{Allowed: true, Patch: patch, PatchType: new(admissionv1.PatchTypeJSONPatch)}, err
 }
 
 func would(logger log.Logger, request *admissionv1.AdmissionRequest, action string) *admissionv1.AdmissionResponse {
@@ -76,17 +90,4 @@ func readWrite[T any](request *admissionv1.AdmissionRequest) (old, next *T, err 
 		}
 	}
 	return old, next, nil
-}
-
-// difference returns a JSON patch, or nil. Both sides went through our types, so fields of a newer Kubernetes are in neither, and survive.
-func difference[T any](before []byte, after *T) ([]byte, error) {
-	to, err := json.Marshal(after)
-	if err != nil || bytes.Equal(before, to) {
-		return nil, err
-	}
-	operations, err := jsonpatch.CreatePatch(before, to)
-	if err != nil || len(operations) == 0 {
-		return nil, err
-	}
-	return json.Marshal(operations)
 }

@@ -1,7 +1,6 @@
 package webhook
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -9,12 +8,9 @@ import (
 
 	"github.com/go-kit/log"
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
-	admissionv1 "k8s.io/api/admission/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps/objects"
 )
 
 // newerSpec has fields that client-go does not know, at several depths.
@@ -54,15 +50,5 @@ func TestAChangeToOnlyANewerFieldPausesADeployment(t *testing.T) {
 		if got := amended(t, handler, model.KindDeployment, with(1), with(value)); strings.Contains(got, `"paused":true`) != want {
 			t.Errorf("from 1 to %d: got %s", value, got)
 		}
-	}
-}
-
-func TestAPodThatGetsCopiesKeepsItsNewerFields(t *testing.T) {
-	handler := amender[corev1.Pod]{kind: "Pod", amend: func(_ context.Context, _ *admissionv1.AdmissionRequest, _, pod *corev1.Pod) error {
-		record := model.ConfigRecord{Pinned: model.Digests{"catalogs": "1"}}
-		return objects.Pin(pod, &model.Set{SetObject: &model.SetObject{}}, record, func(model.Key) (string, error) { return "1", nil })
-	}}.handler()
-	if got := amended(t, handler, "Pod", "", fmt.Sprintf(`{"metadata": {}, "spec": `+newerSpec+`}`, 1)); !strings.Contains(got, `"catalogs-`) {
-		t.Errorf("it uses no copy: %s", got)
 	}
 }

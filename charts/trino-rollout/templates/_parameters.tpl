@@ -4,6 +4,7 @@
   {{- $_ := required "image is required: `make image` builds one" $p.image }}
   {{- $_ = set $p "namespace" .Release.Namespace }}
   {{- $_ = set $p "qualifiedName" (print "trino-rollout-" $p.namespace) }}
+  {{- $_ = set $p "firstName" (print "0-" $p.qualifiedName) }}
   {{- $_ = set $p "everywhere" (kindIs "string" $p.namespaces) }}
   {{- $_ = set $p "namespaces" (ternary list (default (list $p.namespace) $p.namespaces) $p.everywhere | uniq | sortAlpha) }}
 
@@ -11,7 +12,6 @@
   {{- $_ = set $p.webhooks "enabled" (or $p.webhooks.enabled (not (or $switchedOff $p.dryRun))) }}
 
   {{- $derived := dict "adopt" (not (empty $p.config.adopt)) "deployments" (not $switchedOff) "configMaps" "ignore" "gateways" list }}
-  {{- $_ = set $derived "undo" (contains `"onBadRelease":"undo"` (toJson $p.config)) }}
   {{- range $p.config.adopt }}
     {{- if and (kindIs "slice" .kinds) (has "Deployment" .kinds) }}{{ $_ = set $derived "deployments" true }}{{ end }}
   {{- end }}
@@ -27,7 +27,7 @@
     {{- if kindIs "invalid" (index $p $key) }}{{ $_ = set $p $key $value }}{{ end }}
   {{- end }}
 
-  {{- $_ = set $p "copiesConfigMaps" (and (has $p.configMaps (list "auto" "keep")) $p.deployments $p.webhooks.enabled) }}
+  {{- $_ = set $p "copiesConfigMaps" (and (has $p.configMaps (list "auto" "keep")) $p.webhooks.enabled) }}
   {{- $_ = set $p "guardsScale" (and $p.webhooks.enabled (ne (toJson ($p.webhooks.scale).enabled) "false")) }}
 
   {{- $locks := list }}

@@ -18,20 +18,16 @@
 {{- if or .adopt (and .webhooks.enabled .webhooks.statefulSet.enabled) }}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [patch]}
 {{- end }}
-{{- if .undo }}
-- {apiGroups: [apps], resources: [statefulsets], verbs: [patch]}
-- {apiGroups: [apps], resources: [controllerrevisions], verbs: [get]}
-{{- end }}
+- {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, watch, create, patch, delete]}
 {{- if .deployments }}
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, patch]}
 - {apiGroups: [apps], resources: [replicasets], verbs: [get, list, watch, create, patch, delete]}
 {{- end }}
 {{- if ne .configMaps "ignore" }}
-- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch{{ if .copiesConfigMaps }}, create, delete{{ end }}]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch{{ if .copiesConfigMaps }}, create, patch, delete{{ end }}]}
 {{- end }}
 {{- if .volumes.resize }}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [create, patch, delete]}
-- {apiGroups: [apps], resources: [controllerrevisions], verbs: [get]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, patch]}
 {{- end }}
 {{- if or .volumes.releaseLocal .volumes.staleClaims }}
@@ -45,6 +41,7 @@
   resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
   verbs: [get, update]
   resourceNames: [{{ .qualifiedName }}]
+- {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [get, update], resourceNames: [{{ .firstName }}]}
 {{- end }}
 {{- if .volumes.resize }}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get]}

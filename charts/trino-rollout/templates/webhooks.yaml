@@ -1,14 +1,4 @@
-{{- /* The two webhook configurations, and cert-manager's Certificate. The jsonnet twin gives the reason for each condition. */}}
-{{- define "trino-rollout.configuration" }}
-apiVersion: admissionregistration.k8s.io/v1
-metadata:
-  name: {{ .qualifiedName }}
-  labels: {{ include "trino-rollout.labels" . }}
-  {{- if .webhooks.certificate.issuerRef }}
-  annotations: {cert-manager.io/inject-ca-from: {{ .namespace }}/trino-rollout}
-  {{- end }}
-{{- end }}
-
+{{- /* The webhook configurations, and cert-manager's Certificate. The jsonnet twin gives the reason for each condition. */}}
 {{- /* What all webhooks have. It takes the parameters, a name, the end of a path and a failurePolicy. */}}
 {{- define "trino-rollout.webhook" }}
   {{- $p := first . }}
@@ -85,35 +75,50 @@ metadata:
   {{- if .deployments }}
   {{- include "trino-rollout.setWebhooks" (dict "p" . "kind" "deployment" "adoption" "deployment-adoption" "operations" "UPDATE" "failurePolicy" $w.deployment.failurePolicy) }}
   {{- end }}
-  {{- if .copiesConfigMaps }}
+{{- end }}
+
+{{- define "trino-rollout.pins" }}
   {{- include "trino-rollout.webhook" (list . "pod" "pod" "Ignore") }}
+    reinvocationPolicy: Never
     rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}]
     objectSelector:
       matchExpressions:
-        - {key: pod-template-hash, operator: Exists}
         - {key: app.kubernetes.io/name, operator: NotIn, values: [trino-rollout]}
-  {{- end }}
+    matchConditions:
+      - name: pod-of-a-set
+        expression: "has(object.metadata.labels) && ('statefulset.kubernetes.io/pod-name' in object.metadata.labels{{ if .deployments }} || 'pod-template-hash' in object.metadata.labels{{ end }})"
 {{- end }}
 
 {{- $p := include "trino-rollout.parameters" . | mustFromJson }}
 {{- $w := $p.webhooks }}
 {{- $validating := include "trino-rollout.validating" $p | fromYamlArray }}
-{{- $mutating := list }}
-{{- range concat $validating (include "trino-rollout.guards" $p | fromYamlArray) }}
-  {{- if not $p.certificateSecret }}
-    {{- $voucher := mergeOverwrite (deepCopy .) (dict "name" (print "voucher-" .name) "failurePolicy" "Ignore" "timeoutSeconds" 5) }}
-    {{- $_ := unset $voucher.clientConfig.service "path" }}
-    {{- $mutating = append $mutating $voucher }}
+{{- $configurations := list (list "Validating" $p.qualifiedName $validating) }}
+{{- $guards := concat $validating (include "trino-rollout.guards" $p | fromYamlArray) }}
+{{- range $name, $webhooks := dict $p.qualifiedName $guards $p.firstName (include "trino-rollout.pins" $p | fromYamlArray) }}
+  {{- $mutating := list }}
+  {{- range $webhooks }}
+    {{- if not $p.certificateSecret }}
+      {{- $voucher := mergeOverwrite (deepCopy .) (dict "name" (print "voucher-" .name) "failurePolicy" "Ignore" "timeoutSeconds" 5) }}
+      {{- $_ := unset $voucher.clientConfig.service "path" }}
+      {{- $mutating = append $mutating $voucher }}
+    {{- end }}
+    {{- if not (has . $validating) }}{{ $mutating = append $mutating . }}{{ end }}
   {{- end }}
-  {{- if not (has . $validating) }}{{ $mutating = append $mutating . }}{{ end }}
+  {{- $configurations = append $configurations (list "Mutating" $name $mutating) }}
 {{- end }}
-{{- range $kind, $webhooks := dict "Validating" $validating "Mutating" $mutating }}
-{{- if and $w.enabled $webhooks }}
+{{- range $configurations }}
+{{- if and $w.enabled (last .) }}
 ---
-kind: {{ $kind }}WebhookConfiguration
-{{- include "trino-rollout.configuration" $p }}
+kind: {{ first . }}WebhookConfiguration
+apiVersion: admissionregistration.k8s.io/v1
+metadata:
+  name: {{ index . 1 }}
+  labels: {{ include "trino-rollout.labels" $p }}
+  {{- if $w.certificate.issuerRef }}
+  annotations: {cert-manager.io/inject-ca-from: {{ $p.namespace }}/trino-rollout}
+  {{- end }}
 webhooks:
-  {{- toYaml $webhooks | nindent 2 }}
+  {{- toYaml (last .) | nindent 2 }}
 {{- end }}
 {{- end }}
 

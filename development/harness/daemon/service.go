@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/trino-rollout/trino-rollout/development/harness/manifests"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // Service listens at the address of the webhooks' Service, and stands in for kube-proxy.
@@ -71,15 +72,21 @@ func (s *Service) movePort(ctx context.Context, port int32) error {
 		if err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
-		mutating, err := api.MutatingWebhookConfigurations().Get(ctx, s.name, metav1.GetOptions{})
-		if err != nil {
-			return err
+		for _, name := range []string{s.name, model.FirstWebhooks + s.name} {
+			mutating, err := api.MutatingWebhookConfigurations().Get(ctx, name, metav1.GetOptions{})
+			if apierrors.IsNotFound(err) && name != s.name {
+				continue // An earlier release has installed it.
+			} else if err != nil {
+				return err
+			}
+			for _, webhook := range mutating.Webhooks {
+				webhook.ClientConfig.Service.Port = &port
+			}
+			if _, err = api.MutatingWebhookConfigurations().Update(ctx, mutating, metav1.UpdateOptions{}); err != nil {
+				return err
+			}
 		}
-		for _, webhook := range mutating.Webhooks {
-			webhook.ClientConfig.Service.Port = &port
-		}
-		_, err = api.MutatingWebhookConfigurations().Update(ctx, mutating, metav1.UpdateOptions{})
-		return err
+		return nil
 	})
 }
 
@@ -95,6 +102,7 @@ func (s *Service) Close() {
 	api := s.client.AdmissionregistrationV1()
 	_ = api.ValidatingWebhookConfigurations().Delete(context.Background(), s.name, metav1.DeleteOptions{})
 	_ = api.MutatingWebhookConfigurations().Delete(context.Background(), s.name, metav1.DeleteOptions{})
+	_ = api.MutatingWebhookConfigurations().Delete(context.Background(), model.FirstWebhooks+s.name, metav1.DeleteOptions{})
 	_ = s.listener.Close()
 }
 

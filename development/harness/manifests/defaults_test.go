@@ -23,14 +23,14 @@ func fromValues(t *testing.T, text string) Objects {
 func TestWhatFollowsFromTheValues(t *testing.T) {
 	t.Parallel()
 	const (
-		guards = "/admission/eviction /admission/scale /admission/statefulset "
+		guards = "/admission/eviction /admission/scale /admission/statefulset /admission/pod "
 		all    = guards + "/admission/deployment -kubernetes.deployments "
-		keeps  = all + "/admission/pod configmaps:list configmaps:create"
+		keeps  = all + "configmaps:list configmaps:create"
 	)
 	for given, want := range map[string]string{
 		"{}":                           keeps,
 		"{webhooks: {enabled: false}}": "configmaps:list",
-		"{deployments: false}":         guards + "configmaps:list",
+		"{deployments: false}":         guards + "configmaps:list configmaps:create",
 		"{dryRun: true}":               "-kubernetes.deployments configmaps:list",
 		"{configMaps: ignore}":         all + "-kubernetes.configmaps=ignore",
 		"{configMaps: watch}":          all + "-kubernetes.configmaps=watch configmaps:list",

@@ -73,7 +73,7 @@ func expand(lines ...string) []string {
 func TestEachRightComesWithItsFeature(t *testing.T) {
 	own := []string{"ops configmaps get,list,watch,create,update,delete", "ops leases create", "ops leases/trino-rollout get,update", "ops events create,patch"}
 	watched := func(in string) []string {
-		return []string{in + " pods get,list,watch,delete", in + " statefulsets get,list,watch", in + " poddisruptionbudgets list,watch", in + " events create,patch"}
+		return []string{in + " pods get,list,watch,delete", in + " statefulsets get,list,watch", in + " poddisruptionbudgets list,watch", in + " events create,patch", in + " controllerrevisions get,list,watch,create,patch,delete"}
 	}
 	for _, tc := range []struct {
 		name   string
@@ -87,10 +87,11 @@ func TestEachRightComesWithItsFeature(t *testing.T) {
 		{"self-made certificate", Params{Webhooks: true}, []string{
 			"a statefulsets patch", "ops secrets create", "ops secrets/trino-rollout-webhook get,update",
 			"cluster validatingwebhookconfigurations/trino-rollout-ops get,update", "cluster mutatingwebhookconfigurations/trino-rollout-ops get,update",
+			"cluster mutatingwebhookconfigurations/0-trino-rollout-ops get,update",
 		}},
 		{"no Secret for cert-manager", Params{Webhooks: true, Certificate: Certificate{IssuerRef: IssuerRef{Kind: "Issuer", Name: "ca"}}}, []string{"a statefulsets patch"}},
 		{"resize", Params{Volumes: Volumes{Resize: true}}, []string{
-			"a statefulsets create,delete,patch", "a persistentvolumeclaims get,list,patch", "a controllerrevisions get", "cluster storageclasses get",
+			"a statefulsets create,delete,patch", "a persistentvolumeclaims get,list,patch", "cluster storageclasses get",
 		}},
 		{"local volumes", Params{Volumes: Volumes{ReleaseLocal: true}}, []string{
 			"a persistentvolumeclaims get,delete", "cluster persistentvolumes get", "cluster nodes get,list",
@@ -107,7 +108,7 @@ func TestEachRightComesWithItsFeature(t *testing.T) {
 	})
 	t.Run("a dry run only reads", func(t *testing.T) {
 		wantEqual(t, rights(t, Params{DryRun: true, ConfigMaps: "ignore"}), expand("ops configmaps get,list,watch", "ops leases/trino-rollout get",
-			"ops pods get,list,watch", "ops statefulsets get,list,watch", "ops poddisruptionbudgets list,watch"))
+			"ops pods get,list,watch", "ops statefulsets get,list,watch", "ops poddisruptionbudgets list,watch", "ops controllerrevisions get,list,watch"))
 	})
 }
 

@@ -20,10 +20,13 @@ func (f *Fleet) Mount(name string, sets ...string) {
 func (f *Fleet) AutoConfigMaps() config.ConfigMaps { return config.KeepConfigMaps }
 
 // ConfigMapsOf implements configmaps.Cache.
-func (f *Fleet) ConfigMapsOf(*model.SetObject) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {
+func (f *Fleet) ConfigMapsOf(set *model.SetObject) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {
 	used = map[string]*model.ConfigMap{}
 	for name, content := range f.ConfigMaps {
 		used[name] = &model.ConfigMap{Key: Key(name), Digest: content, ReadOnce: true}
 	}
-	return used, nil, f.ConfigMapsUnknown
+	if f.ConfigMapsUnknown.None() {
+		copies = f.copies[set.Name]
+	}
+	return used, copies, f.ConfigMapsUnknown
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/copies"
 )
 
 // Group is that of every drawn set.
@@ -33,12 +34,18 @@ type Fleet struct {
 	// ConfigMaps has the content of each by its name, unless ConfigMapsUnknown says why not.
 	ConfigMaps        map[string]string
 	ConfigMapsUnknown model.Reason
+	CopiesRefused     model.Reason
 
 	sets    map[string]*model.SetObject
 	pods    map[string][]*model.Pod
 	budgets []*model.Budget
-	shared  map[string]*model.Shared
-	born    int
+	// earlier has each set's templates by revision, and pinned the sets whose pods the webhook sees.
+	earlier   map[string]map[string]model.Template
+	pinned    map[string]bool
+	copies    map[string][]*model.ConfigMap
+	templates map[string][]*model.SavedTemplate
+	shared    map[string]*model.Shared
+	born      int
 }
 
 // Draw reads clusters such as "a:o/NNo b:o/ooo": a name, the pods of NAME-coordinator, and those of NAME-worker.
@@ -48,6 +55,7 @@ func Draw(picture string) *Fleet {
 	f := &Fleet{
 		Now: time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC), Config: config.Default(),
 		sets: map[string]*model.SetObject{}, pods: map[string][]*model.Pod{}, shared: map[string]*model.Shared{},
+		earlier: map[string]map[string]model.Template{}, pinned: map[string]bool{}, copies: map[string][]*model.ConfigMap{}, templates: map[string][]*model.SavedTemplate{},
 	}
 	f.Config.Settle, f.Config.Defaults.Trino = 0, nil
 	for cluster := range strings.FieldsSeq(picture) {
@@ -68,8 +76,8 @@ func (f *Fleet) draw(cluster string, role model.Role, pods string) {
 	f.sets[name] = &model.SetObject{
 		Key: Key(name), UID: name, StatusCurrent: true, OnDelete: true, Replicas: len(pods), Revision: "new", Labels: own, Annotations: map[string]string{},
 		Template: model.Template{Hash: "new", Labels: own, Images: []string{"trino:new"}},
-		Earlier:  map[string]model.Template{"old": {Hash: "old", Labels: own, Images: []string{"trino:old"}}},
 	}
+	f.earlier[name] = map[string]model.Template{"old": {Hash: "old", Labels: own, Images: []string{"trino:old"}}}
 	for ordinal, letter := range pods {
 		f.Put(fmt.Sprintf("%s-%d", name, ordinal), letter)
 	}
@@ -90,7 +98,7 @@ func (f *Fleet) Remove(name string) {
 // Retemplate gives a set a newer template.
 func (f *Fleet) Retemplate(name, revision string) {
 	set := f.sets[name]
-	set.Earlier[set.Revision] = set.Template
+	f.earlier[name][set.Revision] = set.Template
 	set.Revision, set.Template.Hash, set.Template.Images = revision, revision, []string{"trino:" + revision}
 }
 
@@ -105,8 +113,9 @@ func (f *Fleet) Put(name string, letter rune) {
 			Name: name, UID: "uid" + strconv.Itoa(f.born), OwnerUID: set.UID, Ordinal: ordinal, Revision: "old",
 			IP: fmt.Sprintf("127.1.%d.%d", f.born/256, f.born%256), Since: f.Now.Add(-time.Hour), Ready: true, Created: f.Now.Truncate(time.Second),
 		}
+		var content model.Digests
 		if unicode.IsUpper(letter) {
-			pod.Revision = f.pinned(set)
+			pod.Revision, content = f.pin(set)
 		}
 		switch unicode.ToLower(letter) {
 		case 'u':
@@ -120,7 +129,7 @@ func (f *Fleet) Put(name string, letter rune) {
 		case 't':
 			pod.Terminating, pod.GraceEnds = true, f.Now.Add(time.Minute)
 		}
-		pod.Shared = f.share(set, pod.Revision, unicode.ToLower(letter) == 'l')
+		pod.Shared = f.share(set, pod.Revision, content, unicode.ToLower(letter) == 'l')
 		at, _ := slices.BinarySearchFunc(pods, ordinal, func(p *model.Pod, ordinal int) int { return p.Ordinal - ordinal })
 		pods = slices.Insert(pods, at, pod)
 	}
@@ -133,25 +142,14 @@ func (f *Fleet) Put(name string, letter rune) {
 	}
 }
 
-// Pinning has new pods get their set's pin, as the webhook for pods does.
-func (f *Fleet) Pinning() {
-	for _, set := range f.sets {
-		set.Pinnable = true
-	}
-}
-
-func (f *Fleet) pinned(object *model.SetObject) string {
-	if !object.Pinnable {
-		return object.Revision
-	}
-	set := f.Snapshot().Set(object.Key)
-	return set.Givable(set.Pin).Revision
-}
-
-func (f *Fleet) share(set *model.SetObject, revision string, labelled bool) *model.Shared {
-	key := fmt.Sprint(set.Name, revision, labelled)
+func (f *Fleet) share(set *model.SetObject, revision string, content model.Digests, labelled bool) *model.Shared {
+	key := fmt.Sprint(set.Name, revision, content, labelled)
 	if f.shared[key] == nil {
 		f.shared[key] = &model.Shared{Labels: maps.Clone(set.Labels), Images: []string{"trino:" + revision}}
+		for name, digest := range content {
+			f.shared[key].Labels[model.LabelConfig] = content.ID()
+			f.shared[key].ConfigMaps = append(f.shared[key].ConfigMaps, copies.ConfigMapName(set, name, digest))
+		}
 		if labelled {
 			f.shared[key].Labels[model.GrafanaRequestKey] = model.RequestValue
 		}
@@ -223,9 +221,6 @@ func (f *Fleet) PodsOf(set *model.SetObject) []*model.Pod { return f.Pods(set.Ke
 func (f *Fleet) ReadSet(_ context.Context, set *model.SetObject) (*model.SetObject, []*model.Pod, error) {
 	return set, f.PodsOf(set), nil
 }
-
-// WriteSet implements ledger.Writer, and changes nothing.
-func (f *Fleet) WriteSet(context.Context, model.SetWrite) (bool, error) { return false, nil }
 
 // Budgets implements observe.Cache.
 func (f *Fleet) Budgets() []*model.Budget { return slices.Clone(f.budgets) }

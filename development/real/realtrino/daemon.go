@@ -108,6 +108,7 @@ func (d *Daemon) removeWebhooks() {
 	api, name := d.site.node.Client.AdmissionregistrationV1(), daemon.Name+"-"+d.site.opts.Namespace
 	_ = api.ValidatingWebhookConfigurations().Delete(context.Background(), name, metav1.DeleteOptions{})
 	_ = api.MutatingWebhookConfigurations().Delete(context.Background(), name, metav1.DeleteOptions{})
+	_ = api.MutatingWebhookConfigurations().Delete(context.Background(), "0-"+name, metav1.DeleteOptions{})
 }
 
 // Run runs a subcommand, as a user would. It returns the output, also where the exit code is an error.

@@ -25,6 +25,15 @@ rules:
   verbs:
   - get
   - update
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - 0-trino-rollout-trino
+  resources:
+  - mutatingwebhookconfigurations
+  verbs:
+  - get
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -197,6 +206,91 @@ spec:
       app.kubernetes.io/name: trino-rollout
   unhealthyPodEvictionPolicy: AlwaysAllow
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  labels:
+    app.kubernetes.io/name: trino-rollout
+  name: 0-trino-rollout-trino
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: trino-rollout
+      namespace: trino
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: has(object.metadata.labels) && ('statefulset.kubernetes.io/pod-name'
+      in object.metadata.labels)
+    name: pod-of-a-set
+  name: voucher-pod.trino-rollout.trino.svc
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - trino
+  objectSelector:
+    matchExpressions:
+    - key: app.kubernetes.io/name
+      operator: NotIn
+      values:
+      - trino-rollout
+  reinvocationPolicy: Never
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: trino-rollout
+      namespace: trino
+      path: /admission/pod
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: has(object.metadata.labels) && ('statefulset.kubernetes.io/pod-name'
+      in object.metadata.labels)
+    name: pod-of-a-set
+  name: pod.trino-rollout.trino.svc
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - trino
+  objectSelector:
+    matchExpressions:
+    - key: app.kubernetes.io/name
+      operator: NotIn
+      values:
+      - trino-rollout
+  reinvocationPolicy: Never
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -272,6 +366,17 @@ rules:
   - list
   - watch
 - apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
   - ""
   resources:
   - events
@@ -286,6 +391,9 @@ rules:
   - get
   - list
   - watch
+  - create
+  - patch
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

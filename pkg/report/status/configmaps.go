@@ -3,6 +3,8 @@ package status
 import (
 	"context"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
@@ -22,10 +24,11 @@ func (s Status) behindConfigMaps(ctx context.Context, client *kube.Client) (stri
 		for name, digest := range described[set].ConfigMaps {
 			key := model.Key{Namespace: set.Namespace, Name: name}
 			if _, read := live[key]; !read {
-				var err error
-				if live[key], err = client.ConfigMapDigest(ctx, key); err != nil {
+				found, err := client.GetConfigMap(ctx, key)
+				if err != nil {
 					return "", err
 				}
+				live[key] = ptr.Deref(found, model.ConfigMap{}).Digest
 			}
 			if live[key] != digest {
 				return "waiting for the daemon to see the last change to ConfigMap " + name, nil

@@ -20,7 +20,7 @@ var aboutKubernetes = []model.Code{
 	model.CodeAfter, model.CodeAfterCycle, model.CodeAfterUnknown, model.CodeAfterImage, model.CodeAfterInvalid, model.CodeWorkersFirst,
 	model.CodeStage, model.CodeStageUnused, model.CodeUnreadable, model.CodeDeleteRefused, model.CodeAdoptionFailed, model.CodeConfigRejected,
 	model.CodeBadAnnotation, model.CodeRequestInTemplate, model.CodeSharedBudget, model.CodeSeveralBudgets,
-	model.CodeConfigMapsUnknown, model.CodeConfigMapMissing, model.CodeConfigNotKept, model.CodeConfigMixed,
+	model.CodeConfigMapsUnknown, model.CodeConfigMapMissing, model.CodeNotKept, model.CodeConfigMixed,
 	model.CodeResizing, model.CodeResizeRefused, model.CodeLocalVolume, model.CodeStaleClaim, model.CodeStorageUnknown,
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/copies"
 )
 
 // watcher follows a set of one pod, which mounts catalogs and rules, takes variables from env, and may mount extra.
@@ -35,11 +36,12 @@ func (w *watcher) ConfigMapsOf(*model.SetObject) (map[string]*model.ConfigMap, [
 }
 
 func (w *watcher) look() *model.Set {
-	set := &model.Set{SetObject: &model.SetObject{OnDelete: true}, Role: w.role, Slots: []*model.Pod{pod("a", 0, nil)}}
+	set := &model.Set{SetObject: &model.SetObject{OnDelete: true}, Role: w.role, Saved: model.Saved{Pins: true}, Slots: []*model.Pod{pod("a", 0, nil)}}
 	set.Template.ConfigMaps = []model.ConfigMapUse{{Name: "catalogs"}, {Name: "env", Variables: true}, {Name: "extra", Optional: true}, {Name: "rules"}}
 	set.Cluster = &model.Cluster{Sets: []*model.Set{set}}
 	w.snap.Now = w.snap.Now.Add(time.Minute)
 	if configmaps.Follow(w.snap, set, w); set.Configs != nil {
+		set.Target = set.Wanted()
 		w.snap.Ledger.Configs = map[model.Key]model.ConfigRecord{set.Key: set.Configs.ConfigRecord}
 	}
 	return set
@@ -78,7 +80,7 @@ func TestAutoFollowsOnlyWhatTrinoReadsOnce(t *testing.T) {
 
 func TestAutoCopiesAndAwaitsNoLiveConfigMap(t *testing.T) {
 	set := watch(t).look()
-	writes, _ := configmaps.Copy(set, set.Configs.Now)
+	writes := copies.Make(set, []model.Version{set.Wanted()})
 	if watched := slices.Sorted(maps.Keys(set.WatchedConfigMaps())); len(writes) != 2 || !slices.Equal(watched, []string{"catalogs", "env"}) {
 		t.Errorf("%d are copied, and %v are watched", len(writes), watched)
 	}

@@ -1,4 +1,4 @@
-// Package configmaps tells which pods have read an old ConfigMap, and which copies keep one. It is pure.
+// Package configmaps tells what each pod has read of its ConfigMaps. It is pure.
 package configmaps
 
 import (
@@ -9,6 +9,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/copies"
 )
 
 // Cache is the watched ConfigMaps.
@@ -28,41 +29,38 @@ func Follow(snap *model.Snapshot, set *model.Set, cache Cache) {
 	}
 	record, known := snap.Ledger.Configs[set.Key]
 	// Only pods that are ours to restart can be given a new ConfigMap.
-	if mode == config.IgnoreConfigMaps || len(set.Template.ConfigMaps) == 0 || !set.OnDelete && !known {
+	if mode == config.IgnoreConfigMaps || !known && (len(set.Template.ConfigMaps) == 0 || !set.OnDelete) {
 		return
 	}
-	c := &model.Configs{ConfigRecord: record, Auto: auto, Keep: mode == config.KeepConfigMaps && set.Kind() == model.KindDeployment}
+	c := &model.Configs{ConfigRecord: record, Auto: auto, Keep: mode == config.KeepConfigMaps && set.Saved.Pins}
 	var used map[string]*model.ConfigMap
-	if used, c.Copies, c.Unknown = cache.ConfigMapsOf(set.SetObject); c.Unknown.None() {
-		advance(c, set, used, snap.Now)
-	} else if auto && !known && c.Unknown.Code == model.CodeConfigMapsUnknown {
+	used, c.Copies, c.Unknown = cache.ConfigMapsOf(set.SetObject)
+	if auto && !known && c.Unknown.Code == model.CodeConfigMapsUnknown {
 		// Nobody has asked for this watch, and it has never worked. It must not hold a rollout.
 		snap.Warnings = append(snap.Warnings, model.Warning{Set: set, Reason: c.Unknown})
 		return
 	}
-	if !c.Keep {
-		c.Pinned, c.PinnedAfter = nil, time.Time{}
+	// A set that is being re-created has no template for a moment, and its pods have still read what they read.
+	if set.Configs = c; c.Unknown.None() && !set.Recreating {
+		advance(set, used, snap.Now)
 	}
-	set.Configs = c
-	Aim(set, c.Now)
+	if c.NowID = c.Now.ID(); c.Now != nil {
+		set.Config = c.Name(c.NowID)
+		attribute(set, used)
+	}
 }
 
-// Pods lists a set's pods.
-func Pods(set *model.Set) []*model.Pod {
-	return slices.DeleteFunc(slices.Concat(set.Slots, set.Surplus), func(pod *model.Pod) bool { return pod == nil })
-}
-
-// Newest returns when the last of a set's pods was made.
-func Newest(set *model.Set) (made time.Time) {
-	for _, pod := range Pods(set) {
+// newest returns when the last of a set's pods was made.
+func newest(set *model.Set) (made time.Time) {
+	for _, pod := range set.Pods() {
 		made = model.Later(made, pod.Created)
 	}
 	return made
 }
 
-// advance notes a change. The first sight of a set's ConfigMaps is none: its pods are taken to have read them as they are.
-func advance(c *model.Configs, set *model.Set, used map[string]*model.ConfigMap, now time.Time) {
-	digests, upTo := model.Digests{}, Newest(set)
+// advance notes a change.
+func advance(set *model.Set, used map[string]*model.ConfigMap, now time.Time) {
+	c, digests, upTo := set.Configs, model.Digests{}, newest(set)
 	for _, use := range set.Template.ConfigMaps {
 		switch found := used[use.Name]; {
 		case slices.Contains(set.IgnoredConfigMaps, use.Name):
@@ -79,6 +77,7 @@ func advance(c *model.Configs, set *model.Set, used map[string]*model.ConfigMap,
 		default:
 			// To delete a ConfigMap and make it again as it was is no change.
 			digests[use.Name] = c.Now[use.Name]
+			c.Absent = append(c.Absent, use.Name)
 			c.Missing = c.Missing.Or(model.Because(model.CodeConfigMapMissing, "no pod of %s would start: ConfigMap %s does not exist", set.Name, use.Name))
 		}
 	}
@@ -87,15 +86,18 @@ func advance(c *model.Configs, set *model.Set, used map[string]*model.ConfigMap,
 		return
 	}
 	if c.Now == nil {
-		c.First = digests.ID()
+		c.Now = digests
+		firstSight(set, used)
 	} else if !maps.Equal(digests, c.Now) {
+		// The planner drops it again unless a version has it.
+		c.ConfigRecord = c.Keeping(c.Now)
 		if len(c.Earlier) > 0 {
 			upTo = model.Later(upTo, c.Earlier[len(c.Earlier)-1].UpTo)
 		}
 		c.Earlier = append(slices.Clip(c.Earlier), model.PastConfig{Digests: c.Now, UpTo: upTo})
 	}
 	c.Now = digests
-	forget(c, Pods(set))
+	forget(c, set.Pods())
 }
 
 // forget blanks the past that no pod has read, so that one which the cache shows late counts as old. The last entry stays.
@@ -125,41 +127,57 @@ func past(c *model.Configs, pod *model.Pod) int {
 	return slices.IndexFunc(c.Earlier, func(entry model.PastConfig) bool { return !pod.Created.After(entry.UpTo) })
 }
 
-// Aim makes the pods old that do not have the wanted content.
-func Aim(set *model.Set, wanted model.Digests) {
+// forgotten is the ID of a past that no pod had read, as far as the cache showed.
+const forgotten = "forgotten"
+
+// attribute finds what each pod has read, and what a new one can still be given.
+func attribute(set *model.Set, used map[string]*model.ConfigMap) {
 	c := set.Configs
-	set.Config, c.Wanted, c.Old = c.Name(wanted), wanted, map[string]bool{}
-	ids := map[int]string{-1: c.Now.ID()}
+	c.Known, c.Other, c.Lost = map[string]model.Digests{c.NowID: c.Now}, map[string]string{}, map[string]bool{}
+	for _, content := range c.All()[1:] {
+		c.Known[content.ID()] = content
+	}
+	// Pods are many, and their pasts and labels few.
+	pasts, labelled := map[int]string{-1: c.NowID}, map[string]string{}
 	for i, entry := range c.Earlier {
-		ids[i] = entry.Digests.ID()
-	}
-	id := ids[-1]
-	if !maps.Equal(wanted, c.Now) {
-		id = wanted.ID()
-	}
-	for _, pod := range Pods(set) {
-		has, copies := pod.Labels[model.LabelConfig]
-		if !copies {
-			has = ids[past(c, pod)]
+		if pasts[i] = entry.Digests.ID(); entry.Digests == nil {
+			pasts[i] = forgotten
 		}
-		// Without the webhook every new pod reads the originals, and would be restarted for ever.
-		//guard:config-restarts-once
-		hopeless := has == ids[-1] && maps.Equal(c.Pinned, wanted) && Unpinned(c, pod)
-		if has != id && !hopeless && set.OnDelete {
-			c.Old[pod.UID] = true
+	}
+	for _, pod := range set.Pods() {
+		id, pinned := pod.Labels[model.LabelConfig]
+		switch {
+		case !pinned:
+			id = pasts[past(c, pod)]
+		case c.Known[id] == nil && c.Unknown.None():
+			if _, seen := labelled[id]; !seen {
+				content := mountedBy(set, pod, used)
+				labelled[id], c.Known[content.ID()] = content.ID(), content
+			}
+			id = labelled[id]
+		}
+		if id != c.NowID {
+			c.Other[pod.UID] = id
+		}
+	}
+	for id, content := range c.Known {
+		// What stayed live was never copied.
+		stayedLive := func(name string) bool { return content[name] == model.Live && c.Frozen[name] == "" }
+		// A new leader that has not read the copies yet must not call an undo off.
+		//guard:unread-copies-are-not-lost
+		if id != c.NowID && (slices.ContainsFunc(content.Differ(c.Now), stayedLive) || c.Unknown.None() && copies.Lost(set, content) != "") {
+			c.Lost[id] = true
 		}
 	}
 }
 
-// Unpinned reports a pod that should have been given copies, and was not.
-func Unpinned(c *model.Configs, pod *model.Pod) bool {
-	return c.Pinned != nil && pod.Labels[model.LabelConfig] == "" && pod.Created.After(c.PinnedAfter)
-}
-
-// Changed names the ConfigMaps that have changed since the set's cluster was last finished.
-func Changed(set *model.Set) []string {
-	if set.Configs == nil {
-		return nil
+// Changed names the ConfigMaps in which a pod of the set differs from its Target.
+func Changed(set *model.Set) (names []string) {
+	if c := set.Configs; c != nil {
+		for _, pod := range set.Pods() {
+			names = append(names, c.Content(c.NameOf(pod)).Differ(c.Content(set.Target.Config))...)
+		}
 	}
-	return set.Configs.Now.Differ(set.Configs.Good)
+	slices.Sort(names)
+	return slices.Compact(names)
 }

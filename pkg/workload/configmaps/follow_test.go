@@ -15,7 +15,7 @@ func TestAPodThatShowsLateKeepsItsPast(t *testing.T) {
 	edit := func(contents ...string) {
 		for _, content := range contents {
 			now = now.Add(time.Minute)
-			advance(set.Configs, set, map[string]*model.ConfigMap{"catalogs": {Digest: content, Written: now}}, now)
+			advance(set, map[string]*model.ConfigMap{"catalogs": {Digest: content, Written: now}}, now)
 		}
 	}
 	edit("good", "bad")
@@ -23,7 +23,8 @@ func TestAPodThatShowsLateKeepsItsPast(t *testing.T) {
 	edit("good", "other")
 	set.Slots = []*model.Pod{late}
 	edit("good")
-	if Aim(set, set.Configs.Now); !set.Configs.Old["late"] {
+	set.Configs.NowID = set.Configs.Now.ID()
+	if attribute(set, nil); set.Configs.Has(late, set.Configs.NowID) {
 		t.Errorf("it read the bad one and passes for good, with the past %v", set.Configs.Earlier)
 	}
 	for range 20 {

@@ -38,7 +38,7 @@ func Rejoin(set *model.SetObject, sets []*ReplicaSet) *model.SetObject {
 
 // Read returns a set that Join has made, joined anew with its live ReplicaSets, and all its pods.
 func (a API) Read(ctx context.Context, set *model.SetObject) (*model.SetObject, []*model.Pod, error) {
-	options := metav1.ListOptions{LabelSelector: set.Workload.(*workload).Selector}
+	options := metav1.ListOptions{LabelSelector: set.Selector}
 	// The ReplicaSets come first: once one is observed, the pods read after it include all of its earlier templates'.
 	list, err := a.ReplicaSets(set.Namespace).List(ctx, options)
 	if err != nil {

@@ -25,12 +25,12 @@ type Converter struct {
 // Deployment converts one.
 func (c Converter) Deployment(in *RawDeployment) *Deployment {
 	d := &Deployment{
-		Set: c.Metadata(&in.Deployment), Selector: metav1.FormatLabelSelector(in.Spec.Selector), Webhook: c.Webhook,
+		Set: c.Metadata(&in.Deployment), Webhook: c.Webhook,
 		Paused: in.Spec.Paused, Held: held(&in.Deployment),
 	}
 	// While a lone pod is being replaced the counts are both zero, which proves nothing.
 	d.Recognised = in.Status.UpdatedReplicas == in.Status.Replicas && (in.Status.Replicas > 0 || ptr.Deref(in.Spec.Replicas, 1) == 0)
-	d.Set.StatusCurrent = in.Status.ObservedGeneration == in.Generation
+	d.Set.StatusCurrent, d.Set.Selector = in.Status.ObservedGeneration == in.Generation, metav1.FormatLabelSelector(in.Spec.Selector)
 	d.Set.Replicas, d.Set.ReadyReplicas = int(ptr.Deref(in.Spec.Replicas, 1)), int(in.Status.ReadyReplicas)
 	d.Set.MinReady = time.Duration(in.Spec.MinReadySeconds) * time.Second
 	d.Set.Template, d.hashes = c.template(&in.Spec.Template, in.Newer)

@@ -1,7 +1,7 @@
 // Package deployment makes a Deployment a set. It is all that knows of ReplicaSets.
 //
-// A webhook pauses the Deployment in the write that changes its template. When its pods may restart, the template is copied
-// into the live ReplicaSet, which then acts like an OnDelete StatefulSet. Once no old pod is left, the Deployment is
+// A webhook pauses the Deployment in the write that changes its template. The live ReplicaSet then gets the template
+// that the set is pinned to, and so acts like an OnDelete StatefulSet. Once no old pod is left, the Deployment is
 // resumed, and Kubernetes finds nothing to do. Every step follows from the objects alone, so any leader can take the next.
 package deployment
 
@@ -33,9 +33,8 @@ const (
 // Deployment is the part of the API object that the daemon uses. It is never changed once made.
 type Deployment struct {
 	// Set has what all kinds share. Join adds what depends on the ReplicaSets.
-	Set      model.SetObject
-	Selector string
-	Paused   bool
+	Set    model.SetObject
+	Paused bool
 	// Held means that the pause is the daemon's.
 	Held bool
 	// Recognised means that Kubernetes counts every pod as of the present template.
@@ -70,6 +69,27 @@ type ReplicaSet struct {
 }
 
 func (r *ReplicaSet) marked() bool { return r.Unmarked != "" }
+
+// makes returns the revision of its next pod. A mark counts, since a newer Kubernetes may change the hash of a copied template.
+func (r *ReplicaSet) makes() string {
+	if r.marked() {
+		return r.mark
+	}
+	return r.Template.Hash
+}
+
+// RevisionOf returns that of a Deployment's new pod, or "" if the watched ReplicaSets do not show it.
+func RevisionOf(set *model.SetObject, pod *corev1.Pod) string {
+	if mark := pod.Labels[LabelRevision]; mark != "" {
+		return mark
+	}
+	for _, r := range set.Workload.(*workload).sets {
+		if len(pod.OwnerReferences) > 0 && r.UID == string(pod.OwnerReferences[0].UID) && !r.marked() {
+			return r.Template.Hash
+		}
+	}
+	return ""
+}
 
 func (r *ReplicaSet) object() model.Object {
 	return model.Object{APIVersion: "apps/v1", Kind: "ReplicaSet", Key: r.Key, UID: r.UID}
@@ -111,7 +131,7 @@ func Join(d *Deployment, sets []*ReplicaSet) *model.SetObject {
 	if w.several = len(wanted) > 1; len(sets) > 0 {
 		w.live = slices.MaxFunc(sets, w.compare)
 	}
-	return w.set(d.Set.Template)
+	return w.set()
 }
 
 // compare ranks the ReplicaSet highest that last had pods.
@@ -125,9 +145,11 @@ func (w *workload) matches(r *ReplicaSet) bool {
 	return r != nil && !r.marked() && r.Template.Hash == w.Set.Template.Hash
 }
 
-func (w *workload) set(template model.Template) *model.SetObject {
+func (w *workload) set() *model.SetObject {
 	set := w.Set
-	set.Workload, set.Template, set.Revision = w, template, template.Hash
+	if set.Workload, set.Revision = w, set.Template.Hash; w.live != nil && w.Held {
+		set.Making = w.live.makes()
+	}
 	set.OnDelete = !w.several && (w.Webhook || w.Held)
 	// Unless it is paused, Kubernetes is about to make the ReplicaSet that it lacks.
 	set.StatusCurrent = set.StatusCurrent && (w.Paused || w.several || w.matches(w.live))
@@ -137,22 +159,13 @@ func (w *workload) set(template model.Template) *model.SetObject {
 // Kind implements model.Workload.
 func (w *workload) Kind() string { return model.KindDeployment }
 
-// Aim implements model.Workload.
-func (w *workload) Aim(revision string) *model.SetObject {
-	if source := w.withTemplate(revision); source != nil {
-		return w.set(source.Template)
+// Templates implements model.Workload.
+func (w *workload) Templates() []*model.SavedTemplate {
+	all := []*model.SavedTemplate{{Revision: w.Set.Template.Hash, Template: &w.Set.Template, In: w.set().Object()}}
+	for _, r := range w.sets {
+		all = append(all, &model.SavedTemplate{Revision: r.Template.Hash, Template: &r.Template, In: r.object()})
 	}
-	return nil
-}
-
-func (w *workload) withTemplate(revision string) *ReplicaSet {
-	if w.live != nil && w.live.Template.Hash == revision {
-		return w.live
-	}
-	if i := slices.IndexFunc(w.sets, func(r *ReplicaSet) bool { return r.Template.Hash == revision }); i >= 0 {
-		return w.sets[i]
-	}
-	return nil
+	return all
 }
 
 // Kubernetes cuts a generated name to maxName characters, of which the last five are random.

@@ -97,7 +97,8 @@ func TestWhenADeploymentIsResumed(t *testing.T) {
 		d := deploymentOf("2", daemon)
 		d.Status = test.status
 		set := &model.Set{SetObject: Join(byImage.Deployment(&RawDeployment{Deployment: *d}), test.sets)}
-		if writes, _ := set.Workload.Tidy(set); (len(writes) > 0 && writes[0].Action == ActionResume) != test.want {
+		set.Target = set.Wanted()
+		if writes, _ := set.Workload.Tidy(set, set.Revision); (len(writes) > 0 && writes[0].Action == ActionResume) != test.want {
 			t.Errorf("%s: the writes are %v", name, writes)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/objects"
 )
 
 // A mark is a write to the ReplicaSet and a resume is one to the Deployment. If both land, Kubernetes rolls the Deployment
@@ -27,15 +28,15 @@ func (a API) fenceMarks(ctx context.Context, set *model.SetObject) error {
 	return a.patchReplicaSet(ctx, w.live.Key, fence(w.live.ResourceVersion, set.ResourceVersion))
 }
 
-// fenceResumes comes after the ReplicaSet is read, and before it gets the template of another ReplicaSet.
+// fenceResumes comes after the ReplicaSet is read, and before it gets another template than the Deployment's.
 // The Deployment's own template needs only a read: while that differs from the ReplicaSet's, nobody resumes.
-func (a API) fenceResumes(ctx context.Context, set *model.SetObject, live withTemplate) error {
+func (a API) fenceResumes(ctx context.Context, set *model.SetObject, liveVersion string) error {
 	owner, _, err := a.get(ctx, set.Object())
 	if err != nil {
 		return err
 	}
 	if !owner.Spec.Paused {
-		return errOutdated
+		return objects.ErrChanged
 	}
-	return a.patch(ctx, set.Key, fence(owner.Metadata.ResourceVersion, live.Metadata.ResourceVersion))
+	return a.patch(ctx, set.Key, fence(owner.Metadata.ResourceVersion, liveVersion))
 }

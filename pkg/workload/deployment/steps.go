@@ -14,31 +14,22 @@ const (
 	ActionMark   = "mark"
 	ActionUnmark = "unmark"
 	ActionResume = "resume"
+	// ActionRemake is for a live ReplicaSet that somebody has deleted.
+	ActionRemake = "remake"
 )
 
-// Prepare implements model.Workload.
-func (w *workload) Prepare(set *model.Set) ([]model.SetWrite, bool) {
-	switch {
-	case w.live == nil || w.several:
-		return nil, false
-	case w.live.Template.Hash == set.Revision:
-		//guard:deployment-template-observed=true
-		observed := w.live.Observed
-		return nil, observed
-	case !w.Paused && set.Revision != w.Set.Template.Hash:
-		return w.onDeployment(set, ActionPause, "pause %s"), false
-	case !w.Held:
-		return nil, false
+// Makes implements model.Workload.
+func (w *workload) Makes(revision string) bool {
+	if w.live == nil || w.several || w.live.makes() != revision {
+		return false
 	}
-	// These must be gone first: the mark leaves an empty ReplicaSet that is to stay.
-	if writes := w.prune(set); len(writes) > 0 {
-		return writes, false
-	}
-	return w.copyTemplate(set, ActionMark, "give ReplicaSet %s the template of revision %s"), false
+	//guard:deployment-template-observed=true
+	observed := w.live.Observed
+	return observed
 }
 
 // Tidy implements model.Workload.
-func (w *workload) Tidy(set *model.Set) ([]model.SetWrite, model.Reason) {
+func (w *workload) Tidy(set *model.Set, pinned string) ([]model.SetWrite, model.Reason) {
 	finishing := model.Because(model.CodeRestarting, "handing %s back to Kubernetes", set.Name)
 	switch {
 	case set.Deleting:
@@ -48,21 +39,32 @@ func (w *workload) Tidy(set *model.Set) ([]model.SetWrite, model.Reason) {
 			return nil, model.Reason{}
 		}
 		return nil, model.Because(model.CodePaused, "%s is paused by its owner, until `kubectl rollout resume`", set.Name)
+	case w.Held && w.live == nil && pinned != set.Revision && set.Replicas == 0:
+		// Kubernetes may prune an empty one at once. It is made when pods are wanted.
+		return nil, model.Reason{}
+	//guard:deployment-is-remade
+	case w.Held && w.live == nil && pinned != set.Revision:
+		return []model.SetWrite{{
+			Set: set, Action: ActionRemake, Text: fmt.Sprintf("make the ReplicaSet of %s again, with the template of revision %s", set.Name, pinned),
+			Target: set.Object(), Source: set.Saved.Find(pinned).In, Revision: pinned,
+		}}, model.Because(model.CodeRestarting, "making the ReplicaSet of %s again", set.Name)
 	case w.Held && (w.live == nil || w.several):
 		// A paused Deployment gets no first ReplicaSet, and finishes no rollout that Kubernetes had begun.
 		return w.onDeployment(set, ActionResume, "resume %s, since Kubernetes was already rolling it"), finishing
 	case !set.OnDelete || w.live == nil || !set.StatusCurrent:
 		return nil, model.Reason{}
 	}
-	if writes := w.prune(set); len(writes) > 0 || !w.Held {
+	// These must be gone before a mark, which leaves an empty ReplicaSet that is to stay.
+	if writes := w.prune(set, pinned); len(writes) > 0 {
 		return writes, model.Reason{}
 	}
 	switch {
-	case w.live.Template.Hash != set.Revision && w.live.Unmarked == set.Revision:
-		// After a revert, no further pod may start on the abandoned template.
-		writes, _ := w.Prepare(set)
-		return writes, model.Reason{}
-	case w.live.Template.Hash != set.Revision || set.Revision != w.Set.Template.Hash:
+	case w.live.makes() != pinned && !w.Held:
+		return w.onDeployment(set, ActionPause, "pause %s"), model.Reason{}
+	//guard:deployment-follows-its-pin
+	case w.live.makes() != pinned:
+		return w.copyTemplate(set, pinned, ActionMark, "give ReplicaSet %s the template of revision %s"), model.Reason{}
+	case !w.Held || w.live.makes() != set.Revision || set.Target.Revision != set.Revision:
 		return nil, model.Reason{}
 	//guard:deployment-no-old-pod
 	case slices.ContainsFunc(set.Slots, set.Outdated) || slices.ContainsFunc(set.Surplus, set.Outdated):
@@ -70,7 +72,7 @@ func (w *workload) Tidy(set *model.Set) ([]model.SetWrite, model.Reason) {
 	case !w.live.Observed:
 		return nil, finishing
 	case w.live.marked():
-		return w.copyTemplate(set, ActionUnmark, "take the mark off ReplicaSet %s, whose pods are all of revision %s"), finishing
+		return w.copyTemplate(set, pinned, ActionUnmark, "take the mark off ReplicaSet %s, whose pods are all of revision %s"), finishing
 	//guard:deployment-recognised
 	case !w.Recognised:
 		// Resumed now, Kubernetes would make a new ReplicaSet and restart every pod again.
@@ -80,11 +82,13 @@ func (w *workload) Tidy(set *model.Set) ([]model.SetWrite, model.Reason) {
 }
 
 // prune removes the empty ReplicaSets that Kubernetes could scale up in place of the live one.
-func (w *workload) prune(set *model.Set) (writes []model.SetWrite) {
+func (w *workload) prune(set *model.Set, pinned string) (writes []model.SetWrite) {
 	// From zero it scales the newest. On resuming it moves every pod to the oldest that has the template.
 	pending := w.Held && !w.live.marked() && w.live.Template.Hash != set.Revision
 	for _, r := range w.sets {
-		source := r.Template.Hash == set.Revision && set.Revision != w.Set.Template.Hash
+		// Where no copy can be made, it may be all that is left of the good template.
+		saved := set.Saved.Find(r.Template.Hash)
+		source := saved != nil && saved.In == r.object() && (saved.Revision == pinned || saved.Revision == set.Target.Revision)
 		//guard:deployment-prune
 		risky := pending || set.Replicas == 0 || w.Held && (w.matches(r) || r.marked())
 		if r != w.live && !r.Active && !source && risky {
@@ -100,13 +104,13 @@ func (w *workload) onDeployment(set *model.Set, action, text string) []model.Set
 	return []model.SetWrite{{Set: set, Action: action, Text: fmt.Sprintf(text, set.Name), Target: set.Object(), ResourceVersion: set.ResourceVersion}}
 }
 
-func (w *workload) copyTemplate(set *model.Set, action, text string) []model.SetWrite {
+func (w *workload) copyTemplate(set *model.Set, revision, action, text string) []model.SetWrite {
 	source := set.Object()
-	if set.Revision != w.Set.Template.Hash {
-		source = w.withTemplate(set.Revision).object()
+	if revision != set.Revision {
+		source = set.Saved.Find(revision).In
 	}
 	return []model.SetWrite{{
-		Set: set, Action: action, Text: fmt.Sprintf(text, w.live.Name, set.Revision),
-		Target: w.live.object(), Generation: w.live.Generation, Source: source, Revision: set.Revision,
+		Set: set, Action: action, Text: fmt.Sprintf(text, w.live.Name, revision),
+		Target: w.live.object(), Generation: w.live.Generation, Source: source, Revision: revision,
 	}}
 }

@@ -112,6 +112,14 @@ func (s *Store) Join(d *Deployment) *model.SetObject {
 // Sets lists every Deployment, in a group or not.
 func (s *Store) Sets() []*model.SetObject { return slices.Collect(maps.Values(s.sets)) }
 
+// Set returns one, or nil.
+func (s *Store) Set(key model.Key) *model.SetObject {
+	if d := s.Deployments.items[key]; d != nil {
+		return s.sets[d.Set.UID]
+	}
+	return nil
+}
+
 // PodsOf lists the pods of a set that Join has made.
 func (s *Store) PodsOf(set *model.SetObject) (pods []*model.Pod) {
 	for _, r := range set.Workload.(*workload).sets {

@@ -19,10 +19,9 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/copies"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/objects"
 )
-
-// errOutdated says that an object is no longer as the decision saw it.
-var errOutdated = errors.New("it has changed")
 
 // Write carries out a step. It reports false, and no error, if the objects have changed since it was decided.
 func (a API) Write(ctx context.Context, write model.SetWrite) (bool, error) {
@@ -34,6 +33,8 @@ func (a API) Write(ctx context.Context, write model.SetWrite) (bool, error) {
 		if err = a.fenceMarks(ctx, write.Set.SetObject); err == nil {
 			err = a.patch(ctx, target.Key, pause(write.ResourceVersion, false))
 		}
+	case ActionRemake:
+		err = a.remake(ctx, write)
 	case model.ActionLetGo:
 		err = a.letGo(ctx, write)
 	case ActionPrune:
@@ -43,7 +44,7 @@ func (a API) Write(ctx context.Context, write model.SetWrite) (bool, error) {
 		// The status of a ReplicaSet changes with every pod.
 		err = retry.RetryOnConflict(retry.DefaultRetry, func() error { return a.copyTemplate(ctx, write, &history) })
 	}
-	if errors.Is(err, errOutdated) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+	if errors.Is(err, objects.ErrChanged) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return false, nil
 	}
 	return err == nil, cmp.Or(a.Explain(write.Text, err), a.Explain("keep the old template of "+write.Set.Name+" in an empty ReplicaSet", history))
@@ -120,15 +121,11 @@ type withTemplate struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     struct {
 		Replicas int                   `json:"replicas"`
+		MinReady int                   `json:"minReadySeconds,omitempty"`
 		Selector *metav1.LabelSelector `json:"selector"`
-		Template rawTemplate           `json:"template"`
+		Template objects.Template      `json:"template"`
 		Paused   bool                  `json:"paused,omitempty"`
 	} `json:"spec"`
-}
-
-type rawTemplate struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     json.RawMessage   `json:"spec"`
 }
 
 // get also returns the hashes of the object's template.
@@ -147,10 +144,30 @@ func (a API) get(ctx context.Context, object model.Object) (found withTemplate, 
 		return found, sums, err
 	}
 	if string(found.Metadata.UID) != object.UID {
-		return found, sums, errOutdated
+		return found, sums, objects.ErrChanged
 	}
 	_, sums = a.template(&typed.Spec.Template, typed.Newer)
 	return found, sums, nil
+}
+
+// TemplateIn reads the template of a write's Revision from its Source, as its owner wrote it.
+func (a API) TemplateIn(ctx context.Context, write model.SetWrite) (objects.Template, error) {
+	if key := write.Source.Key; write.Source.Kind == copies.KindTemplate {
+		saved, err := a.Client.AppsV1().ControllerRevisions(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
+		if err != nil {
+			return objects.Template{}, err
+		}
+		return objects.TemplateIn(saved)
+	}
+	source, sums, err := a.get(ctx, write.Source)
+	if err == nil && write.Set.Workload.(*workload).name(sums) != write.Revision {
+		err = objects.ErrChanged
+	}
+	meta := source.Spec.Template.Metadata
+	delete(meta.Labels, PodSelector)
+	delete(meta.Labels, LabelRevision)
+	delete(meta.Annotations, annotationUnmarked)
+	return source.Spec.Template, err
 }
 
 // copyTemplate goes on if it is not allowed to keep the old template, as by a quota, and notes that in history.
@@ -160,28 +177,24 @@ func (a API) copyTemplate(ctx context.Context, write model.SetWrite, history *er
 	if err != nil {
 		return err
 	}
-	source, sourceSums, err := a.get(ctx, write.Source)
+	template, err := a.TemplateIn(ctx, write)
 	if err != nil {
 		return err
 	}
-	w := write.Set.Workload.(*workload)
-	old, revision := w.name(liveSums), w.name(sourceSums)
-	if revision != write.Revision || live.Metadata.Generation != write.Generation {
-		return errOutdated
+	if live.Metadata.Generation != write.Generation {
+		return objects.ErrChanged
 	}
+	old := write.Set.Workload.(*workload).name(liveSums)
 	//guard:deployment-fence-resumes
 	if write.Source.Kind != model.KindDeployment {
-		if err := a.fenceResumes(ctx, write.Set.SetObject, live); err != nil {
+		if err := a.fenceResumes(ctx, write.Set.SetObject, live.Metadata.ResourceVersion); err != nil {
 			return err
 		}
 	}
-	template := source.Spec.Template
 	meta, unmarked := &template.Metadata, live.Spec.Template.Metadata.Annotations[annotationUnmarked]
-	delete(meta.Labels, LabelRevision)
-	delete(meta.Annotations, annotationUnmarked)
 	metav1.SetMetaDataLabel(meta, PodSelector, live.Spec.Template.Metadata.Labels[PodSelector])
 	if write.Action == ActionMark {
-		metav1.SetMetaDataLabel(meta, LabelRevision, revision)
+		metav1.SetMetaDataLabel(meta, LabelRevision, write.Revision)
 		metav1.SetMetaDataAnnotation(meta, annotationUnmarked, cmp.Or(unmarked, old))
 		if unmarked == "" && write.Source.Kind == model.KindDeployment && live.Spec.Replicas > 0 {
 			err := a.keep(ctx, live, write.Set.SetObject, old)
@@ -200,7 +213,7 @@ func (a API) copyTemplate(ctx context.Context, write model.SetWrite, history *er
 	}
 	patch, err := json.Marshal([]any{
 		operation[string]{"replace", "/metadata/resourceVersion", live.Metadata.ResourceVersion},
-		operation[rawTemplate]{"replace", "/spec/template", template},
+		operation[objects.Template]{"replace", "/spec/template", template},
 	})
 	if err == nil {
 		_, err = a.Client.AppsV1().ReplicaSets(live.Metadata.Namespace).Patch(ctx, live.Metadata.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
@@ -208,22 +221,43 @@ func (a API) copyTemplate(ctx context.Context, write model.SetWrite, history *er
 	return err
 }
 
-// keep saves the live ReplicaSet's template in an empty one, as Kubernetes would have, so that a rollout can be undone.
+// keep saves the live ReplicaSet's template in an empty one, as Kubernetes would have, for kubectl rollout undo.
 func (a API) keep(ctx context.Context, live withTemplate, set *model.SetObject, revision string) error {
 	// Kubernetes copies a Deployment's annotations to its ReplicaSet for good, and an undo copies them back. A pause must not return so.
 	maps.DeleteFunc(live.Metadata.Annotations, func(key, _ string) bool {
 		_, current := set.Annotations[key]
 		return key == model.AnnotationHeld || !current && (strings.HasPrefix(key, model.Name+"/") || key == model.AnnotationGrafanaPaused)
 	})
+	return a.create(ctx, set, live, revision)
+}
+
+// remake leaves the scaling to Kubernetes. A write that comes late then adds no pod beside another ReplicaSet's.
+func (a API) remake(ctx context.Context, write model.SetWrite) error {
+	like, _, err := a.get(ctx, write.Target)
+	if err != nil {
+		return err
+	}
+	if like.Spec.Template, err = a.TemplateIn(ctx, write); err != nil {
+		return err
+	}
+	if err := a.fenceResumes(ctx, write.Set.SetObject, like.Metadata.ResourceVersion); err != nil {
+		return err
+	}
+	like.Metadata.Annotations = map[string]string{annotationNumber: cmp.Or(like.Metadata.Annotations[annotationNumber], "1")}
+	return a.create(ctx, write.Set.SetObject, like, write.Revision)
+}
+
+// create makes an empty ReplicaSet with the selector, the template and the annotations of another object.
+func (a API) create(ctx context.Context, set *model.SetObject, like withTemplate, revision string) error {
 	owner := set.Object()
 	hash := labels.Set{PodSelector: revision[:10]}
-	kept := live
-	kept.Spec.Replicas, kept.Spec.Selector = 0, live.Spec.Selector.DeepCopy()
+	kept := like
+	kept.Kind, kept.Spec.Replicas, kept.Spec.Paused, kept.Spec.Selector = "ReplicaSet", 0, false, like.Spec.Selector.DeepCopy()
 	kept.Spec.Selector.MatchLabels = labels.Merge(kept.Spec.Selector.MatchLabels, hash)
-	kept.Spec.Template.Metadata.Labels = labels.Merge(live.Spec.Template.Metadata.Labels, hash)
+	kept.Spec.Template.Metadata.Labels = labels.Merge(like.Spec.Template.Metadata.Labels, hash)
 	kept.Metadata = metav1.ObjectMeta{
 		Name:   fmt.Sprintf("%.242s-%s", owner.Key.Name, hash[PodSelector]),
-		Labels: kept.Spec.Template.Metadata.Labels, Annotations: live.Metadata.Annotations,
+		Labels: kept.Spec.Template.Metadata.Labels, Annotations: like.Metadata.Annotations,
 		OwnerReferences: []metav1.OwnerReference{{
 			APIVersion: appsv1.SchemeGroupVersion.String(), Kind: owner.Kind, Name: owner.Key.Name, UID: types.UID(owner.UID), Controller: new(true),
 		}},

@@ -1,7 +1,8 @@
-// Package objects is all that knows ConfigMaps as the API has them, and where a pod names one.
+// Package objects is ConfigMaps, templates and their copies as the API has them.
 package objects
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -9,10 +10,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/copies"
 )
 
 // eachUse visits every place in which a pod names a ConfigMap.
@@ -62,6 +63,11 @@ func Uses(spec *corev1.PodSpec) []model.ConfigMapUse {
 	return uses
 }
 
+// Rename has a pod use other ConfigMaps in place of some.
+func Rename(spec *corev1.PodSpec, to map[string]string) {
+	eachUse(spec, func(name *string, _ *bool) { *name = cmp.Or(to[*name], *name) })
+}
+
 // Convert keeps nothing of a ConfigMap's content but a digest, and what kinds of file it has.
 func Convert(in *corev1.ConfigMap) *model.ConfigMap {
 	sum := sha256.New()
@@ -84,8 +90,6 @@ func Convert(in *corev1.ConfigMap) *model.ConfigMap {
 			out.Written = entry.Time.UTC()
 		}
 	}
-	if owner := metav1.GetControllerOfNoCopy(in); owner != nil && in.Labels[model.LabelCopy] != "" {
-		out.CopyFor = string(owner.UID)
-	}
+	out.Copy = copyIn(&in.ObjectMeta, "v1", copies.KindConfigMap)
 	return out
 }

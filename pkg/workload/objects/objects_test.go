@@ -8,7 +8,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
 )
 
 const everyUse = `
@@ -21,7 +20,7 @@ spec:
   containers: [{env: [{name: PLAIN, value: x}, {name: A, valueFrom: {configMapKeyRef: {name: a, key: k}}}]}]
 `
 
-func TestEveryUseIsFoundAndPinned(t *testing.T) {
+func TestEveryUseIsFoundAndRenamed(t *testing.T) {
 	var pod corev1.Pod
 	if err := yaml.Unmarshal([]byte(everyUse), &pod); err != nil {
 		t.Fatal(err)
@@ -29,24 +28,10 @@ func TestEveryUseIsFoundAndPinned(t *testing.T) {
 	if got, want := Uses(&pod.Spec), []model.ConfigMapUse{{Name: "a", Variables: true}, {Name: "b", Optional: true}, {Name: "c", Variables: true}, {Name: "rules"}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	set := &model.Set{SetObject: &model.SetObject{UID: "set"}, IgnoredConfigMaps: []string{"rules"}}
-	pinned := model.Digests{"a": "1", "b": "", "c": "2", "rules": "3"}
-	copies := map[string]string{configmaps.CopyName(set, "a", "1"): "1"}
-	digestOf := func(key model.Key) (string, error) { return copies[key.Name], nil }
-	before := Uses(&pod.Spec)
-	if err := Pin(&pod, set, model.ConfigRecord{Pinned: pinned}, digestOf); err == nil || !slices.Equal(Uses(&pod.Spec), before) || pod.Labels != nil {
-		t.Errorf("without the copy of c: got %v with %v, and error %v", Uses(&pod.Spec), pod.Labels, err)
-	}
-	copies[configmaps.CopyName(set, "c", "2")] = "2"
-	if err := Pin(&pod, set, model.ConfigRecord{Pinned: pinned}, digestOf); err != nil {
-		t.Fatal(err)
-	}
-	want := []model.ConfigMapUse{
-		{Name: configmaps.CopyName(set, "a", "1"), Variables: true}, {Name: configmaps.CopyName(set, "b", ""), Optional: true},
-		{Name: configmaps.CopyName(set, "c", "2"), Variables: true}, {Name: "rules"},
-	}
-	if got := Uses(&pod.Spec); !slices.Equal(got, want) || pod.Labels[model.LabelConfig] != pinned.ID() {
-		t.Errorf("got %v with %v, want %v", got, pod.Labels, want)
+	Rename(&pod.Spec, map[string]string{"a": "a-1", "b": "b-1", "c": "c-1"})
+	want := []model.ConfigMapUse{{Name: "a-1", Variables: true}, {Name: "b-1", Optional: true}, {Name: "c-1", Variables: true}, {Name: "rules"}}
+	if got := Uses(&pod.Spec); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
