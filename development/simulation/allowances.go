@@ -87,7 +87,7 @@ func (j *judge) canSwitch() bool {
 		return false
 	}
 	r := leaders[0]
-	return r.present() && r.fresh() && !r.term.running && r.rules.Trino
+	return r.present() && r.fresh() && !r.term.running && r.rules.Trino && j.now >= r.term.rests
 }
 
 // seemsToWork goes by the gateway's health check for another group's cluster. That runs no query, and is all that it tells.

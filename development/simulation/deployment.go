@@ -189,7 +189,10 @@ func (w *world) syncDeployment(s *set) {
 	matching := where(seen, func(r *appsv1.ReplicaSet) bool { return sameTemplate(r, d) })
 	active := where(seen, func(r *appsv1.ReplicaSet) bool { return *r.Spec.Replicas > 0 })
 	if len(active) > 1 || !d.Spec.Paused && len(active) == 1 && (len(matching) == 0 || matching[0] != active[0]) {
-		w.fail("unguarded", "Kubernetes rolls %s itself", s)
+		// To roll a ReplicaSet that has been deleted restarts nothing.
+		if !slices.ContainsFunc(active, func(r *appsv1.ReplicaSet) bool { return named(s.replicaSets, r.Name) == nil }) {
+			w.fail("unguarded", "Kubernetes rolls %s itself", s)
+		}
 		return
 	}
 	if !d.Spec.Paused && len(matching) == 0 {
@@ -352,6 +355,7 @@ func (w *world) deleteReplicaSet(st step) {
 	if s.deployed == nil || s.outside {
 		return
 	}
+	s.aim = nil
 	w.storeReplicaSets(s, where(s.replicaSets, func(r *appsv1.ReplicaSet) bool { return st.N == 0 && *r.Spec.Replicas == 0 }))
 	for _, p := range s.pods() {
 		w.terminate(p)

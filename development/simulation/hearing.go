@@ -47,7 +47,7 @@ func (j *judge) allows(g *grant) *fault {
 	case !p.ready && p.slot().down <= s.pods && p.since.tick < s.began.tick:
 		return breach("needless", "%s is restarted while down, and not as a repair", p)
 	}
-	if s.missing[p.set.index] {
+	if s.missing[p.set.index] && (g.forward || !j.keepsConfigMaps()) {
 		return breach("unmountable", "%s is restarted while its ConfigMap is missing", p)
 	}
 	if g.cause == "rollout" && g.forward {

@@ -6,7 +6,8 @@ func (h hearing) leaves(c *cluster) bool {
 }
 
 func (h hearing) takenOut(c *cluster) bool {
-	return !c.active && c.by == daemon && c.switched.tick < h.began.tick
+	// Without a turn, only a config that has the gateway can tell.
+	return !c.active && c.by == daemon && c.switched.tick < h.began.tick && (h.rules.Trino || entryOf(h.entries.Turns, c) != nil)
 }
 
 // inUse says why a cluster may not lose its coordinator, or a worker without a preStop hook.

@@ -150,7 +150,7 @@ func (h hearing) stalledElsewhere(c *cluster) string {
 
 func (h hearing) undeletable(c *cluster) string {
 	denied := c.deniedSince <= c.arrivals[h.release(c)] && h.decided < c.deniesUntil
-	return when(denied && h.contacts(c) && entryOf(h.entries.Turns, c) == nil && c.hasPod(h.sawUp), "its pods cannot be deleted")
+	return when(denied && h.leaves(c) && entryOf(h.entries.Turns, c) == nil && c.hasPod(h.sawUp), "its pods cannot be deleted")
 }
 
 // cannotFinish is for a cluster without turns, which would stay on two versions.

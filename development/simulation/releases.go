@@ -106,8 +106,8 @@ type course struct {
 	// heldFrom is the release that it had waiting when heldBy refused one, until that one's owner changes it.
 	heldFrom release
 	heldBy   *cluster
-	// sound is the last release that it had nothing more to do for.
-	sound release
+	// sound is the last release that it had nothing more to do for, and before the one before that.
+	sound, before release
 	// expedited is until when it is.
 	expedited time.Duration
 }
@@ -396,8 +396,11 @@ func (j *judge) rests(c *cluster, on release, news bool) {
 	if c.ailing, c.unproved = false, false; !news {
 		return
 	}
+	if on != c.sound {
+		c.sound, c.before = on, c.sound
+	}
 	for _, s := range c.sets {
-		keep := []version{on[s.index], c.sound[s.index]}
+		keep := []version{on[s.index], c.before[s.index]}
 		for _, p := range s.pods() {
 			keep = append(keep, p.version)
 		}
@@ -412,5 +415,4 @@ func (j *judge) rests(c *cluster, on release, news bool) {
 		})
 		s.contents = where(s.contents, func(c content) bool { return slices.ContainsFunc(keep, func(v version) bool { return v.content == c }) })
 	}
-	c.sound = on
 }

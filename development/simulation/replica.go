@@ -46,8 +46,8 @@ type term struct {
 	task    *task
 	running bool
 	due     time.Duration
-	// rests is until when no change wakes it.
-	rests time.Duration
+	// rests is until when no change wakes it, and pause how long that last was.
+	rests, pause time.Duration
 	// quiet grows while nothing happens, which skips the passes that would find nothing.
 	quiet time.Duration
 	last  time.Duration
@@ -125,6 +125,7 @@ func (r *replica) pass() {
 	}
 	term.running, term.due = true, never
 	w.reached["pass"]++
+	ledgers := len(w.ledgers)
 	term.task.run(func() {
 		result := term.group.Pass(context.Background())
 		term.tell(result)
@@ -132,10 +133,7 @@ func (r *replica) pass() {
 		term.running, term.plan = false, result.Plan
 		switch wake := result.Plan.Wake; {
 		case result.Rest:
-			if r.fresh() && r.other().term == nil && !term.task.delayed {
-				w.fail("spin", "replica %d makes pass after pass to no effect, though it leads alone and sees the present", r.index)
-			}
-			term.due, term.rests = w.now+time.Second, w.now+time.Second
+			term.rest(len(w.ledgers) > ledgers)
 		case result.Err != nil:
 			term.due = w.now + time.Second
 		case result.Acted:
@@ -153,6 +151,20 @@ func (r *replica) pass() {
 			w.judge.leaderSawAll()
 		}
 	})
+}
+
+// rest is the loop's pause after passes that had no effect. Only a cache that lags or a second leader can excuse those,
+// and no cache excuses writing the ledger back and forth. While the cause lasts, ever more of them are skipped.
+func (t *term) rest(wrote bool) {
+	w, r := t.task.world, t.task.replica
+	if (r.fresh() || wrote) && r.other().term == nil && !t.task.delayed {
+		w.fail("spin", "replica %d makes pass after pass to no effect", r.index)
+	}
+	if t.pause *= 2; w.now > t.rests+time.Second || t.pause == 0 {
+		t.pause = time.Second
+	}
+	t.rests = w.now + min(t.pause, time.Minute)
+	t.due, t.pause = t.rests, min(t.pause, time.Minute)
 }
 
 // absent takes a replica away. If that outlasts its lease, the other takes over, and it finds out a moment too late.
