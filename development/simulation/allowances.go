@@ -187,20 +187,21 @@ func (j *judge) looksBad(c *cluster) bool {
 
 // Anybody with the right can delete the ledger, and a pod does not say whether it was checked.
 
-// firstSight takes what a cluster runs for good, as the daemon must when it has no record of it.
-func (j *judge) firstSight(by *sight, c *cluster) {
-	for _, s := range c.sets {
-		wanted, pods := by.release(c)[s.index], s.pods()
-		for _, p := range pods {
-			s.give(p.version)
+// firstSight takes what a set runs for good, as the daemon must when it has no record of it.
+func (j *judge) firstSight(by *sight, s *set) {
+	found := by.release(s.cluster)[s.index]
+	s.give(version{template: s.templates[0], content: found.content})
+	pods := where(s.pods(), (*pod).alive)
+	slices.SortStableFunc(pods, func(a, b *pod) int { return cmp.Compare(b.created, a.created) })
+	for _, p := range pods {
+		if s.give(p.version); p.template != by.specs[s.index].template {
+			found = p.version
 		}
-		if !slices.ContainsFunc(pods, func(p *pod) bool { return p.template != wanted.template }) {
-			s.give(wanted)
-		}
-		s.give(version{template: s.templates[0], content: wanted.content})
 	}
+	s.give(found)
 	if j.now > 0 {
-		j.undate(c)
+		j.undate(s.cluster)
+		s.found = found
 	}
 }
 

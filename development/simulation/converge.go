@@ -41,7 +41,7 @@ func (w *world) await(kind string, left func(*world) string) {
 func (w *world) notUndone() string {
 	for _, c := range w.clusters {
 		bad := func(p *pod) bool {
-			return p.flawed() && p.version != c.sound[p.set.index] && p.version != c.before[p.set.index] && !p.undated
+			return p.flawed() && p.version != c.sound[p.set.index] && p.version != c.before[p.set.index] && p.version != p.set.found && !p.undated
 		}
 		if w.Rules.Undo && !c.coordinator.outside && w.judge.canGoBack(c) && c.hasPod(bad) {
 			return "cluster " + c.name + " has a pod of a bad release"

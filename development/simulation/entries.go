@@ -61,7 +61,10 @@ type releaseEntries struct {
 
 type stateEntry struct {
 	Cluster string
-	Good    struct{ ID string }
+	Good    struct {
+		ID   string
+		Sets map[string]struct{}
+	}
 	Attempt attemptEntry
 }
 

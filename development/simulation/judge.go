@@ -47,7 +47,7 @@ func (g *grant) eviction() bool { return g.cause == "eviction" }
 
 // history is what the judge remembers of a cluster.
 type history struct {
-	// troubled is since when it has had a slot down or held, or a turn; zero while it has none.
+	// troubled is since when it has had a slot down or held, a turn or a release; zero while it has none.
 	troubled time.Duration
 	// unfit and staffed are when its coordinator was last asked while it could run no query, and while it had an active worker.
 	unfit, staffed time.Duration
@@ -104,7 +104,7 @@ func (j *judge) stopsServing(p *pod) {
 // leaderSawAll ends the excuses that rest on what a leader may not have seen yet.
 func (j *judge) leaderSawAll() {
 	for _, c := range j.clusters {
-		whole := entryOf(j.entries.Turns, c) == nil && len(j.entries.Holds) == 0 && !c.coordinator.outside && len(j.entries.Scales) > 0
+		whole := j.releases.of(c).Attempt.State == "" && entryOf(j.entries.Turns, c) == nil && len(j.entries.Holds) == 0 && !c.coordinator.outside && len(j.entries.Scales) > 0
 		for _, s := range c.sets {
 			for ordinal := range s.slots {
 				slot := &s.slots[ordinal]

@@ -150,19 +150,23 @@ func (h hearing) stalledElsewhere(c *cluster) string {
 
 func (h hearing) undeletable(c *cluster) string {
 	denied := c.deniedSince <= c.arrivals[h.release(c)] && h.decided < c.deniesUntil
-	return when(denied && h.leaves(c) && entryOf(h.entries.Turns, c) == nil && c.hasPod(h.sawUp), "its pods cannot be deleted")
+	return when(denied && h.leaves(c) && entryOf(h.entries.Turns, c) == nil && h.allUp(c), "its pods cannot be deleted")
 }
 
 // cannotFinish is for a cluster without turns, which would stay on two versions.
 func (h hearing) cannotFinish(c *cluster) string {
 	head := c.coordinator.slots[0].pod
-	if h.contacts(c) || h.stalled(c) || !h.sawUp(head) || head.version == h.release(c)[c.coordinator.index] || c.hasPod(func(p *pod) bool { return !h.sawUp(p) }) {
+	if h.contacts(c) || h.stalled(c) || !h.sawUp(head) || head.version == h.release(c)[c.coordinator.index] || !h.allUp(c) {
 		return ""
 	}
 	if no := h.enoughClusters(head); no != nil && !slices.ContainsFunc(h.sets, func(s *set) bool { return len(s.replaced) > 0 }) {
 		return "its coordinator could not follow"
 	}
 	return ""
+}
+
+func (h hearing) allUp(c *cluster) bool {
+	return c.hasPod(h.sawUp) && !c.hasPod(func(p *pod) bool { return !h.sawUp(p) })
 }
 
 func (h hearing) halted(c *cluster) string {

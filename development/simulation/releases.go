@@ -69,6 +69,8 @@ type books struct {
 	replaced []*grant
 	// aim is the version for which a pod was last restarted, while nothing has called that into question.
 	aim *version
+	// found is what it was last taken to run when there was no record of it.
+	found version
 	// copyLost means that a copy which it may still need has gone.
 	copyLost bool
 }
@@ -205,8 +207,11 @@ func (j *judge) storedReleases(s *sight, next releaseEntries) {
 	}
 	for _, c := range j.clusters {
 		was, is := before.of(c), next.of(c)
-		if was.Cluster == "" && is.Cluster != "" {
-			j.firstSight(s, c)
+		for _, set := range c.sets {
+			_, known := was.Good.Sets[set.name]
+			if _, found := is.Good.Sets[set.name]; found && !known {
+				j.firstSight(s, set)
+			}
 		}
 		a, same := is.Attempt, was.Attempt.Wanted == is.Attempt.Wanted
 		for _, set := range c.sets {
@@ -221,7 +226,7 @@ func (j *judge) storedReleases(s *sight, next releaseEntries) {
 			j.begins(s, c)
 		}
 		if a.State == "" && is.Cluster != "" {
-			j.rests(c, s.release(c), was.Attempt.State != "" || was.Good != is.Good || was.Cluster == "")
+			j.rests(c, s.release(c), was.Attempt.State != "" || was.Good.ID != is.Good.ID || was.Cluster == "")
 		}
 		if a.State == "undone" && was.Attempt.State != a.State {
 			j.reached["undo"]++
@@ -231,6 +236,7 @@ func (j *judge) storedReleases(s *sight, next releaseEntries) {
 
 func (j *judge) goes(s *sight, c *cluster) {
 	j.reached["go"]++
+	j.trouble(c)
 	next := &passage{release: s.release(c)}
 	known := !slices.ContainsFunc(c.sets, func(set *set) bool { return !set.given(next.release[set.index]) })
 	// Nothing is left to hold back from a cluster that Kubernetes has given all of it.
