@@ -178,7 +178,7 @@ func (old *anyLedger) stateOf(v verdict) model.ClusterState {
 		a.State, a.Failed, a.Begun, a.Wanted.Changes = model.StateWaiting, "", time.Time{}, named(v.Changes)
 	default:
 		if a.Wanted.Changes = named(v.Changes); stands && v.Release != v.Bad.Release {
-			a.Purpose = model.PurposeFix
+			a.Purpose, a.Had = model.PurposeFix, v.Bad.Changes
 		}
 	}
 	if a.Purpose == model.PurposeUndo && (a.Open() || v.Bad.Stray) {

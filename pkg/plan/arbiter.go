@@ -168,10 +168,10 @@ func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 	c := s.cluster
 	for _, other := range p.attempts {
 		a := other.attempt()
-		if other == c || !a.Forward() || !a.Open() || p.isolates(other.Key) {
+		if other == c || !a.Open() || p.isolates(other.Key) {
 			continue
 		}
-		stopped := other.begun() && p.trying(other) && p.givesWay(other) || p.ledger.Stall(other.Key) != nil && (other.begun() || other.hasPod(unproven))
+		stopped := other.begun() && p.trying(other) && p.givesWay(other) || p.ledger.Stall(other.Key) != nil && (a.Forward() && other.begun() || other.hasPod(unproven))
 		if name := release.Shared(a.Wanted.Changes, c.attempt().Wanted.Changes); stopped && name != "" {
 			return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", c.Name, other.Name, name)
 		}

@@ -24,12 +24,15 @@ func (p *planner) trackUndos() {
 		case a.Back != nil:
 			p.watchUndo(c)
 		case a.Forward() && p.mustGoBack(c):
-			if back, cannot := p.wayBack(c); cannot.None() && p.listed(c) {
+			back, cannot := p.wayBack(c)
+			// What a waiting cluster's pods have of a ConfigMap may be all that cannot be given back.
+			helps := !c.is(model.StateWaiting) || c.hasPod(func(s *Set, pod *model.Pod) bool { return !s.Runs(pod, back[s.Name]) })
+			if cannot.None() && helps && p.listed(c) {
 				c.course.GoBack(back)
 				p.unpin(c)
 			}
 		}
-		if a.State == model.StateRefused {
+		if a.State == model.StateRefused || a.State == model.StateWaiting && len(c.course.Pins) > 0 && !c.hasPod(unproven) {
 			p.unpin(c)
 		}
 		p.noteRetarget(c)

@@ -53,7 +53,7 @@ func Wanted(cluster *model.Cluster, good model.Release) model.Release {
 			others = append(others, RestartChange)
 		}
 		if now.Config != before.Config {
-			others = append(others, configChange+now.Config)
+			others = append(others, newContents(set, before.Config)...)
 		}
 		if now.Revision != before.Revision {
 			newImages, fields := difference(set, before.Revision)
@@ -69,6 +69,22 @@ func Wanted(cluster *model.Cluster, good model.Release) model.Release {
 
 // Unnamed reports a release with a change that may yet be named, once the earlier template has been read.
 func Unnamed(r model.Release) bool { return Shared(r.Changes, []string{templateChange}) != "" }
+
+// newContents names a change of ConfigMaps by what they now hold, since their names differ by cluster.
+func newContents(set *model.Set, before string) (changes []string) {
+	if c := set.Configs; c != nil && c.Content(before) != nil {
+		old := c.Contents(c.Content(before))
+		for name, digest := range c.Contents(c.Now) {
+			if digest != old[name] {
+				changes = append(changes, configChange+digest)
+			}
+		}
+	}
+	if len(changes) == 0 {
+		return []string{configChange + set.Config}
+	}
+	return changes
+}
 
 // difference compares templates. Pods differ from theirs by all that admission adds, so they show only the images.
 func difference(set *model.Set, revision string) (images, fields []string) {

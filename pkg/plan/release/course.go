@@ -2,6 +2,7 @@ package release
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -24,7 +25,12 @@ func (c Course) enter(state model.State) {
 // Follow starts an attempt at what the owner has settled on. stalled is about the attempt that it replaces.
 func (c Course) Follow(wanted model.Release, stalled bool) {
 	old := c.Attempt
-	c.Attempt, c.Notes = model.Attempt{Wanted: wanted, Arrived: c.Now}, nil
+	had := old.Had
+	if !old.Begun.IsZero() || c.Refused() != nil {
+		had = old.Wanted.Changes
+	}
+	had = slices.DeleteFunc(slices.Clone(wanted.Changes), func(change string) bool { return !slices.Contains(had, change) })
+	c.Attempt, c.Notes = model.Attempt{Wanted: wanted, Arrived: c.Now, Had: had}, nil
 	if !old.Begun.IsZero() || c.Ledger.Refusal(c.Cluster) != nil {
 		// Its queries no longer show how it fared on a good release.
 		c.Attempt.Baseline = model.Baseline{Sample: old.Baseline.Sample, Queries: old.Baseline.Queries}
@@ -68,12 +74,13 @@ func (c Course) Begin(set string, target model.Version, inTurn bool) {
 	if pin, _ := c.Pin(set); pin != target {
 		c.Pins = with(c.Pins, set, target)
 	}
-	if a.Begun.IsZero() {
+	first := a.Begun.IsZero()
+	if first {
 		a.Begun = c.Now
 	}
 	switch {
 	//guard:first-wave
-	case a.State == model.StateWaiting && a.Baseline.Passed && !inTurn:
+	case first && a.Forward() && a.Baseline.Passed && !inTurn:
 		c.enter(model.StateFirstWave)
 	case a.State == model.StateWaiting || inTurn && a.State != model.StateRolling:
 		c.enter(model.StateRolling)

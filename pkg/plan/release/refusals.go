@@ -87,13 +87,13 @@ func Holds(r *model.Refusal, state *model.ClusterState, isolated bool) model.Rea
 	held := func() model.Reason {
 		return model.Because(model.CodeHeld, "cluster %s is held, since release %s of cluster %s was bad", state.Cluster.Name, r.Release.ID, r.By.Name)
 	}
-	// A fix may have to keep a part of what was refused.
-	if state.Attempt.Purpose != model.PurposeFix || r.Mended || slices.Equal(r.Release.Changes, wanted.Changes) {
-		for _, change := range r.Release.Changes {
-			//guard:same-change-is-held
-			if slices.Contains(wanted.Changes, change) && (!isolated || IsImage(change)) {
-				return held().With("it has the same change: %s", Name(change))
-			}
+	fixes := state.Attempt.Purpose == model.PurposeFix && !r.Mended && !slices.Equal(r.Release.Changes, wanted.Changes)
+	for _, change := range r.Release.Changes {
+		// A fix may have to keep a part of what its own cluster has had.
+		kept := fixes && slices.Contains(state.Attempt.Had, change)
+		//guard:same-change-is-held
+		if slices.Contains(wanted.Changes, change) && !kept && (!isolated || IsImage(change)) {
+			return held().With("it has the same change: %s", Name(change))
 		}
 	}
 	//guard:waiting-change-is-held
