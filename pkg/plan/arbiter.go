@@ -104,7 +104,7 @@ func (p *planner) givesWay(c *Cluster) bool {
 // progressDeadline and have restarted none.
 func (p *planner) findAttempts() {
 	for _, c := range p.Clusters {
-		if c.attempt().UnderWay() || p.ledger.Stall(c.Key) != nil {
+		if c.attempt().UnderWay() || len(c.course.Pins) > 0 || p.ledger.Stall(c.Key) != nil {
 			p.attempts = append(p.attempts, c)
 		}
 		if c.is(model.StateRolling) && !c.pods.InTurn && !c.pods.Coming {
@@ -171,7 +171,9 @@ func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 		if other == c || !a.Open() || p.isolates(other.Key) {
 			continue
 		}
-		stopped := other.begun() && p.trying(other) && p.givesWay(other) || p.ledger.Stall(other.Key) != nil && (a.Forward() && other.begun() || other.hasPod(unproven))
+		// Its pods may be of an attempt that a newer release has cut short.
+		reached := a.Forward() && other.begun() || other.hasPod(unproven)
+		stopped := reached && (p.ledger.Stall(other.Key) != nil || p.checks(other).Probe && p.givesWay(other))
 		if name := release.Shared(a.Wanted.Changes, c.attempt().Wanted.Changes); stopped && name != "" {
 			return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", c.Name, other.Name, name)
 		}

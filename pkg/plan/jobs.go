@@ -170,7 +170,8 @@ func (p *planner) reserve(j job) {
 	p.fleet.Reserve(j.set.Set, j.pod.Ordinal)
 	p.reservations++
 	evictions := len(p.ledger.Evictions) > 0 || slices.ContainsFunc(p.ledger.Holds, func(h model.Hold) bool { return h.Cause == model.CauseEviction })
-	if evictions && !p.evictionsServed && p.ledger.Reserved == (model.Key{}) {
+	// A lagging cache may name a pod that has long had its restart.
+	if evictions && !p.evictionsServed && p.ledger.Reserved == (model.Key{}) && p.fresh(j.key()) {
 		p.ledger.Reserved = j.key()
 	}
 }

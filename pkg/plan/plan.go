@@ -99,7 +99,7 @@ type planner struct {
 	resized map[model.Key][]int
 	// taken lists the pods that this plan restarts.
 	taken map[model.Key]bool
-	// attempts lists the clusters that others may have to wait for: those that have had their go, or have stalled.
+	// attempts lists the clusters that others may have to wait for: those that have had a go, or have stalled.
 	attempts []*Cluster
 	// retargeted names a cluster whose claim only the next plan knows. No release sets out before that.
 	retargeted model.Reason

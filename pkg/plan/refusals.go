@@ -98,7 +98,7 @@ func (p *planner) contain() {
 		if c.superseded || !c.observed() {
 			continue
 		}
-		if c.is(model.StateRefused) {
+		if c.is(model.StateRefused) || c.course.Refused() != nil && c.attempt().Back != nil {
 			p.warn(c.lastSet(), p.refusal(c))
 		}
 		if i := slices.IndexFunc(c.Sets, func(s *Set) bool { return s.Givable(s.good()).Revision != s.good().Revision }); i >= 0 && !c.held.None() {

@@ -110,7 +110,8 @@ func (p *planner) stuck(c *Cluster, t trouble) bool {
 	if len(t.pods) == 0 && p.phase(c).is(pausedMidTurn) {
 		return false
 	}
-	if len(t.pods) == 0 && t.step == model.StepVerify && c.is(model.StateRefused) {
+	// An undo would have begun in the plan that refused.
+	if stored := p.snap.Ledger.Cluster(c.Key); len(t.pods) == 0 && t.step == model.StepVerify && c.is(model.StateRefused) && stored != nil && stored.Attempt.State == model.StateRefused {
 		return true
 	}
 	state := append([]string{c.String()}, t.pods...)

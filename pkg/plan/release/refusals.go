@@ -35,7 +35,7 @@ func (c Course) refuse(check model.Check, why string) {
 		waits := other != a && len(other.Wanted.Changes) > 0 && other.State != model.StateUnchecked
 		// Pods that do not start may be their cluster's own trouble, which must not block the queue. What has begun
 		// elsewhere has checks of its own.
-		if waits && (check != model.CheckStart && other.Begun.IsZero() || Shared(a.Wanted.Changes, other.Wanted.Changes) != "") {
+		if waits && (check != model.CheckStart && len(c.Ledger.Clusters[i].Pins) == 0 || Shared(a.Wanted.Changes, other.Wanted.Changes) != "") {
 			refusal.Waiting[c.Ledger.Clusters[i].Cluster] = other.Wanted.ID
 		}
 	}
