@@ -109,7 +109,9 @@ func (j *judge) knowsPin(r *replica, s *set) bool {
 // and the rest needs the webhook. All need their copies.
 func (j *judge) couldChoose(p *pod, pinned bool) (template, content bool) {
 	kept := !p.set.copyLost
-	return kept && (pinned || p.set.deployed != nil), kept && pinned && j.keepsConfigMaps()
+	// The pods of a set that is leaving must mount the original, since they outlive its copies.
+	early := p.set.departs && p.undated
+	return kept && (pinned || p.set.deployed != nil), kept && pinned && j.keepsConfigMaps() && !early
 }
 
 // canGoBack reports a cluster whose pods can be given their good release again.
@@ -199,6 +201,10 @@ func (j *judge) firstSight(by *sight, s *set) {
 		}
 	}
 	s.give(found)
+	for _, bad := range append(found.badChanges(), version{content: by.contents[s.index]}.badChanges()...) {
+		// What has been refused is on record outside the ledger too.
+		s.cluster.inherited[bad] = !s.cluster.barred[bad]
+	}
 	if j.now > 0 {
 		j.undate(s.cluster)
 		s.found = found

@@ -360,4 +360,8 @@ func (w *world) deleteReplicaSet(st step) {
 	for _, p := range s.pods() {
 		w.terminate(p)
 	}
+	// Without their ReplicaSet, the pods that are going belong to no set.
+	for i := range s.slots {
+		s.slots[i].taken = nil
+	}
 }

@@ -96,7 +96,9 @@ type course struct {
 	// passages has each go that it has had, the latest last.
 	passages []*passage
 	// trying has the bad changes that it has begun, and could find out. barred has those that a refusal must keep from it.
-	trying, barred, had map[change]bool
+	trying, barred map[change]bool
+	// had has those that it has begun at some time, ran those that a pod of it has had, and inherited those that it was found with.
+	had, ran, inherited map[change]bool
 	// ailing means that its attempt was refused or has stalled, so that its next is a fix.
 	ailing bool
 	// unproved means that it has begun a release, and has not finished one since.
@@ -127,7 +129,9 @@ func (j *judge) opensBooks(s *set) {
 	if s.give(s.wanted()); s.deployed != nil {
 		s.give(version{template: ancient})
 	}
-	s.cluster.course = course{arrivals: map[release]time.Duration{}, trying: map[change]bool{}, barred: map[change]bool{}, had: map[change]bool{}}
+	s.cluster.course = course{
+arrivals: map[release]time.Duration{}, trying: map[change]bool{}, barred: map[change]bool{}, had: map[change]bool{}, ran: map[change]bool{}, inherited: map[change]bool{},
+}
 }
 
 // ownerWrites hears of each write to a set.
@@ -159,7 +163,7 @@ func (j *judge) ownerEdits(c *cluster) {
 			other.heldBy = nil
 		}
 		for _, change := range bad {
-			if other != c && other.barred[change] && other.had[change] && !c.had[change] {
+			if other != c && other.barred[change] && other.had[change] && !c.had[change] && !c.inherited[change] {
 				c.barred[change] = true
 			}
 		}
@@ -253,9 +257,12 @@ func (j *judge) begins(s *sight, c *cluster) {
 		now.objection = breach("held", "cluster %s begins a release that it had waiting when cluster %s refused one", c, c.heldBy)
 	}
 	for _, bad := range now.release.badChanges() {
+		if c.inherited[bad] {
+			continue
+		}
 		for _, other := range j.clusters {
 			excused := c.had[bad] || c.runs(now.release) || !c.barred[bad] && s.expedites(c)
-			if other != c && !excused && (other.trying[bad] || c.barred[bad] && other.had[bad]) {
+			if other != c && !excused && (other.trying[bad] && (other.ran[bad] || j.releases.of(other).Attempt.goes()) || c.barred[bad] && other.had[bad]) {
 				now.objection = breach("spread", "cluster %s begins a release that %s, though cluster %s has had that", c, bad.flaw, other)
 			}
 		}
@@ -292,7 +299,7 @@ func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
 			continue
 		}
 		for _, other := range j.clusters {
-			if slices.Contains(other.wanted().badChanges(), change) && (other == c || !other.had[change]) {
+			if slices.Contains(other.wanted().badChanges(), change) && (other == c || !other.had[change] && !other.inherited[change]) {
 				other.barred[change] = true
 			}
 		}
@@ -303,6 +310,9 @@ func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
 func (j *judge) birth(p *pod, pinned bool) {
 	s, c := p.set, p.set.cluster
 	g := s.predecessor(p)
+	for _, bad := range p.badChanges() {
+		c.ran[bad] = true
+	}
 	if s.outside {
 		return
 	}
