@@ -42,7 +42,7 @@ func (p *planner) keepCopies(s *Set) bool {
 		p.warn(s.Set, s.Saved.Refused)
 	}
 	if lacking := s.lacksCopies(); len(lacking) > 0 {
-		if len(p.Writes) < maxCopies || s.cluster.attempt().UnderWay() {
+		if len(p.Writes) < maxCopies || s.awaitsCopies {
 			p.Writes = append(p.Writes, lacking...)
 		}
 		return false

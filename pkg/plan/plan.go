@@ -73,6 +73,8 @@ type Set struct {
 	// due lists its outdated pods that are up, highest ordinal first.
 	due   []*model.Pod
 	moved bool
+	// awaitsCopies means that its pin would move if its copies were made.
+	awaitsCopies bool
 	// witness is a pod that works on its target.
 	witness *model.Pod
 	// repairs lists its broken pods that still serve, and so need a turn.

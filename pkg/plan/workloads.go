@@ -15,7 +15,7 @@ func (s *Set) prepared() bool {
 func (p *planner) prepare(s *Set) model.Reason {
 	//guard:copies-come-first
 	if !s.prepared() && len(s.lacksCopies()) > 0 {
-		p.give(s.cluster)
+		s.awaitsCopies = true
 		return model.Because(model.CodeRestarting, "copying the template and the ConfigMaps of %s", s.Name)
 	}
 	if p.begin(s); s.prepared() || s.Workload == nil {
