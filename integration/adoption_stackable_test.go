@@ -234,7 +234,9 @@ func TestStackableReleaseIsAbortedAndUndoneWhileItsOwnerKeepsWriting(t *testing.
 	}
 	s.WaitRouted(s.clusters...)
 	s.good = s.Running("a")
-	s.guard(site.Settings{Top: "adopt: [{selector: " + stackableSelector + ", group: trino}]", Trino: "canary: {for: 1h}"})
+	s.hooks, s.d = s.GuardDeployments(s.config(site.Settings{Top: "adopt: [{selector: " + stackableSelector + ", group: trino}]", Trino: "canary: {for: 1h}"}))
+	stackableWaitAdopted(s.Env, s.clusters...)
+	statusStart(s.Env, "wait").exits(0)
 	held := s.Keep("b", s.good)
 
 	owner.release = fleet.Variable("NEW", "1")

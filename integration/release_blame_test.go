@@ -41,6 +41,7 @@ func TestAGatewayOutageRefusesNoRelease(t *testing.T) {
 		outage()
 		s.waitVerdict("b", model.VerdictCanary, s.refusesNothing)
 		outage()
+		s.waitVerdict("b", model.VerdictGood, s.refusesNothing)
 
 		s.finishes(s.goodBut(fleet.OldImage, fleet.NewImage))
 		s.wantRestarts(map[string]int{"a": 2, "b": 2})

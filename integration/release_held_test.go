@@ -66,10 +66,11 @@ func TestTheLastRoutedClusterOutlivesKubernetesRecordOfItsRelease(t *testing.T) 
 				s.DeletePod(pod)
 			}
 		})
-		s.Forgive() // A ReplicaSet takes its pods along.
 		s.getsNewWorkers("b")
 		s.waitCode("b", model.CodeHeld, held)
-		s.WantSwitches("deactivate a")
+		// A ReplicaSet takes its pods along, and a may have stood in meanwhile.
+		s.WaitFor("a to be out", func() bool { return !s.Gateway.Active("a") })
+		s.Forgive()
 
 		s.sync(fleet.Variable("HEAP", "9g"))
 		s.finishes(s.goodBut("8g", "9g"))
@@ -96,7 +97,7 @@ func TestAWaitingClusterGetsItsReleaseOnlyInItsTurn(t *testing.T) {
 
 		s.ResetHistory()
 		s.Must(s.d.WriteConfig(s.config(site.Settings{})))
-		s.finishes(s.goodBut(fleet.OldImage, fleet.NewImage, "hive", "iceberg"))
+		s.finishes(s.goodBut(fleet.OldImage, fleet.NewImage, releaseCatalog, "connector.name=iceberg"))
 		s.wantRestarts(map[string]int{"b": 4})
 	})
 }
