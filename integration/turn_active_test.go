@@ -28,7 +28,7 @@ func TestTurnForABusyCoordinatorThatASidecarMakesUnready(t *testing.T) {
 	s.WantSwitches(turnSwitches("a")...)
 }
 
-func TestTurnKeepsTheOnlyActiveWorkerOnEveryPath(t *testing.T) {
+func TestTurnKeepsTheOnlyActiveWorkerWhileAnotherMayRegister(t *testing.T) {
 	s := turnSite(t)
 	stuck := string(s.Pod("a-worker-0").UID)
 	s.Script("a", func(script *coordinator.Script) {
@@ -42,8 +42,8 @@ func TestTurnKeepsTheOnlyActiveWorkerOnEveryPath(t *testing.T) {
 	d.WaitLog("msg=waiting", turnCode(model.CodeLastActive))
 	s.WantStill()
 
-	s.Change("a-worker", fleet.PodAnnotation("config", "2"))
-	s.WaitDone()
+	s.RequestDeletion("a-worker-0")
+	s.WaitRestarted("a-worker-0", "a-worker-1")
 	s.WantOrder("a-worker-0", "a-worker-1")
 	s.WaitEvicted("b-worker-0")
 	s.WantSwitches()

@@ -121,11 +121,11 @@ func TestTurnForALabelledCoordinator(t *testing.T) {
 	s.WantSwitches(turnSwitches("b")...)
 }
 
-func TestTurnIsNotNeededForWorkersAlone(t *testing.T) {
+func TestTurnIsNotNeededForLabelledWorkers(t *testing.T) {
 	s := turnSite(t)
 	s.BeginQuery("a")
 	release := s.Inject("a-worker-1", kubelet.NeverReturns)
-	s.Change("a-worker", fleet.PodAnnotation("config", "2"))
+	s.RequestDeletion("a-worker-0", "a-worker-1")
 	d := s.StartDaemon(s.Config(site.Settings{}))
 	s.WaitDeleted("a-worker-1")
 
@@ -135,7 +135,7 @@ func TestTurnIsNotNeededForWorkersAlone(t *testing.T) {
 	s.WantStill("a-worker-1")
 
 	s.Script("a", nil)
-	s.WaitDone()
+	s.WaitRestarted("a-worker-0")
 	s.WantOrder("a-worker-1", "a-worker-0")
 	s.WantSwitches()
 }
@@ -155,10 +155,10 @@ func TestTurnUpgradeWhoseWorkersArriveLongBeforeTheCoordinator(t *testing.T) {
 	s := turnSite(t)
 	s.Change("a-worker", fleet.Image(fleet.NewImage))
 	d := s.StartDaemon(s.Config(site.Settings{Top: "repairAfter: 3s"}))
-	s.WaitRestarted("a-worker-1")
-	d.WaitLog(turnCode(model.CodeVersionMismatch), "a-worker-1")
-	s.WantStill("a-worker-1")
-	s.WantSwitches()
+	s.WaitRestarted("a-worker-1", "a-worker-0")
+	d.WaitLog(turnCode(model.CodeNotCounted))
+	s.WantStill("a-worker-1", "a-worker-0")
+	s.WantSwitches("deactivate a")
 
 	s.Change("a-coordinator", fleet.Image(fleet.NewImage))
 	s.WaitDone()
@@ -216,8 +216,8 @@ func TestTurnRestartsDrainedWorkersInOneWave(t *testing.T) {
 
 	// In service, the usual limit holds.
 	s.ResetHistory()
-	s.Change("b-worker", fleet.PodAnnotation("config", "2"))
-	s.WaitDone()
+	s.RequestDeletion("b-worker-0", "b-worker-1")
+	s.WaitRestarted("b-worker-0", "b-worker-1")
 	s.WantMostDown(1)
 	s.WantSwitches(turnSwitches("a")...)
 }

@@ -24,11 +24,11 @@ func (s switchingServers) Switch(ctx context.Context, cfg *config.Gateway, chang
 	return err
 }
 
-// switchWithoutLedger carries out a plan that has only switches, since the ledger cannot be read. The backup is then
+// switchWithoutLedger carries out a plan that has only switches, since the ledger or a cache cannot be read. The backup is then
 // the only record of them.
 func (g *Group) switchWithoutLedger(ctx context.Context, result *Result, decide func(*model.Snapshot) model.Change) error {
 	live, err := g.world.Observer.Live(ctx, result.Plan.Snapshot, nil)
-	// With a ledger that can be read again, the next pass goes by that.
+	// Once all can be read again, the next pass goes by the ledger.
 	if err != nil || live.Unknown.None() {
 		return err
 	}

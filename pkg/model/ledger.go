@@ -90,6 +90,9 @@ const (
 	StepRouted  Step = "routed"
 )
 
+// ClearedLife is how long the webhook goes by Turn.Cleared, should the leader fall silent.
+const ClearedLife = 15 * time.Second
+
 // Turn is a cluster's way out of the gateway and back.
 type Turn struct {
 	Cluster Key       `json:"cluster"`

@@ -187,7 +187,7 @@ func askInService(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Flee
 func untilDrained(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, req safety.Request, asked *model.RefusedEviction) model.Reason {
 	if t := ledger.Turn(req.Set.Cluster.Key); t != nil {
 		//guard:coordinator-eviction=true
-		if t.Step == model.StepRestart && recent(snap, t.Cleared, clearedLife) {
+		if t.Step == model.StepRestart && recent(snap, t.Cleared, model.ClearedLife) {
 			req.Standing = standing(t)
 			return fleet.Ask(req)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
 
 // deaths are the ways in which a cluster stops running queries. Each returns its cure.
@@ -421,4 +422,23 @@ func TestALostDeleteKeepsNoUselessClusterFromItsRestart(t *testing.T) {
 	s.quiet()
 	s.restarts("a-coordinator-0")
 	s.told("a false, b false, b true, a false")
+}
+
+func TestAnOutageEndsWhileAWatchCannotBeRead(t *testing.T) {
+	s := drawSite(t, "a:N/N b:N/N")
+	s.keepSwitchedOff()
+	s.evicts("a-coordinator-0", model.CodeTurn)
+	s.restarts("")
+	s.quiet()
+	s.waits(model.CodeTurn, "to be retried")
+	s.backend("b").Routed = false
+	// At first another replica may still let the coordinator be evicted.
+	for _, want := range []int{0, 1} {
+		snap := s.Snapshot()
+		snap.Unknown, snap.Readings = model.Because(model.CodeUnreadable, "may not watch budgets"), s.readings()
+		if got := plan.Next(snap, s.seen).Switches; len(got) != want {
+			t.Errorf("switches %v, want %d", got, want)
+		}
+		s.pass(time.Minute)
+	}
 }

@@ -9,12 +9,8 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
 
-const (
-	// clearedRefresh is how often the leader says again that a coordinator may be evicted.
-	clearedRefresh = 5 * time.Second
-	// clearedLife is how long the webhook takes its word, should the leader fall silent.
-	clearedLife = 15 * time.Second
-)
+// clearedRefresh is how often the leader says again that a coordinator may be evicted.
+const clearedRefresh = 5 * time.Second
 
 func standing(t *model.Turn) safety.Standing {
 	if t.Exposed {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 )
 
 // backedUp lists the clusters that the backup names, each with the backends that are ours to put back.
@@ -26,14 +27,19 @@ func (p *Planner) backedUp() []absent {
 	return slices.DeleteFunc(all, func(a absent) bool { return !p.snap.Contacts(a.Cluster) })
 }
 
-// WithoutLedger is all that is done while the ledger cannot be read: by the backup alone, it ends an outage, and takes
-// a refused cluster out again once a peer works. It returns what is then switched off.
+// WithoutLedger is all that is done while the ledger or a cache cannot be read: by the backup alone, it ends an outage,
+// and takes a refused cluster out again once a peer works. It returns what is then switched off.
 func (p *Planner) WithoutLedger(fleet *safety.Fleet) []model.OffBackend {
 	all := slices.Clone(p.snap.Readings.OffBackends)
-	if !p.hasGateway() || p.snap.Unknown.Code != model.CodeLedgerUnreadable {
+	if code := p.snap.Unknown.Code; !p.hasGateway() || code != model.CodeLedgerUnreadable && code != model.CodeUnreadable {
 		return all
 	}
 	for _, a := range p.backedUp() {
+		// Another replica's webhook may still take the ledger's word that the cluster is drained.
+		//guard:cleared-stays-out
+		if turn := p.snap.Ledger.Turn(a.Key); turn != nil && !p.timers.Reached(turn.Cleared.Add(model.ClearedLife+timer.Skew)) {
+			continue
+		}
 		out := a
 		out.backends = slices.DeleteFunc(slices.Clone(a.backends), func(name string) bool { return p.backends[name].Active })
 		if no := p.recall(fleet, out); !no.None() && no.Code != model.CodeTurn {
