@@ -41,6 +41,11 @@ func (l *Ledger) AtStake() []ClusterState {
 	return slices.Concat(refused, begun, waiting)
 }
 
+// ParkedTurns lists the turns that a person may drop. Their backends are not among the OffBackends, or that would look like a loss.
+func (l *Ledger) ParkedTurns() []Turn {
+	return slices.DeleteFunc(slices.Clone(l.Turns), func(turn Turn) bool { return !turn.Parked })
+}
+
 // OffBackend is a backend that the daemon must see active again, whatever becomes of the ledger. Its JSON is a stored format.
 type OffBackend struct {
 	Cluster Key    `json:"cluster"`

@@ -41,6 +41,11 @@ func (p *planner) restore() model.Reason {
 	backup = backup.Clone()
 	p.ledger.Backup, p.ledger.Clusters, p.ledger.Refusals = backup.Backup, backup.Clusters, backup.Refusals
 	p.ledger.Configs, p.ledger.Revisions = backup.Configs, backup.Revisions
+	for _, turn := range backup.Turns {
+		if p.ledger.Turn(turn.Cluster) == nil {
+			p.ledger.Turns = append(p.ledger.Turns, turn)
+		}
+	}
 	for i := range p.ledger.Refusals {
 		r := &p.ledger.Refusals[i]
 		waiting := map[model.Key]string{}
@@ -71,10 +76,10 @@ func (p *planner) nameUnseen(c *Cluster) {
 	}
 }
 
-// markBackup has the backup written again once a release has begun, been refused, turned back or ended.
+// markBackup has the backup written again once a release has begun, been refused, turned back or ended, or a turn has been parked.
 func (p *planner) markBackup() {
-	digest, states := "", p.ledger.AtStake()
-	if len(states)+len(p.ledger.Refusals) > 0 {
+	digest, states, parked := "", p.ledger.AtStake(), p.ledger.ParkedTurns()
+	if len(states)+len(parked)+len(p.ledger.Refusals) > 0 {
 		sum := sha256.New()
 		for _, s := range states {
 			a := &s.Attempt
@@ -82,6 +87,9 @@ func (p *planner) markBackup() {
 		}
 		for _, r := range p.ledger.Refusals {
 			_, _ = fmt.Fprintln(sum, r.By, r.Release.ID, r.Check, r.Waiting, r.Undo, r.Doubted, r.Mended)
+		}
+		for _, turn := range parked {
+			_, _ = fmt.Fprintln(sum, turn.Cluster, turn.Ours)
 		}
 		digest = fmt.Sprintf("%x", sum.Sum(nil)[:6])
 	}

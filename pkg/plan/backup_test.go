@@ -155,3 +155,23 @@ func TestNoClusterIsSeenForTheFirstTimeBeforeTheBackupIsRead(t *testing.T) {
 	l.err = nil
 	c.finish("a0, aC")
 }
+
+func TestAParkedTurnOutlivesItsLedgerUnlessItIsForgotten(t *testing.T) {
+	for want, end := range map[string]func(*site){
+		"a false, a true": func(s *site) { s.Record = model.Record{} },
+		"a false":         func(s *site) { forgotten := s.plan.Ledger.Clone(); forgotten.Turns = nil; s.Store(forgotten) },
+	} {
+		s := drawSite(t, "a:L/N b:N/N")
+		s.backsUp()
+		s.restarts("")
+		trino := s.Config.Defaults.Trino
+		s.Config.Defaults.Trino = nil
+		s.Put("a-coordinator-0", 'N')
+		s.waits(model.CodeLeftOut, "cluster a")
+		end(s)
+		s.restarts("")
+		s.Config.Defaults.Trino = trino
+		s.restarts("")
+		s.told(want)
+	}
+}

@@ -217,7 +217,7 @@ func TestARefusedClusterServesOnlyWhileNoPeerWorks(t *testing.T) {
 	for name, die := range deaths {
 		withAndWithoutALedger(t, name, func(t *testing.T) *site { return refusedAndOut(t, "b:N/N") }, func(s *site) {
 			cure := die(s, "b")
-			s.restarts("")
+			s.idles(5 * time.Second)
 			s.told("a false, a true")
 			s.backend("a").Routed = true
 			s.idles(time.Minute)
@@ -226,10 +226,21 @@ func TestARefusedClusterServesOnlyWhileNoPeerWorks(t *testing.T) {
 			s.idles(time.Minute)
 			s.told("a false, a true, a false")
 			die(s, "b")
-			s.restarts("")
+			s.idles(5 * time.Second)
 			s.told("a false, a true, a false, a true")
 		})
 	}
+}
+
+func TestAMomentWithoutWorkersBringsNoRefusedClusterBack(t *testing.T) {
+	s := refusedAndOut(t, "b:N/N")
+	cure := deaths["no worker is active"](s, "b")
+	s.restarts("")
+	s.pass(4 * time.Second)
+	s.restarts("")
+	cure()
+	s.idles(time.Minute)
+	s.told("a false")
 }
 
 func TestARefusedClusterThatAnswersNothingStaysOut(t *testing.T) {

@@ -40,7 +40,7 @@ func encode(whole *model.Ledger) (string, error) {
 
 func extract(whole *model.Ledger, clusters []model.ClusterState, refusals []model.Refusal) model.Ledger {
 	part := model.Ledger{
-		Backup: whole.Backup, Clusters: clusters, Refusals: slices.Clone(refusals),
+		Backup: whole.Backup, Turns: whole.ParkedTurns(), Clusters: clusters, Refusals: slices.Clone(refusals),
 		Configs: maps.Clone(whole.Configs), Revisions: maps.Clone(whole.Revisions),
 	}
 	kept, sets := map[model.Key]bool{}, map[model.Key]bool{}

@@ -66,14 +66,20 @@ func (p *Planner) recall(fleet *safety.Fleet, own absent) model.Reason {
 	if patient && p.outranked(fleet, own) {
 		return model.Reason{}
 	}
-	switch fit {
-	case certain:
+	switch {
+	// A peer that still gets queries holds them through a moment without workers, where a bad release would fail them.
+	case own.rank == model.RankRefused && p.allReplaced(own) && !p.timers.Lasted(outage, prompt):
+	case fit == certain:
 		return no
-	case possible:
+	case fit == possible:
 		// Its next wave could take away what the probe is about to find.
 		return model.Because(model.CodeTurn, "no backend works in the place of cluster %s; asking whether it could serve as it is", own.Name)
 	}
 	return model.Reason{}
+}
+
+func (p *Planner) allReplaced(own absent) bool {
+	return !slices.ContainsFunc(own.backends, func(name string) bool { return !p.replaced(own.Cluster, name) })
 }
 
 // outranked reports another cluster that ends the same outage better, or as well and sooner.

@@ -77,12 +77,10 @@ func (p *Planner) needed(routed *safety.Fleet, own absent, least belief) model.R
 	// A refused cluster fails its probe as a rule, and may still answer most queries.
 	useless := func() bool { return own.rank != model.RankRefused && p.useless(own.Cluster) >= least }
 	for _, name := range own.backends {
-		backend := p.backends[name]
-		replaced := slices.ContainsFunc(p.peers(own.Cluster, backend), func(peer model.Backend) bool { return peer.Routed })
 		//guard:last-routed
-		if !p.covered(routed, own.Cluster, name) && (!useless() || !replaced) && !p.leavesLast() {
+		if !p.covered(routed, own.Cluster, name) && (!useless() || !p.replaced(own.Cluster, name)) && !p.leavesLast() {
 			return model.Because(model.CodeLastRouted, "cluster %s must stay in the gateway: no other backend of its routing group gets queries and works", own.Name).
-				With("backend %q, routing group %q", name, backend.RoutingGroup)
+				With("backend %q, routing group %q", name, p.backends[name].RoutingGroup)
 		}
 	}
 	if own.rank != model.RankUntouched || len(own.backends) == 0 {
@@ -113,7 +111,12 @@ func (p *Planner) mustStay(fleet *safety.Fleet, own absent) model.Reason {
 	return model.Reason{}
 }
 
-// covered reports a backend with a peer that gets queries, and is available or a stranger's.
+// replaced reports a backend with a peer that gets queries.
+func (p *Planner) replaced(cluster *model.Cluster, name string) bool {
+	return slices.ContainsFunc(p.peers(cluster, p.backends[name]), func(peer model.Backend) bool { return peer.Routed })
+}
+
+// covered reports one whose peer is also available, or a stranger's.
 func (p *Planner) covered(routed *safety.Fleet, cluster *model.Cluster, name string) bool {
 	return slices.ContainsFunc(p.peers(cluster, p.backends[name]), func(peer model.Backend) bool {
 		return peer.Routed && (p.owners[peer.Name] == nil || routed.Available(p.owners[peer.Name]))
