@@ -63,7 +63,7 @@ func (p *planner) arbitrate() {
 // findUnusable notes the waiting clusters that can run no query, or are losing workers. Their release may be the cure.
 func (p *planner) findUnusable() {
 	for _, c := range p.Clusters {
-		if !c.is(model.StateWaiting) {
+		if !c.toBegin() {
 			continue
 		}
 		var why model.Reason
@@ -73,7 +73,7 @@ func (p *planner) findUnusable() {
 			}
 		}
 		broken := p.lacksRole(c) && c.hasPod(func(s *Set, pod *model.Pod) bool { return p.snap.Broken(pod) && p.fleet.Up(c.Cluster, s.Role) == 0 })
-		if c.unusable = broken || !why.None(); !why.None() {
+		if c.unusable = broken || !why.None(); !why.None() && c.is(model.StateWaiting) {
 			p.warn(c.Sets[0].Set, why.With("this cluster goes next"))
 		}
 	}

@@ -39,6 +39,7 @@ func (p *planner) test(c *Cluster) release.Result {
 		check = p.probeAndRehearse
 	case model.StateCanary:
 		check = p.canary
+	case model.StateWaiting:
 	case model.StateRolling:
 		if checks.Canary && a.Forward() && a.Baseline.Passed && !c.pods.InTurn {
 			check = p.watchBetweenWaves

@@ -148,19 +148,19 @@ func (p *planner) afterwards() *safety.Fleet {
 func (p *planner) wave(jobs []job, standing safety.Standing, confirm func(job) model.Reason) model.Reason {
 	for i, j := range jobs {
 		no := p.ask(j, standing)
+		// Only the rule's no is waited for. What else stops a wave ends with the next answer.
+		if i == 0 && reasons.Is(no.Code, reasons.Brief) && p.afterwards().Ask(j.request(standing)).None() {
+			p.reserve(j)
+		}
 		if no.None() && confirm != nil {
 			no = confirm(j)
 		}
 		if no.None() {
 			no = p.restart(j, false)
 		}
-		if no.None() {
-			continue
+		if !no.None() {
+			return no
 		}
-		if i == 0 && reasons.Is(no.Code, reasons.Brief) && p.afterwards().Ask(j.request(standing)).None() {
-			p.reserve(j)
-		}
-		return no
 	}
 	return model.Reason{}
 }
@@ -170,8 +170,7 @@ func (p *planner) reserve(j job) {
 	p.fleet.Reserve(j.set.Set, j.pod.Ordinal)
 	p.reservations++
 	evictions := len(p.ledger.Evictions) > 0 || slices.ContainsFunc(p.ledger.Holds, func(h model.Hold) bool { return h.Cause == model.CauseEviction })
-	// A lagging cache may name a pod that has long had its restart.
-	if evictions && !p.evictionsServed && p.ledger.Reserved == (model.Key{}) && p.fresh(j.key()) {
+	if evictions && !p.evictionsServed && p.ledger.Reserved == (model.Key{}) {
 		p.ledger.Reserved = j.key()
 	}
 }

@@ -21,7 +21,7 @@ const (
 	goingBack
 	// fixing: its attempt is a fix, or it has pods that can only go forward and is out of order or mid-restart with them.
 	fixing
-	// unusable: it is waiting, and can run no query or is losing workers.
+	// unusable: its release has yet to begin, and it can run no query or is losing workers.
 	unusable
 	// hasTurn: it is on its way out of the gateway or back, though perhaps parked.
 	hasTurn
@@ -67,7 +67,7 @@ func (p *planner) phase(c *Cluster) phase {
 		}
 	}
 	set(fixing, a.Purpose == model.PurposeFix && a.Open())
-	if a.State == model.StateWaiting && ph.is(unusable|midRestart) && c.hasPod(unproven) {
+	if c.toBegin() && ph.is(unusable|midRestart) && c.hasPod(unproven) {
 		_, cannot := p.wayBack(c)
 		set(fixing, !cannot.None())
 	}

@@ -32,6 +32,9 @@ func (c *Cluster) is(state model.State) bool { return c.attempt().State == state
 // begun reports an attempt that has touched the cluster.
 func (c *Cluster) begun() bool { return !c.attempt().Begun.IsZero() }
 
+// toBegin reports a release that has yet to touch the cluster, with its go or without.
+func (c *Cluster) toBegin() bool { return c.attempt().Forward() && c.attempt().Open() && !c.begun() }
+
 func (c *Cluster) observed() bool {
 	return !slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Observed() })
 }

@@ -12,7 +12,8 @@ import (
 // starts is the check that every cluster has: in each set that a release changes, some pod must get going on it.
 // While one does, the others' trouble is their own.
 func (p *planner) starts(c *Cluster) release.Result {
-	if !c.begun() || c.course.Waived() {
+	// A newer release may have cut an attempt short, and kept what that has given to one of the sets.
+	if !c.begun() && len(c.course.Pins) == 0 || c.course.Waived() {
 		return release.Result{}
 	}
 	for _, s := range c.Sets {

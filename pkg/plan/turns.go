@@ -136,8 +136,11 @@ func (p *planner) advance(t *model.Turn) bool {
 	if !held && !repairing && (coordinatorRolls(c) || c.rolls() && (stalled || t.Step == model.StepVerify || c.attempt().UnderWay() && !t.Exposed)) {
 		t.Cause = model.CauseRollout
 	}
+	var sampling model.Reason
 	if t.Cause == model.CauseRollout && c.rolls() && !slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.gate.None() }) {
-		p.give(c)
+		if sampling = p.takeBaseline(c, false); sampling.None() {
+			p.give(c)
+		}
 	}
 	jobs, work := p.turnWork(c, t)
 	eviction, evicting := p.eviction(c)
@@ -155,7 +158,7 @@ func (p *planner) advance(t *model.Turn) bool {
 		c.Reason = model.Because(model.CodePaused, "%s is paused, which leaves cluster %s half restarted and unable to end its turn", c.pausedSet().Name, c.Name).With("%s", outcome.Reason.Text)
 		return false
 	}
-	if c.Reason = outcome.Reason; !c.Reason.None() {
+	if c.Reason = outcome.Reason.Or(sampling); !c.Reason.None() {
 		return false
 	}
 	if c.Reason = p.turnWave(c, t, jobs).Or(work.Waiting); c.Reason.None() && evicting && len(jobs) == 0 {

@@ -61,7 +61,7 @@ func (c Course) dropRefusals(picks func(model.Refusal) bool) {
 func (c Course) mend(good model.Release) {
 	c.dropRefusals(func(r model.Refusal) bool { return r.Release.ID == good.ID })
 	for i, r := range c.Ledger.Refusals {
-		if r.By != c.Cluster || r.Mended {
+		if r.By != c.Cluster {
 			continue
 		}
 		r.Release.Changes = slices.DeleteFunc(slices.Clone(r.Release.Changes), func(change string) bool { return slices.Contains(good.Changes, change) })
@@ -81,7 +81,7 @@ func (c Course) mend(good model.Release) {
 // Holds says why a refusal keeps a cluster from the release that its owner wants. With isolated, only its images do.
 func Holds(r *model.Refusal, state *model.ClusterState, isolated bool) model.Reason {
 	wanted := state.Attempt.Wanted
-	if len(wanted.Changes) == 0 || r.By == state.Cluster && !r.Mended || isolated && r.Mended {
+	if len(wanted.Changes) == 0 || r.By == state.Cluster && (!r.Mended || r.Release.ID != wanted.ID) || isolated && r.Mended {
 		return model.Reason{}
 	}
 	held := func() model.Reason {
