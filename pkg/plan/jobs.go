@@ -175,6 +175,17 @@ func (p *planner) reserve(j job) {
 	}
 }
 
+// confirmReservation changes the stored one only on a live list of the sets concerned. A lagging cache and a live read
+// could otherwise change it back and forth.
+func (p *planner) confirmReservation() {
+	stored, next := p.snap.Ledger.Reserved, p.ledger.Reserved
+	for _, key := range []model.Key{stored, next} {
+		if set, _ := p.snap.Slot(key); stored != next && set != nil && !p.fresh(set.Key) {
+			p.ledger.Reserved = stored
+		}
+	}
+}
+
 // restart holds a pod that the rule has allowed, and adds its delete to the plan.
 func (p *planner) restart(j job, excused bool) model.Reason {
 	// A revision is fixed at birth, but a label can be taken off and a broken pod can recover.
