@@ -212,7 +212,10 @@ func (p *planner) serveEvictions() {
 				p.reserve(j)
 			}
 		case p.inTurn(s.cluster):
-			asked.Why = brief(s.cluster.Reason.Text)
+			// A moment between two answers is not worth a write.
+			if why := s.cluster.Reason; why.Code != model.CodeTurn || asked.Why == "" {
+				asked.Why = brief(why.Text)
+			}
 		case !served:
 			no := p.startTurn(s.cluster, []job{j})
 			asked.Why, served = brief(no.Text), p.inTurn(s.cluster) || p.reservations > reservations
