@@ -93,23 +93,14 @@ func TestAClusterInMidRestartGoesBackOnlyOnceItPassesTheProbe(t *testing.T) {
 
 func TestAClusterWhoseCoordinatorIsHeldStaysOut(t *testing.T) {
 	s := drawSite(t, "a:L/N b:N/N")
-	s.restarts("")
-	s.quiet()
-	pod := *s.Pod("a-coordinator-0")
-	s.restarts("a-coordinator-0")
-	// Its delete is still on its way.
-	s.Put("a-coordinator-0", 'N')
-	*s.Pod("a-coordinator-0"), s.backend("b").Routed = pod, false
+	s.losesDelete("a-coordinator-0")
+	s.backend("b").Routed = false
 	s.restarts("")
 	s.told("a false")
 }
 
 func TestNoWaveStartsWhileAClusterIsAskedWhetherItCouldEndAnOutage(t *testing.T) {
-	s := drawSite(t, "a:o/oo b:N/N")
-	s.restarts("")
-	s.quiet()
-	s.restarts("a-worker-1")
-	s.Put("a-worker-1", 'N')
+	s := betweenWaves(t)
 	s.backend("b").Routed = false
 	probed := s.Now
 	s.pass(time.Second)
@@ -118,6 +109,25 @@ func TestNoWaveStartsWhileAClusterIsAskedWhetherItCouldEndAnOutage(t *testing.T)
 	probed = s.Now
 	s.restarts("")
 	s.told("a false, a true")
+}
+
+// betweenWaves has restarted the first pod of the turn of cluster a.
+func betweenWaves(t *testing.T) *site {
+	s := drawSite(t, "a:o/oo b:N/N")
+	s.restarts("")
+	s.quiet()
+	s.restarts("a-worker-1")
+	s.Put("a-worker-1", 'N')
+	return s
+}
+
+// losesDelete lets a turn hold its first pod, whose delete does not arrive.
+func (s *site) losesDelete(name string) {
+	s.restarts("")
+	s.quiet()
+	pod := *s.Pod(name)
+	s.restarts(name)
+	*s.Pod(name) = pod
 }
 
 // slowProbe has a cluster's last probe date from the given time.
@@ -395,11 +405,7 @@ func TestTheEvictionOfTheLastActiveWorkerTakesATurn(t *testing.T) {
 }
 
 func TestANewLeaderTakesATurnBackAStepOnlyForAQuery(t *testing.T) {
-	s := drawSite(t, "a:o/oo b:N/N")
-	s.restarts("")
-	s.quiet()
-	s.restarts("a-worker-1")
-	s.Put("a-worker-1", 'N')
+	s := betweenWaves(t)
 	s.leaderChanges()
 	for _, want := range []model.Step{model.StepRestart, model.StepDrain} {
 		if s.waits(model.CodeBusy, "to be idle"); s.plan.Ledger.Turns[0].Step != want {
@@ -412,16 +418,12 @@ func TestANewLeaderTakesATurnBackAStepOnlyForAQuery(t *testing.T) {
 func TestALostDeleteKeepsNoUselessClusterFromItsRestart(t *testing.T) {
 	s := drawSite(t, "a:L/N b:N/N")
 	s.Budget("coordinators", model.LabelComponent+"=coordinator", "max=1")
-	s.restarts("")
-	s.quiet()
-	pod := *s.Pod("a-coordinator-0")
-	s.restarts("a-coordinator-0")
-	*s.Pod("a-coordinator-0") = pod
+	s.losesDelete("a-coordinator-0")
 
 	// Somebody puts a back, since b runs no query. It cannot leave again, and its hold uses up the budget.
 	s.backend("a").Active, s.backend("a").Routed, s.uncounted["b-worker-0"] = true, true, true
 	s.Put("b-coordinator-0", 'L')
-	for s.next() == "" && s.Now.Before(pod.Created.Add(time.Hour)) {
+	for end := s.Now.Add(time.Hour); s.next() == "" && s.Now.Before(end); {
 		s.pass(10 * time.Second)
 	}
 	s.told("a false, b false")

@@ -109,11 +109,11 @@ func (p *Planner) standsIn(peer, own *model.Cluster) (_ belief, waiting model.Re
 	}
 	// One failure may be a lost answer.
 	again, _ := p.probed(peer, p.timers.Since(timer.PeerFailing.Of(peer.String())).Add(retry))
-	switch b, waiting = p.probed(own, since); {
-	case b == ruledOut:
+	switch b, waiting = p.probed(own, since); b {
+	case ruledOut:
 		// Nothing is lost, and the turn may bring what the probe needs.
 		return noWorse, model.Reason{}
-	case b == possible:
+	case possible:
 		return possible, waiting
 	}
 	return again, model.Reason{}
