@@ -192,7 +192,7 @@ func (j *judge) looksBad(c *cluster) bool {
 // firstSight takes what a set runs for good, as the daemon must when it has no record of it.
 func (j *judge) firstSight(by *sight, s *set) {
 	found := by.release(s.cluster)[s.index]
-	s.give(version{template: s.templates[0], content: found.content})
+	s.contents = with(s.contents, found.content)
 	pods := where(s.pods(), (*pod).alive)
 	slices.SortStableFunc(pods, func(a, b *pod) int { return cmp.Compare(b.created, a.created) })
 	for _, p := range pods {

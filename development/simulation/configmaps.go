@@ -23,6 +23,8 @@ func contentOf(c *configMap) content {
 type catalog struct {
 	content, previous content
 	edited            moment
+	// shown is what a cache last had in it.
+	shown content
 	// seen is when a leader last stored what its cache had of it.
 	seen tick
 	// Until these moments it does not exist, and cannot be read.
@@ -96,7 +98,7 @@ func (t *task) AutoConfigMaps() config.ConfigMaps {
 func (t *task) ConfigMapsOf(set *model.SetObject) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {
 	w := t.world
 	s := w.setNamed(set.Name)
-	if t.missing[s.index] = false; w.now < s.cluster.catalog.unreadable {
+	if t.missing[s.index], t.contents[s.index] = false, s.cluster.catalog.shown; w.now < s.cluster.catalog.unreadable {
 		return nil, nil, model.Because(model.CodeConfigMapsUnknown, "the ConfigMaps cannot be read")
 	}
 	used = map[string]*model.ConfigMap{}
@@ -105,7 +107,8 @@ func (t *task) ConfigMapsOf(set *model.SetObject) (used map[string]*model.Config
 		case c.set == s:
 			copies = append(copies, c.converted)
 		case name == s.cluster.name:
-			used[name], t.contents[s.index] = c.converted, contentOf(c)
+			s.cluster.catalog.shown = contentOf(c)
+			used[name], t.contents[s.index] = c.converted, s.cluster.catalog.shown
 		case name == rulesName:
 			used[name] = c.converted
 		}

@@ -125,7 +125,8 @@ func (w *world) shipAgain() {
 	for _, c := range w.clusters {
 		w.retemplate(c, func(s *set, t *template) {
 			*t = c.sound[s.index].mended()
-			t.image = fresh
+			// To take out a flaw that passed for good may be the very change that was refused.
+			t.image, t.cure = fresh, fresh*rank(c.sound[s.index].flaw != "" || s.found.flaw != "")
 		})
 		w.editCatalog(c, content{edit: fresh})
 	}

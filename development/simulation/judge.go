@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"maps"
 	"slices"
 	"time"
 )
@@ -130,7 +129,7 @@ func (j *judge) stored(s *sight, next entries) {
 	j.eachPod(func(p *pod) {
 		if i := slices.IndexFunc(holds, func(h holdEntry) bool { return h.UID == p.uid }); i >= 0 && p.alive() {
 			c, attempt := p.set.cluster, j.releases.of(p.set.cluster).Attempt
-			g := &grant{pod: p, cause: holds[i].Cause, sight: s, given: j.moment(), forward: attempt.goes(), release: attempt.Wanted.ID, barred: maps.Clone(c.barred)}
+			g := &grant{pod: p, cause: holds[i].Cause, sight: s, given: j.moment(), forward: attempt.goes(), release: attempt.Wanted.ID, barred: j.forbidden(c)}
 			g.unasked = g.cause == "rollout" || g.cause == "repair" && !p.labelled && p.unlabelled < s.began.tick && !j.needsNewPod(s, p)
 			grants = append(grants, g)
 			j.trouble(p.set.cluster)

@@ -76,12 +76,14 @@ type books struct {
 }
 
 func (b *books) give(v version) {
-	if !slices.Contains(b.templates, v.template) {
-		b.templates = append(b.templates, v.template)
+	b.templates, b.contents = with(b.templates, v.template), with(b.contents, v.content)
+}
+
+func with[T comparable](all []T, one T) []T {
+	if slices.Contains(all, one) {
+		return all
 	}
-	if !slices.Contains(b.contents, v.content) {
-		b.contents = append(b.contents, v.content)
-	}
+	return append(all, one)
 }
 
 func (b *books) given(v version) bool {
@@ -98,7 +100,8 @@ type course struct {
 	// trying has the bad changes that it has begun, and could find out. barred has those that a refusal must keep from it.
 	trying, barred map[change]bool
 	// had has those that it has begun at some time, ran those that a pod of it has had, and inherited those that it was found with.
-	had, ran, inherited map[change]bool
+	// pushed has those that it began while it was expedited.
+	had, ran, inherited, pushed map[change]bool
 	// ailing means that its attempt was refused or has stalled, so that its next is a fix.
 	ailing bool
 	// unproved means that it has begun a release, and has not finished one since.
@@ -116,6 +119,23 @@ type course struct {
 	expedited time.Duration
 }
 
+// tried reports a bad change for which the cluster is no longer a new one.
+func (c *course) tried(bad change) bool { return c.had[bad] && c.ran[bad] || c.inherited[bad] }
+
+// forbidden has the bad changes that no restart may now bring to a cluster: the refused ones, and those that another
+// is still trying, unless a person has pushed one of the two ahead.
+func (j *judge) forbidden(c *cluster) map[change]bool {
+	all := maps.Clone(c.barred)
+	for _, other := range j.clusters {
+		for bad := range other.trying {
+			if other != c && other.ran[bad] && !c.tried(bad) && !c.pushed[bad] && !other.pushed[bad] {
+				all[bad] = true
+			}
+		}
+	}
+	return all
+}
+
 // passage is the daemon's go for a release.
 type passage struct {
 	release release
@@ -130,8 +150,8 @@ func (j *judge) opensBooks(s *set) {
 		s.give(version{template: ancient})
 	}
 	s.cluster.course = course{
-arrivals: map[release]time.Duration{}, trying: map[change]bool{}, barred: map[change]bool{}, had: map[change]bool{}, ran: map[change]bool{}, inherited: map[change]bool{},
-}
+		arrivals: map[release]time.Duration{}, trying: map[change]bool{}, barred: map[change]bool{}, had: map[change]bool{}, ran: map[change]bool{}, inherited: map[change]bool{}, pushed: map[change]bool{},
+	}
 }
 
 // ownerWrites hears of each write to a set.
@@ -157,13 +177,13 @@ func (j *judge) ownerEdits(c *cluster) {
 	bad := wanted.badChanges()
 	maps.DeleteFunc(c.trying, func(change change, _ bool) bool { return !slices.Contains(bad, change) })
 	// A cluster's own next release may be a fix that keeps the flaw, and only trying it shows that.
-	maps.DeleteFunc(c.barred, func(change change, _ bool) bool { return !slices.Contains(bad, change) || c.had[change] })
+	maps.DeleteFunc(c.barred, func(change change, _ bool) bool { return !slices.Contains(bad, change) || c.tried(change) })
 	for _, other := range j.clusters {
 		if other.heldBy == c {
 			other.heldBy = nil
 		}
 		for _, change := range bad {
-			if other != c && other.barred[change] && other.had[change] && !c.had[change] && !c.inherited[change] {
+			if other != c && other.barred[change] && other.had[change] && !c.tried(change) {
 				c.barred[change] = true
 			}
 		}
@@ -261,11 +281,12 @@ func (j *judge) begins(s *sight, c *cluster) {
 			continue
 		}
 		for _, other := range j.clusters {
-			excused := c.had[bad] || c.runs(now.release) || !c.barred[bad] && s.expedites(c)
-			if other != c && !excused && (other.trying[bad] && (other.ran[bad] || j.releases.of(other).Attempt.goes()) || c.barred[bad] && other.had[bad]) {
+			excused := c.ran[bad] && c.had[bad] || c.runs(now.release) || !c.barred[bad] && s.expedites(c)
+			if other != c && !excused && (other.trying[bad] && other.ran[bad] || c.barred[bad] && other.had[bad]) {
 				now.objection = breach("spread", "cluster %s begins a release that %s, though cluster %s has had that", c, bad.flaw, other)
 			}
 		}
+		c.pushed[bad] = s.expedites(c)
 		if c.had[bad] = true; j.findsOut(c, bad) && slices.Contains(c.wanted().badChanges(), bad) {
 			j.reached["bad release"]++
 			c.trying[bad] = true
@@ -287,7 +308,7 @@ func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
 	c.ailing, c.condemned = true, append(c.condemned, refused)
 	for _, other := range j.clusters {
 		// Pods that do not start may be their cluster's own trouble, and a probe may pass again.
-		if other != c && r.Check != "start" && r.Check != "probe" && refused == c.wanted() && j.releases.of(other).Attempt.State == "waiting" && other.changed < s.began.tick {
+		if other != c && !other.unproved && r.Check != "start" && r.Check != "probe" && refused == c.wanted() && j.releases.of(other).Attempt.State == "waiting" && other.changed < s.began.tick {
 			if arrived := other.arrivals[other.wanted()]; arrived+2*settle < s.decided && !s.delayed && s.release(other) == other.wanted() {
 				other.heldFrom, other.heldBy = other.wanted(), c
 			}
@@ -299,7 +320,7 @@ func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
 			continue
 		}
 		for _, other := range j.clusters {
-			if slices.Contains(other.wanted().badChanges(), change) && (other == c || !other.had[change] && !other.inherited[change]) {
+			if slices.Contains(other.wanted().badChanges(), change) && (other == c || !other.tried(change)) {
 				other.barred[change] = true
 			}
 		}
@@ -322,7 +343,7 @@ func (j *judge) birth(p *pod, pinned bool) {
 	if g != nil && g.unasked {
 		seen := g.sight.release(c)[s.index]
 		restarted.template = j.Fleet.NoWebhook && p.template == seen.template
-		restarted.content = j.Rules.ConfigMaps && !j.keepsConfigMaps() && p.content == seen.content && g.forward
+		restarted.content = j.Rules.ConfigMaps && !j.keepsConfigMaps() && p.content == seen.content && (g.forward || g.pod.template == p.template)
 	}
 	template := (chosen.template || restarted.template) && !slices.Contains(s.templates, p.template)
 	content := (chosen.content || restarted.content) && !slices.Contains(s.contents, p.content)
@@ -345,7 +366,7 @@ func (j *judge) birth(p *pod, pinned bool) {
 	for _, bad := range p.badChanges() {
 		byUs := either(bad.content.flaw == "", chosen.template || restarted.template, chosen.content || restarted.content)
 		if byUs && g.barred[bad] && !slices.Contains(g.pod.badChanges(), bad) {
-			j.fail("spread", "%s is restarted for a release that %s, which has been refused", g.pod, bad.flaw)
+			j.fail("spread", "%s is restarted for a release that %s, which has been refused or is on trial", g.pod, bad.flaw)
 		}
 	}
 	if g.forward && len(c.passages) > 0 {

@@ -38,11 +38,13 @@ type template struct {
 	slim  bool
 	newer int
 	flaw  flaw
+	// cure is a harmless value in the variable that a flaw would have.
+	cure int
 }
 
 func (t template) String() string {
 	return "v" + strconv.Itoa(t.image) + "." + strconv.Itoa(t.config) + when(t.slim, "-slim") +
-		when(t.newer > 0, "-newer"+strconv.Itoa(t.newer)) + when(t.flaw != "", "-"+string(t.flaw))
+		when(t.newer > 0, "-newer"+strconv.Itoa(t.newer)) + when(t.cure > 0, "-cure"+strconv.Itoa(t.cure)) + when(t.flaw != "", "-"+string(t.flaw))
 }
 
 func (t template) mended() template {
@@ -109,7 +111,7 @@ func (s shape) spec() (spec corev1.PodSpec) {
 	trino := corev1.Container{Name: "trino", Image: "trino:" + strconv.Itoa(s.image) + when(s.flaw == noImage, "-typo")}
 	for _, variable := range []corev1.EnvVar{
 		{Name: "CONFIG", Value: strconv.Itoa(s.config)}, {Name: "HEAP", Value: when(s.flaw != noHeap, "8G")},
-		{Name: "DEBUG", Value: when(!s.slim, "1")}, {Name: "FLAW", Value: when(s.flaw != noImage && s.flaw != noHeap, string(s.flaw))},
+		{Name: "DEBUG", Value: when(!s.slim, "1")}, {Name: "FLAW", Value: when(s.cure > 0, strconv.Itoa(s.cure)) + when(s.flaw != noImage && s.flaw != noHeap, string(s.flaw))},
 	} {
 		if variable.Value != "" {
 			trino.Env = append(trino.Env, variable)
@@ -139,7 +141,9 @@ func templateIn(spec *corev1.PodSpec) template {
 	}
 	tag, typo := strings.CutSuffix(strings.TrimPrefix(trino.Image, "trino:"), "-typo")
 	t := template{image: number(tag), config: number(variable("CONFIG")), slim: variable("DEBUG") == "", newer: number(spec.SchedulerName)}
-	t.flaw = flaw(variable("FLAW") + when(typo, string(noImage)) + when(variable("HEAP") == "", string(noHeap)))
+	wrong := strings.TrimLeft(variable("FLAW"), "0123456789")
+	t.cure = number(strings.TrimSuffix(variable("FLAW"), wrong))
+	t.flaw = flaw(wrong + when(typo, string(noImage)) + when(variable("HEAP") == "", string(noHeap)))
 	return t
 }
 
