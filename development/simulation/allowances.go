@@ -203,8 +203,12 @@ func (j *judge) firstSight(by *sight, s *set) {
 	s.give(found)
 	for _, bad := range append(found.badChanges(), version{content: by.contents[s.index]}.badChanges()...) {
 		// What has been refused is on record outside the ledger too.
-		s.cluster.inherited[bad] = !s.cluster.barred[bad]
+		if !s.cluster.barred[bad] || !s.recorded {
+			s.cluster.inherited[bad] = true
+			delete(s.cluster.barred, bad)
+		}
 	}
+	s.recorded = true
 	if j.now > 0 {
 		j.undate(s.cluster)
 		s.found = found

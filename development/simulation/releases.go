@@ -71,6 +71,8 @@ type books struct {
 	aim *version
 	// found is what it was last taken to run when there was no record of it.
 	found version
+	// recorded means that a ledger has had it at some time.
+	recorded bool
 	// copyLost means that a copy which it may still need has gone.
 	copyLost bool
 }
