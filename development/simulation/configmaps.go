@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"context"
 	"strings"
 	"time"
 
@@ -120,4 +121,14 @@ func (t *task) ConfigMapsOf(set *model.SetObject) (used map[string]*model.Config
 // keepsConfigMaps reports a daemon that gives new pods copies.
 func (w *world) keepsConfigMaps() bool {
 	return w.Rules.ConfigMaps && (w.Rules.Keep || w.Rules.Auto) && !w.Fleet.NoWebhook
+}
+
+func (t *task) GetConfigMap(_ context.Context, key model.Key) (found *model.ConfigMap, err error) {
+	err = t.request(getPod, func() error {
+		if c := t.world.configMaps.named(key.Name); c != nil {
+			found = c.converted
+		}
+		return nil
+	})
+	return found, err
 }

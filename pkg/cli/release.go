@@ -106,6 +106,10 @@ func (r *release) try(ctx context.Context) error {
 			return err
 		}
 		r.report.add(r.left[0], "released")
+		// The daemon does this too, but may be about to be removed.
+		if err := r.client.DropCopies(ctx, r.left[0]); err != nil {
+			fmt.Fprintf(r.report.stderr, "the copies of %s are left to the daemon: %v\n", r.left[0].Name, err)
+		}
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ func (e *exam) checkWebhooks(ctx context.Context, client *kube.Client) {
 	if e.install == nil && !e.published.Running || e.install != nil && e.install.DryRun {
 		return
 	}
+	e.checkPins(ctx, ours)
 	vouched := slices.ContainsFunc(ours, func(w kube.Webhook) bool { return w.Route == "voucher" })
 	if e.install != nil && e.install.Webhook.On() && e.install.Webhook.CertFile == "" && len(ours) > 0 && !vouched {
 		e.add(Warn, "webhooks", "Apply this version's chart or manifests.", "the webhooks lack their vouchers, so whoever reaches the daemon's port can fake a review")

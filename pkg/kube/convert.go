@@ -74,16 +74,6 @@ func metadata(in metav1.Object) model.SetObject {
 	return set
 }
 
-// containerNames is in the order of images.
-func containerNames(spec *corev1.PodSpec) (names []string) {
-	for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
-		for i := range containers {
-			names = append(names, containers[i].Name)
-		}
-	}
-	return names
-}
-
 // StatefulSet keeps the fields in use.
 func StatefulSet(in *appsv1.StatefulSet) *model.SetObject {
 	set := metadata(in)
@@ -111,7 +101,6 @@ func Template(in *corev1.PodTemplateSpec) model.Template {
 		Annotations: filter(in.Annotations, func(_, value string) bool { return len(value) <= shortValue }),
 		Images:      images(&in.Spec),
 		ConfigMaps:  objects.Uses(&in.Spec),
-		Containers:  containerNames(&in.Spec),
 		Fields:      fields(in.Annotations, &in.Spec),
 		Grace:       time.Duration(ptr.Deref(in.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second,
 		Hook:        hookFault(trinoContainer(&in.Spec)),
@@ -175,13 +164,13 @@ func (c *PodConverter) Convert(in *corev1.Pod) *model.Pod {
 }
 
 func (c *PodConverter) share(in *corev1.Pod) *model.Shared {
-	shared := &model.Shared{Labels: maps.Clone(in.Labels), Images: images(&in.Spec), Containers: containerNames(&in.Spec)}
+	shared := &model.Shared{Labels: maps.Clone(in.Labels), Images: images(&in.Spec)}
 	delete(shared.Labels, model.LabelPodName)
 	delete(shared.Labels, model.LabelPodIndex)
 	for _, use := range objects.Uses(&in.Spec) {
 		shared.ConfigMaps = append(shared.ConfigMaps, use.Name)
 	}
-	key := fmt.Sprint(labels.Set(shared.Labels), shared.Images, shared.Containers, shared.ConfigMaps)
+	key := fmt.Sprint(labels.Set(shared.Labels), shared.Images, shared.ConfigMaps)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if known := c.shared[key]; known != nil {

@@ -1,8 +1,10 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -17,6 +19,9 @@ import (
 
 // copyPause is the time before a copy that was refused, as by a quota, is tried again.
 const copyPause = 30 * time.Second
+
+// maxFields bounds those that are remembered for sharing.
+const maxFields = 4096
 
 // setName finds a set's copies, also once it has another UID.
 type setName struct {
@@ -88,6 +93,9 @@ type templateTable struct {
 	// refused has, by a set's UID, why its last copy could not be written.
 	refused      map[string]model.Reason
 	pins, writes bool
+
+	mu     sync.Mutex
+	fields map[string]string
 }
 
 func newTemplateTable(c *Cache, opts CacheOptions) *templateTable {
@@ -106,10 +114,27 @@ func (t *templateTable) drop(key model.Key) []string { return t.put(key, savedFo
 func (t *templateTable) watch(namespace string) {
 	m := &mirror[*appsv1.ControllerRevision, *appsv1.ControllerRevisionList, savedFor]{
 		cache: t.cache, api: t.cache.client.API.AppsV1().ControllerRevisions(namespace), namespace: namespace, table: t,
-		convert: func(in *appsv1.ControllerRevision) savedFor { return savedFor{nameOf(objects.SetOf(in)), Revision(in)} },
+		convert: func(in *appsv1.ControllerRevision) savedFor {
+			return savedFor{nameOf(objects.SetOf(in)), objects.Revision(in, t.convert)}
+		},
 	}
 	m.start("controllerrevisions")
 	m.feed.optional, t.feeds[namespace] = true, m.feed
+}
+
+// convert lets templates share their fields, which are most of their size and nearly all alike.
+func (t *templateTable) convert(in *corev1.PodTemplateSpec) model.Template {
+	template := Template(in)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.fields == nil || len(t.fields) > maxFields {
+		t.fields = map[string]string{}
+	}
+	for i, field := range template.Fields {
+		template.Fields[i] = cmp.Or(t.fields[field], field)
+		t.fields[template.Fields[i]] = template.Fields[i]
+	}
+	return template
 }
 
 // Revision converts a ControllerRevision. It returns nil for one that has no set's template.

@@ -73,3 +73,8 @@ func (c *Cache) listPods(ctx context.Context, set *model.SetObject) (pods []*mod
 		}
 	}
 }
+
+// GetConfigMap is GetPod for a ConfigMap.
+func (c *Cache) GetConfigMap(ctx context.Context, key model.Key) (*model.ConfigMap, error) {
+	return c.client.GetConfigMap(ctx, key)
+}

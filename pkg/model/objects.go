@@ -67,8 +67,6 @@ type Template struct {
 	Labels      map[string]string
 	Annotations map[string]string
 	Images      []string
-	// Containers names the container of each image.
-	Containers []string
 	// Hook is what the spec shows to be wrong with Trino's preStop hook.
 	Hook       HookFault
 	ConfigMaps []ConfigMapUse
@@ -109,8 +107,8 @@ type Pod struct {
 type Shared struct {
 	// Labels leaves out the pod's own name and index.
 	Labels map[string]string
-	// Images are as the pod has them, and in a snapshot's slots as its template had them. Containers names the former.
-	Images, Containers []string
+	// Images are as admission has left them. Set.ImagesOf has the template's.
+	Images []string
 	// ConfigMaps names those that it uses, which may be copies.
 	ConfigMaps []string
 	// Hook is as in Template.

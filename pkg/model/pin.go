@@ -57,6 +57,14 @@ func (s *Set) TemplateOf(revision string) (Template, bool) {
 	return s.Template, revision == s.Revision
 }
 
+// ImagesOf returns a pod's images as its template has them. Admission may have rewritten the pod's own, or added some.
+func (s *Set) ImagesOf(pod *Pod) []string {
+	if template, known := s.TemplateOf(pod.Revision); known {
+		return template.Images
+	}
+	return pod.Images
+}
+
 // Pods lists the set's pods, with a slot or without.
 func (s *Set) Pods() []*Pod {
 	return slices.DeleteFunc(slices.Concat(s.Slots, s.Surplus), func(pod *Pod) bool { return pod == nil })

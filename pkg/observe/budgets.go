@@ -36,7 +36,7 @@ func newCandidate(set *model.Set) *candidate {
 	return c
 }
 
-// labelsOf gives a missing pod the labels that it will come back with: its template's, and those that admission has
+// labelsOf gives a missing pod the labels that it will come back with: its pin's, and those that admission has
 // given all of its siblings.
 func (c *candidate) labelsOf(pod *model.Pod) labels.Set {
 	if pod != nil {
@@ -55,7 +55,8 @@ func (c *candidate) labelsOf(pod *model.Pod) labels.Set {
 				maps.DeleteFunc(common, func(key, value string) bool { return last.Labels[key] != value })
 			}
 		}
-		c.expected = labels.Merge(common, c.Template.Labels)
+		template, _ := c.TemplateOf(c.Givable(c.Pin).Revision)
+		c.expected = labels.Merge(common, template.Labels)
 	}
 	return c.expected
 }

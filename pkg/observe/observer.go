@@ -42,6 +42,8 @@ type API interface {
 	ListSets(ctx context.Context, group string) ([]*model.SetObject, error)
 	// GetPod returns nil for a pod that does not exist.
 	GetPod(ctx context.Context, pod model.Key) (*model.Pod, error)
+	// GetConfigMap does so too.
+	GetConfigMap(ctx context.Context, key model.Key) (*model.ConfigMap, error)
 	// ReadSet returns a set as the objects that it controls show it now, with all of its pods.
 	ReadSet(ctx context.Context, set *model.SetObject) (*model.SetObject, []*model.Pod, error)
 }
@@ -57,13 +59,11 @@ type Options struct {
 	Preview func(*model.SetObject) *model.SetObject
 }
 
-// Observer makes snapshots. From one to the next it remembers only what admission makes of images, and the
-// directory of a cache that has not changed.
+// Observer makes snapshots. From one to the next it remembers only the directory of a cache that has not changed.
 type Observer struct {
-	opts     Options
-	ledgers  ledger.Reader
-	admitted admitted
-	keeper   directoryKeeper
+	opts    Options
+	ledgers ledger.Reader
+	keeper  directoryKeeper
 }
 
 // New returns an Observer.
@@ -112,7 +112,7 @@ func (o *Observer) Groups() []string {
 
 // Cached makes a snapshot without any API call.
 func (o *Observer) Cached(cfg *config.Config, group string) *model.Snapshot {
-	in := source{cache: o.opts.Cache, record: o.opts.Cache.Ledger(group), ledgers: &o.ledgers, admitted: &o.admitted}
+	in := source{cache: o.opts.Cache, record: o.opts.Cache.Ledger(group), ledgers: &o.ledgers}
 	in.watched = o.directory()
 	in.sets, in.own = in.watched.byGroup[group], func(set *model.SetObject) bool { return set.Group() == group }
 	return in.snapshot(cfg, group, o.opts.Now())
@@ -134,7 +134,7 @@ func (o *Observer) LiveButLedger(ctx context.Context, cached *model.Snapshot, po
 }
 
 func (o *Observer) live(ctx context.Context, record model.Record, cached *model.Snapshot, pods []model.Key) (*model.Snapshot, error) {
-	in := source{cache: o.opts.Cache, record: record, ledgers: &o.ledgers, admitted: &o.admitted, live: map[model.Key]*model.Pod{}}
+	in := source{cache: o.opts.Cache, record: record, ledgers: &o.ledgers, live: map[model.Key]*model.Pod{}}
 	reads := []func() error{func() (err error) {
 		in.sets, err = o.opts.API.ListSets(ctx, cached.Group)
 		return err
@@ -175,6 +175,15 @@ func (o *Observer) live(ctx context.Context, record model.Record, cached *model.
 		return member[set.Key] && slices.ContainsFunc(in.sets, func(own *model.SetObject) bool { return own.Key == set.Key && own.Kind() == set.Kind() })
 	}
 	snap := in.snapshot(cached.Config, cached.Group, o.opts.Now())
+	read, err := o.readChanged(ctx, snap)
+	if err != nil {
+		return nil, err
+	}
+	//guard:configmap-change-is-read-live
+	if len(read) > 0 {
+		in.cache = withConfigMaps{in.cache, read}
+		snap = in.snapshot(cached.Config, cached.Group, snap.Now)
+	}
 	snap.Readings = cached.Readings
 	return snap, nil
 }

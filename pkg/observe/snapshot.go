@@ -21,10 +21,9 @@ const (
 
 // source is the objects that one snapshot is made from.
 type source struct {
-	cache    Cache
-	record   model.Record
-	ledgers  *ledger.Reader
-	admitted *admitted
+	cache   Cache
+	record  model.Record
+	ledgers *ledger.Reader
 	// sets are in the group. watched has every cached set, and own tells those that sets stands for from the rest.
 	sets    []*model.SetObject
 	watched *directory
@@ -82,7 +81,6 @@ func (in *source) snapshot(cfg *config.Config, group string, now time.Time) *mod
 			cluster.Backends = []string{cluster.Name}
 		}
 	}
-	in.admitted.restore(snap.Sets)
 	in.cover(snap)
 	in.findClaimed(snap)
 	in.findHeld(snap)

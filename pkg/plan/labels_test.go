@@ -267,10 +267,9 @@ func TestABackendThatAnotherGroupClaimsIsNotSwitched(t *testing.T) {
 // admit has admission rewrite the image of every pod, and inject a sidecar before it.
 func (r *run) admit(rewrite func(string) string) {
 	for _, set := range r.Sets() {
-		set.Template.Containers = []string{"trino"}
 		for _, pod := range r.Pods(set.Key) {
-			if pod.Containers == nil {
-				pod.Shared = &model.Shared{Labels: pod.Labels, Containers: []string{"mesh", "trino"}, Images: []string{"mesh:1", rewrite(pod.Images[0])}}
+			if len(pod.Images) == 1 {
+				pod.Shared = &model.Shared{Labels: pod.Labels, Images: []string{"mesh:1", rewrite(pod.Images[0])}}
 			}
 		}
 	}

@@ -55,11 +55,10 @@ func (p *planner) earlierGroup(s *Set, pods []*model.Pod, group promotion.Earlie
 
 // isNewTo reports an image that one of the pods lacks. A set with no pod to restart is compared with its cluster.
 func isNewTo(s *Set, pods []*model.Pod, image string) bool {
-	lacks := func(pod *model.Pod) bool { return !slices.Contains(pod.Images, image) }
 	if len(pods) > 0 {
-		return slices.ContainsFunc(pods, lacks)
+		return slices.ContainsFunc(pods, func(pod *model.Pod) bool { return !slices.Contains(s.ImagesOf(pod), image) })
 	}
 	return !slices.ContainsFunc(s.cluster.Sets, func(other *Set) bool {
-		return slices.ContainsFunc(other.Slots, func(pod *model.Pod) bool { return pod != nil && !lacks(pod) })
+		return slices.ContainsFunc(other.Slots, func(pod *model.Pod) bool { return pod != nil && slices.Contains(other.ImagesOf(pod), image) })
 	})
 }

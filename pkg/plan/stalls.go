@@ -227,9 +227,10 @@ func (p *planner) stalledImage(s *Set, pods []*model.Pod) model.Reason {
 			continue
 		}
 		for _, image := range s.Template.Images {
-			has := func(pod *model.Pod) bool { return slices.Contains(pod.Images, image) }
-			blamed := slices.ContainsFunc(other.Sets, func(stalled *Set) bool { return slices.ContainsFunc(p.stalledPods(stalled), has) })
-			if blamed && slices.ContainsFunc(pods, func(pod *model.Pod) bool { return !has(pod) }) {
+			blamed := slices.ContainsFunc(other.Sets, func(stalled *Set) bool {
+				return slices.ContainsFunc(p.stalledPods(stalled), func(pod *model.Pod) bool { return slices.Contains(stalled.ImagesOf(pod), image) })
+			})
+			if blamed && len(pods) > 0 && isNewTo(s, pods, image) {
 				return model.Because(model.CodeStalledImage, "cluster %s is not moved to image %s, on which cluster %s has stalled", s.cluster.Name, image, other.Name)
 			}
 		}

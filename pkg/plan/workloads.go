@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 )
 
 // prepared reports that a deleted pod of the set comes back on its target.
@@ -74,6 +76,9 @@ func (p *planner) tidySets() {
 		if waiting.None() && s.waitsUnprepared() {
 			waiting = p.prepareIdle(s)
 		}
+		if p.starves(s) {
+			p.prepare(s)
+		}
 		p.tidy(s, p.keepCopies(s))
 		if s.Reason.Code == model.CodePaused && waiting.Code == model.CodePaused {
 			s.Reason = waiting
@@ -94,6 +99,22 @@ func (p *planner) tidy(s *Set, act bool) model.Reason {
 		p.write(s, writes)
 	}
 	return waiting
+}
+
+// starves reports a set whose pin must move as for a repair, since Kubernetes makes no pod of it: the release may
+// have taken away a service account that the good template names.
+func (p *planner) starves(s *Set) bool {
+	if !s.OnDelete || s.pin().Revision == s.Target.Revision {
+		return false
+	}
+	long := slices.ContainsFunc(p.fleet.Down(s.Set), func(down safety.Down) bool {
+		return s.At(down.Ordinal) == nil && !down.Excused && p.timers.Lasted(timer.NoProgress.Of(s.Pod(down.Ordinal).String(), s.pin().Revision), p.snap.Config.RepairAfter)
+	})
+	//guard:starved-set-is-repaired=true
+	if !long {
+		return false
+	}
+	return p.firstShut(repairs, s, nil).None() && !p.repairsInTurn(s.cluster) && p.fresh(s.Key)
 }
 
 // prepareIdle gives a set that has no pod to restart its template, at the moment when it would have had its turn.

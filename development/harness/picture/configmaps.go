@@ -1,6 +1,8 @@
 package picture
 
 import (
+	"context"
+
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -29,4 +31,10 @@ func (f *Fleet) ConfigMapsOf(set *model.SetObject) (used map[string]*model.Confi
 		copies = f.copies[set.Name]
 	}
 	return used, copies, f.ConfigMapsUnknown
+}
+
+// GetConfigMap implements observe.API.
+func (f *Fleet) GetConfigMap(_ context.Context, key model.Key) (*model.ConfigMap, error) {
+	used, _, _ := f.ConfigMapsOf(&model.SetObject{})
+	return used[key.Name], nil
 }

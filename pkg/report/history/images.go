@@ -40,7 +40,7 @@ func imageMoves(c *model.Cluster) []Image {
 			}
 			last = pod.Shared
 			for _, to := range target.Images {
-				from, moved := predecessor(to, pod.Images, target.Images)
+				from, moved := predecessor(to, set.ImagesOf(pod), target.Images)
 				if move := (Image{From: clip(from, maxImage), To: clip(to, maxImage)}); moved && len(moves) < maxImages && !slices.Contains(moves, move) {
 					moves = append(moves, move)
 				}

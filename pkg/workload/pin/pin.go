@@ -31,6 +31,9 @@ type Reads struct {
 // before it deletes a pod. If the pod's spec has been replaced, spec is the template's that it started from, with all
 // of its fields. An error says what the pod could not be given, and is no reason to refuse it.
 func Admit(pod *corev1.Pod, set *model.Set, ledger *model.Ledger, reads Reads) (spec json.RawMessage, err error) {
+	if !set.OnDelete {
+		return nil, nil
+	}
 	version, versions := set.Pin, []model.Version(nil)
 	if state := ledger.Cluster(set.Cluster.Key); state != nil {
 		if pin, known := state.Pin(set.Name); known {

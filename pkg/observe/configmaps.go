@@ -1,0 +1,43 @@
+package observe
+
+import (
+	"context"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// withConfigMaps is a cache in which some ConfigMaps have been read live. nil is one that does not exist.
+type withConfigMaps struct {
+	Cache
+	read map[model.Key]*model.ConfigMap
+}
+
+func (c withConfigMaps) ConfigMapsOf(set *model.SetObject) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {
+	used, copies, unknown = c.Cache.ConfigMapsOf(set)
+	for _, use := range set.Template.ConfigMaps {
+		if found, read := c.read[model.Key{Namespace: set.Namespace, Name: use.Name}]; read && used != nil {
+			used[use.Name] = found
+		}
+	}
+	return used, copies, unknown
+}
+
+// readChanged reads the ConfigMaps that a snapshot shows changed. A cache that is behind the ledger would pass for a
+// revert, and the pods made meanwhile would be restarted for nothing.
+func (o *Observer) readChanged(ctx context.Context, snap *model.Snapshot) (read map[model.Key]*model.ConfigMap, err error) {
+	read = map[model.Key]*model.ConfigMap{}
+	for _, set := range snap.Sets {
+		if set.Configs == nil {
+			continue
+		}
+		for _, name := range set.Configs.Now.Differ(snap.Ledger.Configs[set.Key].Now) {
+			key := model.Key{Namespace: set.Namespace, Name: name}
+			if _, done := read[key]; !done {
+				if read[key], err = o.opts.API.GetConfigMap(ctx, key); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	return read, nil
+}

@@ -1,0 +1,43 @@
+package deployment
+
+import (
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+func TestTheLiveReplicaSetFollowsThePin(t *testing.T) {
+	for name, test := range map[string]struct {
+		by           pauser
+		replicas     int32
+		live, pinned string
+		want         string
+	}{
+		"it waits":                       {daemon, 1, "1", "1", ""},
+		"its pin has moved":              {daemon, 1, "1", "2", ActionMark},
+		"it goes back after its resume":  {nobody, 1, "2", "1", ActionPause},
+		"it goes back":                   {daemon, 1, "2", "1", ActionMark},
+		"its owner has paused it":        {owner, 1, "2", "1", ""},
+		"it has gone":                    {daemon, 1, "", "1", ActionRemake},
+		"it has gone, and none is asked": {daemon, 0, "", "1", ""},
+		"it has gone in mid-rollout":     {daemon, 1, "", "2", ActionResume},
+	} {
+		d := deploymentOf("2", test.by)
+		d.Spec.Replicas, d.Status = &test.replicas, appsv1.DeploymentStatus{Replicas: 1, UpdatedReplicas: 1}
+		var sets []*ReplicaSet
+		if test.live != "" {
+			sets = append(sets, replicaSetOf(test.live, 1, 1))
+		}
+		set := &model.Set{SetObject: Join(byImage.Deployment(&RawDeployment{Deployment: *d}), sets)}
+		set.Target, set.Saved.Templates = set.Wanted(), []*model.SavedTemplate{{Revision: "1", Copy: &model.Copy{}}}
+		var got model.SetWrite
+		if writes, _ := set.Workload.Tidy(set, test.pinned); len(writes) > 0 {
+			got = writes[0]
+		}
+		if got.Action != test.want || got.Revision != "" && got.Revision != test.pinned {
+			t.Errorf("%s: it would %q", name, got.Text)
+		}
+	}
+}
