@@ -188,7 +188,7 @@ func (c *Configs) NameOf(pod *Pod) string { return c.Name(cmp.Or(c.Other[pod.UID
 // Has reports a pod that has read the content of this name.
 func (c *Configs) Has(pod *Pod, name string) bool {
 	has, wanted := cmp.Or(c.Other[pod.UID], c.NowID), cmp.Or(name, c.First)
-	if has == wanted || c.Now == nil || has == "" {
+	if has == wanted || name == AnyConfig || c.Now == nil || has == "" {
 		return true
 	}
 	read, content := c.Known[has], c.Known[wanted]

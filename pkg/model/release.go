@@ -20,9 +20,12 @@ type Version struct {
 	Restart int64 `json:"restart,omitempty"`
 }
 
+// AnyConfig is the Config of a way back that cannot give the earlier ConfigMaps. No pod restarts for those it has.
+const AnyConfig = "*"
+
 // Alike reports two versions that make the same pod.
 func (v Version) Alike(other Version) bool {
-	return v.Revision == other.Revision && v.Config == other.Config
+	return v.Revision == other.Revision && (v.Config == other.Config || v.Config == AnyConfig || other.Config == AnyConfig)
 }
 
 // Adds reports that v has something which an earlier version lacked. A restart's annotation that has gone is nothing new.

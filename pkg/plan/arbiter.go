@@ -67,8 +67,8 @@ func (p *planner) findUnusable() {
 			continue
 		}
 		var why model.Reason
-		if p.snap.Contacts(c.Cluster) && c.hasPod(unproven) {
-			if why = p.trino.Uncounted(c.Cluster); why.None() && p.useless(c) {
+		if p.snap.Contacts(c.Cluster) {
+			if why = p.trino.Uncounted(c.Cluster); why.None() && c.hasPod(unproven) && p.useless(c) {
 				why = model.Because(model.CodeProbeFailed, "cluster %s alone fails the probe, with pods of a release that was never checked", c.Name)
 			}
 		}
@@ -173,7 +173,9 @@ func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 		}
 		// Its pods may be of an attempt that a newer release has cut short.
 		reached := a.Forward() && other.begun() || other.hasPod(unproven)
-		stopped := reached && (p.ledger.Stall(other.Key) != nil || p.checks(other).Probe && p.givesWay(other))
+		// One that is only blocked may be waiting for this one to work.
+		blocked := p.checks(other).Probe && p.givesWay(other) && (!other.blocked || !c.unusable)
+		stopped := reached && (p.ledger.Stall(other.Key) != nil || blocked)
 		if name := release.Shared(a.Wanted.Changes, c.attempt().Wanted.Changes); stopped && name != "" {
 			return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", c.Name, other.Name, name)
 		}

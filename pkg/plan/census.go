@@ -75,7 +75,8 @@ func (s *Set) changes() bool { return s.cluster.attempt().Wanted.Sets[s.Name].Ad
 // hasPod reports a pod of the cluster, not terminating, that a test picks.
 func (c *Cluster) hasPod(picks func(*Set, *model.Pod) bool) bool {
 	return slices.ContainsFunc(c.Sets, func(s *Set) bool {
-		return slices.ContainsFunc(s.Slots, func(pod *model.Pod) bool { return pod != nil && !pod.Terminating && picks(s, pod) })
+		picked := func(pod *model.Pod) bool { return pod != nil && !pod.Terminating && picks(s, pod) }
+		return slices.ContainsFunc(s.Slots, picked) || slices.ContainsFunc(s.Surplus, picked)
 	})
 }
 

@@ -43,7 +43,7 @@ func (c *Cluster) observed() bool {
 func (p *planner) loadStates() {
 	states := make([]model.ClusterState, 0, len(p.Clusters))
 	for _, c := range p.Clusters {
-		c.course = release.Course{Ledger: p.ledger, Now: p.snap.Now, Undoes: p.undoes(c)}
+		c.course = release.Course{Ledger: p.ledger, Now: p.snap.Now, Undoes: p.undoes(c), Sets: c.Cluster.Sets}
 		if old := p.ledger.Cluster(c.Key); old != nil {
 			states = append(states, *old)
 		} else if c.observed() && p.known() {

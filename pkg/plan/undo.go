@@ -32,7 +32,7 @@ func (p *planner) trackUndos() {
 				p.unpin(c)
 			}
 		}
-		if a.State == model.StateRefused || a.State == model.StateWaiting && len(c.course.Pins) > 0 && !c.hasPod(unproven) {
+		if a.State == model.StateRefused || a.State == model.StateWaiting && len(c.course.Pins) > 0 && !c.pods.Coming && !c.hasPod(unproven) {
 			p.unpin(c)
 		}
 		p.noteRetarget(c)

@@ -43,13 +43,21 @@ func Shared(some, others []string) string {
 	return ""
 }
 
-// Wanted returns the release that a cluster's owner wants, with how it differs from the good one, the images first.
+// Wanted returns the release that a cluster's owner wants.
 func Wanted(cluster *model.Cluster, good model.Release) model.Release {
-	wanted := model.Release{ID: cluster.ReleaseID(), Sets: make(map[string]model.Version, len(cluster.Sets))}
-	var images, others []string
+	wanted := model.Release{ID: cluster.ReleaseID(), Sets: make(map[string]model.Version, len(cluster.Sets)), Changes: changes(cluster.Sets, good)}
 	for _, set := range cluster.Sets {
+		wanted.Sets[set.Name] = set.Wanted()
+	}
+	return wanted
+}
+
+// changes lists how what the owners of some sets want differs from the good release, the images first.
+func changes(sets []*model.Set, good model.Release) []string {
+	var images, others []string
+	for _, set := range sets {
 		now, before := set.Wanted(), good.Sets[set.Name]
-		if wanted.Sets[set.Name] = now; now.Restart > before.Restart {
+		if now.Restart > before.Restart {
 			others = append(others, RestartChange)
 		}
 		if now.Config != before.Config {
@@ -63,27 +71,26 @@ func Wanted(cluster *model.Cluster, good model.Release) model.Release {
 	slices.Sort(images)
 	slices.Sort(others)
 	all := slices.Compact(append(images, others...))
-	wanted.Changes = all[:min(len(all), maxChanges)]
-	return wanted
+	return all[:min(len(all), maxChanges)]
 }
 
 // Unnamed reports a release with a change that may yet be named, once the earlier template has been read.
 func Unnamed(r model.Release) bool { return Shared(r.Changes, []string{templateChange}) != "" }
 
 // newContents names a change of ConfigMaps by what they now hold, since their names differ by cluster.
-func newContents(set *model.Set, before string) (changes []string) {
+func newContents(set *model.Set, before string) (all []string) {
 	if c := set.Configs; c != nil && c.Content(before) != nil {
 		old := c.Contents(c.Content(before))
 		for name, digest := range c.Contents(c.Now) {
 			if digest != old[name] {
-				changes = append(changes, configChange+digest)
+				all = append(all, configChange+digest)
 			}
 		}
 	}
-	if len(changes) == 0 {
+	if len(all) == 0 {
 		return []string{configChange + set.Config}
 	}
-	return changes
+	return all
 }
 
 // difference compares templates. Pods differ from theirs by all that admission adds, so they show only the images.

@@ -15,6 +15,8 @@ type Course struct {
 	Now    time.Time
 	// Undoes is the setting that has a refused cluster go back.
 	Undoes bool
+	// Sets is those of the cluster.
+	Sets []*model.Set
 }
 
 func (c Course) enter(state model.State) {
@@ -115,6 +117,8 @@ func (c Course) end(checks Checks) {
 	c.Pins = nil
 	switch {
 	case a.Forward():
+		// A set without pods shows nothing of what it has.
+		shown := changes(slices.DeleteFunc(slices.Clone(c.Sets), func(set *model.Set) bool { return set.Replicas == 0 }), c.Good)
 		c.Before, c.Good, c.Tried, c.Since, c.Basis = c.Good, a.Wanted, a.Begun, c.Now, model.BasisStarted
 		if c.Accepted == a.Wanted.ID {
 			c.Basis = model.BasisPromoted
@@ -122,7 +126,7 @@ func (c Course) end(checks Checks) {
 			c.Basis = model.BasisChecked
 		}
 		c.Before.Changes, c.Attempt = nil, model.Attempt{}
-		c.mend(a.Wanted)
+		c.mend(model.Release{ID: a.Wanted.ID, Changes: shown})
 	case len(a.Wanted.Changes) == 0:
 		c.Good.ID, c.Attempt = a.Wanted.ID, model.Attempt{}
 		c.mend(a.Wanted)
@@ -143,9 +147,15 @@ func WayBack(cluster *model.Cluster, earlier model.Release) (back map[string]mod
 		if !known {
 			version = set.Wanted()
 		}
-		if back[set.Name] = set.Givable(version); back[set.Name].Revision != version.Revision {
+		given := set.Givable(version)
+		if given.Revision != version.Revision {
 			return nil, false, false
 		}
+		//guard:undo-brings-no-configmap
+		if given.Config != version.Config {
+			given.Config = model.AnyConfig
+		}
+		back[set.Name] = given
 		differs = differs || !back[set.Name].Alike(set.Wanted())
 	}
 	return back, true, differs
