@@ -2,10 +2,12 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
 
@@ -212,14 +214,19 @@ func (p *planner) serveEvictions() {
 				p.reserve(j)
 			}
 		case p.inTurn(s.cluster):
-			// A moment between two answers is not worth a write.
-			if why := s.cluster.Reason; why.Code != model.CodeTurn || asked.Why == "" {
-				asked.Why = brief(why.Text)
-			}
+			p.explain(asked, s.cluster.Reason)
 		case !served:
 			no := p.startTurn(s.cluster, []job{j})
-			asked.Why, served = brief(no.Text), p.inTurn(s.cluster) || p.reservations > reservations
+			p.explain(asked, no)
+			served = p.inTurn(s.cluster) || p.reservations > reservations
 		}
+	}
+}
+
+// explain stores why an eviction waits, once the stored reason has been out of date for a moment.
+func (p *planner) explain(asked *model.RefusedEviction, why model.Reason) {
+	if text := brief(why.Text); text != asked.Why && (asked.Why == "" || p.timers.Lasted(timer.Explained.Of(asked.UID, asked.Why), time.Second)) {
+		asked.Why = text
 	}
 }
 

@@ -108,7 +108,14 @@ func (p *planner) advanceTurns() {
 	p.ledger.Reserved = model.Key{}
 	for i := 0; i < len(p.ledger.Turns); i++ {
 		t := &p.ledger.Turns[i]
-		if p.advance(t) {
+		before := *t
+		over := p.advance(t)
+		// Whether pods are left to restart is for a live list to say, or a lagging cache would send the turn back and forth.
+		verifies := (before.Step == model.StepVerify) != (t.Step == model.StepVerify) && t.Step != model.StepRejoin
+		if c := p.cluster(t.Cluster); c != nil && (verifies || before.Cleared.IsZero() != t.Cleared.IsZero()) {
+			p.listed(c)
+		}
+		if over {
 			p.ledger.Turns = slices.Delete(p.ledger.Turns, i, i+1)
 			i--
 		}

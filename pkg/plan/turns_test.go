@@ -251,6 +251,8 @@ func TestACoordinatorsEviction(t *testing.T) {
 	s := drawSite(t, "a:N/N b:N/N")
 	s.evicts("a-coordinator-0", model.CodeTurn)
 	s.waits(model.CodeBusy, "cluster a")
+	s.pass(time.Second)
+	s.restarts("")
 	if got := s.evict("a-coordinator-0").Reason; !strings.Contains(got.Detail, "to be idle") {
 		t.Fatalf("the drain is told %q", got)
 	}

@@ -26,13 +26,13 @@ func (p *planner) trackUndos() {
 		case a.Forward() && p.mustGoBack(c):
 			back, cannot := p.wayBack(c)
 			// What a waiting cluster's pods have of a ConfigMap may be all that cannot be given back.
-			helps := !c.is(model.StateWaiting) || c.hasPod(func(s *Set, pod *model.Pod) bool { return !s.Runs(pod, back[s.Name]) })
+			helps := !c.toBegin() || c.hasPod(func(s *Set, pod *model.Pod) bool { return !s.Runs(pod, back[s.Name]) })
 			if cannot.None() && helps && p.listed(c) {
 				c.course.GoBack(back)
 				p.unpin(c)
 			}
 		}
-		if a.State == model.StateRefused || a.State == model.StateWaiting && len(c.course.Pins) > 0 && !c.pods.Coming && !c.hasPod(unproven) {
+		if a.State == model.StateRefused || c.toBegin() && len(c.course.Pins) > 0 && !c.pods.Coming && !c.hasPod(unproven) {
 			p.unpin(c)
 		}
 		p.noteRetarget(c)
@@ -52,7 +52,7 @@ func (p *planner) mustGoBack(c *Cluster) bool {
 		return r != nil && r.Undo
 	case c.begun():
 		return !c.held.None() && p.undoes(c)
-	case !c.is(model.StateWaiting):
+	case !c.toBegin():
 		return false
 	case !c.held.None():
 		return c.hasPod(unproven)
@@ -60,7 +60,7 @@ func (p *planner) mustGoBack(c *Cluster) bool {
 	// The pin fails open, and a newer release may have cut an attempt short. What was found running is left alone.
 	stray := func(s *Set, pod *model.Pod) bool { return unproven(s, pod) && pod.Created.After(c.course.Since) }
 	//guard:stray-goes-back
-	if c.pods.Parked || !c.hasPod(stray) {
+	if c.pods.Parked || !c.is(model.StateWaiting) || !c.hasPod(stray) {
 		return false
 	}
 	return slices.ContainsFunc(c.Sets, func(s *Set) bool {

@@ -26,6 +26,7 @@ const (
 	// Holds and evictions.
 	DeleteUnsent     // a held pod is still there
 	EvictionAdmitted // a pod whose eviction was allowed is still there
+	Explained        // a refused eviction waits for something other than its stored reason
 	HeldPodGone      // a held pod has gone, and no successor is up
 	EvictionRefused  // a refused eviction has not been retried
 
