@@ -135,10 +135,9 @@ func (s *upgradeScene) upgrade(meanwhile ...func()) {
 }
 
 // staysHeld wants today's daemon to restart nothing, and to give b's new pods the good release.
-func (s *upgradeScene) staysHeld(state model.Verdict) {
+func (s *upgradeScene) staysHeld() {
 	s.T.Helper()
 	s.d.WaitLog("cluster=b", turnCode(model.CodeHeld))
-	s.waitVerdict("a", state)
 	s.WantStill()
 	s.getsNewWorkers("b")
 	s.waitCode("b", model.CodeHeld)
@@ -218,7 +217,8 @@ func TestUpgradeOfAHeldFleet(t *testing.T) {
 		s.waitVerdict("a", model.VerdictBad, held)
 		s.ResetHistory()
 		s.upgrade()
-		s.staysHeld(model.VerdictBad)
+		s.staysHeld()
+		s.waitVerdict("a", model.VerdictBad)
 		s.WantSwitches("deactivate a")
 
 		statusStart(s.Env, "undo", "a").exits(0)
@@ -228,38 +228,55 @@ func TestUpgradeOfAHeldFleet(t *testing.T) {
 	})
 }
 
-// 1465b72 undid a StatefulSet by writing its template, so its owner's next sync brings the bad one back.
 func TestUpgradeOfAnUndoneFleet(t *testing.T) {
 	upgradeEach(t, upgradeFromReleased, site.Settings{Group: "onBadRelease: undo"}, func(s *upgradeScene) {
-		held := s.Keep("b", s.good)
-		s.sync(fleet.Variable("TUNING", site.FailsQueries))
-		s.waitUndone("a", status.Verdict{}, held)
-		s.WaitNoTurn()
-		undone := s.Keep("a", s.good)
-		s.ResetHistory()
-		s.upgrade()
-		s.staysHeld(model.VerdictUndone)
-
-		s.sync(fleet.Variable("TUNING", site.FailsQueries))
-		s.WantStillThrough(releaseRepairAfter)
-		s.replace("a", fleet.Worker, s.DeletePod)
-		s.waitVerdict("a", model.VerdictUndone, held, undone)
-		s.WantSwitches(turnSwitches("a")...)
+		s.undoesBeforeTheUpgrade("a", "b")
+		s.staysHeld()
+		s.staysUndone("a", "b")
 		s.finishesWithAFix()
 	})
 }
 
-// f11f265 refused nothing: it left a cluster that failed its probe out of the gateway, and the others behind it.
+// No other cluster has the bad release waiting, so nothing but the record of the undo keeps it away.
+func TestUpgradeOfOneUndoneCluster(t *testing.T) {
+	upgradeEach(t, upgradeFromReleased[:2], site.Settings{Group: "onBadRelease: undo"}, func(s *upgradeScene) {
+		s.undoesBeforeTheUpgrade("a")
+		s.WantStill()
+		s.staysUndone("a")
+	})
+}
+
+func (s *upgradeScene) undoesBeforeTheUpgrade(changed ...string) {
+	s.T.Helper()
+	s.ChangeClusters(fleet.Variable("TUNING", site.FailsQueries), changed...)
+	s.waitUndone("a", status.Verdict{})
+	s.WaitNoTurn()
+	s.ResetHistory()
+	s.upgrade()
+}
+
+// staysUndone syncs the bad release again: 1465b72 undid a StatefulSet by writing its template, which its owner puts right.
+func (s *upgradeScene) staysUndone(changed ...string) {
+	s.T.Helper()
+	undone := s.Keep("a", s.good)
+	s.ChangeClusters(fleet.Variable("TUNING", site.FailsQueries), changed...)
+	s.WantStillThrough(releaseRepairAfter)
+	s.replace("a", fleet.Worker, s.DeletePod)
+	s.waitVerdict("a", model.VerdictUndone, undone)
+	statusStart(s.Env, "wait").exits(3)
+	s.WantSwitches(turnSwitches("a")...)
+}
+
+// f11f265 left a cluster that failed its probe out of the gateway, and kept no record of what it had run before.
 func TestUpgradeOfATurnThatFailsItsProbe(t *testing.T) {
 	upgradeEach(t, []upgradeOrigin{upgradeFromFirst}, site.Settings{}, func(s *upgradeScene) {
-		held := s.Keep("b", s.good)
 		s.sync(fleet.Variable("TUNING", site.FailsQueries))
 		s.d.WaitLog(turnCode(model.CodeProbeFailed))
-		s.upgrade()
-		s.waitUndone("a", status.Verdict{}, held)
-		s.wantRestarts(map[string]int{"a": 6})
 		s.ResetHistory()
-		s.staysHeld(model.VerdictUndone)
+		s.upgrade()
+		s.waitVerdict("a", model.VerdictBad)
+		s.staysHeld()
+		s.WantSwitches("deactivate a")
 		s.finishesWithAFix()
 	})
 }

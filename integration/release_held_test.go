@@ -60,13 +60,23 @@ func TestTheLastRoutedClusterOutlivesKubernetesRecordOfItsRelease(t *testing.T) 
 		s.waitVerdict("a", model.VerdictBad, held)
 		s.waitCode("b", model.CodeHeld, held)
 
+		// One worker less is no outage, so a stays out.
+		slow := s.pods("b", fleet.Worker)[0]
+		letGo := s.Inject(slow, kubelet.StuckTerminating)
+		s.WaitEvicted(slow)
+		s.Consistently(releaseRepairAfter, held)
+		letGo()
+		s.WaitRunning("b", s.good)
+		s.getsNewWorkers("b")
+		s.WantSwitches("deactivate a")
+
 		s.replace("b", fleet.Worker, func(pod string) {
 			_, err := s.Kubectl("delete", "replicasets,controllerrevisions", "--selector="+fleet.ClusterLabel+"=b,"+fleet.RoleLabel+"="+fleet.Worker)
 			if s.Must(err); !s.deployments {
 				s.DeletePod(pod)
 			}
 		})
-		s.getsNewWorkers("b")
+		s.replace("b", fleet.Worker, s.DeletePod)
 		s.waitCode("b", model.CodeHeld, held)
 		// A ReplicaSet takes its pods along, and a may have stood in meanwhile.
 		s.WaitFor("a to be out", func() bool { return !s.Gateway.Active("a") })
