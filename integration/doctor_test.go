@@ -77,7 +77,7 @@ func TestDoctorOnAHelmReleaseBeforeAndAfterTheInstall(t *testing.T) {
 	}, metav1.CreateOptions{})
 	env.Must(err)
 	found := doctorFinds(env, []string{"fail daemon", "fail rights", "fail webhooks", "warn no-trino"})
-	env.Must(statusHas(found, "may not get, list, watch, patch, delete replicasets", "as a node drain would"))
+	env.Must(statusHas(found, "may not get, list, watch, create, patch, delete replicasets", "as a node drain would"))
 }
 
 func TestDoctorGivesTheRuleThatOpensTheChartsNetworkPolicy(t *testing.T) {

@@ -70,7 +70,12 @@ func (in *source) podsOf(set *model.SetObject) []*model.Pod {
 func (in *source) seat(snap *model.Snapshot, set *model.Set) {
 	_, fresh := in.whole[set.SetObject]
 	pods := in.podsOf(set.SetObject)
-	if named := set.Workload.Named(snap.Ledger.Revisions[set.Key], snap.Ledger.Cluster(set.Cluster.Key)); named != nil {
+	var state *model.ClusterState
+	// One that only shares a budget with the group has no cluster.
+	if set.Cluster != nil {
+		state = snap.Ledger.Cluster(set.Cluster.Key)
+	}
+	if named := set.Workload.Named(snap.Ledger.Revisions[set.Key], state); named != nil {
 		set.SetObject = named
 	}
 	set.Saved.Templates = slices.Concat(set.Saved.Templates, set.Workload.Templates())

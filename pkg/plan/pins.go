@@ -41,17 +41,15 @@ func (p *planner) keepCopies(s *Set) bool {
 	if !s.Saved.Refused.None() && s.OnDelete {
 		p.warn(s.Set, s.Saved.Refused)
 	}
-	if lacking := s.lacksCopies(); len(lacking) > 0 {
-		if len(p.Writes) < maxCopies || s.awaitsCopies {
-			p.Writes = append(p.Writes, lacking...)
-		}
-		return false
-	}
-	// Until the cluster has a state, any copy may be of its good release.
+	// Until the cluster has a state, any copy may be of its good release. The drops come first, since they make room in a quota.
 	if versions := s.cluster.course.Versions(s.Name); s.mayCopy() && len(versions) > 0 && !s.cluster.superseded {
 		p.write(s, copies.Tidy(s.Set, versions))
 	}
-	return true
+	lacking := s.lacksCopies()
+	if len(p.Writes) < maxCopies || s.awaitsCopies {
+		p.Writes = append(p.Writes, lacking...)
+	}
+	return len(lacking) == 0
 }
 
 // trackConfigs stores what the snapshot has seen of each set's ConfigMaps, and the content of each of its versions.

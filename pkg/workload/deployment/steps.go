@@ -39,8 +39,8 @@ func (w *workload) Tidy(set *model.Set, pinned string) ([]model.SetWrite, model.
 			return nil, model.Reason{}
 		}
 		return nil, model.Because(model.CodePaused, "%s is paused by its owner, until `kubectl rollout resume`", set.Name)
-	case w.Held && w.live == nil && pinned != set.Revision && set.Replicas == 0:
-		// Kubernetes may prune an empty one at once. It is made when pods are wanted.
+	case w.Held && w.live == nil && pinned != set.Revision && (set.Replicas == 0 || !set.StatusCurrent):
+		// Kubernetes may prune an empty one at once, and until it has seen the pause it may make one too.
 		return nil, model.Reason{}
 	//guard:deployment-is-remade
 	case w.Held && w.live == nil && pinned != set.Revision:
@@ -91,7 +91,9 @@ func (w *workload) prune(set *model.Set, pinned string) (writes []model.SetWrite
 		source := saved != nil && saved.In == r.object() && (saved.Revision == pinned || saved.Revision == set.Target.Revision)
 		//guard:deployment-prune
 		risky := pending || set.Replicas == 0 || w.Held && (w.matches(r) || r.marked())
-		if r != w.live && !r.Active && !source && risky {
+		// Should the live one be deleted after an undo, it would scale up one of a refused release.
+		refused := set.Target.Revision != set.Revision && r.Template.Hash != pinned
+		if r != w.live && !r.Active && !source && (risky || refused) {
 			writes = append(writes, model.SetWrite{
 				Set: set, Action: ActionPrune, Text: "remove the empty ReplicaSet " + r.Name, Target: r.object(), ResourceVersion: r.ResourceVersion,
 			})

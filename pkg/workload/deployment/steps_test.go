@@ -41,3 +41,23 @@ func TestTheLiveReplicaSetFollowsThePin(t *testing.T) {
 		}
 	}
 }
+
+func TestAReplicaSetIsMadeAgainOnlyOnceKubernetesHasSeenThePause(t *testing.T) {
+	d := deploymentOf("2", daemon)
+	d.Generation = 1
+	set := &model.Set{SetObject: Join(byImage.Deployment(&RawDeployment{Deployment: *d}), nil)}
+	set.Saved.Templates = []*model.SavedTemplate{{Revision: "1", Copy: &model.Copy{}}}
+	if writes, _ := set.Workload.Tidy(set, "1"); len(writes) > 0 {
+		t.Errorf("it would %s", writes[0].Text)
+	}
+}
+
+func TestAnUndoLeavesNoEmptyReplicaSetOfARefusedRelease(t *testing.T) {
+	live := replicaSetOf("good", 1, 1)
+	live.mark, live.Unmarked = "good", "bad"
+	set := &model.Set{SetObject: Join(byImage.Deployment(&RawDeployment{Deployment: *deploymentOf("bad fix", daemon)}), []*ReplicaSet{live, replicaSetOf("bad", 0, 0)})}
+	set.Target.Revision = "good"
+	if writes, _ := set.Workload.Tidy(set, "good"); len(writes) != 1 || writes[0].Action != ActionPrune || writes[0].Target.Key.Name != "bad" {
+		t.Errorf("the writes are %v", writes)
+	}
+}
