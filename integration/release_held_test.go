@@ -111,3 +111,32 @@ func TestAWaitingClusterGetsItsReleaseOnlyInItsTurn(t *testing.T) {
 		s.wantRestarts(map[string]int{"b": 4})
 	})
 }
+
+// A config that names its cluster, and so its checksum, has another value in each.
+func TestAHoldOutlastsAnUnrelatedChangeAndTheRevertOfAnotherCluster(t *testing.T) {
+	releaseEachKind(t, func(_ *testing.T, s *releaseScene) {
+		s.create(1, "a", "b")
+		s.guard(site.Settings{})
+		held := s.Keep("b", s.good)
+		staysHeld := func() {
+			s.ThroughTimers(releaseRepairAfter, held)
+			s.waitCode("b", model.CodeHeld, held)
+			s.wantRestarts(map[string]int{"a": 4})
+		}
+		for _, cluster := range s.clusters {
+			s.ChangeClusters(fleet.Variable("TUNING", site.FailsQueries+" on "+cluster), cluster)
+		}
+		s.waitUndone("a", status.Verdict{}, held)
+
+		s.ChangeClusters(fleet.PodAnnotation("rotated", "once"), "b")
+		staysHeld()
+		s.ChangeClusters(releaseFirst, "a")
+		staysHeld()
+		s.ChangeClusters(fleet.PodAnnotation("rotated", "twice"), "b")
+		staysHeld()
+
+		s.ChangeClusters(fleet.Variable("TUNING", ""), "b")
+		s.finishes(s.good)
+		s.wantRestarts(map[string]int{"a": 4, "b": 2})
+	})
+}
