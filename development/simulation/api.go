@@ -247,10 +247,7 @@ func (t *task) WriteLedger(_ context.Context, _ string, record model.Record) err
 			return model.ErrConflict
 		}
 		t.tellWrite(latest(w.ledgers), record)
-		if record.Releases != latest(w.ledgers).Releases {
-			w.judge.storedReleases(sender, parse[releaseEntries](record.Releases))
-		}
-		w.judge.stored(sender, next)
+		w.judge.stored(sender, next, record.Releases)
 		version = len(w.ledgers)
 		w.publishLedger(record)
 		return nil
@@ -269,7 +266,9 @@ func (t *task) DeletePod(_ context.Context, key model.Key, uid string) (done boo
 	err = t.request(deletePod, func() error {
 		p := w.podNamed(key)
 		if w.denies(p, decided) {
-			p.denied = p.uid == uid
+			if p.denied = p.uid == uid; p.denied && !t.delayed {
+				p.deniedTo, p.deniedAt = t, w.now
+			}
 			return errDenied
 		}
 		//guard:uid-precondition=true

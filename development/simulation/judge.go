@@ -18,6 +18,8 @@ type judge struct {
 	entries  entries
 	releases releaseEntries
 	refusals []refusalEntry
+	// lastStep is when the schedule last did anything.
+	lastStep time.Duration
 	// outageSince is when the present outage could first have been ended, trapped when a request last had a mishap, and
 	// lastUnpinned when a new pod last missed the webhook.
 	outageSince, trapped, lastUnpinned time.Duration
@@ -123,8 +125,11 @@ func (j *judge) newHolds(next entries) []holdEntry {
 }
 
 // stored judges what a write adds to the ledger.
-func (j *judge) stored(s *sight, next entries) {
+func (j *judge) stored(s *sight, next entries, releases string) {
 	holds, before := j.newHolds(next), j.entries
+	if j.entries.Stalls = next.Stalls; releases != latest(j.ledgers).Releases {
+		j.storedReleases(s, parse[releaseEntries](releases))
+	}
 	var grants []*grant
 	j.eachPod(func(p *pod) {
 		if i := slices.IndexFunc(holds, func(h holdEntry) bool { return h.UID == p.uid }); i >= 0 && p.alive() {
@@ -138,7 +143,6 @@ func (j *judge) stored(s *sight, next entries) {
 			p.grant, p.denied = nil, false
 		}
 	})
-	j.entries.Stalls = next.Stalls
 	for _, c := range j.clusters {
 		if entryOf(next.Stalls, c) != nil && entryOf(before.Stalls, c) == nil {
 			j.reached["stall"]++
@@ -154,6 +158,8 @@ func (j *judge) stored(s *sight, next entries) {
 	for _, c := range j.clusters {
 		if turn := entryOf(next.Turns, c); turn != nil && entryOf(before.Turns, c) == nil {
 			j.beginsTurn(s, c, turn)
+		} else if turn != nil && turn.Step == "rejoin" {
+			j.givesUpTurn(s, c, entryOf(before.Turns, c))
 		}
 	}
 	if no := j.inSomeOrder(grants); no != nil {
@@ -269,6 +275,17 @@ func (j *judge) beginsTurn(s *sight, c *cluster, turn *clusterEntry) {
 	}
 	if no != nil {
 		j.fail("turn-start", "a turn begins, but %s", no.text)
+	}
+}
+
+// givesUpTurn keeps a cluster out that has outwaited a long query, and has only another's verdict left to wait for.
+// Back in the gateway it would get the next such query.
+func (j *judge) givesUpTurn(s *sight, c *cluster, turn *clusterEntry) {
+	waited := (turn.Step == "drain" || turn.Step == "restart") && turn.Cause == "rollout" && !turn.Restarted && j.now-c.turnBegan.at > idleTimeout
+	quiet := j.lastStep < c.turnBegan.at && j.outageSince == 0 && len(j.releases.Refusals)+len(j.entries.Stalls) == 0 && c.troubled == c.turnBegan.at
+	served := slices.ContainsFunc(j.clusters, func(other *cluster) bool { return other.active && j.works(other) })
+	if waited && quiet && served && !s.delayed && slices.ContainsFunc(j.clusters, func(other *cluster) bool { return other != c && other.unproved }) {
+		j.fail("turn-in-vain", "cluster %s goes back into the gateway, and throws away its wait", c)
 	}
 }
 

@@ -154,6 +154,9 @@ type pod struct {
 	grant   *grant
 	// denied means that admission has refused the delete under that grant.
 	denied bool
+	// deniedTo was last told so, at deniedAt.
+	deniedTo *task
+	deniedAt time.Duration
 	// undated means that nothing in the API tells which content it has read.
 	undated bool
 }

@@ -379,7 +379,8 @@ func (j *judge) birth(p *pod, pinned bool) {
 // predecessor takes the grant under which the last pod in this one's place went, if there is one.
 func (s *set) predecessor(p *pod) (g *grant) {
 	if i := slices.IndexFunc(s.replaced, func(g *grant) bool { return s.deployed != nil || g.pod.ordinal == p.ordinal }); i >= 0 {
-		g, s.replaced = s.replaced[i], slices.Delete(s.replaced, i, i+1)
+		g = s.replaced[i]
+		s.replaced = slices.Delete(s.replaced, i, i+1)
 	}
 	return g
 }

@@ -234,7 +234,7 @@ func (t *task) String() string { return fmt.Sprintf("%s %d", t.name, t.replica.i
 // run pays for a coroutine only where a trap could suspend it.
 func (t *task) run(work func()) {
 	w, r := t.world, t.replica
-	t.sight = &sight{began: w.moment(), rules: r.rules}
+	t.sight = &sight{of: t, began: w.moment(), rules: r.rules}
 	t.list(w)
 	r.tasks = append(r.tasks, t)
 	guarded := func() {

@@ -9,6 +9,7 @@ import (
 // sight is how far the reads of one pass or request could see. A fault from outside counts only within it.
 // It holds moments and the owners' specs, and nothing that the daemon has worked out.
 type sight struct {
+	of    *task
 	began moment
 	rules rules
 	// specs and counted are the sets and the age of their statuses: at the live list, or else at the beginning.

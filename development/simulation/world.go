@@ -66,6 +66,7 @@ func run(s schedule, reached counts, trace *strings.Builder) *fault {
 		}
 		if w := w.worlds[step.Group%len(w.worlds)]; w.fault == nil {
 			w.tellStep(step)
+			w.judge.lastStep = w.now
 			actionNamed(step.Do).do(w, step)
 		}
 	}
