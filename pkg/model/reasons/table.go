@@ -102,7 +102,7 @@ var table = map[model.Code]meaning{
 	model.CodeStageUnused:       {Waiting, 0, "Correct the name in `stages`."},
 	model.CodeConfigMixed:       {Waiting, 0, "Move the file that Trino reloads into a ConfigMap of its own, or set `configMaps: keep` to accept that it waits for a rollout."},
 	model.CodeDeparting:         {Rolling, Routine, "Nothing: the set is let go once its last rollout is over. `trino-rollout release --force` does not wait."},
-	model.CodeNotKept:           {Waiting, 0, "Install with the webhooks on, and `configMaps` unset or `keep`. The next release makes new copies."},
+	model.CodeNotKept:           {Waiting, 0, "Make room in the quota, apply this version's install, and run `trino-rollout doctor`. The next release makes new copies."},
 
 	model.CodeResizing:       {Rolling, Brief, "Nothing. If it lasts, run `kubectl describe pvc` on the set's claims."},
 	model.CodeResizeRefused:  {Waiting, 0, "Mend what the message names, or ask for the old size again."},
