@@ -103,6 +103,7 @@ func (old *anyLedger) migrate(verdicts string) error {
 		if bad := v.Bad; bad.Release != "" && !bad.Stray {
 			ledger.Refusals = append(ledger.Refusals, model.Refusal{
 				By: v.Cluster, Release: bad.release(), Since: bad.Since, Check: bad.Check, Why: bad.Why, Waiting: bad.Waiting, Undo: !bad.Undo.IsZero(), Mended: bad.Mended,
+				Overwritten: !bad.Tried.IsZero(),
 			})
 		}
 	}

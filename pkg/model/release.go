@@ -205,6 +205,8 @@ type Refusal struct {
 	Undo bool `json:"undo,omitempty"`
 	// Doubted means that the good release has failed there in the same way. It is tried again once that works.
 	Doubted bool `json:"doubted,omitempty"`
+	// Overwritten means that an earlier daemon wrote the good template over its owner's, who may yet bring that back.
+	Overwritten bool `json:"overwritten,omitempty"`
 	// Mended means that its cluster has a good release again. Only the changes which that one dropped are left.
 	Mended bool `json:"mended,omitempty"`
 }

@@ -33,7 +33,7 @@ func (p *planner) forgetRefusals() {
 		return
 	}
 	p.ledger.Refusals = slices.DeleteFunc(p.ledger.Refusals, func(r model.Refusal) bool {
-		return (r.Mended || p.cluster(r.By) == nil) && !slices.ContainsFunc(p.Clusters, func(c *Cluster) bool { return !p.heldBy(&r, c).None() })
+		return (r.Mended && !r.Overwritten || p.cluster(r.By) == nil) && !slices.ContainsFunc(p.Clusters, func(c *Cluster) bool { return !p.heldBy(&r, c).None() })
 	})
 }
 
@@ -98,7 +98,9 @@ func (p *planner) contain() {
 		if c.superseded || !c.observed() {
 			continue
 		}
-		if c.is(model.StateRefused) || c.course.Refused() != nil && c.attempt().Back != nil {
+		if c.is(model.StateUndone) {
+			p.warn(c.lastSet(), undone(c))
+		} else if c.is(model.StateRefused) || c.course.Refused() != nil && c.attempt().Back != nil {
 			p.warn(c.lastSet(), p.refusal(c))
 		}
 		if i := slices.IndexFunc(c.Sets, func(s *Set) bool { return s.Givable(s.good()).Revision != s.good().Revision }); i >= 0 && !c.held.None() {

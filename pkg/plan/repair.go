@@ -26,8 +26,9 @@ func (p *planner) repairPod(s *Set, pod *model.Pod, down safety.Down) model.Reas
 	j := job{set: s, pod: pod, cause: model.CauseRepair}
 	var no model.Reason
 	c := s.cluster
-	// One that blocks nobody is no reason to begin a release.
-	renewable := s.OnDelete && s.Outdated(pod) && (!down.Excused || s.prepared() && p.phase(c).is(hasGo))
+	// A tolerated pod is no reason to begin a release, until it seems to keep the other pods from doing so, as by a budget.
+	renewable := s.OnDelete && s.Outdated(pod) &&
+		(!down.Excused || s.prepared() && p.phase(c).is(hasGo) || p.timers.Reached(pod.Since.Add(p.snap.RulesOf(c.Key).ProgressDeadline)))
 	requested := slices.Contains(s.Requested, pod.Ordinal)
 	switch {
 	case p.unsent(s.Set, pod.Ordinal):

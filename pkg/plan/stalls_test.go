@@ -29,7 +29,7 @@ func TestRepairsKeepWithinMaxUnavailable(t *testing.T) {
 func TestTheRepairOfAToleratedWorkerHoldsUpNobody(t *testing.T) {
 	r := draw(t, "a:o/xN b:N/N")
 	r.annotate("a-worker", model.AnnotationTolerate, "1")
-	r.restarts("a-coordinator-0 a-worker-0")
+	r.restarts("a-worker-0 a-coordinator-0")
 }
 
 func TestAStalledClusterIsSetAside(t *testing.T) {

@@ -61,9 +61,9 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 		// No room is kept for a turn that may wait for hours.
 		return no
 	}
-	// A repair takes its cluster out with no room asked for, so the pod must still be broken.
-	if no.None() && cause == model.CauseRepair && !p.fresh(jobs[0].key()) {
-		return model.Because(model.CodeTurn, "confirming that pod %s is still broken", jobs[0].pod.Name)
+	// A lagging cache may show a pod that has long been replaced, or has recovered.
+	if no.None() && !p.fresh(jobs[0].key()) {
+		return model.Because(model.CodeTurn, "confirming that pod %s is still to be restarted", jobs[0].pod.Name)
 	}
 	if no.None() {
 		p.ledger.Turns, p.ledger.Last = append(p.ledger.Turns, t), cause
@@ -111,8 +111,8 @@ func (p *planner) advanceTurns() {
 		before := *t
 		over := p.advance(t)
 		// Whether pods are left to restart is for a live list to say, or a lagging cache would send the turn back and forth.
-		verifies := (before.Step == model.StepVerify) != (t.Step == model.StepVerify) && t.Step != model.StepRejoin
-		if c := p.cluster(t.Cluster); c != nil && (verifies || before.Cleared.IsZero() != t.Cleared.IsZero()) {
+		moved := over || before.Step != t.Step || before.Refused != t.Refused || before.Cleared.IsZero() != t.Cleared.IsZero()
+		if c := p.cluster(t.Cluster); c != nil && moved && before.Step != model.StepRejoin && before.Step != model.StepRouted {
 			p.listed(c)
 		}
 		if over {
@@ -192,7 +192,7 @@ func (p *planner) turnWork(c *Cluster, t *model.Turn) (map[*Set][]job, turn.Work
 		case s.gate.does(endsRollout):
 			// Going on with the other sets would leave the cluster on two versions.
 			rollout = false
-			if t.Restarted && len(t.Ours) > 0 && t.Step == model.StepVerify {
+			if c.begun() && len(t.Ours) > 0 && t.Step == model.StepVerify {
 				p.warn(s.Set, model.Because(model.CodeLeftOut, "cluster %s is half restarted, and stays out of the gateway unless it passes its check: %s", c.Name, s.gate.Text))
 			}
 		}

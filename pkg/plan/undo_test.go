@@ -220,3 +220,14 @@ func TestARepairOntoAReleaseTakesATurn(t *testing.T) {
 	c.told("a false, a true")
 	c.runs("a-worker-1", "new")
 }
+
+func TestATemplateThatAnEarlierDaemonOverwroteStaysRefused(t *testing.T) {
+	c := drawCourt(t, "a:o/o b:N/N").rehearses().undoes().refuses().goesBack()
+	state := c.Snapshot().Ledger.Clone()
+	state.Refusals[0].Overwritten = true
+	c.Store(state)
+	c.sync("old", "a")
+	c.waits("", "")
+	c.sync("new", "a")
+	c.waits(model.CodeUndone, "query 1 fails")
+}

@@ -61,7 +61,7 @@ var table = map[model.Code]meaning{
 	model.CodeCanary:        {Rolling, Long, "Wait for its end, or run `trino-rollout promote` or `trino-rollout abort` on the cluster."},
 	model.CodeCanaryUnknown: {Waiting, Long, "Mend what the message names, or run `trino-rollout promote` on the cluster."},
 	model.CodeAwaitsVerdict: {Waiting, Long | Routine, "See what the named cluster waits for."},
-	model.CodeBadRelease:    {Waiting, Long | GivesWay, "Sync a fix or a revert, or run `trino-rollout undo` on the cluster. If the release is fine, run `trino-rollout promote` on it."},
+	model.CodeBadRelease:    {Waiting, Long | GivesWay, "Sync a fix or a revert. Unless the cluster goes back by itself, `trino-rollout undo` sends it. If the release is fine, run `trino-rollout promote` on it."},
 	model.CodeHeld:          {Waiting, Long | GivesWay, "Sync a fix or a revert to both clusters. If the release is fine, run `trino-rollout promote` on the one that refused it."},
 	model.CodeUndone:        {Waiting, Long | GivesWay, "Sync a fix, or revert the change in its source. If the release is fine, run `trino-rollout promote` on the cluster."},
 	model.CodeUndoFailed:    {Waiting, Long | GivesWay, "Revert the change in its source, ConfigMaps and Secrets included. An undo needs the install's webhooks."},

@@ -27,6 +27,11 @@ func (c Course) enter(state model.State) {
 // Follow starts an attempt at what the owner has settled on. stalled is about the attempt that it replaces.
 func (c Course) Follow(wanted model.Release, stalled bool) {
 	old := c.Attempt
+	for i, r := range c.Ledger.Refusals {
+		if r.By == c.Cluster && r.Overwritten && r.Release.ID == wanted.ID {
+			c.Ledger.Refusals[i].Release, c.Ledger.Refusals[i].Mended = wanted, false
+		}
+	}
 	had := old.Had
 	if !old.Begun.IsZero() || c.Refused() != nil {
 		had = old.Wanted.Changes

@@ -21,6 +21,12 @@ func (c Course) Refused() *model.Refusal {
 
 func (c Course) refuse(check model.Check, why string) {
 	a := &c.Attempt
+	// A cluster that only went back to wait has nothing to go back to. What its owner wants is all that may mend it.
+	if !a.Forward() && len(a.Wanted.Changes) > 0 && c.Refused() == nil {
+		c.resume()
+		a.Retry = c.Now.AddDate(1, 0, 0)
+		return
+	}
 	c.enter(model.StateRefused)
 	a.Failed = check
 	c.Note(check, why)
@@ -73,7 +79,7 @@ func (c Course) mend(good model.Release) {
 				waiting[key] = release
 			}
 		}
-		r.Mended, r.Waiting, r.Release.Sets = true, waiting, nil
+		r.Mended, r.Waiting, r.Release.Sets, r.Overwritten = true, waiting, nil, r.Overwritten && len(good.Changes) == 0
 		c.Ledger.Refusals[i] = r
 	}
 }
