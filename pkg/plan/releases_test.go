@@ -484,6 +484,18 @@ func TestAnOutageRefusesNothing(t *testing.T) {
 	}
 }
 
+func TestOnlyALiveListMakesAReleaseGood(t *testing.T) {
+	r := draw(t, "a:N/o")
+	r.restarts("a-worker-0")
+	r.Put("a-worker-0", 'N')
+	snap := r.Snapshot()
+	snap.Fresh = map[model.Key]bool{picture.Key("a-worker-0"): true}
+	if p := plan.Next(snap, r.seen); p.Ledger.Clusters[0].Verdict() != model.VerdictPending {
+		t.Errorf("on the cache's word it is %s", p.Ledger.Clusters[0].Verdict())
+	}
+	r.waits("", "")
+}
+
 func TestARemovalIsAChange(t *testing.T) {
 	r := draw(t, "a:N/N b:N/N c:N/N")
 	for _, cluster := range []string{"a", "b", "c"} {

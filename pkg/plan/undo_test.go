@@ -72,6 +72,14 @@ func TestARevertOfOneClusterKeepsAnothersOwnValueHeld(t *testing.T) {
 	c.sync("old", "a")
 	c.finish("c0, cC")
 	c.clusterWaits("b", model.CodeHeld, "had a change waiting")
+
+	// Something unrelated does not take that value away.
+	c.sync("rotated", "b")
+	for _, role := range []string{"-worker", "-coordinator"} {
+		template := &c.Set("b" + role).Template
+		template.Images, template.Fields = []string{"trino:old"}, []string{"checksum=b", "secret=2"}
+	}
+	c.waits(model.CodeHeld, "had a change waiting")
 }
 
 func TestAHeldClusterStaysOnItsGoodRelease(t *testing.T) {

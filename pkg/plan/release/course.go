@@ -32,6 +32,7 @@ func (c Course) Follow(wanted model.Release, stalled bool) {
 			c.Ledger.Refusals[i].Release, c.Ledger.Refusals[i].Mended = wanted, false
 		}
 	}
+	c.keepHolds(wanted)
 	had := old.Had
 	if !old.Begun.IsZero() || c.Refused() != nil {
 		had = old.Wanted.Changes

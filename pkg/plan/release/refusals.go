@@ -51,6 +51,18 @@ func (c Course) refuse(check model.Check, why string) {
 	c.Ledger.Refusals = append(c.Ledger.Refusals, refusal)
 }
 
+// keepHolds has a cluster's next release held as its last was, while it keeps a value for a field that was refused elsewhere.
+func (c Course) keepHolds(next model.Release) {
+	last := c.Attempt.Wanted
+	kept := slices.DeleteFunc(slices.Clone(next.Changes), func(change string) bool { return !slices.Contains(last.Changes, change) })
+	for i, r := range c.Ledger.Refusals {
+		//guard:hold-outlasts-other-changes
+		if held, waits := r.Waiting[c.Cluster]; waits && held == last.ID && Shared(kept, r.Release.Changes) != "" {
+			c.Ledger.Refusals[i].Waiting = with(r.Waiting, c.Cluster, next.ID)
+		}
+	}
+}
+
 // Doubt notes that the good release does not work on the cluster either. Its refusal may then be for the same trouble.
 func (c Course) Doubt() {
 	if r := c.Refused(); r != nil && (r.Check == model.CheckStart || r.Check == model.CheckProbe) {
