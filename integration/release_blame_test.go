@@ -58,7 +58,7 @@ func TestAFleetFirstSeenInMidChangeHoldsOnlyTheStalledChange(t *testing.T) {
 		}
 		nowhere := func(set *appsv1.StatefulSet) { set.Spec.Template.Spec.NodeSelector = map[string]string{"pool": "none"} }
 		s.ChangeClusters(nowhere, "a", "b")
-		s.ChangeClusters(fleet.Image(fleet.NewImage), "c")
+		s.ChangeClusters(fleet.Variable("HEAP", "9g"), "c")
 		held := s.Keep("b", s.good)
 		if s.deployments {
 			s.d.Stop()
@@ -72,7 +72,7 @@ func TestAFleetFirstSeenInMidChangeHoldsOnlyTheStalledChange(t *testing.T) {
 
 		s.waitStatus("a", "stall", func(c status.Cluster) bool { return c.State == status.Stalled }, held)
 		s.waitVerdict("c", model.VerdictGood, held)
-		s.WaitRunning("c", s.goodBut(fleet.OldImage, fleet.NewImage))
+		s.WaitRunning("c", s.goodBut("8g", "9g"))
 		s.Throughout(held)
 		s.Must(s.refusesNothing())
 		s.wantRestarts(map[string]int{"a": 1, "c": 2})
