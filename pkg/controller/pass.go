@@ -3,6 +3,7 @@ package controller
 
 import (
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -50,6 +51,8 @@ type Group struct {
 	backup  *backup.Keeper
 	dryRuns *dryrun.Asker
 	past    lingering
+	// stale lists what the last live read has shown the cache to be behind on.
+	stale []model.Key
 	// fruitless counts the passes, from fruitlessSince on, that read live and changed only the ledger, if that.
 	fruitless      int
 	fruitlessSince time.Time
@@ -85,7 +88,8 @@ type Result struct {
 // Pass observes, plans and acts, once.
 func (g *Group) Pass(ctx context.Context) Result {
 	cfg := g.world.Config()
-	result := Result{DryRun: g.world.DryRun}
+	// A plan that the live read overrules must leave no trace in the timers.
+	result, seen := Result{DryRun: g.world.DryRun}, g.seen
 	decide := func(snap *model.Snapshot) model.Change {
 		snap.Readings = g.servers.Readings(cfg)
 		g.share.fill(ctx, snap)
@@ -97,7 +101,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 		} else {
 			snap.Storage = g.storage.Recent(ctx, snap)
 		}
-		result.Plan = plan.Next(snap, g.seen)
+		result.Plan = plan.Next(snap, seen)
 		g.seen = result.Plan.Seen
 		return result.Plan.Change
 	}
@@ -110,7 +114,12 @@ func (g *Group) Pass(ctx context.Context) Result {
 	case !cached.Unknown.None():
 		result.Err = g.switchWithoutLedger(ctx, &result, decide)
 	default:
+		//guard:stale-pods-stay-live
+		if len(g.stale) > 0 {
+			change.Confirm = slices.Concat(change.Confirm, g.stale)
+		}
 		if _, result.Err = g.world.Ledger.Store(ctx, cached, change, decide); result.Err == nil {
+			g.stale = stalePods(cached, result.Plan.Snapshot)
 			result.Acted = ledger.Pending(result.Plan.Snapshot, result.Plan.Change)
 			g.backup.Keep(ctx, result.Plan.OffBackends, &result.Plan.Ledger)
 			_, result.Err = action.Run(ctx, g.actions(&result))
@@ -125,6 +134,26 @@ func (g *Group) Pass(ctx context.Context) Result {
 		}
 	}
 	return result
+}
+
+// stalePods lists the pods, and the sets that were read whole, of which a live snapshot knows better than the cached one.
+// If the next plan went by the cache again, it would undo this one.
+func stalePods(cached, live *model.Snapshot) (stale []model.Key) {
+	alike := func(a, b *model.Pod) bool {
+		return a == b || a != nil && b != nil && a.UID == b.UID && a.Ready == b.Ready && a.Terminating == b.Terminating
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(live.Fresh), model.Key.Compare) {
+		var then, now []*model.Pod
+		if set, old := live.Set(key), cached.Set(key); set != nil && old != nil {
+			then, now = old.Slots, set.Slots
+		} else if set, ordinal := live.Slot(key); set != nil && !live.Fresh[set.Key] && cached.Set(set.Key) != nil {
+			then, now = []*model.Pod{cached.Set(set.Key).At(ordinal)}, []*model.Pod{set.At(ordinal)}
+		}
+		if !slices.EqualFunc(then, now, alike) {
+			stale = append(stale, key)
+		}
+	}
+	return stale
 }
 
 // maxFruitless is more passes than a second's bookkeeping takes.

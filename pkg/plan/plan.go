@@ -171,10 +171,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	p.Switches, p.Questions, p.Confirm = p.trino.Switches, p.trino.Questions, append(p.Confirm, p.trino.Reads...)
 	p.Warnings = append(append(p.Warnings, p.trino.Warnings...), snap.Warnings...)
 	p.Lock = p.trino.Wish
-	// A cache that lags looks like a lost ledger too, which must not start every wait again.
-	if p.Seen, p.Wake = timers.Seen, timers.Wake; !p.behind.None() {
-		p.Seen = seen
-	}
+	p.Seen, p.Wake = timers.Seen, timers.Wake
 	return p.Plan
 }
 
