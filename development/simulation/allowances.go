@@ -90,9 +90,9 @@ func (j *judge) canSwitch() bool {
 	return r.present() && r.fresh() && !r.term.running && r.rules.Trino && j.now >= r.term.rests
 }
 
-// seemsToWork goes by the gateway's health check for another group's cluster. That runs no query, and is all that it tells.
+// seemsToWork goes by the gateway's health check for a cluster outside the group. That runs no query, and is all that it tells.
 func (j *judge) seemsToWork(c *cluster) bool {
-	return j.works(c) || !slices.Contains(j.clusters, c) && c.head() != nil
+	return j.works(c) || (!slices.Contains(j.clusters, c) || c.coordinator.outside) && c.head() != nil
 }
 
 // A webhook that fails closed would stop every pod while the daemon is down, so the pin fails open.
@@ -237,8 +237,11 @@ func (j *judge) losesLedger(onlyDamaged bool) {
 				s.slots[i].pod.grant.forgotten = true
 			}
 		}
+		for _, p := range s.pods() {
+			p.deniedTo = nil
+		}
 		if last := latest(s.cluster.passages); last != nil {
-			last.landed = 0
+			last.landed, last.lost = 0, true
 		}
 	}
 }

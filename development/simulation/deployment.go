@@ -329,7 +329,7 @@ func (s *set) seat() {
 			p.ordinal = i
 		}
 	}
-	follows := func(slot *slot, g *grant) bool { return slot.pod == nil || slot.pod.born > g.given.tick }
+	follows := func(slot *slot, g *grant) bool { return slot.pod == nil || slot.added || slot.pod.born > g.given.tick }
 	for i := range s.replicas {
 		for j := range s.replicas {
 			up, down := &s.slots[i], &s.slots[j]

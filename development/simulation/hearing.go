@@ -47,7 +47,7 @@ func (j *judge) allows(g *grant) *fault {
 	case !p.ready && p.slot().down <= s.pods && p.since.tick < s.began.tick:
 		return breach("needless", "%s is restarted while down, and not as a repair", p)
 	}
-	if p.deniedTo == s.of && s.decided < p.set.cluster.deniesUntil && p.deniedAt >= p.set.cluster.deniedSince && s.rules.DryRuns {
+	if p.deniedTo == s.of && s.decided < p.set.cluster.deniesUntil && s.decided < p.deniedAt+interval && s.rules.DryRuns {
 		return breach("undeletable", "%s is held again, though its delete is denied", p)
 	}
 	if s.missing[p.set.index] && (g.forward || !j.keepsConfigMaps()) {

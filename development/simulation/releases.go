@@ -145,6 +145,8 @@ type passage struct {
 	objection *fault
 	// landed is when a pod was last made in place of one that was restarted for it.
 	landed time.Duration
+	// lost means that it has gone with the ledger, and may be restored.
+	lost bool
 }
 
 func (j *judge) opensBooks(s *set) {
@@ -264,6 +266,10 @@ func (j *judge) goes(s *sight, c *cluster) {
 	j.reached["go"]++
 	j.trouble(c)
 	next := &passage{release: s.release(c)}
+	if last := latest(c.passages); last != nil && last.lost && last.release == next.release {
+		last.lost = false
+		return
+	}
 	known := !slices.ContainsFunc(c.sets, func(set *set) bool { return !set.given(next.release[set.index]) })
 	// Nothing is left to hold back from a cluster that Kubernetes has given all of it.
 	if !known && !(c.runs(next.release) && c.hasPod((*pod).alive)) {
@@ -317,8 +323,8 @@ func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
 		}
 	}
 	for _, change := range bad {
-		// A flaw that its good release has too was not what it refused.
-		if !c.trying[change] {
+		// A flaw that its good release has too, or that no pod has had, was not what it refused.
+		if !c.trying[change] || !c.ran[change] {
 			continue
 		}
 		for _, other := range j.clusters {
