@@ -140,7 +140,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 // If the next plan went by the cache again, it would undo this one.
 func stalePods(cached, live *model.Snapshot) (stale []model.Key) {
 	alike := func(a, b *model.Pod) bool {
-		return a == b || a != nil && b != nil && a.UID == b.UID && a.Ready == b.Ready && a.Terminating == b.Terminating
+		return a == b || a != nil && b != nil && a.UID == b.UID && a.Ready == b.Ready && a.Terminating == b.Terminating && maps.Equal(a.Labels, b.Labels)
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(live.Fresh), model.Key.Compare) {
 		var then, now []*model.Pod
