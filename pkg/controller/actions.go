@@ -14,7 +14,7 @@ func (g *Group) actions(result *Result) []action.Action {
 		g.deletes(result),
 		g.world.Ledger.Writes(result.Plan.Change, &result.Changed),
 		g.volumeSteps(result),
-		g.switches(result.Plan),
+		g.switches(result),
 	)
 }
 

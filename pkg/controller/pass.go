@@ -80,7 +80,9 @@ type Result struct {
 	Written []model.VolumeStep
 	// Changed lists the writes to the objects of sets that took effect.
 	Changed []model.SetWrite
-	Err     error
+	// Switched lists the switches that the gateway has made.
+	Switched []model.Switch
+	Err      error
 	// Wake is when the next pass is due, short of any change; zero for none.
 	Wake time.Time
 }
@@ -161,7 +163,7 @@ const maxFruitless = 10
 
 func (g *Group) spins(result *Result) bool {
 	now := g.storage.Now()
-	if len(result.Deleted)+len(result.Written)+len(result.Changed)+len(result.Plan.Switches) > 0 {
+	if len(result.Deleted)+len(result.Written)+len(result.Changed)+len(result.Switched) > 0 {
 		g.fruitless = 0
 		return false
 	}

@@ -38,12 +38,13 @@ func (g *Group) switchWithoutLedger(ctx context.Context, result *Result, decide 
 		result.Plan.Switches = slices.DeleteFunc(result.Plan.Switches, func(change model.Switch) bool { return !change.Active })
 	}
 	result.Acted = len(result.Plan.Switches) > 0
-	_, err = action.Run(ctx, g.switches(result.Plan))
+	_, err = action.Run(ctx, g.switches(result))
 	return err
 }
 
 // switches leaves failures to the next plan, which finds them in the readings.
-func (g *Group) switches(p *plan.Plan) []action.Action {
+func (g *Group) switches(result *Result) []action.Action {
+	p := result.Plan
 	actions := make([]action.Action, len(p.Switches))
 	for i, change := range p.Switches {
 		actions[i] = action.Action{Chain: "backend " + change.Backend, Remembered: true, Do: func(ctx context.Context) error {
@@ -53,7 +54,9 @@ func (g *Group) switches(p *plan.Plan) []action.Action {
 			}
 			defer cancel()
 			err = g.servers.Switch(limited, p.Snapshot.Rules.Trino.Gateway, change)
-			g.backup.Switched(ctx, change, err)
+			if g.backup.Switched(ctx, change, err); err == nil {
+				result.Switched = append(result.Switched, change)
+			}
 			// A deactivation that has failed may have taken effect all the same.
 			//guard:undo-late-deactivation
 			if !change.Active && p.Snapshot.Unknown.None() && !g.leftToTurn(ctx, p.Snapshot, change) {

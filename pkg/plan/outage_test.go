@@ -455,3 +455,17 @@ func TestAnOutageEndsWhileAWatchCannotBeRead(t *testing.T) {
 		s.pass(time.Minute)
 	}
 }
+
+func TestARefusedClusterLeavesOnceForItsFixBesideAPeerThatRunsNoQuery(t *testing.T) {
+	s := refusedAndOut(t, "b:N/N")
+	s.uncounted["b-worker-0"] = true
+	s.idles(5 * time.Second)
+	s.backend("a").Routed, s.uncounted["a-worker-0"] = true, true
+	s.Retemplate("a-coordinator", "fixed")
+	for end := s.Now.Add(5 * time.Minute); s.next() == "" && s.Now.Before(end); {
+		s.pass(5 * time.Second)
+	}
+	if s.told("a false, a true, a false"); len(s.Deleted) == 0 {
+		t.Errorf("the fix waits: %s", s.plan.Reason)
+	}
+}

@@ -99,7 +99,8 @@ func (p *Planner) reached(step timer.Kind, turn *model.Turn) time.Time {
 // whileOut covers the steps from leave to verify. It goes back a step whenever what an earlier one proved stops being so.
 func (p *Planner) whileOut(fleet *safety.Fleet, turn *model.Turn, cluster *model.Cluster, work Work) model.Reason {
 	finished := !work.Pending && work.Waiting.None()
-	turn.Refused = !work.Refused.None()
+	// A turn that began for a fix, or has begun to restart for one, keeps the terms on which any other goes on.
+	turn.Refused = !work.Refused.None() && (!work.Pending || turn.Refused && turn.Step != model.StepRestart)
 	untouched := !turn.Restarted && turn.Coordinators == coordinatorUIDs(cluster)
 	if finished && untouched && !turn.Refused {
 		p.move(turn, model.StepRejoin)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/holdstate"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 )
@@ -101,13 +102,14 @@ func (p *Planner) outranked(fleet *safety.Fleet, own absent) bool {
 // fit says whether a cluster could serve as it is. One in mid-restart must pass its probe. The others need only answer:
 // some of their queries may fail, but with no cluster all would.
 func (p *Planner) fit(fleet *safety.Fleet, a absent) belief {
+	a.Cluster = withSuccessors(a.Cluster)
 	for _, c := range coordinators(a.Cluster) {
 		if c.pod == nil || c.pod.IP == "" {
 			return ruledOut
 		}
 		// A held pod may be deleted at any moment.
 		//guard:held-coordinator-stays-out
-		if !stays(fleet, c.set, c.pod) {
+		if !p.lasts(fleet, c.set, c.pod) {
 			return ruledOut
 		}
 	}
@@ -116,7 +118,7 @@ func (p *Planner) fit(fleet *safety.Fleet, a absent) belief {
 		switch r := p.roster(a.Cluster, 2*closely, since); {
 		case r == nil && p.noRoster(a.Cluster, since).Code == model.CodeTurn:
 			return p.promptly(possible, since)
-		case r == nil || r.serving == 0 || !keepsAWorker(fleet, a.Cluster, r):
+		case r == nil || r.serving == 0 || !p.keepsAWorker(fleet, a.Cluster, r):
 			return ruledOut
 		//guard:recall-needs-probe=true
 		case a.rank != model.RankRestarted:
@@ -129,10 +131,38 @@ func (p *Planner) fit(fleet *safety.Fleet, a absent) belief {
 	return p.promptly(b, since)
 }
 
+// withSuccessors gives each slot of a terminating pod to one that has replaced it already, as in a Deployment.
+func withSuccessors(cluster *model.Cluster) *model.Cluster {
+	next := *cluster
+	next.Sets = slices.Clone(cluster.Sets)
+	for i, original := range cluster.Sets {
+		set := *original
+		set.Slots, next.Sets[i] = slices.Clone(set.Slots), &set
+		ready := slices.DeleteFunc(slices.Clone(set.Surplus), func(pod *model.Pod) bool { return !pod.Ready || pod.Terminating })
+		for slot, old := range set.Slots {
+			if old != nil && old.Terminating && len(ready) > 0 {
+				successor := *ready[0]
+				successor.Ordinal, set.Slots[slot], ready = old.Ordinal, &successor, ready[1:]
+			}
+		}
+	}
+	return &next
+}
+
+// lasts reports a pod that stays, or that is up in a slot whose hold only waits for the pod before it to go.
+func (p *Planner) lasts(fleet *safety.Fleet, set *model.Set, pod *model.Pod) bool {
+	hold := p.snap.Ledger.Hold(set.Pod(pod.Ordinal))
+	if hold == nil || !pod.Ready || pod.Terminating || set.At(pod.Ordinal) != pod {
+		return stays(fleet, set, pod)
+	}
+	state := holdstate.Of(hold, p.snap.Held[hold.Pod])
+	return hold.UID != pod.UID && state != holdstate.Unsent && state != holdstate.Admitted
+}
+
 // keepsAWorker reports a cluster with an active worker that is not on its way out.
-func keepsAWorker(fleet *safety.Fleet, cluster *model.Cluster, r *roster) bool {
+func (p *Planner) keepsAWorker(fleet *safety.Fleet, cluster *model.Cluster, r *roster) bool {
 	for set, pod := range workerPods(cluster) {
-		if stays(fleet, set, pod) && (r.calls(pod) || r.anonymous) {
+		if p.lasts(fleet, set, pod) && (r.calls(pod) || r.anonymous) {
 			return true
 		}
 	}
