@@ -51,6 +51,9 @@ func TestAGatewayOutageRefusesNoRelease(t *testing.T) {
 func TestAFleetFirstSeenInMidChangeHoldsOnlyTheStalledChange(t *testing.T) {
 	releaseEachKind(t, func(_ *testing.T, s *releaseScene) {
 		s.create(1, "a", "b", "c")
+		// Pods differ from their templates by what admission has done to them, which is no change.
+		_, err := s.Kubectl("set", "image", "pods", "--all", "trino=mirror.invalid/"+fleet.OldImage)
+		s.Must(err)
 		settings := site.Settings{Group: "clusters: {a: {progressDeadline: 4s}}"}
 		if s.deployments {
 			// Only the webhook keeps Kubernetes from rolling a Deployment, so the daemon is made to forget instead.
@@ -62,7 +65,7 @@ func TestAFleetFirstSeenInMidChangeHoldsOnlyTheStalledChange(t *testing.T) {
 		held := s.Keep("b", s.good)
 		if s.deployments {
 			s.d.Stop()
-			_, err := s.Kubectl("delete", "configmap", "trino-rollout-ledger-"+fleet.Group)
+			_, err = s.Kubectl("delete", "configmap", "trino-rollout-ledger-"+fleet.Group)
 			s.Must(err)
 			s.Must(s.d.WriteConfig(s.config(settings)))
 			s.d.Run()
