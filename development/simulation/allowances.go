@@ -105,6 +105,14 @@ func (j *judge) knowsPin(r *replica, s *set) bool {
 	return r.fresh() && slices.ContainsFunc(s.pods(), (*pod).alive) && !slices.ContainsFunc(s.pods(), func(p *pod) bool { return !s.given(p.version) })
 }
 
+// answersLate hears which replica answers for a new pod. One whose caches lag may take it for a pod of the last release,
+// which is safe, and costs one more restart.
+func (j *judge) answersLate(r *replica, s *set) {
+	if !r.fresh() && j.keepsConfigMaps() {
+		s.aim = nil
+	}
+}
+
 // couldChoose says which parts of a new pod were the daemon's to choose. A Deployment's template is by its ReplicaSet,
 // and the rest needs the webhook. All need their copies.
 func (j *judge) couldChoose(p *pod, pinned bool) (template, content bool) {

@@ -181,6 +181,7 @@ func sameTemplate(r *appsv1.ReplicaSet, d *appsv1.Deployment) bool {
 }
 
 // syncDeployment is the Deployment controller, short of rolling pods: that it would is a fault.
+// Left out is a change that comes before it has seen its own first pods asked for. It may then scale up a second ReplicaSet.
 func (w *world) syncDeployment(s *set) {
 	if w.now < w.controllerBack {
 		return
@@ -198,6 +199,7 @@ func (w *world) syncDeployment(s *set) {
 	if !d.Spec.Paused && len(matching) == 0 {
 		if w.createReplicaSet(s, d) {
 			w.storeReplicaSets(s, s.replicaSets)
+			s.seen[viewReplicaSets] = s.family
 		}
 		return
 	}
@@ -207,7 +209,6 @@ func (w *world) syncDeployment(s *set) {
 			w.logf("Kubernetes scales ReplicaSet %s to %d", r.Name, *d.Spec.Replicas)
 			r.Spec.Replicas, r.Generation = d.Spec.Replicas, r.Generation+1
 		})
-		// Left out: a change that comes before it has seen its own scale-up from zero. It may then scale up a second ReplicaSet.
 		if len(active) == 0 {
 			s.seen[viewReplicaSets] = s.family
 		}
@@ -303,7 +304,7 @@ func (w *world) syncReplicaSets(s *set) {
 			w.changeReplicaSet(s, r, func(r *appsv1.ReplicaSet) { r.Status = status })
 		}
 	}
-	s.seat()
+	w.seat(s)
 }
 
 // keptFirst orders pods as a ReplicaSet with too many spares them.
@@ -320,7 +321,7 @@ func rank(b bool) int {
 
 // seat keeps the slots of a Deployment a mere count, and reads that in the daemon's favour. The pods that it would spare
 // sit in the lowest. New pods are alike, so one that is up makes up for what the daemon has taken before anything else.
-func (s *set) seat() {
+func (w *world) seat(s *set) {
 	if slices.ContainsFunc(s.slots[s.replicas:], func(slot slot) bool { return slot.pod != nil }) {
 		slices.SortStableFunc(s.slots[:], func(a, b slot) int { return keptFirst(a.pod, b.pod) })
 	}
@@ -333,7 +334,7 @@ func (s *set) seat() {
 	for i := range s.replicas {
 		for j := range s.replicas {
 			up, down := &s.slots[i], &s.slots[j]
-			if !up.pod.serving() || down.pod.serving() {
+			if !w.judge.up(up.pod) || w.judge.up(down.pod) {
 				continue
 			}
 			// A pod that has not gone yet keeps one slot down, whichever that is.

@@ -130,6 +130,11 @@ func (j *judge) stored(s *sight, next entries, releases string) {
 	if j.entries.Stalls = next.Stalls; releases != latest(j.ledgers).Releases {
 		j.storedReleases(s, parse[releaseEntries](releases))
 	}
+	for _, set := range j.sets {
+		if set.deployed != nil {
+			j.seat(set)
+		}
+	}
 	var grants []*grant
 	j.eachPod(func(p *pod) {
 		if i := slices.IndexFunc(holds, func(h holdEntry) bool { return h.UID == p.uid }); i >= 0 && p.alive() {

@@ -297,7 +297,7 @@ func (w *world) apply(s *set, next spec) {
 			s.slots[i].taken = nil
 		}
 	}
-	s.seat()
+	w.seat(s)
 	w.redeploy(s, old)
 }
 
@@ -311,7 +311,7 @@ func (w *world) letGo(s *set) {
 // reconcile is the StatefulSet controller under OnDelete.
 func (w *world) reconcile(s *set) {
 	if s.deployed != nil {
-		s.seat()
+		w.seat(s)
 		w.callReplicaSets(s)
 		return
 	}

@@ -31,6 +31,7 @@ func (w *world) admitPod(p *pod, maker *appsv1.ReplicaSet) (pinned bool) {
 	if r := w.answering(p); r != nil {
 		object = object.DeepCopy()
 		t := r.podHook
+		w.judge.answersLate(r, s)
 		t.run(func() { pinned = t.pin(s, object) && w.judge.knowsPin(r, s) })
 	}
 	if !pinned && w.now > 0 && !w.Fleet.NoWebhook {

@@ -47,11 +47,11 @@ func TestSchedules(t *testing.T) {
 		fmt.Printf("from schedule %d\n", *from)
 	}
 	reached := chosen.play(t)
-	if t.Failed() {
-		t.Fatalf("%d schedules in %s, with the faults above", reached["schedule"], time.Since(began).Round(time.Second))
-	}
 	for _, name := range slices.Sorted(maps.Keys(reached)) {
 		fmt.Printf("%10d  %s\n", reached[name], name)
+	}
+	if t.Failed() {
+		t.Fatalf("%d schedules in %s, with the faults above", reached["schedule"], time.Since(began).Round(time.Second))
 	}
 	fmt.Printf("%d schedules in %s, and no fault\n", reached["schedule"], time.Since(began).Round(time.Second))
 	if never := reached.unreached(); len(never) > 0 {
@@ -63,6 +63,8 @@ func TestSchedules(t *testing.T) {
 		"hold for rollout", "hold for label", "hold for repair", "hold for eviction", "eviction refused", "turn", "rejoin", "stall", "conflict",
 		"hold finished by a later pass", "delete of a pod that had gone", "late switch", "lock changes hands", "pass with a lost site",
 		"hold for resize", anAction + "volume grow", anAction + "volume orphan", anAction + "volume create", anAction + "volume release",
+		"bad release", "undo", "turn for a bad release", "refusal by start", "refusal by probe", "pod kept from a release", "set let go",
+		"outage beside a cluster that is out", anAction + "set write resume", anAction + "set write copy", anAction + "set write drop-copy",
 		"call fails", "call lingers", "call crashes", "call stalls", "call freezes",
 	} {
 		if reached[name]*200 < reached["schedule"] {
