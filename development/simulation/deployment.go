@@ -88,6 +88,7 @@ func (w *world) deploy(s *set) {
 	if !w.Fleet.NoHistory {
 		d.Spec.Replicas, d.Spec.Template = new(int32(0)), w.manifestOf(s, ancient).PodTemplateSpec
 		w.createReplicaSet(s, d)
+		s.previous = ancient
 	}
 	d.Spec.Replicas, d.Spec.Template = new(int32(s.replicas)), w.manifestOf(s, s.template).PodTemplateSpec
 	w.createReplicaSet(s, d)
