@@ -19,7 +19,7 @@ const LabelLeaving = Name + "/leaving"
 const CodeDeparting Code = "leaving-group"
 
 // Workload is what a set does that is not a StatefulSet. The planner knows numbered slots and nothing else. The workload
-// says which pod sits in which slot, what the slot is called, and what must be written before and after pods are deleted.
+// says which pod sits in which slot, what the slot is called, and what must be written for new pods to get the set's pin.
 type Workload interface {
 	Kind() string
 	// MayOwn reports whether a pod of this name could be one of the set's.

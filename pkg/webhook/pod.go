@@ -51,7 +51,11 @@ func (o PodOptions) review(ctx context.Context, request *admissionv1.AdmissionRe
 	if err != nil {
 		_ = level.Warn(o.Logger).Log("msg", "a new pod does not get its pin", "set", set.Name, "code", model.CodeNotKept, "err", err)
 	}
-	// The spec is replaced whole, so that the fields which our types lack are the template's too.
+	return o.answer(request, before, pod, spec)
+}
+
+// answer replaces the spec whole where it is another template's, so that the fields which our types lack are that one's too.
+func (o PodOptions) answer(request *admissionv1.AdmissionRequest, before, pod *corev1.Pod, spec json.RawMessage) (*admissionv1.AdmissionResponse, error) {
 	var first []jsonpatch.Operation
 	if spec != nil {
 		first, before.Spec = append(first, jsonpatch.NewOperation("replace", "/spec", spec)), corev1.PodSpec{}

@@ -145,7 +145,8 @@ func Tidy(set *model.Set, versions []model.Version) (writes []model.SetWrite) {
 			tidy(saved.Copy, runs || slices.ContainsFunc(versions, func(v model.Version) bool { return v.Revision == saved.Revision }))
 		}
 	}
-	if set.Configs == nil || !set.Configs.Keep || !set.Configs.Unknown.None() {
+	// Without a record, nothing says yet which content a version names.
+	if c := set.Configs; c == nil || !c.Keep || !c.Unknown.None() || c.Now == nil && len(versions) > 0 {
 		return writes
 	}
 	pods = append(pods, set.Leaving...)
