@@ -190,6 +190,19 @@ func TestFirstSightInMidChangePinsWhatThePodsRun(t *testing.T) {
 	}
 }
 
+func TestATemplateIsCopiedFromItsSetWhereItsRevisionHasBeenDeleted(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	env.Create(fleet.Set("a", fleet.Worker, 1))
+	_, err := env.Kubectl("delete", "controllerrevisions", "--all")
+	env.Must(err)
+	pinPaused(env)
+	env.Change("a-worker", fleet.Image(fleet.NewImage))
+	if image := pinReplace(env, "a-worker-0").Spec.Containers[0].Image; image != fleet.OldImage {
+		t.Errorf("its new pod runs %s", image)
+	}
+}
+
 func TestQuotasStopNoRolloutAndNoUndo(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)

@@ -274,7 +274,7 @@ func TestVolumesCostAPlainRolloutNoRequest(t *testing.T) {
 	env.WaitRolledOut()
 	env.WantEachRestartedOnce(2)
 	for _, request := range env.Requests() {
-		if slices.Contains([]string{"persistentvolumeclaims", "persistentvolumes", "nodes", "storageclasses", "controllerrevisions"}, request.Resource) {
+		if slices.Contains([]string{"persistentvolumeclaims", "persistentvolumes", "nodes", "storageclasses"}, request.Resource) {
 			t.Errorf("it sent %s", request)
 		}
 	}

@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -174,13 +176,32 @@ func (w *Writer) writeCopy(ctx context.Context, write model.SetWrite) (done bool
 	if namespace := write.Target.Key.Namespace; write.Target.Kind == copies.KindConfigMap {
 		done, err = objects.WriteConfigMap(ctx, w.client.API.CoreV1().ConfigMaps(namespace), write)
 	} else {
-		done, err = objects.WriteTemplate(ctx, w.client.API.AppsV1().ControllerRevisions(namespace), write, w.client.alone().TemplateIn)
+		done, err = objects.WriteTemplate(ctx, w.client.API.AppsV1().ControllerRevisions(namespace), write, w.client.templateIn)
 	}
 	if err = w.client.Explain(write.Text, err); api.Refused(err) && w.cache != nil {
 		w.cache.refuseCopies(write.Set.SetObject, err)
 		return false, nil
 	}
 	return done, err
+}
+
+// templateIn reads the template of a write's Revision from its Source.
+func (c *Client) templateIn(ctx context.Context, write model.SetWrite) (objects.Template, error) {
+	if write.Source.Kind != model.KindStatefulSet {
+		return c.alone().TemplateIn(ctx, write)
+	}
+	var set struct {
+		Metadata metav1.ObjectMeta
+		Spec     struct{ Template objects.Template }
+	}
+	key := write.Source.Key
+	answer := c.API.AppsV1().RESTClient().Get().Namespace(key.Namespace).Resource("statefulsets").Name(key.Name).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
+	data, _ := answer.Raw()
+	err := cmp.Or(answer.Error(), json.Unmarshal(data, &set))
+	if err == nil && (string(set.Metadata.UID) != write.Set.UID || set.Metadata.Generation != write.Set.Generation) {
+		err = objects.ErrChanged
+	}
+	return set.Spec.Template, err
 }
 
 // lookUp reads one object live. It returns nil for one that does not exist.

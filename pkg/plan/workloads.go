@@ -90,11 +90,14 @@ func (p *planner) tidySets() {
 
 // tidy says what keeps a set's own objects from being at rest, and with act makes the writes that have them follow its pin.
 func (p *planner) tidy(s *Set, act bool) model.Reason {
-	// While Kubernetes rolls it, the only write is a resume, onto whatever its owner has written.
-	if c := s.cluster; s.Workload == nil || !s.OnDelete && (!c.held.None() || c.course.Refused() != nil) {
+	if s.Workload == nil {
 		return model.Reason{}
 	}
 	writes, waiting := s.Workload.Tidy(s.Set, s.pin().Revision)
+	// A rollout that Kubernetes had begun would go on to whatever the owner has written since.
+	if c := s.cluster; !s.OnDelete && (!c.held.None() || c.course.Refused() != nil) && len(writes) > 0 && writes[0].Target == s.Object() {
+		return model.Reason{}
+	}
 	if act {
 		p.write(s, writes)
 	}

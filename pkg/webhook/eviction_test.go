@@ -51,6 +51,8 @@ func (w *world) Unreadable() model.Reason { return w.unread }
 func (w *world) Budgets() []*model.Budget { return nil }
 func (w *world) LedgerGroups() []string   { return []string{"g"} }
 
+func (w *world) SavedOf(*model.SetObject) model.Saved { return model.Saved{} }
+
 func (w *world) Counts() bool                     { return false }
 func (w *world) Version() uint64                  { return 0 }
 func (w *world) Owner(model.Key) *model.SetObject { return nil }

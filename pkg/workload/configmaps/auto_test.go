@@ -80,7 +80,7 @@ func TestAutoFollowsOnlyWhatTrinoReadsOnce(t *testing.T) {
 
 func TestAutoCopiesAndAwaitsNoLiveConfigMap(t *testing.T) {
 	set := watch(t).look()
-	writes := copies.Make(set, []model.Version{set.Wanted()})
+	writes := slices.DeleteFunc(copies.Make(set, []model.Version{set.Wanted()}), func(w model.SetWrite) bool { return w.Target.Kind != copies.KindConfigMap })
 	if watched := slices.Sorted(maps.Keys(set.WatchedConfigMaps())); len(writes) != 2 || !slices.Equal(watched, []string{"catalogs", "env"}) {
 		t.Errorf("%d are copied, and %v are watched", len(writes), watched)
 	}

@@ -105,7 +105,12 @@ func Make(set *model.Set, versions []model.Version) (writes []model.SetWrite) {
 		}
 	}
 	for _, v := range versions {
-		if saved := set.Saved.Find(v.Revision); saved != nil && saved.Copy == nil {
+		saved := set.Saved.Find(v.Revision)
+		// A cache may not show the owner's newest ControllerRevision before Kubernetes has pruned it again.
+		if saved == nil && v.Revision == set.Revision {
+			saved = &model.SavedTemplate{In: object(set, KindTemplate, v.Revision)}
+		}
+		if saved != nil && saved.Copy == nil {
 			write("the template of revision "+v.Revision, saved.In, object(set, KindTemplate, TemplateName(set.SetObject, v.Revision)), v.Revision)
 		}
 		content := contentOf(set, v)

@@ -78,19 +78,6 @@ func (r *ReplicaSet) makes() string {
 	return r.Template.Hash
 }
 
-// RevisionOf returns that of a Deployment's new pod, or "" if the watched ReplicaSets do not show it.
-func RevisionOf(set *model.SetObject, pod *corev1.Pod) string {
-	if mark := pod.Labels[LabelRevision]; mark != "" {
-		return mark
-	}
-	for _, r := range set.Workload.(*workload).sets {
-		if len(pod.OwnerReferences) > 0 && r.UID == string(pod.OwnerReferences[0].UID) && !r.marked() {
-			return r.Template.Hash
-		}
-	}
-	return ""
-}
-
 func (r *ReplicaSet) object() model.Object {
 	return model.Object{APIVersion: "apps/v1", Kind: "ReplicaSet", Key: r.Key, UID: r.UID}
 }

@@ -48,6 +48,8 @@ func (w *workload) Tidy(set *model.Set, pinned string) ([]model.SetWrite, model.
 			Set: set, Action: ActionRemake, Text: fmt.Sprintf("make the ReplicaSet of %s again, with the template of revision %s", set.Name, pinned),
 			Target: set.Object(), Source: set.Saved.Find(pinned).In, Revision: pinned,
 		}}, model.Because(model.CodeRestarting, "making the ReplicaSet of %s again", set.Name)
+	case w.Held && len(w.revived(set)) > 0:
+		return w.revived(set), model.Reason{}
 	case w.Held && (w.live == nil || w.several):
 		// A paused Deployment gets no first ReplicaSet, and finishes no rollout that Kubernetes had begun.
 		return w.onDeployment(set, ActionResume, "resume %s, since Kubernetes was already rolling it"), finishing
@@ -94,12 +96,28 @@ func (w *workload) prune(set *model.Set, pinned string) (writes []model.SetWrite
 		// Should the live one be deleted after an undo, it would scale up one of a refused release.
 		refused := set.Target.Revision != set.Revision && r.Template.Hash != pinned
 		if r != w.live && !r.Active && !source && (risky || refused) {
-			writes = append(writes, model.SetWrite{
-				Set: set, Action: ActionPrune, Text: "remove the empty ReplicaSet " + r.Name, Target: r.object(), ResourceVersion: r.ResourceVersion,
-			})
+			writes = append(writes, r.remove(set, "empty"))
 		}
 	}
 	return writes
+}
+
+// revived removes the older ReplicaSets that Kubernetes has scaled up while the pinned one was gone, unless a pod of theirs serves.
+func (w *workload) revived(set *model.Set) (writes []model.SetWrite) {
+	if !w.several || w.live.makes() != set.Pin.Revision {
+		return nil
+	}
+	for _, r := range w.sets {
+		serves := slices.ContainsFunc(set.Pods(), func(pod *model.Pod) bool { return pod.OwnerUID == r.UID && pod.Ready })
+		if r.Wanted && r.Number < w.live.Number && !serves {
+			writes = append(writes, r.remove(set, "revived"))
+		}
+	}
+	return writes
+}
+
+func (r *ReplicaSet) remove(set *model.Set, why string) model.SetWrite {
+	return model.SetWrite{Set: set, Action: ActionPrune, Text: "remove the " + why + " ReplicaSet " + r.Name, Target: r.object(), ResourceVersion: r.ResourceVersion}
 }
 
 func (w *workload) onDeployment(set *model.Set, action, text string) []model.SetWrite {

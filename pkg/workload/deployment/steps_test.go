@@ -61,3 +61,15 @@ func TestAnUndoLeavesNoEmptyReplicaSetOfARefusedRelease(t *testing.T) {
 		t.Errorf("the writes are %v", writes)
 	}
 }
+
+func TestAnOlderReplicaSetThatKubernetesRevivesIsRemovedUnlessItServes(t *testing.T) {
+	for ready, want := range map[bool]string{false: ActionPrune, true: ActionResume} {
+		live, ancient := replicaSetOf("good", 1, 1), replicaSetOf("ancient", 1, 1)
+		live.Number, ancient.UID = 2, "ancient"
+		set := &model.Set{SetObject: Join(byImage.Deployment(&RawDeployment{Deployment: *deploymentOf("new", daemon)}), []*ReplicaSet{ancient, live})}
+		set.Pin.Revision, set.Slots = "good", []*model.Pod{{OwnerUID: "ancient", Ready: ready}}
+		if writes, _ := set.Workload.Tidy(set, "new"); len(writes) != 1 || writes[0].Action != want || writes[0].Target.Key.Name == "good" {
+			t.Errorf("with a pod that is ready (%t), the writes are %v", ready, writes)
+		}
+	}
+}

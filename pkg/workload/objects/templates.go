@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -83,20 +84,25 @@ func Revision(in *appsv1.ControllerRevision, convert func(*corev1.PodTemplateSpe
 	return saved
 }
 
-// WriteTemplate is WriteConfigMap for a template. read returns one whose source is no ControllerRevision.
+// WriteTemplate is WriteConfigMap for a template. read returns it from a set or a ReplicaSet.
 func WriteTemplate(ctx context.Context, api API[*appsv1.ControllerRevision], write model.SetWrite, read func(context.Context, model.SetWrite) (Template, error)) (bool, error) {
-	if write.Source.Kind == copies.KindTemplate {
-		read = func(ctx context.Context, write model.SetWrite) (Template, error) {
-			source, err := api.Get(ctx, write.Source.Key.Name, metav1.GetOptions{})
-			if err != nil {
-				return Template{}, err
-			}
-			return TemplateIn(source)
+	source := func() (Template, error) {
+		if write.Source.Kind != copies.KindTemplate {
+			return read(ctx, write)
 		}
+		found, err := api.Get(ctx, write.Source.Key.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) && write.Revision == write.Set.Revision {
+			// Somebody has deleted it, and Kubernetes is in no hurry to make it again.
+			write.Source = write.Set.Object()
+			return read(ctx, write)
+		} else if err != nil {
+			return Template{}, err
+		}
+		return TemplateIn(found)
 	}
 	return carryOut(ctx, api, write, func() (_ *appsv1.ControllerRevision, err error) {
 		var data revisionData
-		if data.Spec.Template, err = read(ctx, write); err != nil {
+		if data.Spec.Template, err = source(); err != nil {
 			return nil, err
 		}
 		made := &appsv1.ControllerRevision{ObjectMeta: metadataOf(write)}

@@ -42,7 +42,7 @@ func Admit(pod *corev1.Pod, set *model.Set, ledger *model.Ledger, reads Reads) (
 	}
 	owner, revision := set.UID, pod.Labels[appsv1.ControllerRevisionHashLabelKey]
 	if controller := metav1.GetControllerOfNoCopy(pod); set.Kind() == model.KindDeployment {
-		revision = cmp.Or(deployment.RevisionOf(set.SetObject, pod), version.Revision)
+		revision = cmp.Or(pod.Labels[deployment.LabelRevision], version.Revision)
 	} else if owner = string(controller.UID); revision != version.Revision && (versions != nil || version.Revision != set.Revision) {
 		if spec, err = rebuild(pod, set.Key, version.Revision, reads); spec != nil {
 			revision = version.Revision
