@@ -238,6 +238,9 @@ func (j *judge) losesLedger(onlyDamaged bool) {
 	if onlyDamaged {
 		return
 	}
+	for _, c := range j.clusters {
+		c.turnLost = c.turnLost || entryOf(j.entries.Turns, c) != nil
+	}
 	j.entries, j.releases = entries{}, releaseEntries{}
 	for _, s := range j.sets {
 		for i := range s.slots {

@@ -24,7 +24,7 @@ func contentOf(c *configMap) content {
 type catalog struct {
 	content, previous content
 	edited            moment
-	// shown is what a cache last had in it.
+	// shown is what it held for whoever last wrote the ledger.
 	shown content
 	// seen is when a leader last stored what its cache had of it.
 	seen tick
@@ -99,7 +99,10 @@ func (t *task) AutoConfigMaps() config.ConfigMaps {
 func (t *task) ConfigMapsOf(set *model.SetObject) (used map[string]*model.ConfigMap, copies []*model.ConfigMap, unknown model.Reason) {
 	w := t.world
 	s := w.setNamed(set.Name)
-	if t.missing[s.index], t.contents[s.index] = false, s.cluster.catalog.shown; w.now < s.cluster.catalog.unreadable {
+	if t.missing[s.index] = false; !t.readLive[s.index] {
+		t.contents[s.index] = s.cluster.catalog.shown
+	}
+	if w.now < s.cluster.catalog.unreadable {
 		return nil, nil, model.Because(model.CodeConfigMapsUnknown, "the ConfigMaps cannot be read")
 	}
 	used = map[string]*model.ConfigMap{}
@@ -108,8 +111,7 @@ func (t *task) ConfigMapsOf(set *model.SetObject) (used map[string]*model.Config
 		case c.set == s:
 			copies = append(copies, c.converted)
 		case name == s.cluster.name:
-			s.cluster.catalog.shown = contentOf(c)
-			used[name], t.contents[s.index] = c.converted, s.cluster.catalog.shown
+			used[name], t.contents[s.index] = c.converted, either(t.readLive[s.index], t.contents[s.index], contentOf(c))
 		case name == rulesName:
 			used[name] = c.converted
 		}
@@ -127,6 +129,11 @@ func (t *task) GetConfigMap(_ context.Context, key model.Key) (found *model.Conf
 	err = t.request(getPod, func() error {
 		if c := t.world.configMaps.named(key.Name); c != nil {
 			found = c.converted
+			for _, s := range t.world.sets {
+				if s.cluster.name == key.Name {
+					t.contents[s.index], t.readLive[s.index] = contentOf(c), true
+				}
+			}
 		}
 		return nil
 	})

@@ -102,19 +102,13 @@ func (w *world) stopFaults() {
 	w.wakeAll()
 }
 
-// shipAgain is for a refusal that taking a flaw out does not answer: of a release that had none, or one that its cluster
-// has dropped more of. What was refused stays held, so the owners ship a release that has none of it.
+// shipAgain is for a refusal that taking the flaw out does not answer. What was refused stays held, so the owners
+// ship a release that has none of it.
 func (w *world) shipAgain() {
-	due := false
+	due := slices.ContainsFunc(w.clusters, func(c *cluster) bool {
+		return slices.ContainsFunc(c.condemned, func(refused release) bool { return w.outlastsItsFix(c, refused) })
+	})
 	for _, c := range w.clusters {
-		for _, refused := range c.condemned {
-			for _, s := range c.sets {
-				v := refused[s.index]
-				// The daemon cannot tell a ConfigMap that holds something else from one that has the flaw in other words.
-				unlike := slices.ContainsFunc(w.clusters, func(other *cluster) bool { return other.catalog.content != c.catalog.content })
-				due = due || v.content.flaw != "" && unlike || len(refused.badChanges()) == 0 || s.wanted() != version{v.mended(), content{edit: v.content.edit}}
-			}
-		}
 		c.condemned = nil
 	}
 	if !due {
@@ -130,6 +124,20 @@ func (w *world) shipAgain() {
 		})
 		w.editCatalog(c, content{edit: fresh})
 	}
+}
+
+// outlastsItsFix reports a refused release that had no flaw, or of which its cluster has dropped more than that. It also
+// reports one whose flaw is in a place where another cluster has a different change, which a revert does not free.
+func (w *world) outlastsItsFix(c *cluster, refused release) bool {
+	bad := refused.badChanges()
+	dropped := slices.ContainsFunc(c.sets, func(s *set) bool {
+		v := refused[s.index]
+		return s.wanted() != version{v.mended(), content{edit: v.content.edit}}
+	})
+	inConfigMap := slices.ContainsFunc(bad, func(bad change) bool { return bad.content.flaw != "" })
+	return len(bad) == 0 || dropped || slices.ContainsFunc(w.clusters, func(other *cluster) bool {
+		return inConfigMap && other.catalog.content != c.catalog.content || other != c && len(other.sound.badChanges()) > 0
+	})
 }
 
 // unfinished names something that is not yet as it should be.

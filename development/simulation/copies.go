@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -158,7 +159,16 @@ func (t *task) writeCopy(ctx context.Context, s *set, write model.SetWrite) (boo
 	if write.Target.Kind == copies.KindConfigMap {
 		return objects.WriteConfigMap(ctx, shelfAPI[*corev1.ConfigMap, model.ConfigMap]{&w.configMaps, t, s}, write)
 	}
-	return objects.WriteTemplate(t.sending(ctx), shelfAPI[*appsv1.ControllerRevision, model.SavedTemplate]{&w.revisions, t, s}, write, deployments.TemplateIn)
+	read := deployments.TemplateIn
+	if s.deployed == nil {
+		read = func(context.Context, model.SetWrite) (objects.Template, error) {
+			if s.exists == absent || s.revision(s.template) != write.Revision {
+				return objects.Template{}, objects.ErrChanged
+			}
+			return objects.TemplateIn(&appsv1.ControllerRevision{Data: runtime.RawExtension{Raw: w.manifestOf(s, s.template).revision}})
+		}
+	}
+	return objects.WriteTemplate(t.sending(ctx), shelfAPI[*appsv1.ControllerRevision, model.SavedTemplate]{&w.revisions, t, s}, write, read)
 }
 
 func (t *task) SavedOf(set *model.SetObject) model.Saved {

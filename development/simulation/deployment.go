@@ -359,11 +359,20 @@ func (w *world) deleteReplicaSet(st step) {
 	}
 	s.aim = nil
 	w.storeReplicaSets(s, where(s.replicaSets, func(r *appsv1.ReplicaSet) bool { return st.N == 0 && *r.Spec.Replicas == 0 }))
-	for _, p := range s.pods() {
+	w.collect(s)
+}
+
+// collect is the garbage collector. Without their ReplicaSet, pods belong to no set.
+func (w *world) collect(s *set) {
+	orphan := func(p *pod) bool {
+		return !slices.ContainsFunc(s.replicaSets, func(r *appsv1.ReplicaSet) bool { return string(r.UID) == p.owner })
+	}
+	for _, p := range where(s.pods(), orphan) {
 		w.terminate(p)
 	}
-	// Without their ReplicaSet, the pods that are going belong to no set.
 	for i := range s.slots {
-		s.slots[i].taken = nil
+		if g := s.slots[i].taken; g != nil && orphan(g.pod) {
+			s.slots[i].taken = nil
+		}
 	}
 }

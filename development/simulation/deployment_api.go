@@ -88,10 +88,11 @@ func (t *task) serve(r *http.Request, body []byte) (answer any, code int) {
 		return nil, http.StatusConflict
 	}
 	w.logf("%s removes ReplicaSet %s", t, name)
-	if slices.ContainsFunc(s.pods(), func(p *pod) bool { return p.owner == string(replicaSet.UID) }) {
-		w.fail("pods-lost", "ReplicaSet %s is removed with its pods", name)
+	if slices.ContainsFunc(s.pods(), func(p *pod) bool { return p.owner == string(replicaSet.UID) && p.ready }) {
+		w.fail("pods-lost", "ReplicaSet %s is removed with pods that are Ready", name)
 	}
 	w.storeReplicaSets(s, without(s.replicaSets, name))
+	w.collect(s)
 	return nil, http.StatusOK
 }
 

@@ -57,6 +57,8 @@ type history struct {
 	// turnBegan and restarted describe its latest turn.
 	turnBegan moment
 	restarted bool
+	// turnLost means that this has gone with the ledger.
+	turnLost bool
 	// stalledAt is when it was last set aside.
 	stalledAt moment
 	// mayCut is until when somebody has agreed to lose its queries.
@@ -131,7 +133,7 @@ func (j *judge) stored(s *sight, next entries, releases string) {
 		j.storedReleases(s, parse[releaseEntries](releases))
 	}
 	for _, set := range j.sets {
-		if set.deployed != nil {
+		if set.cluster.catalog.shown = s.contents[set.index]; set.deployed != nil {
 			j.seat(set)
 		}
 	}
@@ -253,6 +255,11 @@ func (j *judge) beginsTurn(s *sight, c *cluster, turn *clusterEntry) {
 	j.reached["turn"]++
 	// Its clocks run from the decision, however long the write took.
 	j.trouble(c)
+	if c.turnLost && !c.active {
+		c.turnLost, c.restarted = false, true
+		return // It goes on with the turn that went with the ledger.
+	}
+	c.turnLost = false
 	c.troubled, c.turnBegan, c.restarted = min(c.troubled, s.decided), moment{tick: j.moment().tick, at: s.decided}, false
 	if !c.active && c.by != somebody && turn.Step != "leave" {
 		c.restarted = true

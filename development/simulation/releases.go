@@ -113,7 +113,7 @@ type course struct {
 	// condemned has the releases that it has refused, until its owner has dealt with them.
 	condemned []release
 	// heldFrom is the release that it had waiting when heldBy refused one, until that one's owner changes it.
-	heldFrom release
+	heldFrom string
 	heldBy   *cluster
 	// sound is the last release that it had nothing more to do for, and before the one before that.
 	sound, before release
@@ -281,7 +281,7 @@ func (j *judge) goes(s *sight, c *cluster) {
 // begins judges a release's first touch of a cluster.
 func (j *judge) begins(s *sight, c *cluster) {
 	now := latest(c.passages)
-	if c.unproved = true; c.heldBy != nil && c.heldFrom == now.release && !c.runs(now.release) {
+	if c.unproved = true; c.heldBy != nil && c.heldFrom == j.releases.of(c).shown() && !c.runs(now.release) {
 		now.objection = breach("held", "cluster %s begins a release that it had waiting when cluster %s refused one", c, c.heldBy)
 	}
 	for _, bad := range now.release.badChanges() {
@@ -316,10 +316,8 @@ func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
 	c.ailing, c.condemned = true, append(c.condemned, refused)
 	for _, other := range j.clusters {
 		// Pods that do not start may be their cluster's own trouble, and a probe may pass again.
-		if other != c && !other.unproved && r.Check != "start" && r.Check != "probe" && refused == c.wanted() && j.releases.of(other).Attempt.State == "waiting" && other.changed < s.began.tick {
-			if arrived := other.arrivals[other.wanted()]; arrived+2*settle < s.decided && !s.delayed && s.release(other) == other.wanted() {
-				other.heldFrom, other.heldBy = other.wanted(), c
-			}
+		if waiting := j.releases.of(other).Attempt; other != c && !other.unproved && !other.ailing && r.Check != "start" && r.Check != "probe" && refused == c.wanted() && waiting.State == "waiting" {
+			other.heldFrom, other.heldBy = waiting.Wanted.ID, c
 		}
 	}
 	for _, change := range bad {
@@ -328,7 +326,7 @@ func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
 			continue
 		}
 		for _, other := range j.clusters {
-			if slices.Contains(other.wanted().badChanges(), change) && (other == c || !other.tried(change)) {
+			if slices.Contains(other.wanted().badChanges(), change) && either(other == c, refused == c.wanted(), !other.tried(change)) {
 				other.barred[change] = true
 			}
 		}

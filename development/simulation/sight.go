@@ -16,9 +16,9 @@ type sight struct {
 	listed  time.Duration
 	specs   [maxSets]spec
 	counted [maxSets]tick
-	// contents is what the cache had in each set's ConfigMap, unless that was missing.
+	// contents is what each set's ConfigMap held, in the cache or by a live read, unless it was missing.
 	contents [maxSets]content
-	missing  [maxSets]bool
+	missing, readLive [maxSets]bool
 	// pods is how far the pod cache had got when the decision was made.
 	pods    tick
 	budgets []budget
@@ -45,7 +45,7 @@ func (s *sight) list(w *world) {
 		if s.specs[i], s.counted[i] = set.spec, set.counted; w.judge.entries.Resize.Set != "" && w.judge.entries.resizes(set) {
 			s.counted[i] = 0
 		}
-		s.contents[i] = set.cluster.catalog.content
+		s.contents[i], s.readLive[i] = set.cluster.catalog.shown, false
 		if d := set.deployed; d != nil && d.deployment.Spec.Paused && d.deployment.Annotations[model.AnnotationHeld] == "" {
 			s.specs[i].paused = true
 		}
