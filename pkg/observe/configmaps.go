@@ -2,6 +2,8 @@ package observe
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -30,7 +32,12 @@ func (o *Observer) readChanged(ctx context.Context, snap *model.Snapshot) (read 
 		if set.Configs == nil {
 			continue
 		}
-		for _, name := range set.Configs.Now.Differ(snap.Ledger.Configs[set.Key].Now) {
+		names := set.Configs.Now.Differ(snap.Ledger.Configs[set.Key].Now)
+		// A pod may be waiting for one that has gone, which says nothing about its release.
+		if snap.Fresh[set.Key] && slices.ContainsFunc(set.Slots, func(pod *model.Pod) bool { return pod != nil && pod.Pending }) {
+			names = slices.Sorted(maps.Keys(set.Configs.Now))
+		}
+		for _, name := range names {
 			key := model.Key{Namespace: set.Namespace, Name: name}
 			if _, done := read[key]; !done {
 				if read[key], err = o.opts.API.GetConfigMap(ctx, key); err != nil {

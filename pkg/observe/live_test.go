@@ -49,3 +49,13 @@ func TestOnlyAnOnDeleteSetWithTheWebhookCanBeGivenAnEarlierTemplate(t *testing.T
 		}
 	}
 }
+
+func TestAPendingPodHasItsConfigMapsReadLive(t *testing.T) {
+	cached, server := picture.Draw("a:N/P"), picture.Draw("a:N/P")
+	cached.Mount("catalogs", "a-worker")
+	server.Mount("catalogs", "a-worker")
+	delete(server.ConfigMaps, "catalogs")
+	if set := picture.Key("a-worker"); readLive(t, cached, server, set).Set(set).Configs.Missing.None() {
+		t.Error("the one that has gone is not missed")
+	}
+}
