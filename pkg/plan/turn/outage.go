@@ -50,7 +50,9 @@ func (p *Planner) recall(fleet *safety.Fleet, own absent) model.Reason {
 		fleet = p.forRepair(fleet, model.CauseRepair)
 	}
 	// The peers are asked meanwhile too: each switch leaves the gateway unknown for a moment.
-	no := p.needed(p.routed(fleet, own.Cluster, possible), own, possible)
+	routed := p.routed(fleet, own.Cluster, possible)
+	no := p.needed(routed, own, possible)
+	p.watchCover(routed, own)
 	switch known := p.askGateway(closely, time.Time{}).Known(p.snap.Now); {
 	case !known && p.timers.Running(outage):
 		p.timers.Since(outage)
@@ -64,7 +66,7 @@ func (p *Planner) recall(fleet *safety.Fleet, own absent) model.Reason {
 	patient := !p.timers.Lasted(outage, healthCheck)
 	fit := p.fit(fleet, own)
 	//guard:best-goes-back
-	if patient && p.outranked(fleet, own) {
+	if patient && p.outranked(fleet, routed, own) {
 		return model.Reason{}
 	}
 	switch {
@@ -79,18 +81,35 @@ func (p *Planner) recall(fleet *safety.Fleet, own absent) model.Reason {
 	return model.Reason{}
 }
 
+// watchCover probes one peer of each backend more often than the rest, so that an outage does not go unseen for long.
+func (p *Planner) watchCover(routed *safety.Fleet, own absent) {
+	for _, name := range own.backends {
+		peers := p.peers(own.Cluster, p.backends[name])
+		i := slices.IndexFunc(peers, func(peer model.Backend) bool {
+			return peer.Routed && p.snap.Contacts(p.owners[peer.Name]) && routed.Available(p.owners[peer.Name])
+		})
+		if i < 0 {
+			continue
+		}
+		for _, c := range coordinators(p.owners[peers[i].Name]) {
+			// A slow probe runs less often.
+			took := p.askCoordinator(c, model.TopicProbe, reprobe, time.Time{}).Probe.Took
+			p.askCoordinator(c, model.TopicProbe, max(loosely, 4*took), time.Time{})
+		}
+	}
+}
+
 func (p *Planner) allReplaced(own absent) bool {
 	return !slices.ContainsFunc(own.backends, func(name string) bool { return !p.replaced(own.Cluster, name) })
 }
 
 // outranked reports another cluster that ends the same outage better, or as well and sooner.
-func (p *Planner) outranked(fleet *safety.Fleet, own absent) bool {
+func (p *Planner) outranked(fleet, routed *safety.Fleet, own absent) bool {
 	others := slices.DeleteFunc(p.absentees(), func(other absent) bool {
 		sooner := other.returning || len(p.active(other.backends)) > 0 || other.Compare(own.Key) < 0
 		ahead := other.rank.Before(own.rank) || other.rank == own.rank && sooner
 		return other.Cluster == own.Cluster || !ahead || p.fit(fleet, other) == ruledOut
 	})
-	routed := p.routed(fleet, own.Cluster, possible)
 	return !slices.ContainsFunc(own.backends, func(name string) bool {
 		relieved := slices.ContainsFunc(p.peers(own.Cluster, p.backends[name]), func(peer model.Backend) bool {
 			return slices.ContainsFunc(others, func(other absent) bool { return slices.Contains(other.backends, peer.Name) })
