@@ -159,8 +159,11 @@ func (p *planner) judge(c *Cluster) {
 		c.checking = found.Waiting
 		from, checks := *c.attempt(), p.checks(c)
 		to := release.Next(&from, checks, c.pods, found.Outcome)
+		if to == from.State {
+			return
+		}
 		//guard:state-needs-a-live-list
-		if to == from.State || !passes && !p.listed(c) {
+		if !passes && !p.listed(c) {
 			return
 		}
 		if from.State == model.StateGood && c.asksRestart() {
