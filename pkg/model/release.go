@@ -111,8 +111,9 @@ type Attempt struct {
 	Baseline Baseline  `json:"baseline,omitzero"`
 	// Until is the end of the canary. It is zero while the cluster is not in service.
 	Until time.Time `json:"until,omitzero"`
-	// Failed is the check that has put it into StateRefused.
-	Failed Check `json:"failed,omitempty"`
+	// Failed is the check that has put it into StateRefused, and FailedSet the set in which no pod started.
+	Failed    Check  `json:"failed,omitempty"`
+	FailedSet string `json:"failedSet,omitempty"`
 	// Retry is the earliest moment for another undo, after one whose pods did not get their pins.
 	Retry time.Time `json:"retry,omitzero"`
 }

@@ -83,10 +83,10 @@ func (p *planner) useless(c *Cluster) bool {
 	return p.snap.Contacts(c.Cluster) && p.trino.Useless(c.Cluster)
 }
 
-// trying reports a cluster that has its go for a release which is still to be judged.
+// trying reports a cluster that has had a go for something which is still to be judged.
 func (p *planner) trying(c *Cluster) bool {
 	a := c.attempt()
-	return a.Forward() && a.UnderWay() && (p.checks(c).Probe || !p.inFlight(c, renews).None())
+	return a.Forward() && (a.UnderWay() || a.Open() && len(c.course.Pins) > 0) && (p.checks(c).Probe || !p.inFlight(c, renews).None())
 }
 
 // givesWay reports a cluster whose attempt cannot go on. One broken cluster must not block the queue.
@@ -107,7 +107,7 @@ func (p *planner) findAttempts() {
 		if c.attempt().UnderWay() || len(c.course.Pins) > 0 || p.ledger.Stall(c.Key) != nil {
 			p.attempts = append(p.attempts, c)
 		}
-		if c.is(model.StateRolling) && !c.pods.InTurn && !c.pods.Coming {
+		if (c.is(model.StateRolling) || c.is(model.StateWaiting) && len(c.course.Pins) > 0) && !c.pods.InTurn && !c.pods.Coming {
 			left := 0
 			for _, s := range c.Sets {
 				left += s.Old
@@ -137,18 +137,22 @@ func (p *planner) onTrial(s *Set, _ []*model.Pod) model.Reason {
 	for _, other := range p.attempts {
 		switch {
 		case other == c || !p.trying(other) || p.givesWay(other):
-		case !other.begun() && phase.is(hasTurn):
-			// Of two that are both out already, the first to restart a pod has the go.
+		case !other.begun() && p.ranksWith(c, other):
 		case phase.is(expedited) && other.is(model.StateCanary):
 		case phase.is(fixing|unusable) && release.Shared(c.attempt().Wanted.Changes, other.attempt().Wanted.Changes) == "":
 		case p.follows(c):
-		case other.is(model.StateRolling):
+		case other.is(model.StateRolling) || other.is(model.StateWaiting):
 			return queuedBehind(other)
 		default:
 			return model.Because(model.CodeAwaitsVerdict, "waiting for the verdict on the release of cluster %s", other.Name)
 		}
 	}
 	return model.Reason{}
+}
+
+// ranksWith reports a cluster that need not wait for one which has yet to begin. The first to restart a pod has the go.
+func (p *planner) ranksWith(c, other *Cluster) bool {
+	return p.phase(c).is(hasTurn|offGood) || c.stage < other.stage
 }
 
 // onTrialMeanwhile is onTrial for a turn that has waited for a long query, and finds that another cluster has gone ahead.
@@ -174,7 +178,7 @@ func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 		// Its pods may be of an attempt that a newer release has cut short.
 		reached := a.Forward() && other.begun() || other.hasPod(unproven)
 		// One that is only blocked may be waiting for this one to work.
-		blocked := p.checks(other).Probe && p.givesWay(other) && (!other.blocked || !c.unusable)
+		blocked := p.checks(other).Probe && p.givesWay(other) && (!other.blocked || !c.unusable && (other.begun() || !p.ranksWith(c, other)))
 		stopped := reached && (p.ledger.Stall(other.Key) != nil || blocked)
 		if name := release.Shared(a.Wanted.Changes, c.attempt().Wanted.Changes); stopped && name != "" {
 			return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", c.Name, other.Name, name)

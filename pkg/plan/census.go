@@ -15,8 +15,7 @@ func (p *planner) census(c *Cluster) release.Census {
 	}
 	n.Due = n.Due || slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.OnDelete && !s.prepared() })
 	n.Down, n.Coming = p.podsDown(c), !p.inFlight(c, renews).None()
-	// A tolerated pod need not have a release for that to be good, but none may keep one that is being taken back.
-	n.Coming = n.Coming || !c.attempt().Forward() && slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.OnDelete && s.Old > len(s.due) })
+	n.Outdated = c.hasPod(func(s *Set, pod *model.Pod) bool { return s.Outdated(pod) })
 	n.Parked = p.snap.IsTrino(c.Cluster) && c.HasCoordinatorSet() && (c.Replicas(model.Coordinator) == 0 || c.workerless())
 	for role, count := range map[model.Role]*release.Count{model.Coordinator: &n.Coordinators, model.Worker: &n.Workers} {
 		changes, shown := false, false

@@ -144,7 +144,9 @@ func (p *planner) roll(c *Cluster) bool {
 		return len(p.Restarts) > before || p.inTurn(c) || reasons.Is(no.Code, reasons.Brief) && !p.phase(c).is(setAside)
 	}
 	if inTurn {
-		c.Reason = p.startRolloutTurn(c)
+		if c.Reason = p.startRolloutTurn(c); c.Reason.Code == model.CodeLastRouted || c.Reason.Code == model.CodeMinAvailable {
+			p.timers.Since(needsPeer(c.stage))
+		}
 		// The last cluster that works must still be able to get a fix for its workers.
 		if coordinatorRolls(c) || c.Reason.Code != model.CodeLastRouted || !p.phase(c).is(fixing|unusable) {
 			return keeps(c.Reason) || busy

@@ -3,12 +3,14 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 )
 
 // frontier is the first stage that the later ones must wait for, and why. With no reason, there is none.
@@ -83,7 +85,13 @@ func (p *planner) warnOfUnusedStages() {
 	}
 }
 
+func needsPeer(stage int) timer.Key { return timer.NeedsPeer.Of(strconv.Itoa(stage)) }
+
 func (p *planner) earlierStage(s *Set, _ []*model.Pod) model.Reason {
+	// The earlier stage may be waiting for this very cluster to work again.
+	if s.cluster.unusable && p.timers.Running(needsPeer(p.frontier.stage)) {
+		return model.Reason{}
+	}
 	//guard:stage-order
 	if p.frontier.stage < s.cluster.stage {
 		return p.frontier.Reason

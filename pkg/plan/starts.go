@@ -22,7 +22,9 @@ func (p *planner) starts(c *Cluster) release.Result {
 		}
 		for _, pod := range s.Slots {
 			if why := p.neverStarts(s, pod); why != "" {
-				return failed(model.CheckStart, why)
+				found := failed(model.CheckStart, why)
+				found.Set = s.Name
+				return found
 			}
 		}
 	}
@@ -47,7 +49,8 @@ func (p *planner) neverStarts(s *Set, pod *model.Pod) string {
 	goodFailsToo := slices.ContainsFunc(s.Slots, func(other *model.Pod) bool {
 		return s.Outdated(other) && s.Runs(other, s.good()) && other.Failure != ""
 	})
-	if !s.changes() || goodFailsToo || slices.ContainsFunc(s.Slots, func(other *model.Pod) bool {
+	// No release begins without its ConfigMaps, so one that is missing has been deleted since.
+	if !s.changes() || goodFailsToo || s.Configs != nil && !s.Configs.Missing.None() || slices.ContainsFunc(s.Slots, func(other *model.Pod) bool {
 		return other != nil && other.Ready && !other.Terminating && !s.Outdated(other)
 	}) {
 		return ""
@@ -64,17 +67,11 @@ func (p *planner) neverStarts(s *Set, pod *model.Pod) string {
 	return ""
 }
 
-// startsAgain passes once the release has pods, and they are at work after all.
+// startsAgain passes once a pod of the target is at work after all, in the set where none was.
 func (p *planner) startsAgain(c *Cluster) release.Result {
-	shown := false
-	for _, s := range c.Sets {
-		has := slices.ContainsFunc(s.Slots, func(pod *model.Pod) bool { return pod != nil && !s.Outdated(pod) })
-		if has && s.witness == nil {
-			return release.Result{}
-		}
-		shown = shown || has && (s.changes() || !c.attempt().Forward())
-	}
-	if !shown || p.podsDown(c) || p.snap.Contacts(c.Cluster) && !p.trino.Unlisted(c.Cluster).None() {
+	//guard:only-the-target-starts-again=true
+	works := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Name == c.attempt().FailedSet && s.witness != nil })
+	if !works || p.snap.Contacts(c.Cluster) && !p.trino.Unlisted(c.Cluster).None() {
 		return release.Result{}
 	}
 	return release.Result{Outcome: release.Passed}

@@ -21,7 +21,7 @@ type Course struct {
 
 func (c Course) enter(state model.State) {
 	a := &c.Attempt
-	a.State, a.Since, a.Until, a.Failed = state, c.Now, time.Time{}, ""
+	a.State, a.Since, a.Until, a.Failed, a.FailedSet = state, c.Now, time.Time{}, "", ""
 }
 
 // Follow starts an attempt at what the owner has settled on. stalled is about the attempt that it replaces.
@@ -99,7 +99,9 @@ func (c Course) Begin(set string, target model.Version, inTurn bool) {
 func (c Course) Move(to model.State, checks Checks, found Result) {
 	switch a := &c.Attempt; {
 	case to == model.StateRefused:
-		c.refuse(found.Check, found.Why)
+		if c.refuse(found.Check, found.Why); a.State == model.StateRefused {
+			a.FailedSet = found.Set
+		}
 	case to == model.StateGood:
 		c.end(checks)
 	case a.State == model.StateGood:

@@ -16,6 +16,8 @@ type Census struct {
 	Coordinators, Workers Count
 	// Due means that an outdated pod is up, or that a new pod would still be outdated.
 	Due bool
+	// Outdated means that a pod is, be it down or tolerated.
+	Outdated bool
 	// Coming means that a pod is being replaced for the attempt, and Down that one is away for another cause.
 	Coming, Down bool
 	// Parked means that a role is scaled to zero.
@@ -27,7 +29,11 @@ type Census struct {
 
 // Whole reports that only pods of the target are left.
 func (c Census) Whole() bool {
-	return !c.Due && !c.Coming && !c.Down && !c.Mixed() && c.Workers.Good == 0
+	//guard:whole-has-no-old-pod
+	if c.Outdated {
+		return false
+	}
+	return !c.Due && !c.Coming && !c.Down
 }
 
 // Mixed reports pods beside which a check would test something other than the target.
@@ -68,6 +74,8 @@ type Result struct {
 	// Waiting is for a check that is Pending or Unable, and Why for one that has Failed.
 	Waiting model.Reason
 	Why     string
+	// Set names the one in which no pod starts.
+	Set string
 }
 
 // Weigh is the rule of evidence, for a result from Testable pods: a failure beside pods of the good release counts

@@ -53,6 +53,10 @@ func (c Course) refuse(check model.Check, why string) {
 
 // keepHolds has a cluster's next release held as its last was, while it keeps a value for a field that was refused elsewhere.
 func (c Course) keepHolds(next model.Release) {
+	// Two clusters that have both refused would hold each other's fix.
+	if c.Ledger.Refusal(c.Cluster) != nil {
+		return
+	}
 	last := c.Attempt.Wanted
 	kept := slices.DeleteFunc(slices.Clone(next.Changes), func(change string) bool { return !slices.Contains(last.Changes, change) })
 	for i, r := range c.Ledger.Refusals {
