@@ -97,7 +97,7 @@ func (s *Set) Running() Version {
 		if c := s.Configs; c != nil && !c.Has(oldest, s.Config) {
 			running.Config = c.NameOf(oldest)
 		}
-	case s.Making != "" && s.Replicas == 0:
+	case s.Making != "" && !slices.ContainsFunc(s.Slots, func(pod *Pod) bool { return pod != nil && !pod.Terminating }):
 		running.Revision = s.Making
 	}
 	return running

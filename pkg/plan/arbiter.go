@@ -83,6 +83,9 @@ func (p *planner) useless(c *Cluster) bool {
 	return p.snap.Contacts(c.Cluster) && p.trino.Useless(c.Cluster)
 }
 
+// outOfOrder also has the cluster probed, and so is asked only where another is waiting for it.
+func (p *planner) outOfOrder(c *Cluster) bool { return c.unusable || p.useless(c) }
+
 // trying reports a cluster that has had a go for something which is still to be judged.
 func (p *planner) trying(c *Cluster) bool {
 	a := c.attempt()
@@ -178,7 +181,7 @@ func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 		// Its pods may be of an attempt that a newer release has cut short.
 		reached := a.Forward() && other.begun() || other.hasPod(unproven)
 		// One that is only blocked may be waiting for this one to work.
-		blocked := p.checks(other).Probe && p.givesWay(other) && (!other.blocked || !c.unusable && (other.begun() || !p.ranksWith(c, other)))
+		blocked := p.checks(other).Probe && p.givesWay(other) && (!other.blocked || (other.begun() || !p.ranksWith(c, other)) && !p.outOfOrder(c))
 		stopped := reached && (p.ledger.Stall(other.Key) != nil || blocked)
 		if name := release.Shared(a.Wanted.Changes, c.attempt().Wanted.Changes); stopped && name != "" {
 			return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", c.Name, other.Name, name)

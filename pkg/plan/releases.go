@@ -132,7 +132,9 @@ func (p *planner) enlist(c *Cluster) {
 		// A set that joins with nothing to restart leaves the attempt as it is.
 		wanted := maps.Clone(sets)
 		maps.Copy(wanted, a.Wanted.Sets)
-		a.Wanted.Sets = wanted
+		if a.Wanted.Sets = wanted; !c.wantsMore() {
+			c.course.Rename(c.ReleaseID())
+		}
 	}
 }
 

@@ -89,7 +89,8 @@ func needsPeer(stage int) timer.Key { return timer.NeedsPeer.Of(strconv.Itoa(sta
 
 func (p *planner) earlierStage(s *Set, _ []*model.Pod) model.Reason {
 	// The earlier stage may be waiting for this very cluster to work again.
-	if s.cluster.unusable && p.timers.Running(needsPeer(p.frontier.stage)) {
+	if needed := needsPeer(p.frontier.stage); p.frontier.stage < s.cluster.stage && p.timers.Running(needed) && p.outOfOrder(s.cluster) {
+		p.timers.Since(needed)
 		return model.Reason{}
 	}
 	//guard:stage-order

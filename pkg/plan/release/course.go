@@ -53,6 +53,21 @@ func (c Course) Follow(wanted model.Release, stalled bool) {
 	}
 }
 
+// Rename gives the wanted release the ID that it has now that a set has joined or gone.
+func (c Course) Rename(id string) {
+	old := c.Attempt.Wanted.ID
+	for i, r := range c.Ledger.Refusals {
+		if r.By == c.Cluster && r.Release.ID == old {
+			c.Ledger.Refusals[i].Release.ID = id
+		} else if r.Waiting[c.Cluster] == old {
+			c.Ledger.Refusals[i].Waiting = with(r.Waiting, c.Cluster, id)
+		}
+	}
+	if c.Attempt.Wanted.ID = id; c.Accepted == old {
+		c.Accepted = id
+	}
+}
+
 // resume aims at what the owner wants again. That stays refused if it has been.
 func (c Course) resume() {
 	a := &c.Attempt
