@@ -119,7 +119,7 @@ func (j *judge) couldChoose(p *pod, pinned bool) (template, content bool) {
 	kept := !p.set.copyLost
 	// The pods of a set that is leaving must mount the original, since they outlive its copies.
 	early := p.set.departs && p.undated
-	return kept && (pinned || p.set.deployed != nil), kept && pinned && j.keepsConfigMaps() && !early
+	return kept && (pinned || p.set.deployed != nil), kept && pinned && j.keepsConfigMaps() && p.set.watched && !early
 }
 
 // canGoBack reports a cluster whose pods can be given their good release again.
@@ -184,7 +184,7 @@ func (h hearing) sidecars() bool {
 	return slices.ContainsFunc(h.clusters, func(c *cluster) bool { return c.sidecarUntil > 0 && c.sidecarUntil >= h.decided-10*time.Minute })
 }
 
-// Nothing says why a pod does not turn Ready.
+// Nothing says why a pod does not turn Ready, or a probe fails.
 
 // looksBad reports a release whose pod has had a node and its ConfigMaps for progressDeadline, and has never been of use.
 // That is just what a bad release does. Its owner then ships another.
@@ -195,31 +195,47 @@ func (j *judge) looksBad(c *cluster) bool {
 	})
 }
 
+// failsEverywhere reports a probe that fails on a cluster and on a routed peer with none that passes. An outage of what
+// they all query looks the same.
+func (j *judge) failsEverywhere(c *cluster) bool {
+	routed := where(j.allClusters(), func(peer *cluster) bool { return peer != c && peer.active })
+	return c.hasPod(func(p *pod) bool { return p.has(failsProbe) }) && len(routed) > 0 && !slices.ContainsFunc(routed, j.works)
+}
+
 // Anybody with the right can delete the ledger, and a pod does not say whether it was checked.
 
 // firstSight takes what a set runs for good, as the daemon must when it has no record of it.
 func (j *judge) firstSight(by *sight, s *set) {
 	found := by.release(s.cluster)[s.index]
-	s.contents = with(s.contents, found.content)
 	pods := where(s.pods(), (*pod).alive)
 	slices.SortStableFunc(pods, func(a, b *pod) int { return cmp.Compare(b.created, a.created) })
 	for _, p := range pods {
 		if s.give(p.version); p.template != by.specs[s.index].template {
-			found = p.version
+			found.template = p.template
 		}
 	}
-	s.give(found)
-	for _, bad := range append(found.badChanges(), version{content: by.contents[s.index]}.badChanges()...) {
-		// What has been refused is on record outside the ledger too.
-		if !s.cluster.barred[bad] || !s.recorded {
-			s.cluster.inherited[bad] = true
-			delete(s.cluster.barred, bad)
-		}
-	}
+	s.found.template, s.templates = found.template, with(s.templates, found.template)
+	s.inherits(version{template: found.template}, s.recorded)
 	s.recorded = true
-	if j.now > 0 {
+}
+
+// firstContent does the same for its ConfigMap, which its pods are taken to have read as it is.
+func (j *judge) firstContent(by *sight, s *set) {
+	s.found.content = by.contents[s.index]
+	s.contents = with(s.contents, s.found.content)
+	s.inherits(version{content: s.found.content}, s.watched)
+	if s.watched = true; j.now > 0 {
 		j.undate(s.cluster)
-		s.found = found
+	}
+}
+
+// inherits excuses the flaws that a set is found with. What a ledger has once kept from it is on record elsewhere too.
+func (s *set) inherits(found version, known bool) {
+	for _, bad := range found.badChanges() {
+		if c := s.cluster; !known || !c.barred[bad] {
+			c.inherited[bad] = true
+			delete(c.barred, bad)
+		}
 	}
 }
 

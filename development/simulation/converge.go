@@ -41,9 +41,9 @@ func (w *world) await(kind string, left func(*world) string) {
 func (w *world) notUndone() string {
 	for _, c := range w.clusters {
 		bad := func(p *pod) bool {
-			return p.flawed() && p.version != c.sound[p.set.index] && p.version != c.before[p.set.index] && p.version != p.set.found && !p.undated
+			return p.flawed() && p.version != c.sound[p.set.index] && p.version != c.before[p.set.index] && !p.inherited() && !p.undated
 		}
-		if w.Rules.Undo && !c.coordinator.outside && w.judge.canGoBack(c) && c.hasPod(bad) {
+		if w.Rules.Undo && !c.coordinator.outside && w.judge.canGoBack(c) && c.hasPod(bad) && !w.judge.failsEverywhere(c) {
 			return "cluster " + c.name + " has a pod of a bad release"
 		}
 	}
@@ -136,7 +136,7 @@ func (w *world) outlastsItsFix(c *cluster, refused release) bool {
 	})
 	inConfigMap := slices.ContainsFunc(bad, func(bad change) bool { return bad.content.flaw != "" })
 	return len(bad) == 0 || dropped || slices.ContainsFunc(w.clusters, func(other *cluster) bool {
-		return inConfigMap && other.catalog.content != c.catalog.content || other != c && len(other.sound.badChanges()) > 0
+		return inConfigMap && other.catalog.content != c.catalog.content || other != c && len(other.sound.badChanges())+len(other.inherited) > 0
 	})
 }
 
@@ -202,4 +202,9 @@ func (w *world) unfinishedIn(s *set) string {
 		return " has a copy that nothing needs"
 	}
 	return ""
+}
+
+// inherited reports a pod with no flaw but those that its cluster was found with.
+func (p *pod) inherited() bool {
+	return !slices.ContainsFunc(p.badChanges(), func(bad change) bool { return !p.set.cluster.inherited[bad] })
 }

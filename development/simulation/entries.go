@@ -51,6 +51,11 @@ func (e entries) holds(p *pod) bool {
 	return slices.ContainsFunc(e.Holds, func(h holdEntry) bool { return h.Pod[len(namespace)+1:] == p.name || h.Set == p.set.name })
 }
 
+func (e entries) watches(s *set) bool {
+	_, has := e.Configs[namespace+"/"+s.name]
+	return has
+}
+
 func (e entries) resizes(s *set) bool { return e.Resize.Set == namespace+"/"+s.name }
 
 // releaseEntries is what it says of releases.

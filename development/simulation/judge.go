@@ -129,13 +129,18 @@ func (j *judge) newHolds(next entries) []holdEntry {
 // stored judges what a write adds to the ledger.
 func (j *judge) stored(s *sight, next entries, releases string) {
 	holds, before := j.newHolds(next), j.entries
-	if j.entries.Stalls = next.Stalls; releases != latest(j.ledgers).Releases {
-		j.storedReleases(s, parse[releaseEntries](releases))
-	}
 	for _, set := range j.sets {
-		if set.cluster.catalog.shown = s.contents[set.index]; set.deployed != nil {
+		if next.watches(set) {
+			if set.cluster.catalog.shown = s.contents[set.index]; !before.watches(set) {
+				j.firstContent(s, set)
+			}
+		}
+		if set.deployed != nil {
 			j.seat(set)
 		}
+	}
+	if j.entries.Stalls = next.Stalls; releases != latest(j.ledgers).Releases {
+		j.storedReleases(s, parse[releaseEntries](releases))
 	}
 	var grants []*grant
 	j.eachPod(func(p *pod) {

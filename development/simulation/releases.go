@@ -71,8 +71,8 @@ type books struct {
 	aim *version
 	// found is what it was last taken to run when there was no record of it.
 	found version
-	// recorded means that a ledger has had it at some time.
-	recorded bool
+	// recorded and watched mean that a ledger has at some time had its template and its ConfigMap.
+	recorded, watched bool
 	// copyLost means that a copy which it may still need has gone.
 	copyLost bool
 }
@@ -439,6 +439,11 @@ func (j *judge) letsGo(s *set) {
 func (j *judge) rests(c *cluster, on release, news bool) {
 	if c.ailing, c.unproved = false, false; !news {
 		return
+	}
+	for _, s := range c.sets {
+		if s.outside {
+			on[s.index] = c.sound[s.index]
+		}
 	}
 	if on != c.sound {
 		c.sound, c.before = on, c.sound

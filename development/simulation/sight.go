@@ -17,7 +17,7 @@ type sight struct {
 	specs   [maxSets]spec
 	counted [maxSets]tick
 	// contents is what each set's ConfigMap held, in the cache or by a live read, unless it was missing.
-	contents [maxSets]content
+	contents          [maxSets]content
 	missing, readLive [maxSets]bool
 	// pods is how far the pod cache had got when the decision was made.
 	pods    tick
