@@ -95,6 +95,17 @@ func (j *judge) seemsToWork(c *cluster) bool {
 	return j.works(c) || (!slices.Contains(j.clusters, c) || c.coordinator.outside) && c.head() != nil
 }
 
+// A routing group needs a backend.
+
+// takesOverTrial is for a cluster that can run no query. Another that is then the last to work cannot leave to finish its
+// trial, so this one gets the release, which nobody has found bad, and tries it instead.
+func (j *judge) takesOverTrial(s *sight, c *cluster) {
+	working := where(j.clusters, func(other *cluster) bool { return other != c && other.active && j.works(other) })
+	if h := (hearing{judge: j, sight: s}); len(working) == 1 && h.leaves(c) && h.seemsUnusable(c) {
+		clear(working[0].trying)
+	}
+}
+
 // A webhook that fails closed would stop every pod while the daemon is down, so the pin fails open.
 
 // knowsPin reports a replica that can tell what a set's new pod should get: from the ledger, or else from its other pods.

@@ -281,6 +281,7 @@ func (j *judge) goes(s *sight, c *cluster) {
 // begins judges a release's first touch of a cluster.
 func (j *judge) begins(s *sight, c *cluster) {
 	now := latest(c.passages)
+	j.takesOverTrial(s, c)
 	if c.unproved = true; c.heldBy != nil && c.heldFrom == j.releases.of(c).shown() && !c.runs(now.release) {
 		now.objection = breach("held", "cluster %s begins a release that it had waiting when cluster %s refused one", c, c.heldBy)
 	}
@@ -329,6 +330,12 @@ func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
 			if slices.Contains(other.wanted().badChanges(), change) && either(other == c, refused == c.wanted(), !other.tried(change)) {
 				other.barred[change] = true
 			}
+		}
+	}
+	for _, other := range j.clusters {
+		// A person's order sends the others back with no verdict, and the next to try is the cluster that it names.
+		if other != c && r.Check == "abort" && !other.ailing {
+			clear(other.trying)
 		}
 	}
 }
