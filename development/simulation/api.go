@@ -107,7 +107,7 @@ func (t *task) request(kind call, effect func() error) error {
 func (t *task) ReadLedger(context.Context, string) (record model.Record, err error) {
 	version, cached := 0, t.Ledger(group)
 	err = t.request(readLedger, func() error {
-		record, version = latest(t.world.ledgers), len(t.world.ledgers)-1
+		record, version, t.failed = latest(t.world.ledgers), len(t.world.ledgers)-1, t.failed || t.world.damaged
 		return nil
 	})
 	if err == nil {

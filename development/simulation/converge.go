@@ -136,7 +136,8 @@ func (w *world) outlastsItsFix(c *cluster, refused release) bool {
 	})
 	inConfigMap := slices.ContainsFunc(bad, func(bad change) bool { return bad.content.flaw != "" })
 	return len(bad) == 0 || dropped || slices.ContainsFunc(w.clusters, func(other *cluster) bool {
-		return inConfigMap && other.catalog.content != c.catalog.content || other != c && len(other.sound.badChanges())+len(other.inherited) > 0
+		unlike := other.catalog.content != c.catalog.content || other.sets[0].found.content != c.sets[0].found.content
+		return inConfigMap && unlike || other != c && len(other.sound.badChanges())+len(other.inherited) > 0
 	})
 }
 

@@ -322,8 +322,8 @@ func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
 		}
 	}
 	for _, change := range bad {
-		// A flaw that its good release has too, or that no pod has had, was not what it refused.
-		if !c.trying[change] || !c.ran[change] {
+		// A flaw that its good release has too, that no pod has had, or that lets pods start where they did not, was not what it refused.
+		if !c.trying[change] || !c.ran[change] || r.Check == "start" && !change.flaw.stopsPods() {
 			continue
 		}
 		for _, other := range j.clusters {
