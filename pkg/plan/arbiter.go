@@ -179,11 +179,15 @@ func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 			continue
 		}
 		// Its pods may be of an attempt that a newer release has cut short.
+		theirs := a.Had
+		if a.Forward() && other.begun() || other.hasPod(func(s *Set, pod *model.Pod) bool { return unproven(s, pod) && s.Runs(pod, a.Wanted.Sets[s.Name]) }) {
+			theirs = a.Wanted.Changes
+		}
 		reached := a.Forward() && other.begun() || other.hasPod(unproven)
 		// One that is only blocked may be waiting for this one to work.
 		blocked := p.checks(other).Probe && p.givesWay(other) && (!other.blocked || (other.begun() || !p.ranksWith(c, other)) && !p.outOfOrder(c))
 		stopped := reached && (p.ledger.Stall(other.Key) != nil || blocked)
-		if name := release.Shared(a.Wanted.Changes, c.attempt().Wanted.Changes); stopped && name != "" {
+		if name := release.Shared(theirs, c.attempt().Wanted.Changes); stopped && name != "" {
 			return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", c.Name, other.Name, name)
 		}
 	}

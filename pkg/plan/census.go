@@ -65,7 +65,7 @@ func (p *planner) works(s *Set, pod *model.Pod) bool {
 
 func (p *planner) uncounted(s *Set, pod *model.Pod) bool {
 	c := s.cluster
-	return s.Role == model.Worker && c.begun() && p.snap.Contacts(c.Cluster) && !c.coordinatorOutdated && p.trino.Inactive(c.Cluster, pod)
+	return s.Role == model.Worker && c.begun() && !c.course.Waived() && p.snap.Contacts(c.Cluster) && !c.coordinatorOutdated && p.trino.Inactive(c.Cluster, pod)
 }
 
 // changes reports a set that the owner's latest release changes.

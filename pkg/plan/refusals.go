@@ -46,7 +46,21 @@ func (p *planner) badRelease(s *Set, _ []*model.Pod) model.Reason {
 }
 
 // heldRelease is the gate that keeps it from the others.
-func (p *planner) heldRelease(s *Set, _ []*model.Pod) model.Reason { return s.cluster.held }
+func (p *planner) heldRelease(s *Set, _ []*model.Pod) model.Reason {
+	c := s.cluster
+	if c.held.None() || !c.unusable || !p.phase(c).is(fixing) {
+		return c.held
+	}
+	// It runs no query and cannot go back, and the fix elsewhere may be waiting for it to work. What has come since may be that fix.
+	a := c.attempt()
+	for i, r := range p.ledger.Refusals {
+		whole := !slices.ContainsFunc(r.Release.Changes, func(change string) bool { return !slices.Contains(a.Wanted.Changes, change) })
+		if no := p.heldBy(&p.ledger.Refusals[i], c); !no.None() && (whole || r.Mended || !a.Arrived.After(r.Since)) {
+			return no
+		}
+	}
+	return model.Reason{}
+}
 
 // refusal describes a cluster that has refused a release.
 func (p *planner) refusal(c *Cluster) model.Reason {

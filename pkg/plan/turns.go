@@ -63,7 +63,7 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 	}
 	// A lagging cache may show a pod that has long been replaced, or has recovered.
 	if no.None() && !p.fresh(jobs[0].key()) {
-		return model.Because(model.CodeTurn, "confirming that pod %s is still to be restarted", jobs[0].pod.Name)
+		no = model.Because(model.CodeTurn, "confirming that pod %s is still to be restarted", jobs[0].pod.Name)
 	}
 	if no.None() {
 		p.ledger.Turns, p.ledger.Last = append(p.ledger.Turns, t), cause

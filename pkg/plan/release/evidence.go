@@ -46,10 +46,13 @@ func (c Census) Mixed() bool {
 	return c.Coordinators.Good+c.Coordinators.Other > 0
 }
 
+// Lacking reports a role without a pod that shows the target.
+func (c Census) Lacking() bool { return c.Coordinators.Lacking || c.Workers.Lacking }
+
 // Testable reports pods on which a check's result would count.
 func (c Census) Testable() bool {
 	//guard:evidence-needs-witnesses
-	if c.Coordinators.Lacking || c.Workers.Lacking {
+	if c.Lacking() {
 		return false
 	}
 	return !c.Parked && !c.Mixed()

@@ -47,10 +47,10 @@ func Next(a *model.Attempt, checks Checks, pods Census, found Outcome) model.Sta
 		switch {
 		case pods.Due || pods.Coming:
 			return model.StateRolling
-		case !checks.Probe || pods.Parked && !a.Forward():
+		case !checks.Probe && !pods.Lacking(), pods.Parked && !a.Forward():
 			return model.StateGood
 		//guard:parked-proves-nothing
-		case pods.Parked:
+		case pods.Parked && checks.Probe:
 			return model.StateUnchecked
 		case found == Passed && canary:
 			return model.StateCanary
