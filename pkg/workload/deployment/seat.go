@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 )
 
 // seat is what goes into one slot. Without a hold it is named after its pod.
@@ -15,7 +16,7 @@ type seat struct {
 }
 
 // Seat implements model.Workload. The pods are alike, so slots are only a count: a hold keeps its own pod until that has
-// gone, and then gets the newest one, provided that every other slot has a pod too.
+// gone, and then gets a new one that is not up or else the newest, provided that every other slot has a pod too.
 func (w *workload) Seat(set *model.Set, pods []*model.Pod, ledger *model.Ledger, now time.Time) {
 	if w.Paused && !w.Held {
 		set.Paused, set.NotResumable = true, "its owner has paused it, which `kubectl rollout resume` undoes"
@@ -57,6 +58,7 @@ func (w *workload) Seat(set *model.Set, pods []*model.Pod, ledger *model.Ledger,
 		excused = append(excused, seat{pod: pod})
 	}
 
+	successorsLast(free, replaced, up)
 	seats := staying
 	for _, s := range replaced {
 		successor := free[len(free)-1]
@@ -78,6 +80,22 @@ func (w *workload) Seat(set *model.Set, pods []*model.Pod, ledger *model.Ledger,
 		if set.At(pod.Ordinal) != pod {
 			set.Leaving = append(set.Leaving, pod)
 		}
+	}
+}
+
+// successorsLast moves behind the other pods those that may have replaced a held one and are not up. Otherwise the
+// newest pod would end one hold after another, while the rest are still down.
+func successorsLast(free []*model.Pod, replaced []seat, up func(*model.Pod) bool) {
+	place := func(pod *model.Pod) int {
+		if pod == nil {
+			return 2
+		}
+		//guard:down-successor-keeps-its-hold
+		down := !up(pod) && slices.ContainsFunc(replaced, func(s seat) bool { return pod.Created.After(s.hold.At.Add(-timer.Skew)) })
+		return rank(down)
+	}
+	if len(replaced) > 0 {
+		slices.SortStableFunc(free, func(a, b *model.Pod) int { return place(a) - place(b) })
 	}
 }
 

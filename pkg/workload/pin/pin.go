@@ -40,10 +40,12 @@ func Admit(pod *corev1.Pod, set *model.Set, ledger *model.Ledger, reads Reads) (
 			version, versions = pin, state.Versions(set.Name)
 		}
 	}
+	// Without a stored pin, only a pod shows what to go back to.
+	runs := func(other *model.Pod) bool { return other.Revision == version.Revision }
 	owner, revision := set.UID, pod.Labels[appsv1.ControllerRevisionHashLabelKey]
 	if controller := metav1.GetControllerOfNoCopy(pod); set.Kind() == model.KindDeployment {
 		revision = cmp.Or(pod.Labels[deployment.LabelRevision], version.Revision)
-	} else if owner = string(controller.UID); revision != version.Revision && (versions != nil || version.Revision != set.Revision) {
+	} else if owner = string(controller.UID); revision != version.Revision && (versions != nil || slices.ContainsFunc(set.Pods(), runs)) {
 		if spec, err = rebuild(pod, set.Key, version.Revision, reads); spec != nil {
 			revision = version.Revision
 		}
