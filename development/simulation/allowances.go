@@ -221,6 +221,7 @@ func (j *judge) firstSight(by *sight, s *set) {
 	pods := where(s.pods(), (*pod).alive)
 	slices.SortStableFunc(pods, func(a, b *pod) int { return cmp.Compare(b.created, a.created) })
 	for _, p := range pods {
+		p.found = true
 		if s.give(p.version); p.template != by.specs[s.index].template {
 			found.template = p.template
 		}

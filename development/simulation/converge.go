@@ -41,7 +41,7 @@ func (w *world) await(kind string, left func(*world) string) {
 func (w *world) notUndone() string {
 	for _, c := range w.clusters {
 		bad := func(p *pod) bool {
-			return p.flawed() && p.version != c.sound[p.set.index] && p.version != c.before[p.set.index] && !p.inherited() && !p.undated
+			return p.flawed() && p.version != c.sound[p.set.index] && p.version != c.before[p.set.index] && !p.inherited() && !p.found && !p.undated
 		}
 		if w.Rules.Undo && !c.coordinator.outside && w.judge.canGoBack(c) && c.hasPod(bad) && !w.judge.failsEverywhere(c) {
 			return "cluster " + c.name + " has a pod of a bad release"
@@ -136,7 +136,7 @@ func (w *world) outlastsItsFix(c *cluster, refused release) bool {
 	})
 	inConfigMap := slices.ContainsFunc(bad, func(bad change) bool { return bad.content.flaw != "" })
 	return len(bad) == 0 || dropped || slices.ContainsFunc(w.clusters, func(other *cluster) bool {
-		unlike := other.catalog.content != c.catalog.content || other.sets[0].found.content != c.sets[0].found.content
+		unlike := other != c && other.catalog.content != other.sound[other.coordinator.index].content || other.sets[0].found.content != c.sets[0].found.content
 		return inConfigMap && unlike || other != c && len(other.sound.badChanges())+len(other.inherited) > 0
 	})
 }

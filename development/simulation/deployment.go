@@ -357,7 +357,10 @@ func (w *world) deleteReplicaSet(st step) {
 	if s.deployed == nil || s.outside {
 		return
 	}
-	s.aim = nil
+	// Left out: a controller that has not seen the resume yet. It would scale an old ReplicaSet up, and then roll it.
+	if s.aim = nil; !s.deployment.Spec.Paused {
+		s.seen[viewDeployments] = s.family
+	}
 	w.storeReplicaSets(s, where(s.replicaSets, func(r *appsv1.ReplicaSet) bool { return st.N == 0 && *r.Spec.Replicas == 0 }))
 	w.collect(s)
 }

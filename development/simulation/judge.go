@@ -240,7 +240,7 @@ func (j *judge) disrupt(p *pod) {
 		j.fail("no-hold", "%s is disrupted without a hold of its own", p)
 		return
 	}
-	if p.set.coordinator && p.ready && c.active && c.by == daemon && c.switched.tick > g.given.tick && g.sight.contacts(c) && !j.overdue(g) && g.cause != "repair" {
+	if p.set.coordinator && p.ready && c.active && c.by == daemon && c.switched.tick > g.given.tick && g.sight.contacts(c) && !j.overdue(g) && g.cause != "repair" && !g.forgotten {
 		j.fail("routed", "%s goes after we have put its cluster back", p)
 	}
 	j.replaces(g)

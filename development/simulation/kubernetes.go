@@ -159,6 +159,8 @@ type pod struct {
 	deniedAt time.Duration
 	// undated means that nothing in the API tells which content it has read.
 	undated bool
+	// found means that it was there when the daemon had no record of its set.
+	found bool
 }
 
 func (p *pod) String() string { return p.name + "#" + p.uid }

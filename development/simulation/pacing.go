@@ -200,7 +200,9 @@ func (h hearing) unapproved(c *cluster) string {
 
 func (h hearing) soaking(c *cluster) string {
 	for _, other := range h.clusters {
-		if other != c && h.rules.Soak && h.soaks(other, soak) {
+		// The pause follows the cluster that finished last.
+		later := func(next *cluster) bool { return next.landed() > other.landed() }
+		if other != c && h.rules.Soak && h.soaks(other, soak) && !slices.ContainsFunc(h.clusters, later) {
 			return "cluster " + other.name + " has not soaked"
 		}
 	}

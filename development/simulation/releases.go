@@ -121,6 +121,14 @@ type course struct {
 	expedited time.Duration
 }
 
+// landed is when its last pod was made for a release.
+func (c *course) landed() (at time.Duration) {
+	for _, p := range c.passages {
+		at = max(at, p.landed)
+	}
+	return at
+}
+
 // tried reports a bad change for which the cluster is no longer a new one.
 func (c *course) tried(bad change) bool { return c.had[bad] && c.ran[bad] || c.inherited[bad] }
 
