@@ -58,7 +58,7 @@ func (h hearing) lastActive(p *pod) *fault {
 		return nil
 	}
 	long := h.decided - readingLife - registration
-	if !p.serving() || p.inactiveUntil > long || max(p.since.at, head.since.at) > long || p.template.image != head.template.image {
+	if !p.serving() || p.inactiveUntil > long || max(p.since.at, head.since.at) > long || p.image != head.image {
 		return nil
 	}
 	others := 0

@@ -126,7 +126,7 @@ func (h hearing) unsettled(c *cluster) string {
 }
 
 func (h hearing) unread(c *cluster) string {
-	return when(h.decided < c.catalog.unreadable && c.catalog.seen > 0, "its ConfigMap cannot be read")
+	return when(h.decided < c.catalog.unreadable && h.entries.watches(c.coordinator), "its ConfigMap cannot be read")
 }
 
 // stalledElsewhere looks for a new image or value that has left another cluster stalled with a pod down.

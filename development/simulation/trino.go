@@ -117,7 +117,7 @@ func (w *world) workers(head *pod) (nodes []model.Node, works bool) {
 	for _, s := range head.set.cluster.sets {
 		for _, slot := range s.slots {
 			if p := slot.pod; !s.coordinator && p.alive() && w.announced(p) && w.announced(head) {
-				active := p.template.image == head.template.image && w.now >= p.inactiveUntil
+				active := p.image == head.image && w.now >= p.inactiveUntil
 				nodes = append(nodes, model.Node{ID: p.uid, Host: p.ip, Active: active})
 				works, flawed = works || active, flawed || active && p.has(failsProbe)
 			}
