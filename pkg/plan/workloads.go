@@ -107,7 +107,7 @@ func (p *planner) tidy(s *Set, act bool) model.Reason {
 // starves reports a set whose pin must move as for a repair, since Kubernetes makes no pod of it: the release may
 // have taken away a service account that the good template names.
 func (p *planner) starves(s *Set) bool {
-	if !s.OnDelete || s.pin().Revision == s.Target.Revision {
+	if !s.Pinnable() || s.Pin.Revision == s.Target.Revision {
 		return false
 	}
 	long := slices.ContainsFunc(p.fleet.Down(s.Set), func(down safety.Down) bool {

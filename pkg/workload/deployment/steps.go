@@ -48,6 +48,9 @@ func (w *workload) Tidy(set *model.Set, pinned string) ([]model.SetWrite, model.
 			Set: set, Action: ActionRemake, Text: fmt.Sprintf("make the ReplicaSet of %s again, with the template of revision %s", set.Name, pinned),
 			Target: set.Object(), Source: set.Saved.Find(pinned).In, Revision: pinned,
 		}}, model.Because(model.CodeRestarting, "making the ReplicaSet of %s again", set.Name)
+	case w.Held && w.live == nil && set.Pin.Revision != set.Revision:
+		// No copy of the pin's template has been seen. The owner's must wait for its go all the same.
+		return nil, model.Reason{}
 	case w.Held && len(w.revived(set)) > 0:
 		return w.revived(set), model.Reason{}
 	case w.Held && (w.live == nil || w.several):

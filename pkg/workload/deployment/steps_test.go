@@ -32,6 +32,7 @@ func TestTheLiveReplicaSetFollowsThePin(t *testing.T) {
 		}
 		set := &model.Set{SetObject: Join(byImage.Deployment(&RawDeployment{Deployment: *d}), sets)}
 		set.Target, set.Saved.Templates = set.Wanted(), []*model.SavedTemplate{{Revision: "1", Copy: &model.Copy{}}}
+		set.Pin.Revision = test.pinned
 		var got model.SetWrite
 		if writes, _ := set.Workload.Tidy(set, test.pinned); len(writes) > 0 {
 			got = writes[0]
@@ -71,5 +72,12 @@ func TestAnOlderReplicaSetThatKubernetesRevivesIsRemovedUnlessItServes(t *testin
 		if writes, _ := set.Workload.Tidy(set, "new"); len(writes) != 1 || writes[0].Action != want || writes[0].Target.Key.Name == "good" {
 			t.Errorf("with a pod that is ready (%t), the writes are %v", ready, writes)
 		}
+	}
+}
+
+func TestADeploymentWithoutAReplicaSetOrACopyWaitsForItsPinToMove(t *testing.T) {
+	set := &model.Set{SetObject: Join(byImage.Deployment(&RawDeployment{Deployment: *deploymentOf("2", daemon)}), nil), Pin: model.Version{Revision: "1"}}
+	if writes, _ := set.Workload.Tidy(set, "2"); len(writes) > 0 {
+		t.Errorf("it would %s", writes[0].Text)
 	}
 }
