@@ -267,6 +267,7 @@ func (j *judge) losesLedger(onlyDamaged bool) {
 		return
 	}
 	for _, c := range j.clusters {
+		j.trouble(c)
 		c.turnLost = c.turnLost || entryOf(j.entries.Turns, c) != nil
 	}
 	j.entries, j.releases = entries{}, releaseEntries{}

@@ -55,7 +55,9 @@ func (j *judge) allows(g *grant) *fault {
 	}
 	if g.cause == "rollout" && g.forward {
 		c, next := p.set.cluster, s.release(p.set.cluster)[p.set.index]
-		stuck := func(other *pod) bool { return other.set == p.set && other.version == next && c.stalledOn(other) }
+		stuck := func(other *pod) bool {
+			return other.set == p.set && other.version == next && !other.undated && c.stalledOn(other)
+		}
 		if h.stalled(c) && c.hasPod(stuck) && next != c.sound[p.set.index] {
 			return breach("stalled-template", "%s is restarted for the release on which its set has stalled", p)
 		}

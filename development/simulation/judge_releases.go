@@ -117,6 +117,8 @@ func (j *judge) forbidden(c *cluster) map[change]bool {
 // passage is the daemon's go for a release.
 type passage struct {
 	release release
+	// id is the daemon's name for it.
+	id string
 	// objection is the promise that it breaks, if any.
 	objection *fault
 	// landed is when a pod was last made in place of one that was restarted for it.
@@ -241,8 +243,8 @@ func (j *judge) storedReleases(s *sight, next releaseEntries) {
 func (j *judge) goes(s *sight, c *cluster) {
 	j.reached["go"]++
 	j.trouble(c)
-	next := &passage{release: s.release(c)}
-	if last := latest(c.passages); last != nil && last.lost && last.release == next.release {
+	next := &passage{release: s.release(c), id: j.releases.of(c).shown()}
+	if last := latest(c.passages); last != nil && last.lost && last.id == next.id {
 		last.lost = false
 		return
 	}

@@ -141,7 +141,8 @@ func (h hearing) stalledElsewhere(c *cluster) string {
 				return h.sawUp(p) && (newImage || tried && next.config != c.sound[p.set.index].config)
 			})
 		}
-		if other != c && h.stalled(other) && other.hasPod(same) {
+		// One that is stalled itself has nothing to lose.
+		if other != c && h.stalled(other) && !h.stalled(c) && other.hasPod(same) {
 			return "cluster " + other.name + " has stalled on the same change"
 		}
 	}
@@ -150,7 +151,7 @@ func (h hearing) stalledElsewhere(c *cluster) string {
 
 func (h hearing) undeletable(c *cluster) string {
 	denied := c.deniedSince <= c.arrivals[h.release(c)] && h.decided < c.deniesUntil
-	return when(denied && h.leaves(c) && entryOf(h.entries.Turns, c) == nil && h.allUp(c), "its pods cannot be deleted")
+	return when(denied && c.active && h.leaves(c) && entryOf(h.entries.Turns, c) == nil && h.allUp(c), "its pods cannot be deleted")
 }
 
 // cannotFinish is for a cluster without turns, which would stay on two versions.
