@@ -180,7 +180,7 @@ func (h hearing) earlierSite(*cluster) string {
 
 func (h hearing) earlierStage(c *cluster) string {
 	for _, other := range h.clusters {
-		if !h.rules.Stages || other.name >= c.name || other.name > manualStage || h.stranger(other) {
+		if !h.rules.Stages || other.name >= c.name || other.name > manualStage || h.stranger(other) || h.needs(other, c) {
 			continue
 		}
 		wanted := h.release(other)
@@ -192,6 +192,14 @@ func (h hearing) earlierStage(c *cluster) string {
 		}
 	}
 	return ""
+}
+
+// needs reports a cluster that cannot restart until another, which can run no query, has been mended.
+func (h hearing) needs(c, broken *cluster) bool {
+	spare := where(h.clusters, func(other *cluster) bool {
+		return other != c && other != broken && other.active && !h.seemsUnusable(other)
+	})
+	return h.seemsUnusable(broken) && len(spare) < max(h.need(), rank(h.leaves(c)))
 }
 
 func (h hearing) unapproved(c *cluster) string {
