@@ -171,6 +171,7 @@ func (old *anyLedger) stateOf(v verdict) model.ClusterState {
 	switch {
 	case stands && !v.Bad.Undo.IsZero() && v.Release != v.Bad.Release:
 		// A verdict was on what the undo aimed at, where an attempt keeps what the owner wants.
+		a.Had = v.Bad.Changes
 		a.Wanted, a.Purpose, a.Back, state.Good.ID = v.Bad.release(), model.PurposeUndo, v.Sets, v.Release
 	case onGood && v.State != model.VerdictBad:
 		a.Purpose, a.Wanted.Changes = model.PurposeUndo, nil

@@ -99,7 +99,7 @@ type ClusterState struct {
 type Attempt struct {
 	Wanted  Release   `json:"wanted"`
 	Arrived time.Time `json:"arrived"`
-	// Had is those of its changes that an earlier attempt has brought to the cluster already.
+	// Had is those of its changes that have been brought to the cluster before.
 	Had     []string  `json:"had,omitempty"`
 	Purpose Purpose   `json:"purpose"`
 	State   State     `json:"state"`

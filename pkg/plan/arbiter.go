@@ -86,10 +86,21 @@ func (p *planner) useless(c *Cluster) bool {
 // outOfOrder also has the cluster probed, and so is asked only where another is waiting for it.
 func (p *planner) outOfOrder(c *Cluster) bool { return c.unusable || p.useless(c) }
 
+func needsPeer(stage int) timer.Key { return timer.NeedsPeer.Of(strconv.Itoa(stage)) }
+
+// awaited reports a cluster that is out of order, while one of a stage cannot go on for want of a peer that works.
+func (p *planner) awaited(c *Cluster, stage int) bool {
+	if !p.timers.Running(needsPeer(stage)) || !p.outOfOrder(c) {
+		return false
+	}
+	p.timers.Since(needsPeer(stage))
+	return true
+}
+
 // trying reports a cluster that has had a go for something which is still to be judged.
 func (p *planner) trying(c *Cluster) bool {
 	a := c.attempt()
-	return a.Forward() && (a.UnderWay() || a.Open() && len(c.course.Pins) > 0) && (p.checks(c).Probe || !p.inFlight(c, renews).None())
+	return a.Forward() && (a.UnderWay() || a.Open() && len(c.course.Pins) > 0) && (p.checks(c).Probe || c.is(model.StateChecking) || !p.inFlight(c, renews).None())
 }
 
 // givesWay reports a cluster whose attempt cannot go on. One broken cluster must not block the queue.
@@ -173,25 +184,36 @@ func queuedBehind(c *Cluster) model.Reason {
 // stalledChange is the gate that keeps a cluster from the change on which another has stopped with no verdict.
 func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 	c := s.cluster
+	own := c.attempt().Wanted.Changes
+	// A fix may have to keep what its cluster has had.
+	if p.phase(c).is(fixing) {
+		had := c.reachedChanges()
+		own = slices.DeleteFunc(slices.Clone(own), func(change string) bool { return slices.Contains(had, change) })
+	}
 	for _, other := range p.attempts {
 		a := other.attempt()
 		if other == c || !a.Open() || p.isolates(other.Key) {
 			continue
 		}
 		// Its pods may be of an attempt that a newer release has cut short.
-		theirs := a.Had
-		if a.Forward() && other.begun() || other.hasPod(func(s *Set, pod *model.Pod) bool { return unproven(s, pod) && s.Runs(pod, a.Wanted.Sets[s.Name]) }) {
-			theirs = a.Wanted.Changes
-		}
 		reached := a.Forward() && other.begun() || other.hasPod(unproven)
 		// One that is only blocked may be waiting for this one to work.
 		blocked := p.checks(other).Probe && p.givesWay(other) && (!other.blocked || (other.begun() || !p.ranksWith(c, other)) && !p.outOfOrder(c))
 		stopped := reached && (p.ledger.Stall(other.Key) != nil || blocked)
-		if name := release.Shared(theirs, c.attempt().Wanted.Changes); stopped && name != "" {
+		if name := release.Shared(other.reachedChanges(), own); stopped && name != "" {
 			return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", c.Name, other.Name, name)
 		}
 	}
 	return model.Reason{}
+}
+
+// reachedChanges lists those of the wanted release that the cluster's pods have, or have had.
+func (c *Cluster) reachedChanges() []string {
+	a := c.attempt()
+	if a.Forward() && c.begun() || c.hasPod(func(s *Set, pod *model.Pod) bool { return unproven(s, pod) && s.Runs(pod, a.Wanted.Sets[s.Name]) }) {
+		return a.Wanted.Changes
+	}
+	return a.Had
 }
 
 // proven reports a cluster that had its release waiting when another tried all of it, and found it good.

@@ -60,8 +60,8 @@ var gates = []gate{
 	{name: "held", check: (*planner).heldRelease, stops: renewals, passes: begun | goingBack},
 	{name: "stalled template", check: (*planner).stalledTemplate, stops: rollouts, inTurn: skipsSet},
 	{name: "halt", check: (*planner).halt, stops: renewals, passes: setAside | midRestart | fixing | goingBack | unusable},
-	{name: "stalled image", check: (*planner).stalledImage, stops: renewals, passes: setAside | midRestart | fixing | goingBack | expedited},
-	{name: "stalled change", check: (*planner).stalledChange, stops: renewals, passes: begun | fixing | goingBack | expedited},
+	{name: "stalled image", check: (*planner).stalledImage, stops: renewals, passes: setAside | begun | fixing | goingBack | expedited},
+	{name: "stalled change", check: (*planner).stalledChange, stops: renewals, passes: begun | goingBack | expedited},
 	// To go back would throw away hours of waiting for a long query.
 	{name: "trial, while still draining", check: (*planner).onTrialMeanwhile, stops: rollouts, passes: begun | goingBack, inTurn: isAwaited},
 	{name: "trial", check: (*planner).onTrial, stops: renewals, passes: begun | goingBack},

@@ -7,6 +7,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 )
 
 // unsentPatience lets the cache show a delete that was sent, before it is taken for lost.
@@ -175,14 +176,12 @@ func (p *planner) reserve(j job) {
 	}
 }
 
-// confirmReservation changes the stored one only on a live list of the sets concerned. A lagging cache and a live read
+// steadyReservation keeps the stored one until it has been out of date for a moment. A lagging cache and a live read
 // could otherwise change it back and forth.
-func (p *planner) confirmReservation() {
-	stored, next := p.snap.Ledger.Reserved, p.ledger.Reserved
-	for _, key := range []model.Key{stored, next} {
-		if set, _ := p.snap.Slot(key); stored != next && set != nil && !p.fresh(set.Key) {
-			p.ledger.Reserved = stored
-		}
+func (p *planner) steadyReservation() {
+	stored := p.snap.Ledger.Reserved
+	if stored != p.ledger.Reserved && stored != (model.Key{}) && len(p.Restarts) == 0 && !p.timers.Lasted(timer.Unreserved.Of(stored.String()), time.Second) {
+		p.ledger.Reserved = stored
 	}
 }
 

@@ -158,7 +158,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 		p.shelter()
 		p.arbitrate()
 		p.serveAll()
-		p.confirmReservation()
+		p.steadyReservation()
 		p.tidySets()
 		p.trino.Check(p.ledger)
 		p.markBackup()

@@ -48,14 +48,15 @@ func (p *planner) badRelease(s *Set, _ []*model.Pod) model.Reason {
 // heldRelease is the gate that keeps it from the others.
 func (p *planner) heldRelease(s *Set, _ []*model.Pod) model.Reason {
 	c := s.cluster
-	if c.held.None() || !c.unusable || !p.phase(c).is(fixing) {
-		return c.held
-	}
-	// It runs no query and cannot go back, and the fix elsewhere may be waiting for it to work. What has come since may be that fix.
 	a := c.attempt()
 	for i, r := range p.ledger.Refusals {
-		whole := !slices.ContainsFunc(r.Release.Changes, func(change string) bool { return !slices.Contains(a.Wanted.Changes, change) })
-		if no := p.heldBy(&p.ledger.Refusals[i], c); !no.None() && (whole || r.Mended || !a.Arrived.After(r.Since)) {
+		no := p.heldBy(&p.ledger.Refusals[i], c)
+		if no.None() {
+			continue
+		}
+		// The fix elsewhere may be waiting for this cluster to work, and what has come here since may be that same fix.
+		by, whole := p.cluster(r.By), !slices.ContainsFunc(r.Release.Changes, func(change string) bool { return !slices.Contains(a.Wanted.Changes, change) })
+		if by == nil || whole || !by.toBegin() || !a.Arrived.After(r.Since) || !p.awaited(c, by.stage) {
 			return no
 		}
 	}

@@ -113,6 +113,9 @@ func (p *planner) serveRollouts() {
 			if s.rolls() {
 				s.Reason = s.Reason.Or(s.gate.Reason).Or(p.queued(s))
 			}
+			if code := c.Reason.Or(s.Reason).Code; code == model.CodeLastRouted || code == model.CodeMinAvailable {
+				p.timers.Since(needsPeer(c.stage))
+			}
 		}
 	}
 }
@@ -144,9 +147,7 @@ func (p *planner) roll(c *Cluster) bool {
 		return len(p.Restarts) > before || p.inTurn(c) || reasons.Is(no.Code, reasons.Brief) && !p.phase(c).is(setAside)
 	}
 	if inTurn {
-		if c.Reason = p.startRolloutTurn(c); c.Reason.Code == model.CodeLastRouted || c.Reason.Code == model.CodeMinAvailable {
-			p.timers.Since(needsPeer(c.stage))
-		}
+		c.Reason = p.startRolloutTurn(c)
 		// The last cluster that works must still be able to get a fix for its workers.
 		if coordinatorRolls(c) || c.Reason.Code != model.CodeLastRouted || !p.phase(c).is(fixing|unusable) {
 			return keeps(c.Reason) || busy

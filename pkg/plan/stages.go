@@ -3,14 +3,12 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
-	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 )
 
 // frontier is the first stage that the later ones must wait for, and why. With no reason, there is none.
@@ -85,12 +83,9 @@ func (p *planner) warnOfUnusedStages() {
 	}
 }
 
-func needsPeer(stage int) timer.Key { return timer.NeedsPeer.Of(strconv.Itoa(stage)) }
-
 func (p *planner) earlierStage(s *Set, _ []*model.Pod) model.Reason {
 	// The earlier stage may be waiting for this very cluster to work again.
-	if needed := needsPeer(p.frontier.stage); p.frontier.stage < s.cluster.stage && p.timers.Running(needed) && p.outOfOrder(s.cluster) {
-		p.timers.Since(needed)
+	if p.frontier.stage < s.cluster.stage && p.awaited(s.cluster, p.frontier.stage) {
 		return model.Reason{}
 	}
 	//guard:stage-order

@@ -34,7 +34,7 @@ func (c Course) Follow(wanted model.Release, stalled bool) {
 	}
 	c.keepHolds(wanted)
 	had := old.Had
-	if !old.Begun.IsZero() || c.Refused() != nil {
+	if old.Forward() && !old.Begun.IsZero() {
 		had = old.Wanted.Changes
 	}
 	had = slices.DeleteFunc(slices.Clone(wanted.Changes), func(change string) bool { return !slices.Contains(had, change) })
@@ -186,6 +186,9 @@ func WayBack(cluster *model.Cluster, earlier model.Release) (back map[string]mod
 
 // GoBack aims at the good release, as far as that can be given, until it runs on every pod.
 func (c Course) GoBack(to map[string]model.Version) {
+	if !c.Attempt.Begun.IsZero() {
+		c.Attempt.Had = c.Attempt.Wanted.Changes
+	}
 	c.Attempt.Purpose, c.Attempt.Back, c.Attempt.Begun = model.PurposeUndo, to, time.Time{}
 	c.enter(model.StateRolling)
 }

@@ -28,6 +28,7 @@ const (
 	DeleteUnsent     // a held pod is still there
 	EvictionAdmitted // a pod whose eviction was allowed is still there
 	Explained        // a refused eviction waits for something other than its stored reason
+	Unreserved       // the room that is kept for this pod is no longer needed
 	HeldPodGone      // a held pod has gone, and no successor is up
 	EvictionRefused  // a refused eviction has not been retried
 
