@@ -78,7 +78,9 @@ func TestTheLastRoutedClusterOutlivesKubernetesRecordOfItsRelease(t *testing.T) 
 		})
 		s.replace("b", fleet.Worker, s.DeletePod)
 		s.waitCode("b", model.CodeHeld, held)
-		// A ReplicaSet takes its pods along, and a may have stood in meanwhile.
+		// A ReplicaSet takes its pods along, and a may stand in until the daemon has seen b work again.
+		s.WaitFor("b to serve", func() bool { return s.Unfit("b") == "" })
+		s.ThroughTimers(2*releaseRepairAfter, held)
 		s.WaitFor("a to be out", func() bool { return !s.Gateway.Active("a") })
 		s.Forgive()
 
