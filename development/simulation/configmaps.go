@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -127,6 +128,9 @@ func (w *world) keepsConfigMaps() bool {
 
 func (t *task) GetConfigMap(_ context.Context, key model.Key) (found *model.ConfigMap, err error) {
 	err = t.request(getPod, func() error {
+		if slices.ContainsFunc(t.world.clusters, func(c *cluster) bool { return c.name == key.Name && t.world.now < c.catalog.unreadable }) {
+			return errRequest
+		}
 		if c := t.world.configMaps.named(key.Name); c != nil {
 			found = c.converted
 			for _, s := range t.world.sets {

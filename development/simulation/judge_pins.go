@@ -52,7 +52,7 @@ func (j *judge) birth(p *pod, pinned bool) {
 	if g != nil && g.unasked {
 		seen := g.sight.release(c)[s.index]
 		restarted.template = j.Fleet.NoWebhook && p.template == seen.template
-		restarted.content = j.Rules.ConfigMaps && !j.keepsConfigMaps() && p.content == seen.content && (g.forward || g.pod.template == p.template)
+		restarted.content = j.Rules.ConfigMaps && !j.keepsConfigMaps() && p.content == seen.content && p.content != g.pod.content && (g.forward || g.pod.template == p.template)
 	}
 	template := (chosen.template || restarted.template) && !slices.Contains(s.templates, p.template)
 	content := (chosen.content || restarted.content) && !slices.Contains(s.contents, p.content)

@@ -204,6 +204,8 @@ type Refusal struct {
 	Waiting map[Key]string `json:"waiting,omitempty"`
 	// Undo means that its cluster is to go back.
 	Undo bool `json:"undo,omitempty"`
+	// Untried means that somebody has refused it before it reached its cluster.
+	Untried bool `json:"untried,omitempty"`
 	// Doubted means that the good release has failed there in the same way. It is tried again once that works.
 	Doubted bool `json:"doubted,omitempty"`
 	// Overwritten means that an earlier daemon wrote the good template over its owner's, who may yet bring that back.

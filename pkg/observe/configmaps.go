@@ -29,7 +29,7 @@ func (c withConfigMaps) ConfigMapsOf(set *model.SetObject) (used map[string]*mod
 func (o *Observer) readChanged(ctx context.Context, snap *model.Snapshot) (read map[model.Key]*model.ConfigMap, err error) {
 	read = map[model.Key]*model.ConfigMap{}
 	for _, set := range snap.Sets {
-		if set.Configs == nil {
+		if set.Configs == nil || !set.Configs.Unknown.None() {
 			continue
 		}
 		names := set.Configs.Now.Differ(snap.Ledger.Configs[set.Key].Now)

@@ -20,7 +20,7 @@ const (
 	finishRelease
 	makeUsable
 	fix
-	// firstTrialBegun is for a cluster that has some pods of its release already.
+	// firstTrialBegun is for a cluster that has, or has had, some pods of its release.
 	firstTrialBegun
 	firstTrial
 	follower
@@ -40,7 +40,7 @@ func (p *planner) claim(c *Cluster) claim {
 	// A release that somebody has accepted is what the others will be compared with.
 	case phase.is(fixing|goingBack) || c.course.Waived():
 		return fix
-	case slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.rolls() && s.moved }):
+	case len(c.attempt().Had) > 0 || slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.rolls() && s.moved }):
 		return firstTrialBegun
 	case p.proven(c):
 		return follower
@@ -73,6 +73,10 @@ func (p *planner) findUnusable() {
 			}
 		}
 		broken := p.lacksRole(c) && c.hasPod(func(s *Set, pod *model.Pod) bool { return p.snap.Broken(pod) && p.fleet.Up(c.Cluster, s.Role) == 0 })
+		//guard:unusable-needs-a-live-list
+		if (broken || !why.None()) && !p.listed(c) {
+			continue
+		}
 		if c.unusable = broken || !why.None(); !why.None() && c.is(model.StateWaiting) {
 			p.warn(c.Sets[0].Set, why.With("this cluster goes next"))
 		}
@@ -100,12 +104,19 @@ func (p *planner) awaited(c *Cluster, stage int) bool {
 // trying reports a cluster that has had a go for something which is still to be judged.
 func (p *planner) trying(c *Cluster) bool {
 	a := c.attempt()
-	return a.Forward() && (a.UnderWay() || a.Open() && len(c.course.Pins) > 0) && (p.checks(c).Probe || c.is(model.StateChecking) || !p.inFlight(c, renews).None())
+	return a.Forward() && (a.UnderWay() || a.Open() && len(c.course.Pins) > 0) && p.unjudged(c)
+}
+
+// unjudged reports a cluster that has a check to come. Without Trino's, that is only whether its new pods start.
+func (p *planner) unjudged(c *Cluster) bool {
+	unseen := func(s *Set) bool { return s.Replicas > 0 && s.witness == nil && s.changes() && s.pin().Alike(s.Wanted()) }
+	return p.checks(c).Probe || c.is(model.StateChecking) || !p.inFlight(c, renews).None() || slices.ContainsFunc(c.Sets, unseen)
 }
 
 // givesWay reports a cluster whose attempt cannot go on. One broken cluster must not block the queue.
 func (p *planner) givesWay(c *Cluster) bool {
-	if phase := p.phase(c); p.stalledInAttempt(c) || c.pausedSet() != nil || phase.is(overdue) || phase.is(hasTurn) && !phase.is(inTurn) {
+	lacksConfig := c.toBegin() && slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.configTrouble().None() })
+	if phase := p.phase(c); p.stalledInAttempt(c) || c.pausedSet() != nil || lacksConfig || phase.is(overdue) || phase.is(hasTurn) && !phase.is(inTurn) {
 		return true
 	}
 	if c.superseded {
@@ -118,7 +129,7 @@ func (p *planner) givesWay(c *Cluster) bool {
 // progressDeadline and have restarted none.
 func (p *planner) findAttempts() {
 	for _, c := range p.Clusters {
-		if c.attempt().UnderWay() || len(c.course.Pins) > 0 || p.ledger.Stall(c.Key) != nil {
+		if a := c.attempt(); a.UnderWay() || len(a.Had)+len(c.course.Pins) > 0 || p.ledger.Stall(c.Key) != nil {
 			p.attempts = append(p.attempts, c)
 		}
 		if (c.is(model.StateRolling) || c.is(model.StateWaiting) && len(c.course.Pins) > 0) && !c.pods.InTurn && !c.pods.Coming {
@@ -164,9 +175,14 @@ func (p *planner) onTrial(s *Set, _ []*model.Pod) model.Reason {
 	return model.Reason{}
 }
 
-// ranksWith reports a cluster that need not wait for one which has yet to begin. The first to restart a pod has the go.
+// ranksWith reports a cluster that need not wait for one which has yet to begin. The first to have a pod with a change has the go.
 func (p *planner) ranksWith(c, other *Cluster) bool {
-	return p.phase(c).is(hasTurn|offGood) || c.stage < other.stage
+	return p.phase(c).is(hasTurn|offGood) && (!other.aheadOf(c) || c.aheadOf(other)) || c.stage < other.stage
+}
+
+// aheadOf reports a cluster whose pods have had a change that another has yet to get.
+func (c *Cluster) aheadOf(other *Cluster) bool {
+	return release.Shared(c.reachedChanges(), other.unreachedChanges()) != ""
 }
 
 // onTrialMeanwhile is onTrial for a turn that has waited for a long query, and finds that another cluster has gone ahead.
@@ -187,19 +203,15 @@ func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 	own := c.attempt().Wanted.Changes
 	// A fix may have to keep what its cluster has had.
 	if p.phase(c).is(fixing) {
-		had := c.reachedChanges()
-		own = slices.DeleteFunc(slices.Clone(own), func(change string) bool { return slices.Contains(had, change) })
+		own = c.unreachedChanges()
 	}
 	for _, other := range p.attempts {
-		a := other.attempt()
-		if other == c || !a.Open() || p.isolates(other.Key) {
+		if other == c || !other.attempt().Open() || p.isolates(other.Key) {
 			continue
 		}
-		// Its pods may be of an attempt that a newer release has cut short.
-		reached := a.Forward() && other.begun() || other.hasPod(unproven)
 		// One that is only blocked may be waiting for this one to work.
-		blocked := p.checks(other).Probe && p.givesWay(other) && (!other.blocked || (other.begun() || !p.ranksWith(c, other)) && !p.outOfOrder(c))
-		stopped := reached && (p.ledger.Stall(other.Key) != nil || blocked)
+		blocked := p.unjudged(other) && p.givesWay(other) && (!other.blocked || (other.begun() || !p.ranksWith(c, other)) && !p.outOfOrder(c))
+		stopped := p.ledger.Stall(other.Key) != nil || blocked
 		if name := release.Shared(other.reachedChanges(), own); stopped && name != "" {
 			return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", c.Name, other.Name, name)
 		}
@@ -214,6 +226,11 @@ func (c *Cluster) reachedChanges() []string {
 		return a.Wanted.Changes
 	}
 	return a.Had
+}
+
+func (c *Cluster) unreachedChanges() []string {
+	had := c.reachedChanges()
+	return slices.DeleteFunc(slices.Clone(c.attempt().Wanted.Changes), func(change string) bool { return slices.Contains(had, change) })
 }
 
 // proven reports a cluster that had its release waiting when another tried all of it, and found it good.

@@ -15,7 +15,7 @@ func (p *planner) census(c *Cluster) release.Census {
 	}
 	n.Due = n.Due || slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.OnDelete && !s.prepared() })
 	n.Down, n.Coming = p.podsDown(c), !p.inFlight(c, renews).None()
-	n.Outdated = c.hasPod(func(s *Set, pod *model.Pod) bool { return s.Outdated(pod) })
+	n.Outdated = c.hasPod(func(s *Set, pod *model.Pod) bool { return s.Outdated(pod) }) || slices.ContainsFunc(c.Sets, p.losesOldPod)
 	n.Parked = p.snap.IsTrino(c.Cluster) && c.HasCoordinatorSet() && (c.Replicas(model.Coordinator) == 0 || c.workerless())
 	for role, count := range map[model.Role]*release.Count{model.Coordinator: &n.Coordinators, model.Worker: &n.Workers} {
 		changes, shown := false, false
@@ -35,6 +35,13 @@ func (p *planner) census(c *Cluster) release.Census {
 		}
 	}
 	return n
+}
+
+// losesOldPod reports a slot whose outdated pod is on its way out. A tolerated one has no hold to show that.
+func (p *planner) losesOldPod(s *Set) bool {
+	return slices.ContainsFunc(s.Slots, func(pod *model.Pod) bool {
+		return pod != nil && pod.Terminating && !s.Runs(pod, s.Target) && !p.timers.Reached(pod.GraceEnds)
+	})
 }
 
 // count adds a set's pods, and returns the oldest that works on the target. An autoscaler takes that one last.

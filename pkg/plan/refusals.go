@@ -16,15 +16,26 @@ func (p *planner) isolates(cluster model.Key) bool {
 }
 
 func (p *planner) heldBy(r *model.Refusal, c *Cluster) model.Reason {
-	return release.Holds(r, c.course.ClusterState, p.isolates(r.By))
+	return release.Holds(p.ledger, r, c.course.ClusterState, p.isolates(r.By))
 }
 
 // held says why a refusal keeps a cluster from the release that its owner wants.
-func (p *planner) held(c *Cluster) (no model.Reason) {
-	for i := 0; i < len(p.ledger.Refusals) && no.None(); i++ {
-		no = p.heldBy(&p.ledger.Refusals[i], c)
+func (p *planner) held(c *Cluster) model.Reason {
+	for i := range p.ledger.Refusals {
+		r := &p.ledger.Refusals[i]
+		if no := p.heldBy(r, c); !no.None() && !p.triesFix(r, c) {
+			return no
+		}
 	}
-	return no
+	return model.Reason{}
+}
+
+// triesFix reports a cluster that the refusing one needs to work before it can restart. What has come here since the
+// refusal may be that same fix.
+func (p *planner) triesFix(r *model.Refusal, c *Cluster) bool {
+	a, by := c.attempt(), p.cluster(r.By)
+	whole := !slices.ContainsFunc(r.Release.Changes, func(change string) bool { return !slices.Contains(a.Wanted.Changes, change) })
+	return by != nil && by.toBegin() && !whole && a.Arrived.After(r.Since) && (a.Forward() && c.begun() || p.awaited(c, by.stage))
 }
 
 // forgetRefusals drops those that have nothing left to hold. A release that has yet to settle may be one that they would.
@@ -32,7 +43,7 @@ func (p *planner) forgetRefusals() {
 	if len(p.ledger.Refusals) == 0 || slices.ContainsFunc(p.Clusters, func(c *Cluster) bool { return c.superseded || !c.observed() }) {
 		return
 	}
-	p.ledger.Refusals = slices.DeleteFunc(p.ledger.Refusals, func(r model.Refusal) bool {
+	p.ledger.Refusals = slices.DeleteFunc(slices.Clone(p.ledger.Refusals), func(r model.Refusal) bool {
 		return (r.Mended && !r.Overwritten || p.cluster(r.By) == nil) && !slices.ContainsFunc(p.Clusters, func(c *Cluster) bool { return !p.heldBy(&r, c).None() })
 	})
 }
@@ -46,22 +57,7 @@ func (p *planner) badRelease(s *Set, _ []*model.Pod) model.Reason {
 }
 
 // heldRelease is the gate that keeps it from the others.
-func (p *planner) heldRelease(s *Set, _ []*model.Pod) model.Reason {
-	c := s.cluster
-	a := c.attempt()
-	for i, r := range p.ledger.Refusals {
-		no := p.heldBy(&p.ledger.Refusals[i], c)
-		if no.None() {
-			continue
-		}
-		// The fix elsewhere may be waiting for this cluster to work, and what has come here since may be that same fix.
-		by, whole := p.cluster(r.By), !slices.ContainsFunc(r.Release.Changes, func(change string) bool { return !slices.Contains(a.Wanted.Changes, change) })
-		if by == nil || whole || !by.toBegin() || !a.Arrived.After(r.Since) || !p.awaited(c, by.stage) {
-			return no
-		}
-	}
-	return model.Reason{}
-}
+func (p *planner) heldRelease(s *Set, _ []*model.Pod) model.Reason { return p.held(s.cluster) }
 
 // refusal describes a cluster that has refused a release.
 func (p *planner) refusal(c *Cluster) model.Reason {

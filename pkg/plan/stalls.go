@@ -57,7 +57,7 @@ func (p *planner) trackStalls() {
 	p.ledger.Stalls = slices.DeleteFunc(p.ledger.Stalls, func(stall model.Stall) bool { return p.snap.Cluster(stall.Cluster) == nil })
 	for _, c := range p.Clusters {
 		t := p.trouble(c)
-		if stall := p.ledger.Stall(c.Key); stall != nil && (t.movedSince(stall) || p.answersAgain(c, stall)) {
+		if stall := p.ledger.Stall(c.Key); stall != nil && (t.movedSince(stall) || p.answersAgain(c, stall) || p.pardoned(c) && len(stall.Pods) == 0) {
 			p.ledger.Stalls = slices.DeleteFunc(p.ledger.Stalls, func(stall model.Stall) bool { return stall.Cluster == c.Key })
 		}
 		if p.stuck(c, t) {
@@ -111,7 +111,7 @@ func (p *planner) stuck(c *Cluster, t trouble) bool {
 		return false
 	}
 	// An undo would have begun in the plan that refused.
-	if stored := p.snap.Ledger.Cluster(c.Key); len(t.pods) == 0 && t.step == model.StepVerify && c.is(model.StateRefused) && stored != nil && stored.Attempt.State == model.StateRefused {
+	if len(t.pods) == 0 && t.step == model.StepVerify && c.is(model.StateRefused) && p.wasRefused(c) {
 		return true
 	}
 	state := append([]string{c.String()}, t.pods...)
@@ -149,6 +149,16 @@ func (p *planner) answersAgain(c *Cluster, stall *model.Stall) bool {
 	}
 	listed, _ := p.trino.Listed(c.Cluster)
 	return listed
+}
+
+func (p *planner) wasRefused(c *Cluster) bool {
+	stored := p.snap.Ledger.Cluster(c.Key)
+	return stored != nil && stored.Attempt.State == model.StateRefused
+}
+
+// pardoned reports a release whose refusal this plan has lifted. Its checks get a deadline of their own.
+func (p *planner) pardoned(c *Cluster) bool {
+	return p.wasRefused(c) && c.attempt().UnderWay() && p.stalledInAttempt(c)
 }
 
 // stall sets a cluster aside, or notes that a later attempt has got no further.

@@ -13,7 +13,7 @@ import (
 // While one does, the others' trouble is their own.
 func (p *planner) starts(c *Cluster) release.Result {
 	// A newer release may have cut an attempt short, and kept what that has given to one of the sets.
-	if !c.begun() && len(c.course.Pins) == 0 || c.course.Waived() {
+	if hasGo := c.attempt().Forward() && !c.is(model.StateWaiting); !hasGo && !c.begun() && len(c.course.Pins) == 0 || c.course.Waived() {
 		return release.Result{}
 	}
 	for _, s := range c.Sets {

@@ -36,6 +36,7 @@ func (c Course) refuse(check model.Check, why string) {
 		return
 	}
 	refusal := model.Refusal{By: c.Cluster, Release: a.Wanted, Since: c.Now, Check: check, Why: why, Undo: c.Undoes, Waiting: map[model.Key]string{}}
+	refusal.Untried = check == model.CheckAbort && a.Begun.IsZero() && len(a.Had)+len(c.Pins) == 0
 	for i := range c.Ledger.Clusters {
 		other := &c.Ledger.Clusters[i].Attempt
 		waits := other != a && len(other.Wanted.Changes) > 0 && other.State != model.StateUnchecked
@@ -101,7 +102,7 @@ func (c Course) mend(good model.Release) {
 }
 
 // Holds says why a refusal keeps a cluster from the release that its owner wants. With isolated, only its images do.
-func Holds(r *model.Refusal, state *model.ClusterState, isolated bool) model.Reason {
+func Holds(ledger *model.Ledger, r *model.Refusal, state *model.ClusterState, isolated bool) model.Reason {
 	wanted := state.Attempt.Wanted
 	if len(wanted.Changes) == 0 || r.By == state.Cluster && (!r.Mended || r.Release.ID != wanted.ID) || isolated && r.Mended {
 		return model.Reason{}
@@ -111,8 +112,9 @@ func Holds(r *model.Refusal, state *model.ClusterState, isolated bool) model.Rea
 	}
 	fixes := state.Attempt.Purpose == model.PurposeFix && !r.Mended && !slices.Equal(r.Release.Changes, wanted.Changes)
 	for _, change := range r.Release.Changes {
-		// A fix may have to keep a part of what its own cluster has had.
-		kept := fixes && slices.Contains(state.Attempt.Had, change)
+		// A fix may have to keep a part of what its own cluster has had. What none has had, any that refused it may try.
+		own := ledger.Refusal(state.Cluster)
+		kept := fixes && (slices.Contains(state.Attempt.Had, change) || r.Untried && own != nil && slices.Contains(own.Release.Changes, change))
 		//guard:same-change-is-held
 		if slices.Contains(wanted.Changes, change) && !kept && (!isolated || IsImage(change)) {
 			return held().With("it has the same change: %s", Name(change))

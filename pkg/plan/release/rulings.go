@@ -68,8 +68,8 @@ func (c Course) accept() {
 	if c.Refused() != nil || c.Ledger.Refusal(c.Cluster) == nil && a.UnderWay() {
 		c.Accepted = a.Wanted.ID
 	}
-	c.Ledger.Refusals = slices.DeleteFunc(c.Ledger.Refusals, func(r model.Refusal) bool {
-		return r.By == c.Cluster || c.Ledger.Cluster(r.By) == nil && !Holds(&r, c.ClusterState, false).None()
+	c.Ledger.Refusals = slices.DeleteFunc(slices.Clone(c.Ledger.Refusals), func(r model.Refusal) bool {
+		return r.By == c.Cluster || c.Ledger.Cluster(r.By) == nil && !Holds(c.Ledger, &r, c.ClusterState, false).None()
 	})
 	switch {
 	case a.State == model.StateRefused && a.Back == nil && !a.Begun.IsZero():

@@ -41,6 +41,7 @@ const (
 	Verifying     // these coordinators are being verified
 	Probing       // their probe has been asked for
 	Rejoining     // a turn is putting its backends back
+	Returned      // a cluster has just been put back
 	Parked        // a turn lacks what it needs to go on
 	Unclaimed     // no turn would put back a backend that we switched off
 	WorkerUp      // a new worker is Ready

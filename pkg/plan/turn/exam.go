@@ -40,7 +40,7 @@ func (p *Planner) witnesses(cluster *model.Cluster) (_ []coordinator, known bool
 				continue
 			}
 			state := p.snap.Ledger.Cluster(peer.Key)
-			if c, ok := p.serving(peer); ok && (state == nil || state.Attempt.State != model.StateRefused) && !slices.Contains(all, c) {
+			if c, ok := p.serving(peer); ok && !suspect(state) && !slices.Contains(all, c) {
 				if all = append(all, c); state != nil && state.Waived() {
 					accepted = append(accepted, c)
 				}
@@ -51,6 +51,11 @@ func (p *Planner) witnesses(cluster *model.Cluster) (_ []coordinator, known bool
 		all = accepted
 	}
 	return all[:min(len(all), maxPeers)], p.askGateway(closely, time.Time{}).Known(p.snap.Now)
+}
+
+// suspect reports a cluster that shows nothing about another's release, since it runs one that it is to leave.
+func suspect(state *model.ClusterState) bool {
+	return state != nil && (state.Attempt.State == model.StateRefused || state.Attempt.State == model.StateRolling && state.Attempt.Back != nil)
 }
 
 // Examine keeps a check of a cluster's release going, and returns what it has found at or after since.

@@ -43,7 +43,7 @@ func describeVerdict(ledger *model.Ledger, cluster *model.Cluster) Verdict {
 	}
 	for _, r := range ledger.Refusals {
 		// One whose cluster has gone is lifted through those that it holds.
-		if r.By == cluster.Key || ledger.Cluster(r.By) == nil && !release.Holds(&r, state, false).None() {
+		if r.By == cluster.Key || ledger.Cluster(r.By) == nil && !release.Holds(ledger, &r, state, false).None() {
 			out.Refused, out.Check, out.Why = r.Release.ID, r.Check, r.Why
 			out.Undoing = !r.Mended && a.Back != nil
 		}

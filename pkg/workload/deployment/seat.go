@@ -54,10 +54,15 @@ func (w *workload) Seat(set *model.Set, pods []*model.Pod, ledger *model.Ledger,
 	isAdded := added(set, ledger)
 	excused := extract(&staying, count(isAdded), func(s seat) bool { return s.hold.Excused })
 	room := min(count(isAdded)-len(excused), len(free)-len(replaced))
-	for _, pod := range extract(&free, room, func(pod *model.Pod) bool { return !up(pod) }) {
+	// They take the newest that no hold needs. The oldest would have one broken pod after another repaired unheld.
+	down := slices.DeleteFunc(slices.Clone(free), up)
+	down = down[max(0, len(down)-len(replaced)-max(0, room)):]
+	for _, pod := range extract(&free, room, func(pod *model.Pod) bool { return slices.Contains(down, pod) }) {
 		excused = append(excused, seat{pod: pod})
 	}
 
+	// The oldest holds take the pods that are down, since a later one may be younger than those.
+	slices.SortStableFunc(replaced, func(a, b seat) int { return a.hold.At.Compare(b.hold.At) })
 	successorsLast(free, replaced, up)
 	seats := staying
 	for _, s := range replaced {
