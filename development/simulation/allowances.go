@@ -104,6 +104,18 @@ func (j *judge) takesOverTrial(s *sight, c *cluster) {
 	if h := (hearing{judge: j, sight: s}); len(working) == 1 && h.leaves(c) && h.seemsUnusable(c) {
 		clear(working[0].trying)
 	}
+	// The same goes for a fix, which may keep any part of what was refused.
+	h := hearing{judge: j, sight: s}
+	if slices.ContainsFunc(j.clusters, func(other *cluster) bool {
+		return other != c && other.ailing && h.needs(other, c) && !slices.Contains(other.condemned, s.release(other))
+	}) {
+		clear(c.barred)
+		for _, other := range j.clusters {
+			if other != c && other.ailing {
+				clear(other.trying)
+			}
+		}
+	}
 }
 
 // A webhook that fails closed would stop every pod while the daemon is down, so the pin fails open.
@@ -231,10 +243,12 @@ func (j *judge) firstSight(by *sight, s *set) {
 	s.recorded = true
 }
 
-// firstContent does the same for its ConfigMap, which its pods are taken to have read as it is.
+// firstContent does the same for its ConfigMap, which its pods are taken to have read as it is. What a lagging cache
+// shows of it can no longer be copied.
 func (j *judge) firstContent(by *sight, s *set) {
 	s.found.content = by.contents[s.index]
 	s.contents = with(s.contents, s.found.content)
+	s.copyLost = s.copyLost || s.found.content != s.cluster.catalog.content && !s.watched
 	s.inherits(version{content: s.found.content}, s.watched)
 	if s.watched = true; j.now > 0 {
 		j.undate(s.cluster)

@@ -268,7 +268,7 @@ func (j *judge) begins(s *sight, c *cluster) {
 			continue
 		}
 		for _, other := range j.clusters {
-			excused := c.ran[bad] && c.had[bad] || c.runs(now.release) || !c.barred[bad] && s.expedites(c)
+			excused := c.ran[bad] && c.had[bad] || c.runs(now.release) || !c.barred[bad] && (s.expedites(c) || other.pushed[bad])
 			if other != c && !excused && (other.trying[bad] && other.ran[bad] || c.barred[bad] && other.had[bad]) {
 				now.objection = breach("spread", "cluster %s begins a release that %s, though cluster %s has had that", c, bad.flaw, other)
 			}

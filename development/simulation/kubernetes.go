@@ -356,6 +356,7 @@ func (w *world) start(p *pod) {
 	mounted := w.configMaps.named(p.mounts)
 	if p.unmounted = p.mounts != "" && mounted == nil; p.unmounted {
 		w.logf("%s cannot mount %s", p, p.mounts)
+		w.publishPods(p.set)
 		return
 	}
 	if mounted != nil && contentOf(mounted) != p.content {

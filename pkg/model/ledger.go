@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -57,6 +58,8 @@ type Hold struct {
 	UID   string    `json:"uid"`
 	Cause Cause     `json:"cause"`
 	At    time.Time `json:"at"`
+	// First is when a slot without an ordinal was first held, if this hold has replaced an earlier one.
+	First time.Time `json:"first,omitzero"`
 	// Rollout marks a slot that a rollout took down, through any later repair or eviction. It has no deadline.
 	Rollout bool `json:"rollout,omitempty"`
 	// Excused marks the repair of a slot that blocked nobody. It ends as soon as the pod is deleted.
@@ -64,6 +67,9 @@ type Hold struct {
 	// Set names the set of a pod without an ordinal. Pod is then the first pod that was held in the slot.
 	Set string `json:"set,omitempty"`
 }
+
+// Since returns when its slot was taken down.
+func (h *Hold) Since() time.Time { return cmp.Or(h.First, h.At) }
 
 // RefusedEviction says that an eviction was refused and its caller still tries.
 type RefusedEviction struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
@@ -26,8 +27,10 @@ func (c withConfigMaps) ConfigMapsOf(set *model.SetObject) (used map[string]*mod
 
 // readChanged reads the ConfigMaps that a snapshot shows changed. A cache that is behind the ledger would pass for a
 // revert, and the pods made meanwhile would be restarted for nothing.
-func (o *Observer) readChanged(ctx context.Context, snap *model.Snapshot) (read map[model.Key]*model.ConfigMap, err error) {
-	read = map[model.Key]*model.ConfigMap{}
+func (o *Observer) readChanged(ctx context.Context, snap *model.Snapshot) (map[model.Key]*model.ConfigMap, error) {
+	read := map[model.Key]*model.ConfigMap{}
+	var mu sync.Mutex
+	var reads []func() error
 	for _, set := range snap.Sets {
 		if set.Configs == nil || !set.Configs.Unknown.None() {
 			continue
@@ -39,12 +42,18 @@ func (o *Observer) readChanged(ctx context.Context, snap *model.Snapshot) (read 
 		}
 		for _, name := range names {
 			key := model.Key{Namespace: set.Namespace, Name: name}
-			if _, done := read[key]; !done {
-				if read[key], err = o.opts.API.GetConfigMap(ctx, key); err != nil {
-					return nil, err
-				}
+			if _, listed := read[key]; listed {
+				continue
 			}
+			read[key] = nil
+			reads = append(reads, func() error {
+				found, err := o.opts.API.GetConfigMap(ctx, key)
+				mu.Lock()
+				defer mu.Unlock()
+				read[key] = found
+				return err
+			})
 		}
 	}
-	return read, nil
+	return read, o.all(reads)
 }

@@ -96,6 +96,12 @@ func (p *planner) afterOtherClusters(s *Set, _ []*model.Pod) model.Reason {
 	return p.waitsFor(s, false)
 }
 
+func (c *Cluster) rollsAfterOthers() bool {
+	return slices.ContainsFunc(c.Sets, func(s *Set) bool {
+		return slices.ContainsFunc(s.needs, func(other need) bool { return other.cluster != c })
+	})
+}
+
 // waitsFor names a set that s needs and that is not up to date and up: within its cluster, or else outside it.
 func (p *planner) waitsFor(s *Set, within bool) model.Reason {
 	for _, other := range s.needs {

@@ -109,14 +109,16 @@ func (p *planner) trying(c *Cluster) bool {
 
 // unjudged reports a cluster that has a check to come. Without Trino's, that is only whether its new pods start.
 func (p *planner) unjudged(c *Cluster) bool {
-	unseen := func(s *Set) bool { return s.Replicas > 0 && s.witness == nil && s.changes() && s.pin().Alike(s.Wanted()) }
-	return p.checks(c).Probe || c.is(model.StateChecking) || !p.inFlight(c, renews).None() || slices.ContainsFunc(c.Sets, unseen)
+	unseen := func(s *Set) bool {
+		return s.Replicas > 0 && s.witness == nil && s.changes() && s.pin().Alike(s.Wanted())
+	}
+	cutShort := len(c.attempt().Had) > 0 && (c.toBegin() || !c.attempt().Forward())
+	return p.checks(c).Probe || c.is(model.StateChecking) || cutShort || !p.inFlight(c, renews).None() || slices.ContainsFunc(c.Sets, unseen)
 }
 
 // givesWay reports a cluster whose attempt cannot go on. One broken cluster must not block the queue.
 func (p *planner) givesWay(c *Cluster) bool {
-	lacksConfig := c.toBegin() && slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.configTrouble().None() })
-	if phase := p.phase(c); p.stalledInAttempt(c) || c.pausedSet() != nil || lacksConfig || phase.is(overdue) || phase.is(hasTurn) && !phase.is(inTurn) {
+	if phase := p.phase(c); p.stalledInAttempt(c) || phase.is(setAside) && !c.begun() || c.pausedSet() != nil || phase.is(overdue) || phase.is(hasTurn) && !phase.is(inTurn) {
 		return true
 	}
 	if c.superseded {
@@ -209,14 +211,32 @@ func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 		if other == c || !other.attempt().Open() || p.isolates(other.Key) {
 			continue
 		}
-		// One that is only blocked may be waiting for this one to work.
-		blocked := p.unjudged(other) && p.givesWay(other) && (!other.blocked || (other.begun() || !p.ranksWith(c, other)) && !p.outOfOrder(c))
-		stopped := p.ledger.Stall(other.Key) != nil || blocked
-		if name := release.Shared(other.reachedChanges(), own); stopped && name != "" {
+		if name := release.Shared(other.reachedChanges(), own); name != "" && p.stoppedAhead(other, c) {
 			return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", c.Name, other.Name, name)
 		}
 	}
 	return model.Reason{}
+}
+
+// stoppedAhead reports a cluster whose trial of a change has stopped, and is not waiting for c to go first.
+func (p *planner) stoppedAhead(other, c *Cluster) bool {
+	switch {
+	case !other.held.None() && p.phase(c).is(fixing):
+		return false
+	case p.phase(other).is(setAside):
+		return true
+	case !p.unjudged(other):
+		return false
+	case other.blocked:
+		return (other.begun() || !p.ranksWith(c, other)) && !p.outOfOrder(c)
+	case p.givesWay(other):
+		return true
+	case p.trying(other) || !other.aheadOf(c) || c.aheadOf(other):
+		return false
+	}
+	// It has gone back with no verdict, and is the first to try again.
+	waits := c.stage < other.stage || !other.held.None() || other.rollsAfterOthers() || p.phase(c).is(setAside) || p.awaited(c, other.stage)
+	return !waits
 }
 
 // reachedChanges lists those of the wanted release that the cluster's pods have, or have had.

@@ -17,8 +17,9 @@ func (p *planner) shelter() {
 		if p.phase(c).is(hasTurn) || p.trino.Doomed(p.ledger, c.Cluster).None() {
 			continue
 		}
-		if t, no := p.trino.Start(p.fleet, c.Cluster, model.CauseEviction, nil); len(t.Backends) > 0 && p.trino.Lock(c.Cluster, t, no).None() {
-			p.ledger.Turns, p.current = append(p.ledger.Turns, t), c
+		if t, no := p.trino.Start(p.fleet, c.Cluster, model.CauseEviction, nil); len(t.Backends) > 0 && p.trino.Lock(c.Cluster, t, no).Or(p.resting(c)).None() {
+			p.open(t)
+			p.current = c
 			return
 		}
 	}

@@ -34,7 +34,7 @@ func (p *planner) endHolds() {
 			kept = append(kept, hold)
 		case hold.Rollout && holdstate.Of(&hold, pod) == holdstate.Admitted:
 			// An eviction has lapsed, and hands the slot back to the rollout that took it down.
-			kept = append(kept, model.Hold{Pod: hold.Pod, Set: hold.Set, UID: gonePod, Cause: model.CauseRollout, At: hold.At, Rollout: true})
+			kept = append(kept, model.Hold{Pod: hold.Pod, Set: hold.Set, UID: gonePod, Cause: model.CauseRollout, At: hold.At, First: hold.First, Rollout: true})
 		}
 	}
 	p.ledger.Holds = kept
@@ -100,7 +100,9 @@ func hold(ledger *model.Ledger, ordinal int, next model.Hold) model.Reason {
 	case old == nil:
 		ledger.Holds = append(ledger.Holds, next)
 	case old.UID != next.UID || old.Cause == model.CauseEviction:
-		next.Rollout = next.Rollout || old.Rollout
+		if next.Rollout = next.Rollout || old.Rollout; next.Set != "" {
+			next.First = old.Since()
+		}
 		*old = next
 	}
 	set := next.Owner()

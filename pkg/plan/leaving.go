@@ -22,8 +22,11 @@ func (p *planner) seeOff() {
 			}
 		}
 	}
+	if len(leaving) == 0 {
+		return
+	}
 	// One sync drops the label set by set, and a later write of it may bring a template.
-	settled := len(leaving) == 0 || p.timers.Lasted(timer.Departing.Of(names...), p.snap.Config.Settle)
+	settled := p.timers.Lasted(timer.Departing.Of(names...), p.snap.Config.Settle)
 	//guard:let-go-when-done
 	if busy != nil {
 		for _, s := range leaving {
@@ -33,6 +36,7 @@ func (p *planner) seeOff() {
 	}
 	// The copies go first everywhere: nobody follows the ConfigMaps of workers whose coordinator has left.
 	cleared := true
+	p.timers.Since(timer.Clearing.Of())
 	for _, s := range leaving {
 		s.untidy, cleared = model.Because(model.CodeDeparting, "letting %s go", s.Name), settled && p.clearCopies(s) && cleared
 	}

@@ -29,8 +29,8 @@ func (s *Set) mayCopy() bool {
 }
 
 // lacksCopies lists the writes that must come before the set's pin moves, or one of its ReplicaSets changes.
-func (s *Set) lacksCopies() []model.SetWrite {
-	if !s.mayCopy() || s.DepartsForGood() && !s.cluster.attempt().Open() {
+func (p *planner) lacksCopies(s *Set) []model.SetWrite {
+	if !s.mayCopy() || s.DepartsForGood() && p.timers.Running(timer.Clearing.Of()) && !s.cluster.attempt().Open() {
 		return nil
 	}
 	return copies.Make(s.Set, s.cluster.course.Versions(s.Name))
@@ -45,7 +45,7 @@ func (p *planner) keepCopies(s *Set) bool {
 	if versions := s.cluster.course.Versions(s.Name); s.mayCopy() && len(versions) > 0 && !s.cluster.superseded {
 		p.write(s, copies.Tidy(s.Set, versions))
 	}
-	lacking := s.lacksCopies()
+	lacking := p.lacksCopies(s)
 	if len(p.Writes) < maxCopies || s.awaitsCopies {
 		p.Writes = append(p.Writes, lacking...)
 	}

@@ -131,8 +131,8 @@ func (p *planner) withdraw(c *Cluster) model.Reason {
 		return model.Because(model.CodeQueued, "it leaves the gateway after cluster %s", p.ledger.Turns[i].Cluster.Name)
 	}
 	t, no := p.trino.Withdraw(p.fleet, c.Cluster)
-	if no.None() && len(t.Backends) > 0 {
-		p.ledger.Turns = append(p.ledger.Turns, t)
+	if no = no.Or(p.resting(c)); no.None() && len(t.Backends) > 0 {
+		p.open(t)
 	}
 	return no
 }

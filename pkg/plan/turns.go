@@ -6,6 +6,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
 )
 
@@ -24,6 +25,7 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 	if own := p.ledger.Turn(c.Key); own != nil {
 		return turn.Parked(p.snap, own)
 	}
+	resting := p.resting(c)
 	var queued model.Reason
 	for _, other := range p.ledger.Turns {
 		if ahead := p.cluster(other.Cluster); ahead != nil && p.holdsQueue(ahead) {
@@ -65,8 +67,9 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 	if no.None() && !p.fresh(jobs[0].key()) {
 		no = model.Because(model.CodeTurn, "confirming that pod %s is still to be restarted", jobs[0].pod.Name)
 	}
-	if no.None() {
-		p.ledger.Turns, p.ledger.Last = append(p.ledger.Turns, t), cause
+	if no = no.Or(resting); no.None() {
+		p.open(t)
+		p.ledger.Last = cause
 		if queued.None() {
 			p.current = c
 		}
@@ -79,6 +82,28 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 		p.reserve(jobs[0])
 	}
 	return no
+}
+
+func (p *planner) open(t model.Turn) {
+	p.ledger.Turns = append(p.ledger.Turns, t)
+	p.noteFutile(&t)
+}
+
+func (p *planner) noteFutile(t *model.Turn) {
+	if !t.Restarted || t.Refused {
+		p.timers.Since(timer.Futile.Of(t.Cluster.String()))
+	}
+}
+
+// resting keeps a moment between a turn that has restarted nothing and the next. Two leaders that disagree would
+// otherwise switch the cluster back and forth without a pause.
+func (p *planner) resting(c *Cluster) model.Reason {
+	rest := timer.Resting.Of(c.String())
+	//guard:rest-after-a-futile-turn=true
+	if !p.timers.Running(timer.Futile.Of(c.String())) && !p.timers.Running(rest) || p.timers.Lasted(rest, time.Second) {
+		return model.Reason{}
+	}
+	return model.Because(model.CodeTurn, "the last turn of cluster %s has only just ended", c.Name)
 }
 
 // startRolloutTurn begins a turn for all sets that roll, whichever of them needs it, or says why it could not finish.
@@ -109,6 +134,7 @@ func (p *planner) advanceTurns() {
 	for i := 0; i < len(p.ledger.Turns); i++ {
 		t := &p.ledger.Turns[i]
 		before := *t
+		p.noteFutile(t)
 		over := p.advance(t)
 		// Whether pods are left to restart is for a live list to say, or a lagging cache would send the turn back and forth.
 		moved := over || before.Step != t.Step || before.Refused != t.Refused || before.Cleared.IsZero() != t.Cleared.IsZero()

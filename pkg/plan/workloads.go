@@ -16,7 +16,7 @@ func (s *Set) prepared() bool {
 // prepare moves a set's pin to its target, and says why its pods must wait for that.
 func (p *planner) prepare(s *Set) model.Reason {
 	//guard:copies-come-first
-	if !s.prepared() && len(s.lacksCopies()) > 0 {
+	if !s.prepared() && len(p.lacksCopies(s)) > 0 {
 		s.awaitsCopies = true
 		return model.Because(model.CodeRestarting, "copying the template and the ConfigMaps of %s", s.Name)
 	}

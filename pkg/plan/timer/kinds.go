@@ -10,6 +10,7 @@ const (
 	Unsettled                      // a cluster's templates keep changing
 	NoProgress                     // the same pods are down, or a turn is at the same step
 	Departing                      // these sets are leaving their group
+	Clearing                       // nothing but their copies keeps them
 
 	// Releases.
 	Baseline     // its workers are about to restart in service
@@ -41,7 +42,8 @@ const (
 	Verifying     // these coordinators are being verified
 	Probing       // their probe has been asked for
 	Rejoining     // a turn is putting its backends back
-	Returned      // a cluster has just been put back
+	Futile        // a cluster's turn has restarted nothing
+	Resting       // such a turn has ended
 	Parked        // a turn lacks what it needs to go on
 	Unclaimed     // no turn would put back a backend that we switched off
 	WorkerUp      // a new worker is Ready

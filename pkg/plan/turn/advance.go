@@ -59,7 +59,6 @@ func (p *Planner) Advance(fleet *safety.Fleet, turn *model.Turn, work Work) Outc
 			return Outcome{Reason: no}
 		}
 	}
-	p.timers.Since(timer.Returned.Of(cluster.String()))
 	// A cluster that the gateway will not take back needs a new turn for its fix.
 	if turn.Step == model.StepRouted && work.Stalled && work.Pending {
 		return Outcome{Done: true}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
-	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 )
 
 // Withdraw begins the turn that takes a cluster with a bad release out of the gateway. It needs a peer that works,
@@ -24,10 +23,6 @@ func (p *Planner) Withdraw(fleet *safety.Fleet, cluster *model.Cluster) (model.T
 		return model.Turn{}, model.Reason{}
 	}
 	no := p.mustStay(fleet, absent{Cluster: cluster, backends: active, rank: model.RankRefused})
-	// Two leaders whose clocks differ may disagree on its peer, and would switch it back and forth without a pause.
-	if returned := timer.Returned.Of(cluster.String()); p.timers.Running(returned) && !p.timers.Lasted(returned, prompt) {
-		no = no.Or(model.Because(model.CodeTurn, "cluster %s has only just gone back into the gateway", cluster.Name))
-	}
 	if !known {
 		return model.Turn{}, p.gatewayUnknown()
 	}

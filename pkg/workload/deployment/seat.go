@@ -62,7 +62,7 @@ func (w *workload) Seat(set *model.Set, pods []*model.Pod, ledger *model.Ledger,
 	}
 
 	// The oldest holds take the pods that are down, since a later one may be younger than those.
-	slices.SortStableFunc(replaced, func(a, b seat) int { return a.hold.At.Compare(b.hold.At) })
+	slices.SortStableFunc(replaced, func(a, b seat) int { return a.hold.Since().Compare(b.hold.Since()) })
 	successorsLast(free, replaced, up)
 	seats := staying
 	for _, s := range replaced {
@@ -96,7 +96,7 @@ func successorsLast(free []*model.Pod, replaced []seat, up func(*model.Pod) bool
 			return 2
 		}
 		//guard:down-successor-keeps-its-hold
-		down := !up(pod) && slices.ContainsFunc(replaced, func(s seat) bool { return pod.Created.After(s.hold.At.Add(-timer.Skew)) })
+		down := !up(pod) && slices.ContainsFunc(replaced, func(s seat) bool { return pod.Created.After(s.hold.Since().Add(-timer.Skew)) })
 		return rank(down)
 	}
 	if len(replaced) > 0 {
