@@ -152,6 +152,20 @@ func (j *judge) canGoBack(c *cluster) bool {
 	})
 }
 
+// midway reports a cluster that is out of order or out of service with pods that can only go forward.
+func (h hearing) midway(c *cluster) bool {
+	turn := entryOf(h.entries.Turns, c)
+	return (h.seemsUnusable(c) || turn != nil && turn.Restarted) && !c.runs(c.sound) && (!h.canGoBack(c) || h.missedLately())
+}
+
+// parks hears that a set is scaled to zero. Kubernetes then gives a Deployment's next pods to its newest ReplicaSet,
+// which may be the spare with the good template.
+func (j *judge) parks(s *set) {
+	if s.deployed != nil {
+		s.aim = nil
+	}
+}
+
 // missedLately reports that a pod has missed the webhook, after which the daemon cannot count on it for a while.
 func (j *judge) missedLately() bool {
 	return j.lastUnpinned > 0 && j.now < j.lastUnpinned+2*progressDeadline
@@ -272,7 +286,8 @@ func (j *judge) scalesUnseen(s *set) {
 	}
 }
 
-// losesLedger forgets the holds, whose deletes may still arrive, and the soaks.
+// losesLedger forgets the holds, whose deletes may still arrive, and the soaks. A set that was being re-created is left
+// to its owner's next sync.
 func (j *judge) losesLedger(onlyDamaged bool) {
 	for _, s := range j.sets {
 		s.aim = nil
@@ -283,6 +298,13 @@ func (j *judge) losesLedger(onlyDamaged bool) {
 	for _, c := range j.clusters {
 		j.trouble(c)
 		c.turnLost = c.turnLost || entryOf(j.entries.Turns, c) != nil
+	}
+	for _, s := range where(j.sets, j.entries.resizes) {
+		j.after(5*time.Minute, func() {
+			if s.exists == absent && j.entries.Resize.Set == "" {
+				j.create(s, s.desired, s.size)
+			}
+		})
 	}
 	j.entries, j.releases = entries{}, releaseEntries{}
 	for _, s := range j.sets {

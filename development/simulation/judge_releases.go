@@ -143,6 +143,7 @@ func (j *judge) ownerWrites(s *set, old spec) {
 	}
 	if s.replicas == 0 {
 		clear(s.cluster.trying)
+		j.parks(s)
 	}
 }
 
@@ -258,7 +259,7 @@ func (j *judge) goes(s *sight, c *cluster) {
 
 // begins judges a release's first touch of a cluster.
 func (j *judge) begins(s *sight, c *cluster) {
-	now := latest(c.passages)
+	now, h := latest(c.passages), hearing{judge: j, sight: s}
 	j.takesOverTrial(s, c)
 	if c.unproved = true; c.heldBy != nil && c.heldFrom == j.releases.of(c).shown() && !c.runs(now.release) {
 		now.objection = breach("held", "cluster %s begins a release that it had waiting when cluster %s refused one", c, c.heldBy)
@@ -268,7 +269,7 @@ func (j *judge) begins(s *sight, c *cluster) {
 			continue
 		}
 		for _, other := range j.clusters {
-			excused := c.ran[bad] && c.had[bad] || c.runs(now.release) || !c.barred[bad] && (s.expedites(c) || other.pushed[bad])
+			excused := c.ran[bad] && (c.had[bad] || h.midway(c)) || c.runs(now.release) || !c.barred[bad] && (s.expedites(c) || other.pushed[bad])
 			if other != c && !excused && (other.trying[bad] && other.ran[bad] || c.barred[bad] && other.had[bad]) {
 				now.objection = breach("spread", "cluster %s begins a release that %s, though cluster %s has had that", c, bad.flaw, other)
 			}
@@ -292,7 +293,9 @@ func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
 	default:
 		j.fail("blame", "a good release of cluster %s is refused: %s", c, r.Why)
 	}
-	c.ailing, c.condemned = true, append(c.condemned, refused)
+	if c.ailing, c.condemned = true, append(c.condemned, refused); refused == c.sound && r.Check == "abort" {
+		c.sound = c.before
+	}
 	for _, other := range j.clusters {
 		// Pods that do not start may be their cluster's own trouble, and a probe may pass again.
 		if waiting := j.releases.of(other).Attempt; other != c && !other.unproved && !other.ailing && r.Check != "start" && r.Check != "probe" && refused == c.wanted() && waiting.State == "waiting" {
@@ -332,6 +335,10 @@ func (j *judge) rests(c *cluster, on release, news bool) {
 		c.sound, c.before = on, c.sound
 	}
 	for _, s := range c.sets {
+		// Kubernetes may have brought a release to every pod without a go.
+		if c.runs(on) && c.hasPod((*pod).alive) {
+			s.give(on[s.index])
+		}
 		keep := []version{on[s.index], c.before[s.index]}
 		for _, p := range s.pods() {
 			keep = append(keep, p.version)

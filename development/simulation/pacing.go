@@ -104,13 +104,10 @@ func (h hearing) hurry(c *cluster) (why hurry) {
 	if c.unproved {
 		why |= forRest
 	}
-	unusable := h.seemsUnusable(c)
-	if unusable {
+	if h.seemsUnusable(c) {
 		why |= forUse
 	}
-	turn := entryOf(h.entries.Turns, c)
-	midway := (unusable || turn != nil && turn.Restarted) && !c.runs(c.sound) && (!h.canGoBack(c) || h.missedLately())
-	if c.ailing || midway {
+	if c.ailing || h.midway(c) {
 		why |= forFix
 	}
 	return why

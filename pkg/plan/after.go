@@ -121,7 +121,7 @@ func (p *planner) waitsFor(s *Set, within bool) model.Reason {
 		if no := p.fleet.Blocker(other.Set.Set, code, why); no.Code == code {
 			return no
 		}
-		if !other.Observed() || len(other.due) > 0 {
+		if wentBack := !within && !other.Target.Alike(other.Wanted()); !other.Observed() || len(other.due) > 0 || wentBack {
 			return model.Because(code, "waiting for %s to be up to date: %s", other.Name, why)
 		}
 	}

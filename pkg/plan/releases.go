@@ -19,6 +19,8 @@ type standingOfRelease struct {
 	// superseded means that the pods are not being compared with the stored attempt's target: the owner has changed
 	// something that has yet to settle, or this plan has changed the target.
 	superseded bool
+	// finished means that this plan has found its release good.
+	finished bool
 	// checking is what its check waits for, and held why a refusal keeps it from its release.
 	checking, held model.Reason
 	// stays is why a cluster with a bad release is still in the gateway.
@@ -175,7 +177,7 @@ func (p *planner) judge(c *Cluster) {
 			c.course.Move(to, checks, found)
 		}
 		if c.is(model.StateGood) && from.Forward() {
-			p.ledger.Soak = model.Soak{Cluster: c.Key}
+			p.ledger.Soak, c.finished = model.Soak{Cluster: c.Key}, true
 		}
 		if c.checking, c.pods, passes = (model.Reason{}), p.census(c), false; to == model.StateRefused {
 			return

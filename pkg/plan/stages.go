@@ -29,7 +29,7 @@ func (p *planner) trackStages() {
 		var no model.Reason
 		if lacks := promotion.Unproven(p.ledger, c.Cluster); lacks != "" {
 			soaks[c.Key], no = time.Time{}, model.Because(model.CodeStage, "waiting for stage %d to finish", c.stage+1).With("cluster %s %s", c.Name, lacks)
-		} else if soaking {
+		} else if soaking || c.finished {
 			if since, no = p.soakStage(c, since); !no.None() {
 				soaks[c.Key] = since
 			}

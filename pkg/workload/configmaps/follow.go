@@ -76,13 +76,15 @@ func advance(set *model.Set, used map[string]*model.ConfigMap, now time.Time) {
 			digests[use.Name] = digestOf(c, use, &model.ConfigMap{})
 		default:
 			// To delete a ConfigMap and make it again as it was is no change.
-			digests[use.Name] = c.Now[use.Name]
+			if digests[use.Name] = c.Now[use.Name]; c.Now == nil {
+				digests[use.Name] = lastCopied(set, use.Name)
+			}
 			c.Absent = append(c.Absent, use.Name)
 			c.Missing = c.Missing.Or(model.Because(model.CodeConfigMapMissing, "no pod of %s would start: ConfigMap %s does not exist", set.Name, use.Name))
 		}
 	}
 	// What the pods read of a ConfigMap that has never been seen is unknown, so its return would count as a change.
-	if c.Now == nil && !c.Missing.None() {
+	if c.Now == nil && slices.ContainsFunc(c.Absent, func(name string) bool { return digests[name] == "" }) {
 		return
 	}
 	if c.Now == nil {

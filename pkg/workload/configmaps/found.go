@@ -81,6 +81,17 @@ func copiedBefore(set *model.Set, at time.Time, used map[string]*model.ConfigMap
 	return read
 }
 
+// lastCopied returns the digest of a ConfigMap's newest copy, or "".
+func lastCopied(set *model.Set, name string) (digest string) {
+	var at time.Time
+	for _, c := range set.Configs.Copies {
+		if copies.IsOf(c.Name, name) && !c.Copy.Created.Before(at) {
+			digest, at = c.Digest, c.Copy.Created
+		}
+	}
+	return digest
+}
+
 func present(name string, used map[string]*model.ConfigMap) string {
 	if found := used[name]; found != nil {
 		return found.Digest
