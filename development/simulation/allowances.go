@@ -137,12 +137,13 @@ func (j *judge) answersLate(r *replica, s *set) {
 }
 
 // couldChoose says which parts of a new pod were the daemon's to choose. A Deployment's template is by its ReplicaSet,
-// and the rest needs the webhook. All need their copies.
+// and the rest needs the webhook. All need their copies, and the ledger or the right to read those.
 func (j *judge) couldChoose(p *pod, pinned bool) (template, content bool) {
 	kept := !p.set.copyLost
 	// The pods of a set that is leaving must mount the original, since they outlive its copies.
 	early := p.set.departs && p.undated
-	return kept && (pinned || p.set.deployed != nil), kept && pinned && j.keepsConfigMaps() && p.set.watched && !early
+	blind := j.now < p.set.cluster.catalog.unreadable && (j.damaged || !j.entries.watches(p.set))
+	return kept && (pinned || p.set.deployed != nil), kept && pinned && j.keepsConfigMaps() && p.set.watched && !early && !blind
 }
 
 // canGoBack reports a cluster whose pods can be given their good release again.

@@ -79,6 +79,7 @@ func (r *replica) load(rules rules) {
 	if r.rules, r.config = rules, rules.config(); !rules.Trino {
 		r.world.judge.checksEnd()
 	}
+	r.world.judge.lastStep = r.world.now
 	r.wake()
 }
 

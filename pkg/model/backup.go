@@ -29,17 +29,20 @@ func (l *Ledger) AtStake() []ClusterState {
 		switch a := &l.Clusters[i].Attempt; {
 		case a.State == StateRefused || a.State == StateUndone || a.Back != nil:
 			refused = append(refused, l.Clusters[i])
-		case !a.Begun.IsZero():
+		case l.Clusters[i].touched():
 			begun = append(begun, l.Clusters[i])
 		}
 	}
 	for i := 0; i < len(l.Clusters) && len(refused)+len(begun)+len(l.Refusals) > 0; i++ {
-		if a := &l.Clusters[i].Attempt; a.Open() && a.Back == nil && a.Begun.IsZero() {
+		if a := &l.Clusters[i].Attempt; a.Open() && a.Back == nil && !l.Clusters[i].touched() {
 			waiting = append(waiting, l.Clusters[i])
 		}
 	}
 	return slices.Concat(refused, begun, waiting)
 }
+
+// touched reports a cluster whose pods may have something other than its good release, also by an attempt that was cut short.
+func (s *ClusterState) touched() bool { return !s.Attempt.Begun.IsZero() || len(s.Pins) > 0 }
 
 // ParkedTurns lists the turns that a person may drop. Their backends are not among the OffBackends, or that would look like a loss.
 func (l *Ledger) ParkedTurns() []Turn {

@@ -235,7 +235,7 @@ func (p *planner) stoppedAhead(other, c *Cluster) bool {
 		return false
 	}
 	// It has gone back with no verdict, and is the first to try again.
-	waits := c.stage < other.stage || !other.held.None() || other.rollsAfterOthers() || p.phase(c).is(setAside) || p.awaited(c, other.stage)
+	waits := c.stage < other.stage || !other.held.None() || other.rollsAfterOthers() || p.Halted || p.awaited(c, other.stage)
 	return !waits
 }
 

@@ -40,7 +40,7 @@ func (p *planner) census(c *Cluster) release.Census {
 // losesOldPod reports a slot whose outdated pod is on its way out. A tolerated one has no hold to show that.
 func (p *planner) losesOldPod(s *Set) bool {
 	return slices.ContainsFunc(s.Slots, func(pod *model.Pod) bool {
-		return pod != nil && pod.Terminating && !s.Runs(pod, s.Target) && !p.timers.Reached(pod.GraceEnds)
+		return pod != nil && pod.Terminating && !s.Runs(pod, s.Target) && !p.timers.Reached(pod.GraceEnds.Add(p.snap.Config.RepairAfter))
 	})
 }
 

@@ -36,7 +36,6 @@ func (p *planner) seeOff() {
 	}
 	// The copies go first everywhere: nobody follows the ConfigMaps of workers whose coordinator has left.
 	cleared := true
-	p.timers.Since(timer.Clearing.Of())
 	for _, s := range leaving {
 		s.untidy, cleared = model.Because(model.CodeDeparting, "letting %s go", s.Name), settled && p.clearCopies(s) && cleared
 	}
@@ -48,6 +47,11 @@ func (p *planner) seeOff() {
 			Set: s.Set, Action: model.ActionLetGo, Text: "let " + s.Name + " go, as its owner asked", Target: s.Object(), ResourceVersion: s.ResourceVersion,
 		}})
 	}
+}
+
+// lingers reports that the leaving sets are to stay a while. It goes by the ledger alone, on which all leaders agree.
+func (p *planner) lingers() bool {
+	return len(p.ledger.Turns) > 0 || slices.ContainsFunc(p.sets, func(s *Set) bool { return s.Departs() && !s.cluster.is(model.StateGood) })
 }
 
 func (p *planner) departsAfter(s *Set, busy *Cluster) model.Reason {

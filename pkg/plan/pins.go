@@ -30,7 +30,7 @@ func (s *Set) mayCopy() bool {
 
 // lacksCopies lists the writes that must come before the set's pin moves, or one of its ReplicaSets changes.
 func (p *planner) lacksCopies(s *Set) []model.SetWrite {
-	if !s.mayCopy() || s.DepartsForGood() && p.timers.Running(timer.Clearing.Of()) && !s.cluster.attempt().Open() {
+	if !s.mayCopy() || s.DepartsForGood() && !p.lingers() {
 		return nil
 	}
 	return copies.Make(s.Set, s.cluster.course.Versions(s.Name))

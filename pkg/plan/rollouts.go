@@ -25,6 +25,10 @@ func (p *planner) unchangedSince(c *Cluster) time.Time {
 		if s.Workload == nil {
 			state = append(state, s.Revision)
 		}
+		// A first sight of its ConfigMaps shows in no version.
+		if s.Configs != nil {
+			state = append(state, s.Configs.NowID)
+		}
 	}
 	return p.timers.Since(timer.TemplatesUnchanged.Of(state...))
 }

@@ -152,7 +152,13 @@ func (p *planner) roll(c *Cluster) bool {
 		if coordinatorRolls(c) || c.Reason.Code != model.CodeLastRouted || !p.phase(c).is(fixing|unusable) {
 			return keeps(c.Reason) || busy
 		}
-		c.Reason = model.Reason{}
+		for _, s := range c.Sets {
+			if s.rolls() {
+				if c.Reason = p.untried(samples(s)); !c.Reason.None() {
+					return keeps(c.Reason) || busy
+				}
+			}
+		}
 	}
 	for _, s := range c.Sets {
 		if !s.rolls() || !s.gate.None() || !p.waitsFor(s, true).None() {

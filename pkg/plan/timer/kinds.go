@@ -10,7 +10,6 @@ const (
 	Unsettled                      // a cluster's templates keep changing
 	NoProgress                     // the same pods are down, or a turn is at the same step
 	Departing                      // these sets are leaving their group
-	Clearing                       // nothing but their copies keeps them
 
 	// Releases.
 	Baseline     // its workers are about to restart in service
