@@ -247,7 +247,7 @@ func (h hearing) enoughClusters(p *pod) *fault {
 	if head := h.specs[own.coordinator.index]; head.replicas == 0 && !head.outside {
 		return nil
 	}
-	if turn := entryOf(h.entries.Turns, own); !serves || turn != nil && (len(turn.Backends) > 0 || h.useless(own)) {
+	if turn := entryOf(h.entries.Turns, own); !serves || h.takenOut(own) || turn != nil && (len(turn.Backends) > 0 || h.useless(own)) {
 		return nil
 	}
 	available := 0

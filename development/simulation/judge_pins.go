@@ -113,7 +113,7 @@ func (j *judge) replaces(g *grant) {
 		s.replaced = append(s.replaced, g)
 	}
 	now := j.releases.of(s.cluster)
-	if v := g.sight.release(s.cluster)[s.index]; g.cause == "rollout" && g.forward && now.Attempt.goes() && now.Attempt.Wanted.ID == g.release && v == s.wanted() && s.cluster.changed < g.sight.began.tick {
+	if v := g.sight.release(s.cluster)[s.index]; g.cause == "rollout" && g.forward && !j.damaged && now.Attempt.goes() && now.Attempt.Wanted.ID == g.release && v == s.wanted() && s.cluster.changed < g.sight.began.tick {
 		s.aim = &v
 	}
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -99,8 +100,21 @@ func (s *Set) Running() Version {
 		}
 	case s.Making != "" && !slices.ContainsFunc(s.Slots, func(pod *Pod) bool { return pod != nil && !pod.Terminating }):
 		running.Revision = s.Making
+	case s.Annotations[AnnotationHeld] != "" && len(s.Pods()) == 0:
+		// Its ReplicaSet has gone while a change was waiting.
+		running.Revision = cmp.Or(s.Saved.lastCopiedBut(s.Revision), s.Revision)
 	}
 	return running
+}
+
+func (s Saved) lastCopiedBut(revision string) (last string) {
+	var at time.Time
+	for _, saved := range s.Templates {
+		if saved.Copy != nil && saved.Revision != revision && !saved.Copy.Created.Before(at) {
+			last, at = saved.Revision, saved.Copy.Created
+		}
+	}
+	return last
 }
 
 // Pinnable reports a set whose new pods can be given another template than its owner's.

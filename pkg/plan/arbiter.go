@@ -88,7 +88,10 @@ func (p *planner) useless(c *Cluster) bool {
 }
 
 // outOfOrder also has the cluster probed, and so is asked only where another is waiting for it.
-func (p *planner) outOfOrder(c *Cluster) bool { return c.unusable || p.useless(c) }
+func (p *planner) outOfOrder(c *Cluster) bool {
+	phase := p.phase(c)
+	return c.unusable || phase.is(setAside) && phase.is(inTurn) || p.useless(c)
+}
 
 func needsPeer(stage int) timer.Key { return timer.NeedsPeer.Of(strconv.Itoa(stage)) }
 

@@ -26,7 +26,7 @@ func (p *planner) seeOff() {
 		return
 	}
 	// One sync drops the label set by set, and a later write of it may bring a template.
-	settled := p.timers.Lasted(timer.Departing.Of(names...), p.snap.Config.Settle)
+	settled := p.timers.Lasted(timer.Departing.Of(names...), p.snap.Config.Settle) && !p.lingers()
 	//guard:let-go-when-done
 	if busy != nil {
 		for _, s := range leaving {
@@ -51,7 +51,7 @@ func (p *planner) seeOff() {
 
 // lingers reports that the leaving sets are to stay a while. It goes by the ledger alone, on which all leaders agree.
 func (p *planner) lingers() bool {
-	return len(p.ledger.Turns) > 0 || slices.ContainsFunc(p.sets, func(s *Set) bool { return s.Departs() && !s.cluster.is(model.StateGood) })
+	return len(p.ledger.Turns) > 0 || slices.ContainsFunc(p.sets, func(s *Set) bool { return s.Departs() && promotion.Unproven(p.ledger, s.Cluster) != "" })
 }
 
 func (p *planner) departsAfter(s *Set, busy *Cluster) model.Reason {

@@ -138,8 +138,8 @@ func (p *planner) advanceTurns() {
 		over := p.advance(t)
 		// Whether pods are left to restart is for a live list to say, or a lagging cache would send the turn back and forth.
 		moved := over || before.Step != t.Step || before.Refused != t.Refused || before.Cleared.IsZero() != t.Cleared.IsZero()
-		if c := p.cluster(t.Cluster); c != nil && moved && before.Step != model.StepRejoin && before.Step != model.StepRouted {
-			p.listed(c)
+		if c := p.cluster(t.Cluster); c != nil && moved && before.Step != model.StepRejoin && before.Step != model.StepRouted && !p.listed(c) && t.Step == model.StepVerify {
+			t.Step, t.Since = before.Step, before.Since
 		}
 		if over {
 			p.ledger.Turns = slices.Delete(p.ledger.Turns, i, i+1)

@@ -125,7 +125,8 @@ func (p *planner) prepareIdle(s *Set) model.Reason {
 	c := s.cluster
 	no := p.firstShut(rollouts, s, nil).Or(p.waitsFor(s, true))
 	// Pods that are up, or on their way back, begin the release by the ordinary way.
-	awaited := !c.begun() && (c.rolls() || !p.phase(c).is(setAside) && !p.away(c).None() && !c.hasPod(unproven))
+	stillUp := c.hasPod(func(s *Set, pod *model.Pod) bool { return pod.Ready && p.unsent(s.Set, pod.Ordinal) })
+	awaited := !c.begun() && (c.rolls() || stillUp || !p.phase(c).is(setAside) && !p.away(c).None() && !c.hasPod(unproven))
 	if p.current != nil && p.current != c || s.Role == model.Worker && c.coordinatorOutdated || awaited {
 		no = no.Or(p.queued(s))
 	}

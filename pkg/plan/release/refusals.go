@@ -39,7 +39,8 @@ func (c Course) refuse(check model.Check, why string) {
 	refusal.Untried = check == model.CheckAbort && a.Begun.IsZero() && len(a.Had)+len(c.Pins) == 0
 	for i := range c.Ledger.Clusters {
 		other := &c.Ledger.Clusters[i].Attempt
-		waits := other != a && len(other.Wanted.Changes) > 0 && other.State != model.StateUnchecked
+		// Two clusters that have both refused would hold each other's fix.
+		waits := other != a && len(other.Wanted.Changes) > 0 && other.State != model.StateUnchecked && c.Ledger.Refusal(c.Ledger.Clusters[i].Cluster) == nil
 		// Pods that do not start may be their cluster's own trouble, which must not block the queue. What has begun
 		// elsewhere has checks of its own.
 		if waits && (check != model.CheckStart && len(c.Ledger.Clusters[i].Pins) == 0 || Shared(a.Wanted.Changes, other.Wanted.Changes) != "") {
@@ -54,7 +55,6 @@ func (c Course) refuse(check model.Check, why string) {
 
 // keepHolds has a cluster's next release held as its last was, while it keeps a value for a field that was refused elsewhere.
 func (c Course) keepHolds(next model.Release) {
-	// Two clusters that have both refused would hold each other's fix.
 	if c.Ledger.Refusal(c.Cluster) != nil {
 		return
 	}

@@ -185,6 +185,10 @@ func (p *Planner) failsAlone(cluster *model.Cluster) (alone belief) {
 	} else if own == possible {
 		return p.promptly(own, since)
 	}
+	// It has been compared with its peers already, which may be down by now.
+	if r := p.snap.Ledger.Refusal(cluster.Key); r != nil && r.Check == model.CheckProbe && !r.Doubted && own == ruledOut {
+		return certain
+	}
 	for _, peer := range p.snap.Clusters {
 		if r := p.roster(peer, loosely, time.Time{}); peer != cluster && alone != certain && r != nil && r.active > 0 {
 			b, _ := p.probed(peer, since)

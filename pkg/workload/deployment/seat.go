@@ -61,13 +61,9 @@ func (w *workload) Seat(set *model.Set, pods []*model.Pod, ledger *model.Ledger,
 		excused = append(excused, seat{pod: pod})
 	}
 
-	// The oldest holds take the pods that are down, since a later one may be younger than those.
-	slices.SortStableFunc(replaced, func(a, b seat) int { return a.hold.Since().Compare(b.hold.Since()) })
-	successorsLast(free, replaced, up)
 	seats := staying
-	for _, s := range replaced {
-		successor := free[len(free)-1]
-		free = free[:len(free)-1]
+	for i, successor := range successors(&free, replaced, up) {
+		s := replaced[i]
 		//guard:deployment-terminating-is-down=true
 		if s.pod == nil {
 			s.pod = successor
@@ -88,20 +84,29 @@ func (w *workload) Seat(set *model.Set, pods []*model.Pod, ledger *model.Ledger,
 	}
 }
 
-// successorsLast moves behind the other pods those that may have replaced a held one and are not up. Otherwise the
-// newest pod would end one hold after another, while the rest are still down.
-func successorsLast(free []*model.Pod, replaced []seat, up func(*model.Pod) bool) {
-	place := func(pod *model.Pod) int {
-		if pod == nil {
-			return 2
+// successors takes a pod for each hold, and reorders the holds. Those that are down go first, to a hold that can have led
+// to them. Otherwise the newest pod would end one hold after another, while the rest are still down.
+func successors(free *[]*model.Pod, replaced []seat, up func(*model.Pod) bool) []*model.Pod {
+	// A rollout's hold has no deadline, so it is the one to keep.
+	slices.SortStableFunc(replaced, func(a, b seat) int { return rank(b.hold.Rollout) - rank(a.hold.Rollout) })
+	served := 0
+	found := extract(free, len(replaced), func(pod *model.Pod) bool {
+		//guard:down-successor-keeps-its-hold=true
+		if up(pod) {
+			return false
 		}
-		//guard:down-successor-keeps-its-hold
-		down := !up(pod) && slices.ContainsFunc(replaced, func(s seat) bool { return pod.Created.After(s.hold.Since().Add(-timer.Skew)) })
-		return rank(down)
-	}
-	if len(replaced) > 0 {
-		slices.SortStableFunc(free, func(a, b *model.Pod) int { return place(a) - place(b) })
-	}
+		rest := replaced[served:]
+		i := slices.IndexFunc(rest, func(s seat) bool { return pod == nil || pod.Created.After(s.hold.Since().Add(-timer.Skew)) })
+		if i >= 0 {
+			taker := rest[i]
+			copy(rest[1:i+1], rest[:i])
+			rest[0], served = taker, served+1
+		}
+		return i >= 0
+	})
+	newest := len(*free) - (len(replaced) - served)
+	found, *free = append(found, (*free)[newest:]...), (*free)[:newest]
+	return found
 }
 
 // own copies the pods of the Deployment's ReplicaSets, and gives each its revision.
