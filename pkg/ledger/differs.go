@@ -27,7 +27,7 @@ func differs(a, b model.Ledger) bool {
 }
 
 func sameHold(a, b model.Hold) bool {
-	return a.Pod == b.Pod && a.UID == b.UID && a.Cause == b.Cause && a.At.Equal(b.At) && a.Rollout == b.Rollout && a.Excused == b.Excused && a.Set == b.Set
+	return a.Pod == b.Pod && a.UID == b.UID && a.Cause == b.Cause && a.At.Equal(b.At) && a.First.Equal(b.First) && a.Rollout == b.Rollout && a.Excused == b.Excused && a.Set == b.Set
 }
 
 func sameEviction(a, b model.RefusedEviction) bool {

@@ -293,7 +293,7 @@ func TestARefusedClusterLeavesAgainWhateverElseIsUnknown(t *testing.T) {
 			s.restarts("")
 			meanwhile(s)
 			s.backend("b").Routed = true
-			s.restarts("")
+			s.idles(2 * time.Second)
 			s.told("a false, a true, a false")
 		})
 	}
@@ -309,7 +309,7 @@ func TestARefusedClusterLeavesOnlyUnderTheLock(t *testing.T) {
 		s.restarts("")
 		s.told("a false, a true")
 		lock.Since, lock.Until = s.Now, s.Now.Add(time.Minute)
-		s.restarts("")
+		s.idles(2 * time.Second)
 		s.told("a false, a true, a false")
 	})
 }
