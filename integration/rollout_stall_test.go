@@ -74,24 +74,25 @@ func TestAStalledClusterIsSetAside(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	env.CreateClusters(2, "a", "b", "c")
-	env.Inject("a-worker-1", kubelet.NeverReturns)
+	// The first pod starts, so the release is not to blame.
+	env.Inject("a-worker-0", kubelet.NeverReturns)
 	env.Change("a-worker", fleet.Image(fleet.NewImage))
 	env.Change("b-worker", fleet.Image(fleet.NewImage))
 	env.Change("c-worker", fleet.Image("trino:other"))
 	d := env.StartDaemon(stallSoon)
 
-	// c goes on. b is bound for the image that stalled a, and a's other pod is spared it.
+	// c goes on. b is bound for the image that stalled a.
 	env.WaitRolledOut("c-worker")
-	d.WaitLog("code=stalled ", "a-worker-1")
+	d.WaitLog("code=stalled ", "a-worker-0")
 	d.WaitLog("code=stalled-image", "cluster=b", fleet.NewImage)
-	env.WantStill("a-worker-1", "c-worker-1", "c-worker-0")
-	if deletions := env.History().Deletions; deletions[1].At.Sub(deletions[0].At) < 9*time.Second {
-		t.Errorf("c began %s after a, before the deadline", deletions[1].At.Sub(deletions[0].At))
+	env.WantStill("a-worker-1", "a-worker-0", "c-worker-1", "c-worker-0")
+	if deletions := env.History().Deletions; deletions[2].At.Sub(deletions[1].At) < 9*time.Second {
+		t.Errorf("c began %s after a, before the deadline", deletions[2].At.Sub(deletions[1].At))
 	}
 
 	env.Change("b-worker", fleet.Image("trino:other"))
 	env.WaitRolledOut("b-worker")
-	env.WantOrder("a-worker-1", "c-worker-1", "c-worker-0", "b-worker-1", "b-worker-0")
+	env.WantOrder("a-worker-1", "a-worker-0", "c-worker-1", "c-worker-0", "b-worker-1", "b-worker-0")
 }
 
 func TestASecondStalledClusterHaltsTheGroup(t *testing.T) {

@@ -66,7 +66,7 @@ func TestSoakStartsAgainAfterAPodGoesUnready(t *testing.T) {
 	}
 }
 
-func TestAWindowHoldsRolloutsButNoLabelEvictionOrRepair(t *testing.T) {
+func TestAWindowHoldsAReleaseButNoLabelOrEviction(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	env.CreateClusters(2, "a", "b")
@@ -79,9 +79,10 @@ func TestAWindowHoldsRolloutsButNoLabelEvictionOrRepair(t *testing.T) {
 	env.WaitRestarted("b-worker-0")
 	env.WaitEvicted("b-worker-1")
 	env.WaitRestarted("b-worker-1")
+	// Its repair would begin the release.
 	env.Inject("a-worker-0", kubelet.Unready)
-	env.WaitRestarted("a-worker-0")
-	env.WantStill("b-worker-0", "b-worker-1", "a-worker-0")
+	statusSays(env, "plan", "a-worker-0", "waiting for the next window")
+	env.WantStill("b-worker-0", "b-worker-1")
 
 	env.Must(d.WriteConfig(timingConfig(timingWindow(t, -time.Hour))))
 	env.WaitRolledOut()
@@ -143,14 +144,14 @@ func TestExpediteLiftsTheHoldOnAStalledImage(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
 	env.CreateClusters(2, "a", "b")
-	env.Inject("a-worker-1", kubelet.NeverReturns)
+	env.Inject("a-worker-0", kubelet.NeverReturns)
 	env.Change("a-worker", fleet.Image(fleet.NewImage))
 	env.Change("b-worker", fleet.Image(fleet.NewImage))
 	env.StartDaemon(stallSoon).WaitLog("code=stalled-image", "cluster=b")
 
 	statusStart(env, "expedite", "b", "--for=1h").exits(0)
 	statusStart(env, "wait", "b").exits(0)
-	env.WantStill("a-worker-1", "b-worker-1", "b-worker-0")
+	env.WantStill("a-worker-1", "a-worker-0", "b-worker-1", "b-worker-0")
 }
 
 func TestExpediteMakesTheIdleTimeoutProceed(t *testing.T) {

@@ -103,7 +103,8 @@ func (p mixinPrometheus) firing(want ...string) (descriptions string) {
 
 func TestMixinAlertsFireAndClearAndItsQueriesFindSeries(t *testing.T) {
 	s := turnSite(t)
-	config := s.Config(site.Settings{Group: "progressDeadline: 12s"})
+	const group = "progressDeadline: 12s, onBadRelease: hold"
+	config := s.Config(site.Settings{Group: group})
 	d := s.InstallWebhooks(config).StartDaemon("-reconcile.interval=500ms")
 	p := mixinStart(s.Env, d.Address)
 	const expiring = "CertificateExpiring"
@@ -137,7 +138,7 @@ func TestMixinAlertsFireAndClearAndItsQueriesFindSeries(t *testing.T) {
 			})
 		}
 	}
-	s.Must(d.WriteConfig(s.Config(site.Settings{Group: "progressDeadline: 12s", Top: "sites: {west: {kubeconfigFile: lost}}"})))
+	s.Must(d.WriteConfig(s.Config(site.Settings{Group: group, Top: "sites: {west: {kubeconfigFile: lost}}"})))
 	s.Must(statusHas(p.firing("BadRelease", expiring, "ClusterOutOfGateway", "ClusterStalled", "DrainBlocked", "SiteUnknown"), "Site west does not answer"))
 	exported := mixinGet[[]string](p, "label/__name__/values")
 	for _, name := range regexp.MustCompile(`trino_rollout_\w+`).FindAllString(dashboard+mixinRender(s.Env, "{}", "prometheusAlerts"), -1) {

@@ -71,9 +71,9 @@ func TestStatusOfAStallAndItsFix(t *testing.T) {
 	d := env.StartDaemon(stallSoon)
 	d.WaitLog("msg=leading")
 
-	statusStart(env, "wait").exits(3, "stalled: cluster a is stalled and set aside: pod a-worker-1", "Next: "+reasons.Advice(model.CodeStalled))
+	statusStart(env, "wait").exits(3, "stalled: the bad release of cluster a is not undone", "pod a-worker-1 does not start", "Next: "+reasons.Advice(model.CodeUndoFailed))
 	statusStart(env, "status").exits(0, "Group trino is STALLED", "a stalled 1/3", "b done 3/3")
-	statusStart(env, "plan").exits(0, "a-worker-0 1 - cluster a is stalled")
+	statusStart(env, "plan").exits(0, "a-worker-0 1 - the bad release of cluster a")
 	statusStart(env, "wait", "b").exits(0, "done: 3/3")
 	statusStart(env, "wait", "a", "-o", "json").exits(3, `"result": "stalled"`)
 

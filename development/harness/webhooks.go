@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -88,6 +89,8 @@ func (w *Webhooks) Address(d *Daemon) string { return w.addresses[d] }
 func (w *Webhooks) Route(d *Daemon) {
 	w.env.T.Helper()
 	w.service.Route(w.addresses[d])
+	nudge := time.AfterFunc(15*time.Second, w.service.Touch)
+	defer nudge.Stop()
 	w.env.Eventually(w.env.WebhooksAnswer)
 }
 

@@ -113,7 +113,7 @@ func (p *planner) trying(c *Cluster) bool {
 // unjudged reports a cluster that has a check to come. Without Trino's, that is only whether its new pods start.
 func (p *planner) unjudged(c *Cluster) bool {
 	unseen := func(s *Set) bool {
-		return s.Replicas > 0 && s.witness == nil && s.changes() && s.pin().Alike(s.Wanted())
+		return s.Replicas > 0 && s.witness == nil && s.changes() && c.course.Pins[s.Name].Alike(s.Wanted())
 	}
 	cutShort := len(c.attempt().Had) > 0 && (c.toBegin() || !c.attempt().Forward())
 	return p.checks(c).Probe || c.is(model.StateChecking) || cutShort || !p.inFlight(c, renews).None() || slices.ContainsFunc(c.Sets, unseen)

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
 
@@ -88,6 +89,16 @@ func (s *Service) movePort(ctx context.Context, port int32) error {
 		}
 		return nil
 	})
+}
+
+// Touch has the API server read the webhook configurations again. While many others change, as here, it can cache
+// an outdated one until that next changes.
+func (s *Service) Touch() {
+	ctx, api, patch := context.Background(), s.client.AdmissionregistrationV1(), []byte(`{"metadata": {"annotations": {"touched": "true"}}}`)
+	_, _ = api.ValidatingWebhookConfigurations().Patch(ctx, s.name, types.MergePatchType, patch, metav1.PatchOptions{})
+	for _, name := range []string{s.name, model.FirstWebhooks + s.name} {
+		_, _ = api.MutatingWebhookConfigurations().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
 }
 
 // Route puts a replica's -webhook.listen-address behind the Service. One that does not answer is passed over.
