@@ -105,7 +105,7 @@ func (w *world) stopFaults() {
 // shipAgain is for a refusal that taking the flaw out does not answer. What was refused stays held, so the owners
 // ship a release that has none of it.
 func (w *world) shipAgain() {
-	if w.damaged {
+	if w.damaged || len(w.judge.releases.Clusters) == 0 {
 		return // Nobody can see what is held.
 	}
 	due := slices.ContainsFunc(w.clusters, func(c *cluster) bool {

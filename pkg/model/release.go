@@ -59,6 +59,8 @@ type Release struct {
 	Sets map[string]Version `json:"sets,omitempty"`
 	// Changes is how it differs from the release that was good when it arrived, each as NAME=DIGEST or an image.
 	Changes []string `json:"changes,omitempty"`
+	// Unnamed means that it may have more, since an earlier template was not at hand.
+	Unnamed bool `json:"unnamed,omitempty"`
 }
 
 // Basis is why a release counts as good.

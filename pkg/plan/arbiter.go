@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
@@ -89,19 +90,29 @@ func (p *planner) useless(c *Cluster) bool {
 
 // outOfOrder also has the cluster probed, and so is asked only where another is waiting for it.
 func (p *planner) outOfOrder(c *Cluster) bool {
-	phase := p.phase(c)
-	return c.unusable || phase.is(setAside) && phase.is(inTurn) || p.useless(c)
+	return c.unusable || p.phase(c).is(setAside) || p.useless(c)
 }
 
-func needsPeer(stage int) timer.Key { return timer.NeedsPeer.Of(strconv.Itoa(stage)) }
-
-// awaited reports a cluster that is out of order, while one of a stage cannot go on for want of a peer that works.
-func (p *planner) awaited(c *Cluster, stage int) bool {
-	if !p.timers.Running(needsPeer(stage)) || !p.outOfOrder(c) {
-		return false
+// needsPeer names the wait of a stage for one cluster, or with nil for any that works.
+func needsPeer(peer *Cluster, stage int) timer.Key {
+	if peer == nil {
+		return timer.NeedsPeer.Of(strconv.Itoa(stage))
 	}
-	p.timers.Since(needsPeer(stage))
-	return true
+	return timer.NeedsPeer.Of(strconv.Itoa(stage), peer.String())
+}
+
+// await tells the next plan, which it asks for, that a cluster cannot go on until a peer is in order.
+func (p *planner) await(peer, by *Cluster) { p.timers.Lasted(needsPeer(peer, by.stage), time.Second) }
+
+// awaited reports a cluster that is out of order, while one of a stage cannot go on for that.
+func (p *planner) awaited(c *Cluster, stage int) bool {
+	for _, wait := range []timer.Key{needsPeer(c, stage), needsPeer(nil, stage)} {
+		if p.timers.Running(wait) && p.outOfOrder(c) {
+			p.timers.Since(wait)
+			return true
+		}
+	}
+	return false
 }
 
 // trying reports a cluster that has had a go for something which is still to be judged.
@@ -198,6 +209,17 @@ func (p *planner) onTrialMeanwhile(s *Set, pods []*model.Pod) model.Reason {
 	return p.onTrial(s, pods)
 }
 
+// betweenSets is the gate that keeps a repair from a change while another cluster has yet to give that to all of its sets.
+// A rollout would queue behind that cluster anyway.
+func (p *planner) betweenSets(s *Set, _ []*model.Pod) model.Reason {
+	for _, other := range p.attempts {
+		if other != s.cluster && other.begun() && other.rolls() && other.aheadOf(s.cluster) && !p.givesWay(other) && other.attempt().UnderWay() {
+			return queuedBehind(other)
+		}
+	}
+	return model.Reason{}
+}
+
 func queuedBehind(c *Cluster) model.Reason {
 	return model.Because(model.CodeQueued, "waiting for cluster %s to finish", c.Name)
 }
@@ -215,6 +237,7 @@ func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 			continue
 		}
 		if name := release.Shared(other.reachedChanges(), own); name != "" && p.stoppedAhead(other, c) {
+			p.await(other, c)
 			return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", c.Name, other.Name, name)
 		}
 	}

@@ -65,6 +65,7 @@ var gates = []gate{
 	// To go back would throw away hours of waiting for a long query.
 	{name: "trial, while still draining", check: (*planner).onTrialMeanwhile, stops: rollouts, passes: begun | goingBack, inTurn: isAwaited},
 	{name: "trial", check: (*planner).onTrial, stops: renewals, passes: begun | goingBack},
+	{name: "trial, between two sets", check: (*planner).betweenSets, stops: repairs, passes: begun | goingBack},
 	{name: "after", check: (*planner).afterOtherClusters, stops: rollouts, passes: midRestart | goingBack},
 	{name: "earlier groups", check: (*planner).earlierGroups, stops: renewals, passes: pastPacing | expedited},
 	{name: "earlier stages", check: (*planner).earlierStage, stops: renewals, passes: pastPacing | expedited},

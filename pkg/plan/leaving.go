@@ -51,7 +51,9 @@ func (p *planner) seeOff() {
 
 // lingers reports that the leaving sets are to stay a while. It goes by the ledger alone, on which all leaders agree.
 func (p *planner) lingers() bool {
-	return len(p.ledger.Turns) > 0 || slices.ContainsFunc(p.sets, func(s *Set) bool { return s.Departs() && promotion.Unproven(p.ledger, s.Cluster) != "" })
+	return len(p.ledger.Turns) > 0 || slices.ContainsFunc(p.sets, func(s *Set) bool {
+		return s.Departs() && !s.cluster.is(model.StateGood) && !s.cluster.is(model.StateUnchecked)
+	})
 }
 
 func (p *planner) departsAfter(s *Set, busy *Cluster) model.Reason {

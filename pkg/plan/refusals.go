@@ -30,12 +30,12 @@ func (p *planner) held(c *Cluster) model.Reason {
 	return model.Reason{}
 }
 
-// triesFix reports a cluster that the refusing one needs to work before it can restart. What has come here since the
-// refusal may be that same fix.
+// triesFix reports a cluster that the refusing one needs to work before it can restart. What it has waiting may
+// be that same fix, unless it is all that was refused.
 func (p *planner) triesFix(r *model.Refusal, c *Cluster) bool {
 	a, by := c.attempt(), p.cluster(r.By)
 	whole := !slices.ContainsFunc(r.Release.Changes, func(change string) bool { return !slices.Contains(a.Wanted.Changes, change) })
-	return by != nil && by.toBegin() && !whole && a.Arrived.After(r.Since) && (a.Forward() && c.begun() || p.awaited(c, by.stage))
+	return by != nil && by.toBegin() && !whole && (a.Forward() && c.begun() || p.awaited(c, by.stage))
 }
 
 // forgetRefusals drops those that have nothing left to hold. A release that has yet to settle may be one that they would.

@@ -95,8 +95,9 @@ func (p *planner) follow(c *Cluster) {
 		a.Wanted = release.Wanted(c.Cluster, c.course.Good)
 		c.course.Pins = a.Wanted.Sets
 	case !c.wantsMore():
-		if a.State == model.StateWaiting && release.Unnamed(a.Wanted) {
-			a.Wanted.Changes = release.Wanted(c.Cluster, c.course.Good).Changes
+		if a.State == model.StateWaiting && a.Wanted.Unnamed {
+			again := release.Wanted(c.Cluster, c.course.Good)
+			a.Wanted.Changes, a.Wanted.Unnamed = again.Changes, again.Unnamed
 		}
 	case first || c.unsettled.None():
 		c.course.Follow(release.Wanted(c.Cluster, c.course.Good), p.stalledInAttempt(c))

@@ -70,7 +70,8 @@ func (p *planner) repairPod(s *Set, pod *model.Pod, down safety.Down) model.Reas
 		}
 		return no
 	}
-	return p.restart(j, down.Excused)
+	// Where slots are a count, the excuse may belong to another pod that is on its way back.
+	return p.restart(j, down.Excused && (s.Workload == nil || p.inFlightOf(s, anyHold).None()))
 }
 
 // repairsInTurn reports a cluster whose users a repair would send to a release that has yet to be checked.

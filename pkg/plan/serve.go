@@ -114,7 +114,7 @@ func (p *planner) serveRollouts() {
 				s.Reason = s.Reason.Or(s.gate.Reason).Or(p.queued(s))
 			}
 			if code := c.Reason.Or(s.Reason).Code; code == model.CodeLastRouted || code == model.CodeMinAvailable {
-				p.timers.Lasted(needsPeer(c.stage), time.Second) // The next plan acts on it.
+				p.await(nil, c)
 			}
 		}
 	}

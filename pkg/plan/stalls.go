@@ -241,6 +241,7 @@ func (p *planner) stalledImage(s *Set, pods []*model.Pod) model.Reason {
 				return slices.ContainsFunc(p.stalledPods(stalled), func(pod *model.Pod) bool { return slices.Contains(stalled.ImagesOf(pod), image) })
 			})
 			if blamed && len(pods) > 0 && isNewTo(s, pods, image) {
+				p.await(other, s.cluster)
 				return model.Because(model.CodeStalledImage, "cluster %s is not moved to image %s, on which cluster %s has stalled", s.cluster.Name, image, other.Name)
 			}
 		}

@@ -48,6 +48,9 @@ func Wanted(cluster *model.Cluster, good model.Release) model.Release {
 	wanted := model.Release{ID: cluster.ReleaseID(), Sets: make(map[string]model.Version, len(cluster.Sets)), Changes: changes(cluster.Sets, good)}
 	for _, set := range cluster.Sets {
 		wanted.Sets[set.Name] = set.Wanted()
+		if _, known := set.TemplateOf(good.Sets[set.Name].Revision); !known {
+			wanted.Unnamed = true
+		}
 	}
 	return wanted
 }
@@ -74,8 +77,10 @@ func changes(sets []*model.Set, good model.Release) []string {
 	return all[:min(len(all), maxChanges)]
 }
 
-// Unnamed reports a release with a change that may yet be named, once the earlier template has been read.
-func Unnamed(r model.Release) bool { return Shared(r.Changes, []string{templateChange}) != "" }
+// mayShare reports a release that has, or may have, a change in one of the same places.
+func mayShare(r model.Release, changes []string) bool {
+	return r.Unnamed && len(changes) > 0 || Shared(changes, r.Changes) != ""
+}
 
 // newContents names a change of ConfigMaps by what they now hold, since their names differ by cluster.
 func newContents(set *model.Set, before string) (all []string) {

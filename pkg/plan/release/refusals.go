@@ -43,7 +43,7 @@ func (c Course) refuse(check model.Check, why string) {
 		waits := other != a && len(other.Wanted.Changes) > 0 && other.State != model.StateUnchecked && c.Ledger.Refusal(c.Ledger.Clusters[i].Cluster) == nil
 		// Pods that do not start may be their cluster's own trouble, which must not block the queue. What has begun
 		// elsewhere has checks of its own.
-		if waits && (check != model.CheckStart && len(c.Ledger.Clusters[i].Pins) == 0 || Shared(a.Wanted.Changes, other.Wanted.Changes) != "") {
+		if waits && (check != model.CheckStart && len(c.Ledger.Clusters[i].Pins) == 0 || mayShare(other.Wanted, a.Wanted.Changes)) {
 			refusal.Waiting[c.Ledger.Clusters[i].Cluster] = other.Wanted.ID
 		}
 	}
@@ -92,7 +92,7 @@ func (c Course) mend(good model.Release) {
 		waiting := map[model.Key]string{}
 		for key, release := range r.Waiting {
 			//guard:revert-spreads-nothing
-			if other := c.Ledger.Cluster(key); other != nil && Shared(reverted, other.Attempt.Wanted.Changes) != "" {
+			if other := c.Ledger.Cluster(key); other != nil && mayShare(other.Attempt.Wanted, reverted) {
 				waiting[key] = release
 			}
 		}

@@ -14,7 +14,7 @@ const (
 	// Releases.
 	Baseline     // its workers are about to restart in service
 	Sampling     // a cluster is about to begin its release
-	NeedsPeer    // a cluster of this stage cannot leave, for want of another that works
+	NeedsPeer    // a cluster of this stage cannot go on until another is in order
 	Blocked      // its attempt has restarted nothing
 	NotStarted   // a scheduled pod of its target is not Ready
 	NeverCounted // a Ready worker of its target is not counted
