@@ -101,20 +101,20 @@ func (s *Set) Running() Version {
 	case s.Making != "" && !slices.ContainsFunc(s.Slots, func(pod *Pod) bool { return pod != nil && !pod.Terminating }):
 		running.Revision = s.Making
 	case s.Annotations[AnnotationHeld] != "" && len(s.Pods()) == 0:
-		// Its ReplicaSet has gone while a change was waiting.
-		running.Revision = cmp.Or(s.Saved.lastCopiedBut(s.Revision), s.Revision)
+		// Its ReplicaSet has gone while a change was waiting. A later copy may be of a release that was never tried.
+		running.Revision = cmp.Or(s.Saved.firstCopied(), s.Revision)
 	}
 	return running
 }
 
-func (s Saved) lastCopiedBut(revision string) (last string) {
+func (s Saved) firstCopied() (revision string) {
 	var at time.Time
 	for _, saved := range s.Templates {
-		if saved.Copy != nil && saved.Revision != revision && !saved.Copy.Created.Before(at) {
-			last, at = saved.Revision, saved.Copy.Created
+		if saved.Copy != nil && (revision == "" || saved.Copy.Created.Before(at)) {
+			revision, at = saved.Revision, saved.Copy.Created
 		}
 	}
-	return last
+	return revision
 }
 
 // Pinnable reports a set whose new pods can be given another template than its owner's.

@@ -101,7 +101,7 @@ type ClusterState struct {
 type Attempt struct {
 	Wanted  Release   `json:"wanted"`
 	Arrived time.Time `json:"arrived"`
-	// Had is those of its changes that have been brought to the cluster before.
+	// Had is those of its changes that a set has been given, by this attempt or an earlier one.
 	Had     []string  `json:"had,omitempty"`
 	Purpose Purpose   `json:"purpose"`
 	State   State     `json:"state"`

@@ -77,6 +77,11 @@ func changes(sets []*model.Set, good model.Release) []string {
 	return all[:min(len(all), maxChanges)]
 }
 
+// among returns the changes that are also in another list.
+func among(some, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(some), func(change string) bool { return !slices.Contains(others, change) })
+}
+
 // mayShare reports a release that has, or may have, a change in one of the same places.
 func mayShare(r model.Release, changes []string) bool {
 	return r.Unnamed && len(changes) > 0 || Shared(changes, r.Changes) != ""

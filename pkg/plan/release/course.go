@@ -33,11 +33,7 @@ func (c Course) Follow(wanted model.Release, stalled bool) {
 		}
 	}
 	c.keepHolds(wanted)
-	had := old.Had
-	if old.Forward() && !old.Begun.IsZero() {
-		had = old.Wanted.Changes
-	}
-	had = slices.DeleteFunc(slices.Clone(wanted.Changes), func(change string) bool { return !slices.Contains(had, change) })
+	had := among(wanted.Changes, c.had())
 	c.Attempt, c.Notes = model.Attempt{Wanted: wanted, Arrived: c.Now, Had: had}, nil
 	if !old.Begun.IsZero() || c.Ledger.Refusal(c.Cluster) != nil {
 		// Its queries no longer show how it fared on a good release.
@@ -51,6 +47,14 @@ func (c Course) Follow(wanted model.Release, stalled bool) {
 	if c.resume(); stalled || old.Purpose == model.PurposeFix {
 		c.Attempt.Purpose = model.PurposeFix
 	}
+}
+
+// had lists the changes that the attempt has brought to a set. One that began with no pin moved has reached them all.
+func (c Course) had() []string {
+	if a := &c.Attempt; a.Forward() && !a.Begun.IsZero() && len(a.Had) == 0 {
+		return a.Wanted.Changes
+	}
+	return c.Attempt.Had
 }
 
 // Rename gives the wanted release the ID that it has now that a set has joined or gone.
@@ -96,6 +100,10 @@ func (c Course) Begin(set string, target model.Version, inTurn bool) {
 	}
 	if pin, _ := c.Pin(set); pin != target {
 		c.Pins = with(c.Pins, set, target)
+		if a.Forward() {
+			own := slices.DeleteFunc(slices.Clone(c.Sets), func(other *model.Set) bool { return other.Name != set })
+			a.Had = among(a.Wanted.Changes, slices.Concat(a.Had, changes(own, c.Good)))
+		}
 	}
 	first := a.Begun.IsZero()
 	if first {
@@ -186,9 +194,7 @@ func WayBack(cluster *model.Cluster, earlier model.Release) (back map[string]mod
 
 // GoBack aims at the good release, as far as that can be given, until it runs on every pod.
 func (c Course) GoBack(to map[string]model.Version) {
-	if !c.Attempt.Begun.IsZero() {
-		c.Attempt.Had = c.Attempt.Wanted.Changes
-	}
+	c.Attempt.Had = c.had()
 	c.Attempt.Purpose, c.Attempt.Back, c.Attempt.Begun = model.PurposeUndo, to, time.Time{}
 	c.enter(model.StateRolling)
 }

@@ -59,7 +59,7 @@ func (c Course) keepHolds(next model.Release) {
 		return
 	}
 	last := c.Attempt.Wanted
-	kept := slices.DeleteFunc(slices.Clone(next.Changes), func(change string) bool { return !slices.Contains(last.Changes, change) })
+	kept := among(next.Changes, last.Changes)
 	for i, r := range c.Ledger.Refusals {
 		//guard:hold-outlasts-other-changes
 		if held, waits := r.Waiting[c.Cluster]; waits && held == last.ID && Shared(kept, r.Release.Changes) != "" {
