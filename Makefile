@@ -6,8 +6,8 @@ help:
 	@echo; echo 'Suites, for make test SUITE=NAME:'
 	@sed -n 's/^## suite /  /p' Makefile
 
-# $(call with,SET) before a command puts that tool set of development/tools.sh on its PATH.
-with = tools=$$(development/tools.sh $(1)) && PATH="$$tools:$$PATH"
+# $(call with,SET) before a command puts that tool set of development/tools/tools.sh on its PATH.
+with = tools=$$(development/tools/tools.sh $(1)) && PATH="$$tools:$$PATH"
 
 build: ## Build bin/trino-rollout
 	go build -o bin/trino-rollout ./cmd/trino-rollout

@@ -1,4 +1,4 @@
-// Package tools finds the checkout and the outside programs that development/tools.sh provides.
+// Package tools finds the checkout and the outside programs that development/tools/tools.sh provides.
 package tools
 
 import (
@@ -35,11 +35,11 @@ func Find(set, program string) (string, error) {
 	}
 	installing.Lock()
 	defer installing.Unlock()
-	cmd := exec.Command(filepath.Join(root, "development", "tools.sh"), set)
+	cmd := exec.Command(filepath.Join(root, "development", "tools", "tools.sh"), set)
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("find %s: development/tools.sh %s: %w", program, set, err)
+		return "", fmt.Errorf("find %s: development/tools/tools.sh %s: %w", program, set, err)
 	}
 	for _, dir := range filepath.SplitList(strings.TrimSpace(string(out))) {
 		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {

@@ -21,7 +21,7 @@ func TestAProgramOnPathIsUsed(t *testing.T) {
 }
 
 func TestWithNoInstallerOneLineSaysWhatToInstall(t *testing.T) {
-	script := exec.Command("../tools.sh", "kubernetes")
+	script := exec.Command("./tools.sh", "kubernetes")
 	script.Env = []string{"PATH=" + t.TempDir(), "XDG_CACHE_HOME=" + t.TempDir()}
 	out, err := script.CombinedOutput()
 	if text := string(out); err == nil || strings.Count(text, "\n") != 1 || !strings.Contains(text, "micromamba") || !strings.Contains(text, "kube-apiserver") {

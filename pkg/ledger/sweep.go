@@ -44,7 +44,7 @@ func (s *Sweeper) Sweep(ctx context.Context, now time.Time) (removed []string, f
 	}
 	for _, group := range groups {
 		record := s.View.Ledger(group)
-		//guard:sweep-keeps-debts
+		//guard:sweep-keeps-unfinished-work
 		if state, err := Decode(record); err != nil || owes(state) {
 			continue
 		}

@@ -19,7 +19,7 @@ type staleView struct {
 func (staleView) Sets() []*model.SetObject   { return nil }
 func (v staleView) Unreadable() model.Reason { return v.unreadable }
 
-func TestOnlyALedgerWithoutSetsAndDebtsIsSwept(t *testing.T) {
+func TestOnlyALedgerWithoutSetsAndWorkIsSwept(t *testing.T) {
 	a, pod := picture.Key("a"), picture.Key("a-worker-0")
 	leftovers := model.Ledger{Last: model.CauseRollout, Stalls: []model.Stall{{Cluster: a}}, Scales: map[model.Key]model.Scale{a: {End: 1}}}
 	leftovers.Clusters, leftovers.Refusals = []model.ClusterState{{Cluster: a}}, []model.Refusal{{By: a}}

@@ -99,7 +99,6 @@ func (p *planner) noteFutile(t *model.Turn) {
 // otherwise switch the cluster back and forth without a pause.
 func (p *planner) resting(c *Cluster) model.Reason {
 	rest := timer.Resting.Of(c.String())
-	//guard:rest-after-a-futile-turn=true
 	if !p.timers.Running(timer.Futile.Of(c.String())) && !p.timers.Running(rest) || p.timers.Lasted(rest, time.Second) {
 		return model.Reason{}
 	}

@@ -87,8 +87,10 @@ func (w *workload) Seat(set *model.Set, pods []*model.Pod, ledger *model.Ledger,
 // successors takes a pod for each hold, and reorders the holds. Those that are down go first, to a hold that can have led
 // to them. Otherwise the newest pod would end one hold after another, while the rest are still down.
 func successors(free *[]*model.Pod, replaced []seat, up func(*model.Pod) bool) []*model.Pod {
-	// A rollout's hold has no deadline, so it is the one to keep.
-	slices.SortStableFunc(replaced, func(a, b seat) int { return rank(b.hold.Rollout) - rank(a.hold.Rollout) })
+	// A hold whose own pod is still there would hide one. A rollout's has no deadline, so it is the one to keep.
+	slices.SortStableFunc(replaced, func(a, b seat) int {
+		return cmp.Or(rank(a.pod != nil)-rank(b.pod != nil), rank(b.hold.Rollout)-rank(a.hold.Rollout))
+	})
 	served := 0
 	found := extract(free, len(replaced), func(pod *model.Pod) bool {
 		//guard:down-successor-keeps-its-hold=true

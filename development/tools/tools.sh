@@ -1,7 +1,7 @@
 #!/bin/sh
 # Prints the directories that hold a tool set's programs, joined by colons:
 #
-#   PATH="$(development/tools.sh kubernetes):$PATH"
+#   PATH="$(development/tools/tools.sh kubernetes):$PATH"
 #
 # A set that is whole on PATH, and suitable, is used as it is. Otherwise its
 # pinned version is installed from conda-forge into the user's cache, once.
