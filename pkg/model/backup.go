@@ -42,7 +42,9 @@ func (l *Ledger) AtStake() []ClusterState {
 }
 
 // touched reports a cluster whose pods have or have had something other than its good release, also by an attempt that was cut short.
-func (s *ClusterState) touched() bool { return !s.Attempt.Begun.IsZero() || len(s.Pins)+len(s.Attempt.Had) > 0 }
+func (s *ClusterState) touched() bool {
+	return !s.Attempt.Begun.IsZero() || len(s.Pins)+len(s.Attempt.Had) > 0
+}
 
 // ParkedTurns lists the turns that a person may drop. Their backends are not among the OffBackends, or that would look like a loss.
 func (l *Ledger) ParkedTurns() []Turn {
