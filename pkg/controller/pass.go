@@ -116,7 +116,6 @@ func (g *Group) Pass(ctx context.Context) Result {
 	case !cached.Unknown.None():
 		result.Err = g.switchWithoutLedger(ctx, &result, decide)
 	default:
-		//guard:stale-pods-stay-live
 		if len(g.stale) > 0 {
 			change.Confirm = slices.Concat(change.Confirm, g.stale)
 		}

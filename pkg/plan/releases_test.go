@@ -551,3 +551,14 @@ func TestAParkedClusterProvesNothingUntilItHasWorkers(t *testing.T) {
 	c.restarts("a-worker-0")
 	c.runs("a-worker-0", "new")
 }
+
+func TestOnlyALiveListShowsThatAClusterIsUnusable(t *testing.T) {
+	r := draw(t, "a:N/x")
+	r.configureGroup(`windows: [{days: [Sun], start: "01:00", end: "02:00"}]`)
+	snap := r.Snapshot()
+	snap.Fresh = map[model.Key]bool{picture.Key("a-worker-0"): true}
+	if p := plan.Next(snap, nil); len(p.Restarts) > 0 {
+		t.Errorf("it passes its window on the cache's word: %s", p.Reason)
+	}
+	r.restarts("a-worker-0")
+}

@@ -178,10 +178,10 @@ func (p *planner) needsTurn(c *Cluster) bool {
 
 // triesInTurn reports a release that has checks to pass, on a cluster that can leave its gateway for them.
 func (p *planner) triesInTurn(c *Cluster) bool {
-	//guard:every-release-takes-a-turn
 	if !c.attempt().Forward() || !p.snap.Contacts(c.Cluster) || p.snap.Rules.Trino.Gateway == nil {
 		return false
 	}
+	//guard:every-release-takes-a-turn
 	return !p.snap.Readings.Gateway.Good() || !p.trino.Exposed(c.Cluster)
 }
 

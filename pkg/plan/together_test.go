@@ -153,3 +153,13 @@ func TestAClusterThatOnlyWaitsForAQueryProvesNothing(t *testing.T) {
 	c.outwait()
 	c.wave("c01W")
 }
+
+func TestAReleaseThatArrivesAfterItsTrialIsNotProved(t *testing.T) {
+	c := crowd(t, 3, "maxClustersOut: 3")
+	c.sync("old", "c01", "c02")
+	c.firstProvesIt()
+	c.wave("")
+	c.pass(time.Minute)
+	c.sync("new", "c01", "c02")
+	c.wave("c01W")
+}

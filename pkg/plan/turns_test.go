@@ -282,3 +282,13 @@ func TestOnlyALiveReadShowsThatACoordinatorRunsNoQuery(t *testing.T) {
 		t.Errorf("waits for %q, want a live read", got)
 	}
 }
+
+func TestACoordinatorWithNoWorkerSetMustPassItsProbe(t *testing.T) {
+	s := drawSite(t, "a:L/ b:N/N")
+	s.restarts("")
+	s.quiet()
+	s.faults["a probe"] = "no catalog"
+	s.finish("aC")
+	s.waits(model.CodeProbeFailed, "no catalog")
+	s.told("a false")
+}

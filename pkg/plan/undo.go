@@ -59,7 +59,7 @@ func (p *planner) mustGoBack(c *Cluster) bool {
 	}
 	// The pin fails open, and a newer release may have cut an attempt short. What was found running is left alone.
 	stray := func(s *Set, pod *model.Pod) bool { return unproven(s, pod) && pod.Created.After(c.course.Since) }
-	//guard:stray-goes-back
+	//guard:stray-goes-back=true
 	if c.pods.Parked || !c.is(model.StateWaiting) || !c.hasPod(stray) {
 		return false
 	}

@@ -239,3 +239,15 @@ func TestATemplateThatAnEarlierDaemonOverwroteStaysRefused(t *testing.T) {
 	c.sync("new", "a")
 	c.waits(model.CodeUndone, "query 1 fails")
 }
+
+func TestAPodOfTheGoodReleaseLiftsNoRefusal(t *testing.T) {
+	c := drawCourt(t, "a:N/oo b:N/N").apart()
+	c.Pinning()
+	c.restarts("a-worker-1")
+	c.Put("a-worker-1", 'C')
+	c.restarts("")
+	c.pass(c.Config.RepairAfter)
+	c.waits(model.CodeBadRelease, "does not start")
+	c.Put("a-worker-1", 'o')
+	c.waits(model.CodeBadRelease, "does not start")
+}
