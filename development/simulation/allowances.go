@@ -101,11 +101,11 @@ func (j *judge) seemsToWork(c *cluster) bool {
 // trial, so this one gets the release, which nobody has found bad, and tries it instead.
 func (j *judge) takesOverTrial(s *sight, c *cluster) {
 	working := where(j.clusters, func(other *cluster) bool { return other != c && other.active && j.works(other) })
-	if h := (hearing{judge: j, sight: s}); len(working) == 1 && h.leaves(c) && h.seemsUnusable(c) {
+	h := hearing{judge: j, sight: s}
+	if len(working) == 1 && h.leaves(c) && h.seemsUnusable(c) {
 		clear(working[0].trying)
 	}
 	// The same goes for a fix, which may keep any part of what was refused.
-	h := hearing{judge: j, sight: s}
 	if slices.ContainsFunc(j.clusters, func(other *cluster) bool {
 		return other != c && other.ailing && h.needs(other, c) && !slices.Contains(other.condemned, s.release(other))
 	}) {

@@ -29,20 +29,20 @@ func (l *Ledger) AtStake() []ClusterState {
 		switch a := &l.Clusters[i].Attempt; {
 		case a.State == StateRefused || a.State == StateUndone || a.Back != nil:
 			refused = append(refused, l.Clusters[i])
-		case l.Clusters[i].touched():
+		case l.Clusters[i].Touched():
 			begun = append(begun, l.Clusters[i])
 		}
 	}
 	for i := 0; i < len(l.Clusters) && len(refused)+len(begun)+len(l.Refusals) > 0; i++ {
-		if a := &l.Clusters[i].Attempt; a.Open() && a.Back == nil && !l.Clusters[i].touched() {
+		if a := &l.Clusters[i].Attempt; a.Open() && a.Back == nil && !l.Clusters[i].Touched() {
 			waiting = append(waiting, l.Clusters[i])
 		}
 	}
 	return slices.Concat(refused, begun, waiting)
 }
 
-// touched reports a cluster whose pods have or have had something other than its good release, also by an attempt that was cut short.
-func (s *ClusterState) touched() bool {
+// Touched reports a cluster whose pods have or have had something other than its good release, also by an attempt that was cut short.
+func (s *ClusterState) Touched() bool {
 	return !s.Attempt.Begun.IsZero() || len(s.Pins)+len(s.Attempt.Had) > 0
 }
 

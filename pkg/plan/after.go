@@ -102,6 +102,16 @@ func (c *Cluster) rollsAfterOthers() bool {
 	})
 }
 
+// needsListed has the Deployments that go before a set read live, and reports whether they were. What their pods run is
+// told by their ReplicaSets, whose cache may lag on its own.
+func (p *planner) needsListed(s *Set) bool {
+	all := true
+	for _, other := range s.needs {
+		all = (other.Workload == nil || p.fresh(other.Key)) && all
+	}
+	return all
+}
+
 // waitsFor names a set that s needs and that is not up to date and up: within its cluster, or else outside it.
 func (p *planner) waitsFor(s *Set, within bool) model.Reason {
 	for _, other := range s.needs {

@@ -193,9 +193,7 @@ func (p *planner) restart(j job, excused bool) model.Reason {
 	if (j.cause != model.CauseRollout || j.unsent || first) && !p.fresh(j.key()) {
 		return model.Because(model.CodeRestarting, "reading pod %s before its restart", j.pod.Name)
 	}
-	// What a Deployment's pods run is told by its ReplicaSets, whose cache may lag on its own.
-	unread := func(other need) bool { return other.Workload != nil && !p.fresh(other.Key) }
-	if j.cause == model.CauseRollout && first && len(slices.DeleteFunc(slices.Clone(j.set.needs), unread)) < len(j.set.needs) {
+	if j.cause == model.CauseRollout && first && !p.needsListed(j.set) {
 		return model.Because(model.CodeRestarting, "reading the sets that go before %s", j.set.Name)
 	}
 	if j.cause == model.CauseResize && !j.unsent && p.snap.Fresh != nil && !p.snap.Storage.Fresh {

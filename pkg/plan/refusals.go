@@ -34,7 +34,7 @@ func (p *planner) held(c *Cluster) model.Reason {
 // be that same fix, unless it is all that was refused.
 func (p *planner) triesFix(r *model.Refusal, c *Cluster) bool {
 	a, by := c.attempt(), p.cluster(r.By)
-	whole := !slices.ContainsFunc(r.Release.Changes, func(change string) bool { return !slices.Contains(a.Wanted.Changes, change) })
+	whole := len(release.Without(r.Release.Changes, a.Wanted.Changes)) == 0
 	return by != nil && by.toBegin() && !whole && (a.Forward() && c.begun() || p.awaited(c, by.stage))
 }
 

@@ -56,13 +56,16 @@ func (p *planner) onTrial(s *Set, _ []*model.Pod) model.Reason {
 
 // ranksWith reports a cluster that need not wait for one which has yet to begin. The first to have a pod with a change has the go.
 func (p *planner) ranksWith(c, other *Cluster) bool {
-	return p.phase(c).is(hasTurn|offGood) && (!other.aheadOf(c) || c.aheadOf(other)) || c.stage < other.stage
+	return p.phase(c).is(hasTurn|offGood) && !other.leads(c) || c.stage < other.stage
 }
 
 // aheadOf reports a cluster whose pods have had a change that another has yet to get.
 func (c *Cluster) aheadOf(other *Cluster) bool {
 	return release.Shared(c.reachedChanges(), other.unreachedChanges()) != ""
 }
+
+// leads reports a cluster that is ahead of another, and not also behind it.
+func (c *Cluster) leads(other *Cluster) bool { return c.aheadOf(other) && !other.aheadOf(c) }
 
 // onTrialMeanwhile is onTrial for a turn that has waited for a long query, and finds that another cluster has gone ahead.
 func (p *planner) onTrialMeanwhile(s *Set, pods []*model.Pod) model.Reason {
@@ -116,7 +119,7 @@ func (p *planner) stoppedAhead(other, c *Cluster) bool {
 		return (other.begun() || !p.ranksWith(c, other)) && !p.outOfOrder(c)
 	case p.givesWay(other):
 		return true
-	case p.trying(other) || !other.aheadOf(c) || c.aheadOf(other):
+	case p.trying(other) || !other.leads(c):
 		return false
 	}
 	// It has gone back with no verdict, and is the first to try again.
@@ -134,6 +137,5 @@ func (c *Cluster) reachedChanges() []string {
 }
 
 func (c *Cluster) unreachedChanges() []string {
-	had := c.reachedChanges()
-	return slices.DeleteFunc(slices.Clone(c.attempt().Wanted.Changes), func(change string) bool { return slices.Contains(had, change) })
+	return release.Without(c.attempt().Wanted.Changes, c.reachedChanges())
 }

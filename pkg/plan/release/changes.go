@@ -82,6 +82,11 @@ func among(some, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(some), func(change string) bool { return !slices.Contains(others, change) })
 }
 
+// Without returns the changes that are not in another list.
+func Without(some, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(some), func(change string) bool { return slices.Contains(others, change) })
+}
+
 // mayShare reports a release that has, or may have, a change in one of the same places.
 func mayShare(r model.Release, changes []string) bool {
 	return r.Unnamed && len(changes) > 0 || Shared(changes, r.Changes) != ""

@@ -36,7 +36,7 @@ func (c Course) refuse(check model.Check, why string) {
 		return
 	}
 	refusal := model.Refusal{By: c.Cluster, Release: a.Wanted, Since: c.Now, Check: check, Why: why, Undo: c.Undoes, Waiting: map[model.Key]string{}}
-	refusal.Untried = check == model.CheckAbort && a.Begun.IsZero() && len(a.Had)+len(c.Pins) == 0
+	refusal.Untried = check == model.CheckAbort && !c.Touched()
 	for i := range c.Ledger.Clusters {
 		other := &c.Ledger.Clusters[i].Attempt
 		// Two clusters that have both refused would hold each other's fix.
@@ -56,7 +56,7 @@ func (c Course) refuse(check model.Check, why string) {
 // keepHolds has a cluster's next release held as its last was, while it keeps a value for a field that was refused elsewhere.
 func (c Course) keepHolds(next model.Release) {
 	if c.Ledger.Refusal(c.Cluster) != nil {
-		return
+		return // No other refusal holds a fix for merely having waited.
 	}
 	last := c.Attempt.Wanted
 	kept := among(next.Changes, last.Changes)
@@ -87,7 +87,7 @@ func (c Course) mend(good model.Release) {
 		if r.By != c.Cluster {
 			continue
 		}
-		r.Release.Changes = slices.DeleteFunc(slices.Clone(r.Release.Changes), func(change string) bool { return slices.Contains(good.Changes, change) })
+		r.Release.Changes = Without(r.Release.Changes, good.Changes)
 		reverted := slices.DeleteFunc(slices.Clone(r.Release.Changes), func(change string) bool { return Shared([]string{change}, good.Changes) != "" })
 		waiting := map[model.Key]string{}
 		for key, release := range r.Waiting {
@@ -111,9 +111,9 @@ func Holds(ledger *model.Ledger, r *model.Refusal, state *model.ClusterState, is
 		return model.Because(model.CodeHeld, "cluster %s is held, since release %s of cluster %s was bad", state.Cluster.Name, r.Release.ID, r.By.Name)
 	}
 	fixes := state.Attempt.Purpose == model.PurposeFix && !r.Mended && !slices.Equal(r.Release.Changes, wanted.Changes)
+	own := ledger.Refusal(state.Cluster)
 	for _, change := range r.Release.Changes {
 		// A fix may have to keep a part of what its own cluster has had. What none has had, any that refused it may try.
-		own := ledger.Refusal(state.Cluster)
 		kept := fixes && (slices.Contains(state.Attempt.Had, change) || r.Untried && own != nil && slices.Contains(own.Release.Changes, change))
 		//guard:same-change-is-held
 		if slices.Contains(wanted.Changes, change) && !kept && (!isolated || IsImage(change)) {

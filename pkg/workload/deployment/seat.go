@@ -53,12 +53,13 @@ func (w *workload) Seat(set *model.Set, pods []*model.Pod, ledger *model.Ledger,
 	// The slots that scaling has added take the pods that are not up, since the count before them is what must hold.
 	isAdded := added(set, ledger)
 	excused := extract(&staying, count(isAdded), func(s seat) bool { return s.hold.Excused })
-	room := min(count(isAdded)-len(excused), len(free)-len(replaced))
-	// They take the newest that no hold needs. The oldest would have one broken pod after another repaired unheld.
-	down := slices.DeleteFunc(slices.Clone(free), up)
-	down = down[max(0, len(down)-len(replaced)-max(0, room)):]
-	for _, pod := range extract(&free, room, func(pod *model.Pod) bool { return slices.Contains(down, pod) }) {
-		excused = append(excused, seat{pod: pod})
+	if room := min(count(isAdded)-len(excused), len(free)-len(replaced)); room > 0 {
+		// They take the newest that no hold needs. The oldest would have one broken pod after another repaired unheld.
+		down := slices.DeleteFunc(slices.Clone(free), up)
+		down = down[max(0, len(down)-len(replaced)-room):]
+		for _, pod := range extract(&free, room, func(pod *model.Pod) bool { return slices.Contains(down, pod) }) {
+			excused = append(excused, seat{pod: pod})
+		}
 	}
 
 	seats := staying
