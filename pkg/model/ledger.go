@@ -140,7 +140,7 @@ type Soak struct {
 	Since   time.Time `json:"since,omitzero"`
 }
 
-// Scale is a set's ordinals as last seen, from Start to before End, and the added ones that have not been up yet.
+// Scale is a set's ordinals as last seen, from Start to before End, and the added ones that have not been Ready yet.
 type Scale struct {
 	Start int   `json:"start,omitempty"`
 	End   int   `json:"end"`

@@ -103,6 +103,9 @@ func needsPeer(peer *Cluster, stage int) timer.Key {
 // await tells the next plan, which it asks for, that a cluster cannot go on until a peer is in order.
 func (p *planner) await(peer, by *Cluster) { p.timers.Lasted(needsPeer(peer, by.stage), time.Second) }
 
+// awaitsAny reports a cluster that the last plan found unable to go on for want of a peer.
+func (p *planner) awaitsAny(c *Cluster) bool { return p.timers.Running(timer.NeedsPeer.Of(c.String())) }
+
 // awaited reports a cluster that is out of order, while one of a stage cannot go on for that.
 func (p *planner) awaited(c *Cluster, stage int) bool {
 	for _, wait := range []timer.Key{needsPeer(c, stage), needsPeer(nil, stage)} {

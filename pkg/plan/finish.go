@@ -75,6 +75,17 @@ func (p *planner) untried(jobs []job) model.Reason {
 	return no
 }
 
+// untriedRollout is untried for all that a waiting release will restart.
+func (p *planner) untriedRollout(c *Cluster) model.Reason {
+	var jobs []job
+	for _, s := range c.Sets {
+		if s.rolls() && c.is(model.StateWaiting) {
+			jobs = append(jobs, samples(s)...)
+		}
+	}
+	return p.untried(jobs)
+}
+
 // undeletable names a pod that the API server would not delete, and has it asked again.
 func (p *planner) undeletable(s *Set, pods []*model.Pod) model.Reason {
 	if len(p.snap.Readings.DryRuns) == 0 {

@@ -121,7 +121,7 @@ func (p *planner) trackScaling() {
 	}
 }
 
-// trackScaling notes the slots that scaling has added, until each has been up.
+// trackScaling notes the slots that scaling has added, until each has had a Ready pod. By another clock, that may be up already.
 func trackScaling(snap *model.Snapshot, ledger *model.Ledger) {
 	if ledger.Scales == nil {
 		ledger.Scales = make(map[model.Key]model.Scale, len(snap.Sets))
@@ -132,7 +132,7 @@ func trackScaling(snap *model.Snapshot, ledger *model.Ledger) {
 		if known && (len(old.Added) > 0 || scale.Start < old.Start || scale.End > old.End) {
 			for ordinal := scale.Start; ordinal < scale.End; ordinal++ {
 				_, added := slices.BinarySearch(old.Added, ordinal)
-				if (added || ordinal < old.Start || ordinal >= old.End) && !set.Up(set.At(ordinal), snap.Now) {
+				if pod := set.At(ordinal); (added || ordinal < old.Start || ordinal >= old.End) && (pod == nil || !pod.Ready || pod.Terminating) {
 					scale.Added = append(scale.Added, ordinal)
 				}
 			}

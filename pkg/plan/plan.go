@@ -158,6 +158,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 		p.shelter()
 		p.arbitrate()
 		p.serveAll()
+		p.noteWaits()
 		p.steadyReservation()
 		p.tidySets()
 		p.trino.Check(p.ledger)

@@ -38,9 +38,16 @@ func (p *planner) triesFix(r *model.Refusal, c *Cluster) bool {
 	return by != nil && by.toBegin() && !whole && (a.Forward() && c.begun() || p.awaited(c, by.stage))
 }
 
-// forgetRefusals drops those that have nothing left to hold. A release that has yet to settle may be one that they would.
+// undecided reports a cluster whose owner may want something that its state does not show yet.
+func (c *Cluster) undecided() bool {
+	//guard:unread-may-be-held
+	unread := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Configs != nil && !s.Configs.Unknown.None() })
+	return c.superseded || !c.observed() || unread
+}
+
+// forgetRefusals drops those that have nothing left to hold.
 func (p *planner) forgetRefusals() {
-	if len(p.ledger.Refusals) == 0 || slices.ContainsFunc(p.Clusters, func(c *Cluster) bool { return c.superseded || !c.observed() }) {
+	if len(p.ledger.Refusals) == 0 || slices.ContainsFunc(p.Clusters, (*Cluster).undecided) {
 		return
 	}
 	p.ledger.Refusals = slices.DeleteFunc(slices.Clone(p.ledger.Refusals), func(r model.Refusal) bool {
@@ -103,7 +110,8 @@ func (p *planner) unfit(c *Cluster) bool {
 // contain takes the clusters that a refused release has reached out of the gateway, and tells of them.
 func (p *planner) contain() {
 	for _, c := range p.Clusters {
-		if p.unfit(c) || !c.held.None() && c.hasPod(unproven) && p.useless(c) {
+		// One that is scaled to zero would go straight back, for queries to wake it.
+		if p.unfit(c) || !c.held.None() && !c.pods.Parked && c.hasPod(unproven) && p.useless(c) {
 			c.stays = p.withdraw(c)
 		}
 		if c.superseded || !c.observed() {

@@ -92,15 +92,15 @@ func (p *planner) follow(c *Cluster) {
 	switch a := c.attempt(); {
 	case first && a.UnderWay():
 		// A daemon that kept no releases began it.
-		a.Wanted = release.Wanted(c.Cluster, c.course.Good)
+		a.Wanted = c.course.Wanted(c.Cluster)
 		c.course.Pins = a.Wanted.Sets
 	case !c.wantsMore():
 		if a.State == model.StateWaiting && a.Wanted.Unnamed {
-			again := release.Wanted(c.Cluster, c.course.Good)
+			again := c.course.Wanted(c.Cluster)
 			a.Wanted.Changes, a.Wanted.Unnamed = again.Changes, again.Unnamed
 		}
 	case first || c.unsettled.None():
-		c.course.Follow(release.Wanted(c.Cluster, c.course.Good), p.stalledInAttempt(c))
+		c.course.Follow(c.course.Wanted(c.Cluster), p.stalledInAttempt(c))
 	default:
 		c.superseded = true
 	}

@@ -37,6 +37,16 @@ func (p *planner) serveAll() {
 	}
 }
 
+// noteWaits tells the next plan which clusters cannot go on until another is in order.
+func (p *planner) noteWaits() {
+	for _, c := range p.Clusters {
+		if slices.ContainsFunc(c.Sets, func(s *Set) bool { return reasons.Is(c.Reason.Or(s.Reason).Code, reasons.NeedsPeer) }) {
+			p.await(nil, c)
+			p.timers.Since(timer.NeedsPeer.Of(c.String()))
+		}
+	}
+}
+
 // serve restarts pods of one set in service, or starts the turn that they need.
 func (p *planner) serve(c *Cluster, jobs []job) model.Reason {
 	// Its turn is parked, and nothing is known of the queries that it was waiting for.
@@ -113,9 +123,6 @@ func (p *planner) serveRollouts() {
 			if s.rolls() {
 				s.Reason = s.Reason.Or(s.gate.Reason).Or(p.queued(s))
 			}
-			if code := c.Reason.Or(s.Reason).Code; code == model.CodeLastRouted || code == model.CodeMinAvailable {
-				p.await(nil, c)
-			}
 		}
 	}
 }
@@ -152,12 +159,8 @@ func (p *planner) roll(c *Cluster) bool {
 		if coordinatorRolls(c) || c.Reason.Code != model.CodeLastRouted || !p.phase(c).is(fixing|unusable) {
 			return keeps(c.Reason) || busy
 		}
-		for _, s := range c.Sets {
-			if s.rolls() {
-				if c.Reason = p.untried(samples(s)); !c.Reason.None() {
-					return keeps(c.Reason) || busy
-				}
-			}
+		if c.Reason = p.untriedRollout(c); !c.Reason.None() {
+			return keeps(c.Reason) || busy
 		}
 	}
 	for _, s := range c.Sets {

@@ -112,7 +112,7 @@ func (p *planner) stoppedAhead(other, c *Cluster) bool {
 	case !other.held.None() && p.phase(c).is(fixing):
 		return false
 	case p.phase(other).is(setAside):
-		return true
+		return !c.unusable || !p.awaitsAny(other)
 	case !p.unjudged(other):
 		return false
 	case other.blocked:

@@ -168,9 +168,9 @@ func (p *planner) advance(t *model.Turn) bool {
 	if !held && !repairing && (coordinatorRolls(c) || c.rolls() && (stalled || t.Step == model.StepVerify || c.attempt().UnderWay() && !t.Exposed)) {
 		t.Cause = model.CauseRollout
 	}
-	var sampling model.Reason
+	var unready model.Reason
 	if t.Cause == model.CauseRollout && c.rolls() && !slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.gate.None() }) {
-		if sampling = p.takeBaseline(c, false); sampling.None() {
+		if unready = p.takeBaseline(c, false).Or(p.untriedRollout(c)); unready.None() {
 			p.give(c)
 		}
 	}
@@ -190,7 +190,7 @@ func (p *planner) advance(t *model.Turn) bool {
 		c.Reason = model.Because(model.CodePaused, "%s is paused, which leaves cluster %s half restarted and unable to end its turn", c.pausedSet().Name, c.Name).With("%s", outcome.Reason.Text)
 		return false
 	}
-	if c.Reason = outcome.Reason.Or(sampling); !c.Reason.None() {
+	if c.Reason = outcome.Reason.Or(unready); !c.Reason.None() {
 		return false
 	}
 	if c.Reason = p.turnWave(c, t, jobs).Or(work.Waiting); c.Reason.None() && evicting && len(jobs) == 0 {

@@ -29,6 +29,8 @@ const (
 	Routine
 	// Lingers marks a warning about a moment that has passed. It is shown for a while, or nobody would see it.
 	Lingers
+	// NeedsPeer reasons may last until another cluster is in order again, which must then not wait for this one.
+	NeedsPeer
 )
 
 // meaning is one row of the table. docs/runbook.md repeats the advice word for word, and a test holds it to that.

@@ -6,8 +6,8 @@ import "github.com/trino-rollout/trino-rollout/pkg/model"
 var table = map[model.Code]meaning{
 	model.CodeMaxUnavailable: {Rolling, Brief | Routine, "Nothing, while pods keep coming back. If one stays down, run `kubectl describe pod` on it."},
 	model.CodeOtherSetDown:   {Waiting, Brief | Routine, "Nothing, if that set's pod is on its way back. Otherwise mend it, or set `trino-rollout/tolerate-unavailable`."},
-	model.CodeMinAvailable:   {Waiting, 0, "Bring the unavailable cluster back, or lower `minAvailableClusters`."},
-	model.CodeBudget:         {Waiting, 0, "Bring back the pods that the budget counts, or loosen it. `budgets: ignore` leaves budgets out."},
+	model.CodeMinAvailable:   {Waiting, NeedsPeer, "Bring the unavailable cluster back, or lower `minAvailableClusters`."},
+	model.CodeBudget:         {Waiting, NeedsPeer, "Bring back the pods that the budget counts, or loosen it. `budgets: ignore` leaves budgets out."},
 	model.CodeOrderedReady:   {Waiting, 0, "Mend the pod that is down, or re-create the set with `podManagementPolicy: Parallel`."},
 
 	model.CodeStarting:         {Unknown, 0, "Nothing. If it lasts a minute, read the daemon's log."},
@@ -38,7 +38,7 @@ var table = map[model.Code]meaning{
 	model.CodeTurn:           {Rolling, Brief, "Nothing: this goes on by itself."},
 	model.CodeGatewayUnknown: {Waiting, 0, "Check the gateway, and its URL and credentials under `trino.gateway`."},
 	model.CodeBackendUnknown: {Waiting, 0, "Register the cluster in the gateway, or name its backend in `trino-rollout/backend`."},
-	model.CodeLastRouted:     {Waiting, 0, "Get another backend of the routing group active and healthy."},
+	model.CodeLastRouted:     {Waiting, NeedsPeer, "Get another backend of the routing group active and healthy."},
 	model.CodeLeaving:        {Rolling, 0, "Nothing. If it lasts, check that the gateway's login may deactivate backends."},
 	model.CodeBusy:           {Rolling, 0, "Wait for the queries, or kill them in Trino. `trino-rollout expedite --keep-queries=false` fails those that outlast `idleTimeout`."},
 	model.CodeTrinoUnknown:   {Waiting, 0, "Check the coordinator, any NetworkPolicy, and the port and login under `trino:`. With `trino: null` the daemon restarts it without asking, which fails its queries."},

@@ -44,8 +44,9 @@ func Shared(some, others []string) string {
 }
 
 // Wanted returns the release that a cluster's owner wants.
-func Wanted(cluster *model.Cluster, good model.Release) model.Release {
-	wanted := model.Release{ID: cluster.ReleaseID(), Sets: make(map[string]model.Version, len(cluster.Sets)), Changes: changes(cluster.Sets, good)}
+func (c Course) Wanted(cluster *model.Cluster) model.Release {
+	good := c.Good
+	wanted := model.Release{ID: cluster.ReleaseID(), Sets: make(map[string]model.Version, len(cluster.Sets)), Changes: c.changes(cluster.Sets)}
 	for _, set := range cluster.Sets {
 		wanted.Sets[set.Name] = set.Wanted()
 		if _, known := set.TemplateOf(good.Sets[set.Name].Revision); !known {
@@ -56,10 +57,10 @@ func Wanted(cluster *model.Cluster, good model.Release) model.Release {
 }
 
 // changes lists how what the owners of some sets want differs from the good release, the images first.
-func changes(sets []*model.Set, good model.Release) []string {
+func (c Course) changes(sets []*model.Set) []string {
 	var images, others []string
 	for _, set := range sets {
-		now, before := set.Wanted(), good.Sets[set.Name]
+		now, before := set.Wanted(), c.Good.Sets[set.Name]
 		if now.Restart > before.Restart {
 			others = append(others, RestartChange)
 		}
@@ -67,7 +68,7 @@ func changes(sets []*model.Set, good model.Release) []string {
 			others = append(others, newContents(set, before.Config)...)
 		}
 		if now.Revision != before.Revision {
-			newImages, fields := difference(set, before.Revision)
+			newImages, fields := c.difference(set, before.Revision)
 			images, others = append(images, newImages...), append(others, fields...)
 		}
 	}
@@ -109,7 +110,7 @@ func newContents(set *model.Set, before string) (all []string) {
 }
 
 // difference compares templates. Pods differ from theirs by all that admission adds, so they show only the images.
-func difference(set *model.Set, revision string) (images, fields []string) {
+func (c Course) difference(set *model.Set, revision string) (images, fields []string) {
 	old, known := set.TemplateOf(revision)
 	if i := slices.IndexFunc(set.Slots, func(pod *model.Pod) bool { return pod != nil && pod.Revision == revision }); !known && i >= 0 {
 		old.Images = set.Slots[i].Images
@@ -119,8 +120,11 @@ func difference(set *model.Set, revision string) (images, fields []string) {
 			images = append(images, Image(image))
 		}
 	}
+	if !known {
+		return images, append(c.suspects(set), unnamed(set, images)...)
+	}
 	for _, field := range set.Template.Fields {
-		if known && !slices.Contains(old.Fields, field) {
+		if !slices.Contains(old.Fields, field) {
 			fields = append(fields, field)
 		}
 	}
@@ -130,8 +134,29 @@ func difference(set *model.Set, revision string) (images, fields []string) {
 			fields = append(fields, Name(field)+removed)
 		}
 	}
-	if len(images)+len(fields) == 0 {
-		fields = append(fields, templateChange+set.Revision)
+	return images, append(fields, unnamed(set, append(images, fields...))...)
+}
+
+// unnamed stands for a new template in which no change has been found.
+func unnamed(set *model.Set, found []string) []string {
+	if len(found) > 0 {
+		return nil
 	}
-	return images, fields
+	return []string{templateChange + set.Revision}
+}
+
+// suspects is for a template with nothing to compare it with. What it has in a field that was refused counts as a change.
+func (c Course) suspects(set *model.Set) (fields []string) {
+	for _, r := range c.Ledger.Refusals {
+		for _, change := range r.Release.Changes {
+			i := slices.IndexFunc(set.Template.Fields, func(field string) bool { return Name(field) == Name(change) })
+			switch removal := strings.HasSuffix(change, removed); {
+			case i >= 0 && !removal:
+				fields = append(fields, set.Template.Fields[i])
+			case i < 0 && removal:
+				fields = append(fields, change)
+			}
+		}
+	}
+	return fields
 }

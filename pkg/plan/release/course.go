@@ -102,7 +102,7 @@ func (c Course) Begin(set string, target model.Version, inTurn bool) {
 		c.Pins = with(c.Pins, set, target)
 		if a.Forward() {
 			own := slices.DeleteFunc(slices.Clone(c.Sets), func(other *model.Set) bool { return other.Name != set })
-			a.Had = among(a.Wanted.Changes, slices.Concat(a.Had, changes(own, c.Good)))
+			a.Had = among(a.Wanted.Changes, slices.Concat(a.Had, c.changes(own)))
 		}
 	}
 	first := a.Begun.IsZero()
@@ -149,7 +149,7 @@ func (c Course) end(checks Checks) {
 	switch {
 	case a.Forward():
 		// A set without pods shows nothing of what it has.
-		shown := changes(slices.DeleteFunc(slices.Clone(c.Sets), func(set *model.Set) bool { return set.Replicas == 0 }), c.Good)
+		shown := c.changes(slices.DeleteFunc(slices.Clone(c.Sets), func(set *model.Set) bool { return set.Replicas == 0 }))
 		c.Before, c.Good, c.Tried, c.Since, c.Basis = c.Good, a.Wanted, a.Begun, c.Now, model.BasisStarted
 		if c.Accepted == a.Wanted.ID {
 			c.Basis = model.BasisPromoted

@@ -92,7 +92,7 @@ func (c Course) mend(good model.Release) {
 		waiting := map[model.Key]string{}
 		for key, release := range r.Waiting {
 			//guard:revert-spreads-nothing
-			if other := c.Ledger.Cluster(key); other != nil && mayShare(other.Attempt.Wanted, reverted) {
+			if other := c.Ledger.Cluster(key); other != nil && Shared(other.Attempt.Wanted.Changes, reverted) != "" {
 				waiting[key] = release
 			}
 		}
