@@ -23,7 +23,7 @@ import (
 
 // mixinImpatient keeps the mixin's expressions, and takes out its waiting.
 const mixinImpatient = `{ _config+:: { trinoRollout+: {
-  badReleaseFor: '0s', stalledFor: '0s', outOfGatewayFor: '0s', drainBlockedFor: '0s', drainBlockedSeconds: 1, configRejectedFor: '0s', daemonDownFor: '0s',
+  badReleaseFor: '0s', clusterFailingFor: '0s', stalledFor: '0s', outOfGatewayFor: '0s', drainBlockedFor: '0s', drainBlockedSeconds: 1, configRejectedFor: '0s', daemonDownFor: '0s',
   backendLeftOffFor: '0s', ledgerUnreadableFor: '0s', siteUnknownFor: '0s', passesFailingFor: '0s', passesFailingSeconds: 8, certificateFor: '0s', certificateSeconds: 100 * 365 * 86400,
 } } }`
 

@@ -144,8 +144,8 @@ func (r rules) config() *config.Config {
 	}
 	group.Trino = config.DefaultTrino()
 	group.Trino.IdleTimeout, group.Trino.ProceedOnIdleTimeout = idleTimeout, r.Proceed
-	if r.Checks {
-		group.Trino.Rehearse, group.Trino.Canary = &config.Rehearse{}, &config.Canary{For: canaryFor}
+	if group.Trino.Rehearse, group.Trino.Canary = nil, nil; r.Checks {
+		group.Trino.Rehearse, group.Trino.Canary, group.Trino.Hook = &config.Rehearse{}, &config.Canary{For: canaryFor}, &config.Hook{}
 	}
 	if r.AllAtOnce {
 		group.Trino.DrainedMaxUnavailable = &config.Amount{Value: 100, Percent: true}

@@ -248,8 +248,8 @@ func (s *servers) answer(q model.Question, at time.Time) func(*model.Report) {
 			r.Queries = said(at, load, answers)
 		case model.TopicWorkers:
 			r.Workers = said(at, nodes, answers)
-		case model.TopicSample, model.TopicRehearsal, model.TopicCanary:
-			*r.Findings.Of(q.Topic) = said(at, found, answers)
+		case model.TopicSample, model.TopicRehearsal, model.TopicCanary, model.TopicCatalogs, model.TopicHook:
+			r.Findings = model.With(r.Findings, q.Topic, said(at, found, answers))
 		default:
 			r.Probe = said(at, struct{}{}, works)
 		}
@@ -299,7 +299,10 @@ func (s *servers) Switch(_ context.Context, _ *config.Gateway, change model.Swit
 func (w *world) finding(c *cluster, topic model.Topic) (found model.Finding) {
 	shown := map[model.Topic]flaw{model.TopicRehearsal: failsRehearsal, model.TopicCanary: failsCanary}[topic]
 	if shown != "" && c.hasPod(func(p *pod) bool { return p.serving() && p.has(shown) && !c.sound[p.set.index].has(shown) }) {
-		found.Bad = "a pod " + string(shown)
+		found.Outcome, found.Note = model.Failed, "a pod "+string(shown)
+	}
+	if topic == model.TopicCatalogs && w.Rules.Checks {
+		found.Catalogs = []string{"tpch"}
 	}
 	return found
 }

@@ -34,6 +34,14 @@
           cluster + ' has a release that was refused by: {{ $labels.check }}. `trino-rollout status` says why; sync a fix or a revert, or run `undo` or `promote`.',
         ),
         alert(
+          'ClusterFailing',
+          'critical',
+          config.clusterFailingFor,
+          'max without (%(replicaLabels)s) (trino_rollout_cluster_waiting{code=~"probe-failed|catalog-lost", %(selector)s}) == 1',
+          'A Trino cluster fails its probe, or has lost a catalog.',
+          cluster + ' has the code {{ $labels.code }}, and the daemon restarts nothing for that. `trino-rollout status` gives the error or the catalog.',
+        ),
+        alert(
           'ClusterOutOfGateway',
           'critical',
           config.outOfGatewayFor,

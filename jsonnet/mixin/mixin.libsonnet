@@ -11,6 +11,8 @@
       // A stall has lasted progressDeadline already.
       stalledFor: '1m',
       badReleaseFor: '1m',
+      // Longer than a new release may fail its probe before it is refused.
+      clusterFailingFor: '3m',
       // Longer than idleTimeout and a cluster's restart together.
       outOfGatewayFor: '1h',
       drainBlockedSeconds: 1800,

@@ -19,7 +19,7 @@ var _ = register(restartCommand)
 
 func restartCommand(c *cli) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "restart NAME...",
+		Use:   "restart NAME... | --all | --group GROUP",
 		Short: "ask for a safe restart of the pods of a set or a cluster",
 		Long: `Labels each pod of the sets with trino-rollout/graceful-shutdown=delete-pod. The daemon then
 restarts them as it rolls out any release: it obeys halts, soak and windows unless the cluster is
@@ -28,7 +28,7 @@ expedited, and checks the result. Follow it with trino-rollout wait.` + targetUs
 	dryRun := cmd.Flags().Bool("dry-run", false, "name the pods, and label none")
 	// Each namespace is read once, so that a pod which the daemon has replaced meanwhile is not restarted twice.
 	var finder kube.PodFinder
-	return c.steer(cmd, steering{act: func(ctx context.Context, s steered) (done string, err error) {
+	return c.steer(cmd, steering{bulk: true, act: func(ctx context.Context, s steered) (done string, err error) {
 		request := status.Request{Key: model.RequestKey, Value: model.RequestValue}
 		if request.In(s.set.Template.Labels) || request.In(s.set.Template.Annotations) {
 			return "", fmt.Errorf("the pod template of %s has %s, so the daemon ignores that label; take it out", s.set.Name, model.RequestKey)

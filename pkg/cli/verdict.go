@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -62,9 +63,9 @@ func promoteCommand(c *cli) *cobra.Command {
 	return c.steer(&cobra.Command{
 		Use:   "promote CLUSTER...",
 		Short: "approve a stage, end a canary, or accept a release that a check refused",
-		Long: `For a release that a check has refused, or whose probe is failing: the cluster goes on without checks, and
-the other clusters are no longer held. For one on its canary: the canary passes now. For a cluster
-of a manual stage: approves the releases that all of that stage's clusters have waiting.` + clusterUsage,
+		Long: `For a release that a check has refused or cannot judge: the cluster goes on without checks, and
+the other clusters are no longer held. For one on its canary: the canary ends now. For a coordinator that
+has restarted without a catalog: it goes on without. For a cluster of a manual stage: approves the releases that all of that stage's clusters have waiting.` + clusterUsage,
 	}, steering{kind: "cluster:", widen: wholeStages, act: func(ctx context.Context, s steered) (string, error) {
 		if cluster, _ := s.status.ClusterOf(s.set.Key); toApprove(cluster) {
 			return approve(ctx, s, cluster)
@@ -74,10 +75,13 @@ of a manual stage: approves the releases that all of that stage's clusters have 
 }
 
 func promotion(cluster status.Cluster) (model.Order, string, error) {
+	unproven := slices.Contains([]model.Code{model.CodeProbeFailed, model.CodeCheckUnable, model.CodeHookFailed}, cluster.Reason.Code)
 	switch v := cluster.Verdict; {
+	case len(cluster.LostCatalogs) > 0:
+		return model.OrderAccept, "goes on without its lost catalogs", nil
 	case v.State == model.VerdictCanary:
 		return model.OrderPass, "has its canary ended", nil
-	case v.Refused != "" || cluster.Reason.Code == model.CodeProbeFailed:
+	case v.Refused != "" || unproven && v.State != model.VerdictGood:
 		return model.OrderAccept, "accepted", nil
 	case cluster.Reason.Code == model.CodeHeld:
 		return "", "", fmt.Errorf("%s; promote that cluster instead", cluster.Reason.Text)

@@ -113,9 +113,10 @@ type Trino struct {
 	IgnoreQueries *QueryFilter
 	// DrainedMaxUnavailable is nil where a drained cluster keeps its usual limits.
 	DrainedMaxUnavailable *Amount
-	// Rehearse and Canary are nil where a release is only probed.
+	// Each of these checks is nil where it is switched off.
 	Rehearse *Rehearse
 	Canary   *Canary
+	Hook     *Hook
 	// Gateway is nil where clients reach the coordinators directly.
 	Gateway *Gateway
 }
@@ -192,7 +193,9 @@ func Default() *Config {
 
 // DefaultTrino returns the settings that an empty `trino:` mapping gives.
 func DefaultTrino() *Trino {
+	rehearse, canary := impliedChecks()
 	return &Trino{
+		Rehearse: rehearse, Canary: canary,
 		Credentials: Credentials{User: "trino-rollout"},
 		IdleFor:     10 * time.Second,
 		IdleTimeout: 30 * time.Minute,

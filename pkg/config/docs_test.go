@@ -14,6 +14,7 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 		"":               {configFields(&Config{}, nil), groupFields(&Group{}), trinoFields(&Trino{}), windowFields(&Window{}), adoptionFields(&Adoption{})},
 		"evictions.":     {evictionFields(&Evictions{})},
 		"rehearse.":      {rehearseFields(&Rehearse{})},
+		"hook.":          {hookFields(&Hook{})},
 		"canary.":        {canaryFields(&Canary{})},
 		"canary.promql.": {promQLFields(&PromQL{})},
 		"gateway.":       {gatewayFields(&Gateway{})},

@@ -68,6 +68,7 @@ func trinoFields(t *Trino) fields {
 		"probe":         scalar(&t.Probe, parseText),
 		"rehearse":      rehearse(&t.Rehearse),
 		"canary":        canary(&t.Canary),
+		"hook":          hook(&t.Hook),
 		"drainedMaxUnavailable": section(&t.DrainedMaxUnavailable, &Amount{}, func(amount *Amount, v value) error {
 			return scalar(amount, parsePositiveAmount)(v)
 		}),

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -43,6 +44,8 @@ type Rehearse struct {
 	Queries int
 	// AsOwner validates each as the user who sent it.
 	AsOwner bool
+	// Implied means that the file does not mention it. Where it cannot run, it then holds nothing.
+	Implied bool
 }
 
 // Canary watches a cluster that has gone back into service.
@@ -51,7 +54,30 @@ type Canary struct {
 	MinQueries int
 	// MaxMoreFailures is in percentage points.
 	MaxMoreFailures int
-	PromQL          *PromQL
+	// MaxSlowdown is a factor. With zero, no query is too slow.
+	MaxSlowdown float64
+	PromQL      *PromQL
+	// Implied is as in Rehearse.
+	Implied bool
+}
+
+// Hook is the user's own check.
+type Hook struct {
+	// URLFile holds the URL, which is a secret.
+	URLFile string
+	Timeout time.Duration
+}
+
+// What `rehearse: {}` and `canary: {}` give.
+var (
+	emptyRehearse = Rehearse{Queries: 50}
+	emptyCanary   = Canary{For: 10 * time.Minute, MinQueries: 20, MaxMoreFailures: 5, MaxSlowdown: 3}
+)
+
+func impliedChecks() (*Rehearse, *Canary) {
+	r, c := emptyRehearse, emptyCanary
+	r.Implied, c.Implied, c.For = true, true, 2*time.Minute
+	return &r, &c
 }
 
 // PromQL calls a release bad once an expression returns a sample.
@@ -74,7 +100,10 @@ func configMaps(into *ConfigMaps) reader {
 }
 
 func rehearse(into **Rehearse) reader {
-	return section(into, &Rehearse{Queries: 50}, func(r *Rehearse, v value) error { return rehearseFields(r).read(v) })
+	return section(into, &emptyRehearse, func(r *Rehearse, v value) error {
+		r.Implied = false
+		return rehearseFields(r).read(v)
+	})
 }
 
 func rehearseFields(r *Rehearse) fields {
@@ -90,7 +119,12 @@ func parseSampleSize(text string) (int, error) {
 }
 
 func canary(into **Canary) reader {
-	return section(into, &Canary{For: 10 * time.Minute, MinQueries: 20, MaxMoreFailures: 5}, func(c *Canary, v value) error { return canaryFields(c).read(v) })
+	return section(into, &emptyCanary, func(c *Canary, v value) error {
+		if c.Implied {
+			*c = emptyCanary
+		}
+		return canaryFields(c).read(v)
+	})
 }
 
 func canaryFields(c *Canary) fields {
@@ -98,8 +132,33 @@ func canaryFields(c *Canary) fields {
 		"for":             scalar(&c.For, parsePositiveDuration),
 		"minQueries":      scalar(&c.MinQueries, parseCount),
 		"maxMoreFailures": scalar(&c.MaxMoreFailures, parsePercent),
+		"maxSlowdown":     optional(&c.MaxSlowdown, scalar(&c.MaxSlowdown, parseSlowdown)),
 		"promql":          section(&c.PromQL, &PromQL{}, readPromQL),
 	}
+}
+
+// parseSlowdown takes false for null, as a section does.
+func parseSlowdown(text string) (float64, error) {
+	if on, err := parseBool(text); err == nil && !on {
+		return 0, nil
+	}
+	if factor, err := strconv.ParseFloat(text, 64); err == nil && factor > 1 && factor <= 1000 {
+		return factor, nil
+	}
+	return 0, fmt.Errorf("%.64q is not a factor above 1 and up to 1000, such as 3 or 2.5; null allows any", text)
+}
+
+func hookFields(h *Hook) fields {
+	return fields{"urlFile": scalar(&h.URLFile, parseURLFile), "timeout": scalar(&h.Timeout, parsePositiveDuration)}
+}
+
+func hook(into **Hook) reader {
+	return section(into, &Hook{Timeout: 10 * time.Minute}, func(h *Hook, v value) error {
+		if err := hookFields(h).read(v); err != nil || h.URLFile != "" {
+			return err
+		}
+		return v.errorf("needs a urlFile: the path of a file that holds the URL")
+	})
 }
 
 func parsePercent(text string) (int, error) {

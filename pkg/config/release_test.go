@@ -36,3 +36,26 @@ defaults:
 		}
 	}
 }
+
+func TestBothChecksAreOnUnlessTheFileSaysOtherwise(t *testing.T) {
+	cfg := mustParse(t, "groups: {plain: {trino: {user: robot}}, set: {trino: {rehearse: {}, canary: {maxSlowdown: null}}}, none: {trino: {rehearse: null, canary: false}}}")
+	for _, name := range []string{"unnamed", "plain"} {
+		if trino := cfg.Group(name).Trino; !trino.Rehearse.Implied || !trino.Canary.Implied || trino.Canary.For != 2*time.Minute || trino.Canary.MaxSlowdown != 3 || trino.Hook != nil {
+			t.Errorf("group %s has %+v and %+v", name, trino.Rehearse, trino.Canary)
+		}
+	}
+	if trino := cfg.Group("set").Trino; trino.Rehearse.Implied || trino.Canary.Implied || trino.Canary.For != 10*time.Minute || trino.Canary.MaxSlowdown != 0 {
+		t.Errorf("group set has %+v and %+v", trino.Rehearse, trino.Canary)
+	}
+	if trino := cfg.Group("none").Trino; trino.Rehearse != nil || trino.Canary != nil {
+		t.Errorf("group none has %+v and %+v", trino.Rehearse, trino.Canary)
+	}
+	for text, want := range map[string]string{
+		"canary: {maxSlowdown: 1}": "is not a factor above 1", "canary: {maxSlowdown: 3x}": "is not a factor", "canary: {maxSlowdown: NaN}": "is not a factor",
+		"hook: {timeout: 1m}": "needs a urlFile", "hook: {urlFile: 'https://example.com/secret'}": "is a URL, which is a secret;",
+	} {
+		if _, err := Parse([]byte("defaults: {trino: {" + text + "}}")); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "example.com") {
+			t.Errorf("%s gave %v, want %q", text, err, want)
+		}
+	}
+}

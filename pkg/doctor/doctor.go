@@ -48,6 +48,7 @@ func Examine(ctx context.Context, opts Options) (Report, error) {
 	}
 	e.checkDaemon()
 	e.checkFleet()
+	e.checkCatalogs(ctx)
 	e.checkServers(ctx)
 	e.checkRights(ctx)
 	e.checkWebhooks(ctx, opts.Client)

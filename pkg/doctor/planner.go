@@ -18,6 +18,7 @@ var fatal = []model.Code{
 	model.CodeTrinoUnknown, model.CodeProbeFailed, model.CodeLabelsDisagree, model.CodeVersionMismatch, model.CodeSiteUnknown, model.CodeLockUnknown,
 	model.CodeAdoptionFailed, model.CodeAfterInvalid, model.CodeConfigMapsUnknown, model.CodeConfigMapMissing,
 	model.CodeBadRelease, model.CodeHeld, model.CodeStalledChange, model.CodeUndoFailed, model.CodeCanaryUnknown,
+	model.CodeCheckUnable, model.CodeCatalogLost, model.CodeHookFailed,
 }
 
 // reason makes a finding of one of the planner's, with the advice that status gives.

@@ -97,6 +97,7 @@ func unanswered(p *plan.Plan) bool {
 		at, known := map[model.Topic]time.Time{
 			model.TopicBackends: p.Snapshot.Readings.Gateway.At, model.TopicStarted: report.Started.At, model.TopicQueries: report.Queries.At,
 			model.TopicWorkers: report.Workers.At, model.TopicProbe: report.Probe.At, model.TopicIdentity: report.Identity.At,
+			model.TopicMetrics: report.Findings[model.TopicMetrics].At,
 		}[q.Topic]
 		if known && at.IsZero() {
 			return true
@@ -115,7 +116,8 @@ func (e *exam) judgeAnswers(p *plan.Plan) {
 		reached = reached || report.Started.Good() || refusal.MatchString(report.Started.Err)
 	}
 	for _, warning := range p.Warnings {
-		unknown := slices.Contains([]model.Code{model.CodeTrinoUnknown, model.CodeGatewayUnknown, model.CodeProbeFailed}, warning.Code)
+		unknown := slices.Contains([]model.Code{model.CodeTrinoUnknown, model.CodeGatewayUnknown, model.CodeProbeFailed}, warning.Code) ||
+			warning.Code == model.CodeCanaryUnknown && strings.Contains(warning.Text, "promql.url does not answer")
 		switch {
 		case unknown && strings.Contains(warning.Text, syscall.ENOENT.Error()):
 			e.add(Skipped, string(warning.Code), "The daemon's Secrets are not on this machine."+fromDaemon, "%s", warning.Reason)

@@ -9,8 +9,8 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 )
 
-// trinoContainer tells Trino from its sidecars, which a mesh may put first.
-func trinoContainer(spec *corev1.PodSpec) *corev1.Container {
+// TrinoContainer tells Trino from its sidecars, which a mesh may put first.
+func TrinoContainer(spec *corev1.PodSpec) *corev1.Container {
 	for _, is := range []func(corev1.Container) bool{
 		func(c corev1.Container) bool {
 			return slices.Contains([]string{"trino", "coordinator", "worker"}, c.Name[strings.LastIndex(c.Name, "-")+1:])

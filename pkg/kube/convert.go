@@ -103,7 +103,7 @@ func Template(in *corev1.PodTemplateSpec) model.Template {
 		ConfigMaps:  objects.Uses(&in.Spec),
 		Fields:      fields(in.Annotations, &in.Spec),
 		Grace:       time.Duration(ptr.Deref(in.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second,
-		Hook:        hookFault(trinoContainer(&in.Spec)),
+		Hook:        hookFault(TrinoContainer(&in.Spec)),
 	}
 }
 
@@ -152,6 +152,11 @@ func (c *PodConverter) Convert(in *corev1.Pod) *model.Pod {
 			pod.Unschedulable = condition.Reason == corev1.PodReasonUnschedulable && in.Spec.NodeName == ""
 		}
 	}
+	for _, c := range in.Status.ContainerStatuses {
+		if pod.Restarts += int(c.RestartCount); c.LastTerminationState.Terminated != nil {
+			pod.Crashed = model.Later(pod.Crashed, c.LastTerminationState.Terminated.FinishedAt.Time)
+		}
+	}
 	if pod.Terminating {
 		pod.Exit = exit(in, pod)
 	}
@@ -180,7 +185,7 @@ func (c *PodConverter) share(in *corev1.Pod) *model.Shared {
 	if c.shared == nil || len(c.shared) >= 4096 {
 		c.shared = map[string]*model.Shared{}
 	}
-	trino := trinoContainer(&in.Spec)
+	trino := TrinoContainer(&in.Spec)
 	shared.Ports, shared.Hook = ports(trino), hookFault(trino)
 	c.shared[key] = shared
 	return shared

@@ -55,7 +55,7 @@ func hookFault(container *corev1.Container) model.HookFault {
 
 // exit says how Trino ended in a terminating pod that had been serving.
 func exit(in *corev1.Pod, pod *model.Pod) model.Exit {
-	name := trinoContainer(&in.Spec).Name
+	name := TrinoContainer(&in.Spec).Name
 	i := slices.IndexFunc(in.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool { return status.Name == name })
 	asked := pod.GraceEnds.Add(-time.Duration(ptr.Deref(in.DeletionGracePeriodSeconds, 0)) * time.Second)
 	if i < 0 || in.Status.ContainerStatuses[i].State.Terminated == nil || !pod.Ready && pod.Since.Before(asked) {

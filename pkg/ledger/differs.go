@@ -52,7 +52,12 @@ func sameConfigs(a, b model.ConfigRecord) bool {
 
 func sameCluster(a, b model.ClusterState) bool {
 	return a.Cluster == b.Cluster && a.Basis == b.Basis && a.Accepted == b.Accepted && a.Tried.Equal(b.Tried) && a.Since.Equal(b.Since) && a.Ruled.Equal(b.Ruled) &&
-		sameRelease(a.Good, b.Good) && sameRelease(a.Before, b.Before) && maps.Equal(a.Pins, b.Pins) && maps.Equal(a.Notes, b.Notes) && sameAttempt(a.Attempt, b.Attempt)
+		sameRelease(a.Good, b.Good) && sameRelease(a.Before, b.Before) && maps.Equal(a.Pins, b.Pins) && sameAttempt(a.Attempt, b.Attempt) &&
+		maps.Equal(a.Checks, b.Checks) && maps.Equal(a.Notes, b.Notes) && sameComeback(a.Comeback, b.Comeback)
+}
+
+func sameComeback(a, b model.Comeback) bool {
+	return a.Coordinator == b.Coordinator && a.Listed.Equal(b.Listed) && slices.Equal(a.Catalogs, b.Catalogs) && slices.Equal(a.Lost, b.Lost)
 }
 
 func sameAttempt(a, b model.Attempt) bool {

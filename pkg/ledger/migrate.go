@@ -142,7 +142,7 @@ func named(changes []string) []string {
 }
 
 func (old *anyLedger) stateOf(v verdict) model.ClusterState {
-	state := model.ClusterState{Cluster: v.Cluster, Basis: model.BasisFound, Since: v.Since, Notes: v.Notes, Ruled: v.Ruled, Accepted: v.Accepted}
+	state := model.ClusterState{Cluster: v.Cluster, Basis: model.BasisFound, Since: v.Since, CheckReport: model.CheckReport{Notes: v.Notes}, Ruled: v.Ruled, Accepted: v.Accepted}
 	latest := model.Release{ID: v.Release, Sets: v.Sets, Changes: v.Changes}
 	if v.State == model.VerdictGood {
 		state.Good, state.Before = latest, model.Release{Sets: v.Good}
@@ -162,7 +162,7 @@ func (old *anyLedger) stateOf(v verdict) model.ClusterState {
 	a := &state.Attempt
 	*a = model.Attempt{
 		Wanted: latest, Arrived: v.Since, Purpose: model.PurposeChange, State: old.stateAfter(v), Since: v.Since, Until: v.Until, Failed: v.Failed,
-		Baseline: model.Baseline{Sample: v.Sample, Queries: v.Before, Passed: v.Restarted && !v.FailedBefore && old.Turn(v.Cluster) == nil},
+		Baseline: model.Baseline{Sample: v.Sample, Queries: v.Before, Users: v.Before.Queries > 0, Passed: v.Restarted && !v.FailedBefore && old.Turn(v.Cluster) == nil},
 	}
 	if v.Restarted && v.State != model.VerdictUndone {
 		a.Begun, state.Pins = v.Since, v.Sets

@@ -92,7 +92,10 @@ type Pod struct {
 	Exit          Exit
 	// Failure says why one of its containers does not run, where that is more than a slow start.
 	Failure string
-	Created time.Time
+	// Restarts counts those of its containers, and Crashed is when the latest of them ended.
+	Restarts int
+	Crashed  time.Time
+	Created  time.Time
 	// Since is when Ready last changed, else when the pod was made.
 	Since time.Time
 	// GraceEnds is when a terminating pod should be gone.

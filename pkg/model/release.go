@@ -3,10 +3,8 @@ package model
 import (
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 	"sort"
-	"strings"
 	"time"
 )
 
@@ -90,8 +88,9 @@ type ClusterState struct {
 	// Pins has the sets whose new pods get something other than Good.
 	Pins    map[string]Version `json:"pins,omitempty"`
 	Attempt Attempt            `json:"attempt,omitzero"`
-	// Notes says what the checks found, or could not tell.
-	Notes map[Check]string `json:"notes,omitempty"`
+	// CheckReport is on the latest release.
+	CheckReport
+	Comeback Comeback `json:"comeback,omitzero"`
 	// Ruled is the time of the last Ruling that was obeyed, and Accepted the release that needs no check.
 	Ruled    time.Time `json:"ruled,omitzero"`
 	Accepted string    `json:"accepted,omitempty"`
@@ -172,8 +171,21 @@ type Baseline struct {
 	// Sample names the release before which queries were sampled, and Queries is how they had ended.
 	Sample  string `json:"sample,omitempty"`
 	Queries Tally  `json:"queries,omitzero"`
+	// Users means that one of them was from the last hour.
+	Users bool `json:"users,omitempty"`
 	// Passed is about the probe. Only a cluster that restarts its workers in service runs it beforehand.
 	Passed bool `json:"passed,omitempty"`
+}
+
+// Comeback is what a cluster's coordinator must have again after a restart.
+type Comeback struct {
+	// Coordinator names the last run of one that has passed.
+	Coordinator string `json:"coordinator,omitempty"`
+	// Catalogs is those of the good release, and Lost those of them that a later run lacks.
+	Catalogs []string `json:"catalogs,omitempty"`
+	Lost     []string `json:"lost,omitempty"`
+	// Listed is when the answer was asked for that last changed either.
+	Listed time.Time `json:"listed,omitzero"`
 }
 
 // Tally counts ended queries.
@@ -181,19 +193,6 @@ type Tally struct {
 	Queries int `json:"queries"`
 	Failed  int `json:"failed"`
 }
-
-// Check is a way in which a release can be found bad.
-type Check string
-
-// The checks.
-const (
-	CheckStart     Check = "start"
-	CheckProbe     Check = "probe"
-	CheckRehearsal Check = "rehearsal"
-	CheckCanary    Check = "canary"
-	CheckPromQL    Check = "promql"
-	CheckAbort     Check = "abort"
-)
 
 // Refusal is the group's record of a release that was found bad. It never holds a query's text.
 type Refusal struct {
@@ -250,15 +249,6 @@ func (s *ClusterState) Latest() Release {
 
 // Waived reports a latest release that somebody has accepted without checks.
 func (s *ClusterState) Waived() bool { return s.Accepted != "" && s.Accepted == s.Latest().ID }
-
-// Findings puts the notes into one line.
-func (s *ClusterState) Findings() string {
-	var all []string
-	for _, check := range slices.Sorted(maps.Keys(s.Notes)) {
-		all = append(all, string(check)+": "+s.Notes[check])
-	}
-	return strings.Join(all, "; ")
-}
 
 // Pin returns what a set's new pods are to get. A set that has only just joined has none.
 func (s *ClusterState) Pin(set string) (Version, bool) {

@@ -11,7 +11,7 @@ import (
 
 // examine runs one check of a release.
 func (s *Servers) examine(ctx context.Context, cfg *config.Trino, q model.Question, own trino.Coordinator) (model.Finding, error) {
-	subject := exam.Subject{Exam: *q.Exam, Settings: cfg, Own: own}
+	subject := exam.Subject{Exam: *q.Exam, Settings: own.Config, Own: own}
 	s.mu.Lock()
 	for _, peer := range q.Exam.Peers {
 		subject.Others = append(subject.Others, addressee(cfg, peer, s.memories[peer.UID].Memory))

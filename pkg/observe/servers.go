@@ -165,12 +165,12 @@ func (s *Servers) ask(ctx context.Context, cfg *config.Trino, q model.Question, 
 	case model.TopicWorkers:
 		nodes, err := coordinator.Workers(ctx)
 		keep = func(r *model.Report) { r.Workers = reading(a, nodes, err) }
-	case model.TopicSample, model.TopicRehearsal, model.TopicCanary, model.TopicPromQL:
-		found, err := s.examine(ctx, cfg, q, coordinator)
-		keep = func(r *model.Report) { *r.Findings.Of(q.Topic) = reading(a, found, err) }
 	case model.TopicProbe:
 		err := coordinator.Probe(ctx)
 		keep = func(r *model.Report) { r.Probe = reading(a, struct{}{}, err) }
+	default:
+		found, err := s.examine(ctx, cfg, q, coordinator)
+		keep = func(r *model.Report) { r.Findings = model.With(r.Findings, q.Topic, reading(a, found, err)) }
 	}
 	s.mu.Lock()
 	if s.askings[subject{q.Topic, q.UID}] == a {

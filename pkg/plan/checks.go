@@ -36,7 +36,7 @@ func (p *planner) test(c *Cluster) release.Result {
 	var check func(*Cluster, time.Time) release.Result
 	switch a.State {
 	case model.StateFirstWave, model.StateChecking:
-		check = p.probeAndRehearse
+		check = p.prove
 	case model.StateCanary:
 		check = p.canary
 	case model.StateWaiting:
@@ -47,26 +47,30 @@ func (p *planner) test(c *Cluster) release.Result {
 	case model.StateRefused:
 		if a.Failed == model.CheckStart {
 			return p.startsAgain(c)
-		} else if a.Failed != model.CheckProbe {
+		} else if a.Failed != model.CheckProbe && a.Forward() {
 			return release.Result{}
 		}
-		check = p.probeAndRehearse
+		check = p.prove
 	default:
 		return release.Result{}
 	}
-	if found := p.starts(c); found.Outcome == release.Failed && a.State != model.StateRefused {
-		return found
+	if a.State != model.StateRefused {
+		for _, check := range []func(*Cluster) release.Result{p.starts, p.keepsRunning} {
+			if found := check(c); found.Outcome == model.Failed {
+				return found
+			}
+		}
 	}
 	if check == nil || !checks.Probe {
 		return release.Result{}
 	}
-	found := release.Result{Outcome: release.Unable}
+	found := release.Result{Outcome: model.Unable}
 	if c.pods.Testable() {
 		found = release.Weigh(check(c, p.timers.Since(c.stretch(timer.Checking))), c.pods, a.Baseline)
 	} else {
 		a.Until = time.Time{}
 	}
-	if a.State != model.StateRolling && (found.Outcome == release.Pending || found.Outcome == release.Unable) {
+	if a.State != model.StateRolling && (found.Outcome == model.Pending || found.Outcome == model.Unable) {
 		found.Waiting = found.Waiting.Or(p.away(c)).Or(judging(c))
 	}
 	return found
@@ -90,11 +94,27 @@ func (p *planner) away(c *Cluster) model.Reason {
 	return no
 }
 
-func (p *planner) probeAndRehearse(c *Cluster, since time.Time) release.Result {
-	if found := p.probe(c, since); found.Outcome != release.Passed {
-		return found
+// prove runs the checks that need no user, until one does not pass. The hook may make what the others need.
+func (p *planner) prove(c *Cluster, since time.Time) release.Result {
+	var report model.CheckReport
+	hooked := p.hook(c, since)
+	found := hooked
+	// Where the hook has no cluster to be called for, the probe says why.
+	if hooked.Outcome == "" || hooked.Outcome == model.Passed {
+		report, found = hooked.Report, p.probe(c, since)
 	}
-	return p.rehearse(c)
+	if found.Outcome == model.Passed {
+		report.Record(model.CheckProbe, model.Passed, "")
+		found = release.Result{Outcome: model.Pending, Waiting: c.comeback}
+		//guard:catalogs-come-back
+		if hooked.Outcome == "" || !c.comeback.None() {
+			return found
+		}
+		p.reportCatalogs(c, &report)
+		found = p.rehearse(c, &report)
+	}
+	found.Report = report
+	return found
 }
 
 // probe fails only on a coordinator that answers, while a peer passes. Anything else may be an outage.
@@ -107,7 +127,7 @@ func (p *planner) probe(c *Cluster, since time.Time) release.Result {
 	case t.Step == model.StepVerify:
 		no, grace, standing = p.trino.Verify(p.fleet, c.Cluster), probeGraceInTurn, "stays out, since"
 	default:
-		return release.Result{Outcome: release.Pending}
+		return release.Result{Outcome: model.Pending}
 	}
 	// Listing the workers is a query too, and may fail for the same cause as the probe.
 	if no.None() || no.Code == model.CodeProbeFailed || no.Code != model.CodeVerifying && unlisted.Code == model.CodeTrinoUnknown {
@@ -115,56 +135,79 @@ func (p *planner) probe(c *Cluster, since time.Time) release.Result {
 	}
 	switch {
 	case no.None():
-		return release.Result{Outcome: release.Passed}
+		return release.Result{Outcome: model.Passed}
 	case no.Code != model.CodeProbeFailed:
-		return release.Result{Outcome: release.Pending, Waiting: no}
+		return release.Result{Outcome: model.Pending, Waiting: no}
 	}
 	if grace = min(grace, p.snap.Config.RepairAfter); p.isolates(c.Key) {
 		grace = p.snap.RulesOf(c.Key).ProgressDeadline
 	}
 	//guard:probe-fails-alone
 	if !p.trino.FailsAlone(c.Cluster, p.timers.Since(c.stretch(timer.ProbeFailing))) {
-		return release.Result{Outcome: release.Unable, Waiting: no}
+		return release.Result{Outcome: model.Unable, Waiting: no}
 	}
 	// The failure must be newer than the grace, or an outage that has just ended would look the same.
 	end := p.timers.Since(c.stretch(timer.FailingAlone)).Add(grace)
 	if !p.timers.Reached(end) || p.trino.Probe(c.Cluster, end, standing).Code != model.CodeProbeFailed {
-		return release.Result{Outcome: release.Pending, Waiting: no}
+		return release.Result{Outcome: model.Pending, Waiting: no}
 	}
 	_, cause, _ := strings.Cut(no.Text, "the probe fails")
 	return failed(model.CheckProbe, "the probe fails"+cause)
 }
 
 func failed(check model.Check, why string) release.Result {
-	return release.Result{Outcome: release.Failed, Check: check, Why: brief(why)}
+	return release.Result{Outcome: model.Failed, Check: check, Why: brief(why)}
+}
+
+func (p *planner) exam(c *Cluster) model.Exam {
+	a := c.attempt()
+	exam := model.Exam{Group: p.snap.Group, Cluster: c.Key, Release: c.course.Good.ID, Before: a.Baseline, Since: a.Since, Until: a.Until}
+	if a.Forward() && c.begun() {
+		exam.Release = a.Wanted.ID
+	}
+	return exam
 }
 
 func (p *planner) examine(c *Cluster, topic model.Topic, every time.Duration, since time.Time) model.Reading[model.Finding] {
-	a := c.attempt()
-	return p.trino.Examine(c.Cluster, topic, model.Exam{Cluster: c.Key, Sample: a.Baseline.Sample, Before: a.Baseline.Queries, Since: a.Since}, every, since)
+	return p.trino.Compare(c.Cluster, topic, p.exam(c), every, since)
 }
 
-func (p *planner) rehearse(c *Cluster) release.Result {
-	if p.snap.RulesOf(c.Key).Trino.Rehearse == nil {
-		return release.Result{Outcome: release.Passed}
+func (p *planner) rehearse(c *Cluster, report *model.CheckReport) release.Result {
+	settings := p.snap.RulesOf(c.Key).Trino.Rehearse
+	if settings == nil {
+		return release.Result{Outcome: model.Passed}
 	}
 	switch found := p.examine(c, model.TopicRehearsal, rehearsalEvery, p.timers.Since(c.stretch(timer.Rehearsing))); {
 	case found.Err != "":
-		return release.Result{Outcome: release.Unable, Waiting: model.Because(model.CodeTrinoUnknown, "cannot rehearse on cluster %s: %s", c.Name, found.Err)}
+		return release.Result{Outcome: model.Unable, Waiting: model.Because(model.CodeTrinoUnknown, "cannot rehearse on cluster %s: %s", c.Name, found.Err)}
 	case found.At.IsZero():
-		return release.Result{Outcome: release.Pending, Waiting: model.Because(model.CodeJudging, "rehearsing users' queries on cluster %s", c.Name)}
-	//guard:rehearsal-refuses
-	case found.Value.Bad != "":
-		return failed(model.CheckRehearsal, found.Value.Bad)
+		return release.Result{Outcome: model.Pending, Waiting: model.Because(model.CodeJudging, "rehearsing users' queries on cluster %s", c.Name)}
 	default:
-		p.record(c, model.CheckRehearsal, found.Value)
+		return conclude(c, model.CheckRehearsal, found.Value, settings.Implied, report)
 	}
-	return release.Result{Outcome: release.Passed}
 }
 
-func (p *planner) record(c *Cluster, check model.Check, found model.Finding) {
-	if c.course.Note(check, found.Note); found.Blind {
-		p.warn(c.lastSet(), model.Because(model.CodeUnchecked, "release %s of cluster %s passes its %s unchecked: %s", c.attempt().Wanted.ID, c.Name, check, found.Note))
+// conclude turns a check's last word into a result. No evidence is not good evidence: a check that somebody has
+// configured waits for what it lacks, and one that is on by default lets the release pass as unchecked.
+func conclude(c *Cluster, check model.Check, found model.Finding, implied bool, report *model.CheckReport) release.Result {
+	switch {
+	//guard:finding-refuses
+	case found.Outcome == model.Failed:
+		return failed(check, found.Note)
+	//guard:configured-check-holds
+	case found.Outcome == model.Unable && !implied && !found.Moot:
+		return release.Result{Outcome: model.Unable, Waiting: model.Because(model.CodeCheckUnable, "the %s of cluster %s cannot judge its release: %s", check, c.Name, found.Note)}
+	case found.Outcome == model.Unable:
+		report.Record(check, model.Unable, brief(found.Note))
+	default:
+		report.Record(check, model.Passed, brief(found.Note))
+	}
+	return release.Result{Outcome: model.Passed}
+}
+
+func (p *planner) warnUnchecked(c *Cluster, report model.CheckReport) {
+	for _, check := range report.Ended(model.Unable) {
+		p.warn(c.lastSet(), model.Because(model.CodeUnchecked, "release %s of cluster %s goes on unchecked by its %s: %s", c.course.Latest().ID, c.Name, check, report.Notes[model.Check(check)]))
 	}
 }
 
@@ -183,7 +226,7 @@ func (p *planner) takeBaseline(c *Cluster, inService bool) (waiting model.Reason
 		if found.At.IsZero() {
 			return model.Because(model.CodeTurn, "taking a sample of the queries of cluster %s", c.Name)
 		}
-		before.Queries = found.Value.Tally
+		before.Queries, before.Users = found.Value.Before.Queries, found.Value.Before.Users
 	}
 	if inService && !c.pods.Mixed() {
 		var passed bool

@@ -111,8 +111,11 @@ func (p *planner) unfit(c *Cluster) bool {
 func (p *planner) contain() {
 	for _, c := range p.Clusters {
 		// One that is scaled to zero would go straight back, for queries to wake it.
-		if p.unfit(c) || !c.held.None() && !c.pods.Parked && c.hasPod(unproven) && p.useless(c) {
+		if p.unfit(c) || p.lacksCatalogs(c) || !c.held.None() && !c.pods.Parked && c.hasPod(unproven) && p.useless(c) {
 			c.stays = p.withdraw(c)
+		}
+		if gone := lost(c); !gone.None() {
+			p.warn(c.lastSet(), gone)
 		}
 		if c.superseded || !c.observed() {
 			continue
@@ -147,15 +150,21 @@ func (p *planner) withdraw(c *Cluster) model.Reason {
 
 // proof adds to a turn's work what its cluster's release must still show before it rejoins.
 func (p *planner) proof(c *Cluster, work turn.Work) turn.Work {
-	switch work.Waived = c.course.Waived(); {
+	switch work.Waived, work.Hooked = c.course.Waived(), c.hooked; {
 	case p.unfit(c) && p.phase(c).is(goingBack):
 		work.Unproven = p.refusal(c)
 	case p.unfit(c):
 		work.Refused = p.refusal(c)
+	//guard:lost-catalog-stays-out
+	case p.lacksCatalogs(c):
+		work.Refused = lost(c)
 	case c.superseded:
 		work.Unproven = c.unsettled
 	case c.is(model.StateChecking), c.is(model.StateRolling) && c.begun() && !c.pods.Due:
 		work.Unproven = c.checking.Or(judging(c))
+	//guard:restart-is-checked
+	case c.comeback.Code != model.CodeCatalogLost:
+		work.Unproven = c.comeback
 	}
 	return work
 }

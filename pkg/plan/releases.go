@@ -25,6 +25,8 @@ type standingOfRelease struct {
 	checking, held model.Reason
 	// stays is why a cluster with a bad release is still in the gateway.
 	stays model.Reason
+	// comeback is what a coordinator that has restarted has yet to show, and hooked why the hook has given no verdict.
+	comeback, hooked model.Reason
 }
 
 func (c *Cluster) attempt() *model.Attempt { return &c.course.Attempt }
@@ -67,7 +69,8 @@ func (p *planner) trackReleases() {
 		p.nameUnseen(c)
 	}
 	for _, c := range p.Clusters {
-		switch c.pods = p.census(c); {
+		c.pods = p.census(c)
+		switch p.trackComeback(c); {
 		case c.superseded:
 		case c.observed():
 			p.judge(c)
@@ -155,9 +158,9 @@ func (p *planner) noteRetarget(c *Cluster) {
 func (p *planner) judge(c *Cluster) {
 	passes := c.course.Obey(c.Ruling)
 	for p.noteRetarget(c); !c.superseded; p.noteRetarget(c) {
-		found := release.Result{Outcome: release.Passed}
+		found := release.Result{Outcome: model.Passed}
 		if passes {
-			c.course.Note(model.CheckCanary, "ended by `trino-rollout promote`")
+			found.Report.Record(model.CheckCanary, model.Unable, "ended by `trino-rollout promote`")
 		} else {
 			found = p.test(c)
 		}
@@ -176,6 +179,7 @@ func (p *planner) judge(c *Cluster) {
 			c.course.Follow(model.Release{ID: c.course.Good.ID, Sets: c.course.Good.Sets, Changes: []string{release.RestartChange}}, false)
 		} else {
 			c.course.Move(to, checks, found)
+			p.warnUnchecked(c, found.Report)
 		}
 		if c.is(model.StateGood) && from.Forward() {
 			p.ledger.Soak, c.finished = model.Soak{Cluster: c.Key}, true

@@ -27,9 +27,9 @@ func drawCourt(t *testing.T, fleet string) *court {
 		for _, backend := range c.backends {
 			if pod := c.Pod(backend.Name + "-coordinator-0"); pod != nil {
 				report := readings.Coordinators[pod.UID]
-				for _, topic := range []model.Topic{model.TopicSample, model.TopicRehearsal, model.TopicCanary, model.TopicPromQL} {
+				for _, topic := range []model.Topic{model.TopicSample, model.TopicRehearsal, model.TopicCanary, model.TopicPromQL, model.TopicCatalogs, model.TopicHook} {
 					key := fmt.Sprint(backend.Name, " ", topic)
-					*report.Findings.Of(topic) = answer(c.site, key, c.found[key])
+					report.Findings = model.With(report.Findings, topic, answer(c.site, key, c.found[key]))
 				}
 				readings.Coordinators[pod.UID] = report
 			}
@@ -328,7 +328,7 @@ func TestARehearsalKeepsABadReleaseFromItsFirstUser(t *testing.T) {
 	c.finish("a0, aC")
 	c.waits(model.CodeTrinoUnknown, "cannot rehearse")
 	clear(c.faults)
-	c.found["a rehearsal"] = model.Finding{Bad: "query 1 fails with CATALOG_NOT_FOUND"}
+	c.found["a rehearsal"] = model.Finding{Outcome: model.Failed, Note: "query 1 fails with CATALOG_NOT_FOUND"}
 	c.waits(model.CodeBadRelease, "CATALOG_NOT_FOUND")
 	clear(c.found)
 	c.pass(time.Hour)
@@ -336,7 +336,7 @@ func TestARehearsalKeepsABadReleaseFromItsFirstUser(t *testing.T) {
 	c.told("a false")
 
 	c.rule("a", model.OrderAccept)
-	c.found["b rehearsal"] = model.Finding{Blind: true, Note: "no query"}
+	c.found["b rehearsal"] = model.Finding{Outcome: model.Unable, Moot: true, Note: "no query"}
 	c.finish("b0, bC")
 	c.told("a false, a true, b false, b true")
 	if note := c.verdict("b").Notes[model.CheckRehearsal]; note != "no query" {
@@ -348,7 +348,7 @@ func TestACanary(t *testing.T) {
 	c := drawCourt(t, "a:o/o b:o/o").canaries()
 	c.Config.Defaults.Trino.Canary.PromQL = &config.PromQL{}
 	c.Config.Defaults.Soak = time.Minute
-	c.found["a sample"] = model.Finding{Tally: model.Tally{Queries: 100, Failed: 3}}
+	c.found["a sample"] = model.Finding{Before: model.Baseline{Queries: model.Tally{Queries: 100, Failed: 3}}}
 	c.finish("a0, aC")
 	c.waits(model.CodeCanary, "until 2030-01-07T12:10:00Z")
 	if before := c.verdict("a").Attempt.Baseline.Queries; before.Failed != 3 {
@@ -369,7 +369,7 @@ func TestAFailedCanaryLeavesUnlessItIsTheLast(t *testing.T) {
 	c := drawCourt(t, "a:o/o b:o/o").canaries()
 	c.finish("a0, aC")
 	c.backend("b").Routed = false
-	c.found["a canary"] = model.Finding{Bad: "9 of 20 queries failed"}
+	c.found["a canary"] = model.Finding{Outcome: model.Failed, Note: "9 of 20 queries failed"}
 	c.waits(model.CodeBadRelease, "must stay in the gateway")
 	c.told("a false, a true")
 	c.backend("b").Routed = true
@@ -413,7 +413,7 @@ func TestAReleaseThatCameWithADeadPodIsJudgedToo(t *testing.T) {
 	c.waits("", "")
 	c.Retemplate("a-coordinator", "next")
 	c.Put("a-coordinator-0", 'N')
-	c.found["a rehearsal"] = model.Finding{Bad: "query 1 fails"}
+	c.found["a rehearsal"] = model.Finding{Outcome: model.Failed, Note: "query 1 fails"}
 	c.waits(model.CodeBadRelease, "query 1")
 	c.told("a false")
 }

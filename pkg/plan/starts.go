@@ -74,5 +74,5 @@ func (p *planner) startsAgain(c *Cluster) release.Result {
 	if !works || p.snap.Contacts(c.Cluster) && !p.trino.Unlisted(c.Cluster).None() {
 		return release.Result{}
 	}
-	return release.Result{Outcome: release.Passed}
+	return release.Result{Outcome: model.Passed}
 }

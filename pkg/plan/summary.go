@@ -33,7 +33,7 @@ func (p *planner) summarise() {
 		if judged, leads := p.releaseReason(c); leads {
 			c.Reason, verdict = judged, verdict.Or(judged)
 		} else {
-			c.Reason = c.Reason.Or(judged)
+			c.Reason = c.Reason.Or(judged).Or(c.comeback).Or(p.trino.Failing(c.Cluster))
 		}
 		c.Stalled = p.unmended(c)
 		if c.Reason.Code != model.CodeQueued {

@@ -190,7 +190,7 @@ func (p *planner) advance(t *model.Turn) bool {
 		c.Reason = model.Because(model.CodePaused, "%s is paused, which leaves cluster %s half restarted and unable to end its turn", c.pausedSet().Name, c.Name).With("%s", outcome.Reason.Text)
 		return false
 	}
-	if c.Reason = outcome.Reason.Or(unready); !c.Reason.None() {
+	if c.Reason = outcome.Reason.Or(unready).Or(p.awaitsLastList(c, t)); !c.Reason.None() {
 		return false
 	}
 	if c.Reason = p.turnWave(c, t, jobs).Or(work.Waiting); c.Reason.None() && evicting && len(jobs) == 0 {

@@ -29,6 +29,7 @@ type site struct {
 func drawSite(t *testing.T, fleet string) *site {
 	s := &site{run: draw(t, fleet), queries: map[string]model.Queries{}, faults: map[string]string{}, uncounted: map[string]bool{}}
 	s.Config.Defaults.Trino = config.DefaultTrino()
+	s.Config.Defaults.Trino.Rehearse, s.Config.Defaults.Trino.Canary = nil, nil
 	s.Config.Defaults.Trino.Gateway = &config.Gateway{Kind: config.TrinoGateway}
 	for _, cluster := range s.Snapshot().Clusters {
 		s.backends = append(s.backends, model.Backend{Name: cluster.Name, RoutingGroup: "adhoc", Active: true, Routed: true})
@@ -64,6 +65,7 @@ func (s *site) read() model.Readings {
 			readings.Coordinators[pod.UID] = model.Report{
 				Started: answer(s, name+" started", true), Queries: answer(s, name+" queries", s.queries[name]),
 				Workers: answer(s, name+" workers", nodes), Probe: answer(s, name+" probe", struct{}{}),
+				Findings: model.Findings{model.TopicCatalogs: {At: s.Now}, model.TopicSample: answer(s, name+" queries", model.Finding{})},
 			}
 		}
 	}

@@ -87,7 +87,7 @@ func (p *planner) wayBack(c *Cluster) (map[string]model.Version, model.Reason) {
 func (p *planner) watchUndo(c *Cluster) {
 	a := c.attempt()
 	if p.stalledInAttempt(c) && len(p.ledger.Stall(c.Key).Pods) > 0 {
-		c.course.Doubt()
+		c.course.Doubt(model.CheckStart)
 	}
 	lost := slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Givable(s.Target).Alike(s.Target) })
 	missed := c.begun() && slices.ContainsFunc(p.snap.Ledger.Holds, func(hold model.Hold) bool {

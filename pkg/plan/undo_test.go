@@ -29,7 +29,7 @@ func (c *court) refuses() *court {
 	c.faults["a rehearsal"] = "not yet"
 	c.finish("a0, aC")
 	clear(c.faults)
-	c.found["a rehearsal"] = model.Finding{Bad: "query 1 fails"}
+	c.found["a rehearsal"] = model.Finding{Outcome: model.Failed, Note: "query 1 fails"}
 	return c
 }
 
@@ -145,7 +145,7 @@ func TestABadFixGoesBackToTheGoodReleaseToo(t *testing.T) {
 
 func TestPromoteAfterAnUndoLetsTheReleaseThrough(t *testing.T) {
 	c := undone(t)
-	c.found["a rehearsal"] = model.Finding{Bad: "query 1 fails"}
+	c.found["a rehearsal"] = model.Finding{Outcome: model.Failed, Note: "query 1 fails"}
 	c.rule("a", model.OrderAccept)
 	c.finish("a0, aC, b1, b0, bC")
 	c.waits("", "")

@@ -134,6 +134,12 @@ func (c Coordinator) send(req *http.Request, maxBytes int64) (*http.Response, er
 	return resp, nil
 }
 
+// URL is where the pod listens.
+func (c Coordinator) URL() string {
+	scheme, port := c.Config.Endpoint(c.Ports)
+	return scheme + "://" + net.JoinHostPort(c.IP, strconv.Itoa(port))
+}
+
 // base carries the certificate's name under HTTPS, because Jetty checks the Host header against it too.
 func (c Coordinator) base() *url.URL {
 	host := c.IP

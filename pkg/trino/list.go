@@ -2,8 +2,10 @@ package trino
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"time"
 )
@@ -24,14 +26,25 @@ type Query struct {
 	User, Source, Catalog, Schema string
 	// Text is empty where it is longer than 64 KiB. Type is SELECT, INSERT, DESCRIBE and so on.
 	Text, Type string
+	// Prepared is the statement that Text executes, and PreparedAs lists the names that its session has for that.
+	Prepared, PreparedAs string
+	// These are the rest of its session, each as the protocol's header has it.
+	Path, TimeZone, Properties, Roles string
 	// ErrorName and ErrorType are set once it has failed, as CATALOG_NOT_FOUND and USER_ERROR.
 	ErrorName, ErrorType string
 	// Created and Ended are on the coordinator's clock.
 	Created, Ended time.Time
+	// Elapsed is how long it has taken, or took.
+	Elapsed time.Duration
 	// Finishing is how long it had done its work and was not FINISHED.
 	Finishing time.Duration
 	// Spools means that its client takes spooled results.
 	Spools bool
+}
+
+// PastLimit reports an error of History that asking again will not mend.
+func PastLimit(err error) bool {
+	return errors.Is(err, errTooManyQueries) || errors.Is(err, errPartTooLarge) || errors.As(err, new(*http.MaxBytesError))
 }
 
 // done is false for a state that a later release may add.
@@ -81,15 +94,16 @@ func (c Coordinator) list(ctx context.Context, state string, maxString int, each
 
 func readQuery(in stream) (Query, error) {
 	var entry struct {
-		ID        string                                                            `json:"queryId"`
-		State     string                                                            `json:"state"`
-		Text      string                                                            `json:"query"`
-		Type      string                                                            `json:"queryType"`
-		Session   struct{ User, Source, Catalog, Schema, QueryDataEncoding string } `json:"session"`
-		ErrorCode struct{ Name, Type string }                                       `json:"errorCode"`
+		ID        string `json:"queryId"`
+		State     string `json:"state"`
+		Text      string `json:"query"`
+		Prepared  string `json:"preparedQuery"`
+		Type      string `json:"queryType"`
+		Session   session
+		ErrorCode struct{ Name, Type string }
 		Stats     struct {
-			CreateTime, EndTime time.Time
-			FinishingTime       string
+			CreateTime, EndTime        time.Time
+			ElapsedTime, FinishingTime string
 		} `json:"queryStats"`
 	}
 	if err := in.next().Decode(&entry); err != nil {
@@ -98,14 +112,13 @@ func readQuery(in stream) (Query, error) {
 	if entry.ID == "" || len(entry.ID) > maxIDBytes || entry.State == "" {
 		return Query{}, errNotTrino
 	}
-	if wasCut(entry.Text) {
-		entry.Text = ""
+	q := entry.Session.query(entry.Prepared)
+	q.ID, q.State, q.Type, q.ErrorName, q.ErrorType = entry.ID, entry.State, entry.Type, entry.ErrorCode.Name, entry.ErrorCode.Type
+	if !wasCut(entry.Text) && !wasCut(entry.Prepared) {
+		q.Text, q.Prepared = entry.Text, entry.Prepared
 	}
-	finishing, _ := parseDuration(entry.Stats.FinishingTime)
-	return Query{
-		Finishing: finishing, Spools: entry.Session.QueryDataEncoding != "",
-		ID: entry.ID, State: entry.State, Text: entry.Text, Type: entry.Type,
-		User: entry.Session.User, Source: entry.Session.Source, Catalog: entry.Session.Catalog, Schema: entry.Session.Schema,
-		ErrorName: entry.ErrorCode.Name, ErrorType: entry.ErrorCode.Type, Created: entry.Stats.CreateTime, Ended: entry.Stats.EndTime,
-	}, nil
+	q.Created, q.Ended = entry.Stats.CreateTime, entry.Stats.EndTime
+	q.Elapsed, _ = parseDuration(entry.Stats.ElapsedTime)
+	q.Finishing, _ = parseDuration(entry.Stats.FinishingTime)
+	return q, nil
 }

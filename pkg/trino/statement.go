@@ -25,6 +25,9 @@ const (
 	maxCells = 100_000
 )
 
+// ErrUnfinished is for a statement that the coordinator has taken, and not ended.
+var ErrUnfinished = errors.New("the query did not finish in time")
+
 var errTooManyCells = fmt.Errorf("the result has more than %d values", maxCells)
 
 // Probe runs the configured probe to its end, and discards its rows.
@@ -32,9 +35,9 @@ func (c Coordinator) Probe(ctx context.Context) error {
 	return c.run(ctx, &statement{Query: Query{Text: c.Config.Probe}, timeout: probeTimeout})
 }
 
-// Validate has the coordinator analyse a query without running it: its Text, in its Catalog and Schema, and as its User
-// unless that is empty. It returns the name of Trino's error, or "" for a valid query; err means that there is no
-// verdict. Neither holds anything of the text.
+// Validate has the coordinator analyse a query without running it, in its session, and as its User unless that is empty.
+// It returns the name of Trino's error, or "" for a valid query; err means that there is no verdict. Neither holds
+// anything of the text.
 func (c Coordinator) Validate(ctx context.Context, q Query) (errorName string, err error) {
 	q.Text = "EXPLAIN (TYPE VALIDATE) " + q.Text
 	err = c.run(ctx, &statement{Query: q, timeout: lookupTimeout})
@@ -46,7 +49,17 @@ func (c Coordinator) Validate(ctx context.Context, q Query) (errorName string, e
 
 // lookUp selects varchar columns from a system table.
 func (c Coordinator) lookUp(ctx context.Context, columns []string, from string) ([][]string, error) {
-	s := &statement{Query: Query{Text: "SELECT " + strings.Join(columns, ", ") + " FROM " + from}, timeout: lookupTimeout, keep: true}
+	return c.rows(ctx, "SELECT "+strings.Join(columns, ", ")+" FROM "+from, columns)
+}
+
+// Catalogs lists those that the daemon's user may see.
+func (c Coordinator) Catalogs(ctx context.Context) (names []string, _ error) {
+	rows, err := c.rows(ctx, "SHOW CATALOGS", []string{"Catalog"})
+	return slices.Concat(rows...), err
+}
+
+func (c Coordinator) rows(ctx context.Context, sql string, columns []string) ([][]string, error) {
+	s := &statement{Query: Query{Text: sql}, timeout: lookupTimeout, keep: true}
 	switch err := c.run(ctx, s); {
 	case err != nil:
 		return nil, err
@@ -96,7 +109,7 @@ func (c Coordinator) run(ctx context.Context, s *statement) (err error) {
 	}
 	switch {
 	case err != nil && errors.Is(polling.Err(), context.DeadlineExceeded):
-		return errors.New("the query did not finish in time")
+		return ErrUnfinished
 	case err == nil && !s.finished:
 		return errNotTrino
 	}
@@ -113,17 +126,9 @@ func (c Coordinator) follow(ctx context.Context, s *statement, method, link, bod
 	if err != nil {
 		return nil, err
 	}
-	for name, value := range map[string]string{"User": s.User, "Catalog": s.Catalog, "Schema": s.Schema, "Source": source, "Time-Zone": "UTC"} {
-		if value != "" {
-			req.Header.Set("X-Trino-"+name, value)
-		}
-	}
+	s.setSession(req.Header)
 	req.Header.Set("Content-Type", "text/plain; charset=utf-8")
-	resp, err := c.send(req, maxResultBytes+1)
-	if refusedWith(err, http.StatusForbidden) && cmp.Or(s.User, c.Config.User) != c.Config.User {
-		err = c.needing("impersonate other users", err)
-	}
-	return resp, err
+	return c.send(req, maxResultBytes+1)
 }
 
 func (c Coordinator) fetch(ctx context.Context, s *statement, method, link, body string) error {

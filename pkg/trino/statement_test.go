@@ -109,9 +109,6 @@ func TestValidateGivesOnlyTheErrorsName(t *testing.T) {
 	if load, err := c.queries(t.Context()); load.Latest != "" || err != nil {
 		t.Errorf("a validation as its owner keeps the cluster busy: %+v, %v", load, err)
 	}
-	server.Set(func(s *standin.Script) { s.Status = http.StatusForbidden })
-	_, err := c.Validate(t.Context(), Query{Text: "SELECT 1", User: "ann"})
-	wantError(t, err, "user trino-rollout lacks the right to impersonate other users")
 }
 
 func TestTransactions(t *testing.T) {

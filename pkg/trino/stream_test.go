@@ -100,7 +100,7 @@ func TestHistory(t *testing.T) {
 		if q.Created.IsZero() || q.Ended.IsZero() == q.done() {
 			t.Errorf("%s has the times %s and %s", q.ID, q.Created, q.Ended)
 		}
-		q.Created, q.Ended = Query{}.Created, Query{}.Ended
+		q.Created, q.Ended, q.Elapsed, q.TimeZone = Query{}.Created, Query{}.Ended, 0, ""
 		got = append(got, q)
 	}), "")
 	want := []Query{

@@ -28,6 +28,9 @@ const (
 	StopDelay  = "development.trino-rollout/stop-delay"
 )
 
+// CrashAfter is a pod annotation. Its container then crashes whenever it has run that long, and is started again.
+const CrashAfter = "development.trino-rollout/crash-after"
+
 // Runtime makes the pods of a namespace real things, such as a process that listens on the pod's IP.
 type Runtime interface {
 	// Start is called once for each pod, with Status.PodIP set, and may block. The context ends when the pod is gone.

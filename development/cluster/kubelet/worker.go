@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -26,6 +27,9 @@ type worker struct {
 	seen    time.Time
 	cancel  context.CancelFunc
 	woken   chan struct{}
+	// restarts counts its container's crashes, the last of which was at crashed.
+	restarts int32
+	crashed  time.Time
 
 	once        sync.Once
 	terminating chan struct{}
@@ -73,7 +77,12 @@ func (w *worker) delay(annotation string) time.Duration {
 
 func (w *worker) run(ctx context.Context, runtime Runtime) {
 	container, failure := w.start(ctx, runtime)
-	w.serve(ctx, container, failure)
+	for w.serve(ctx, container, failure) {
+		if w.restarts, w.crashed = w.restarts+1, time.Now(); container != nil {
+			container.Stop(ctx)
+		}
+		container, failure = w.start(ctx, runtime)
+	}
 
 	grace := time.Duration(0)
 	select {
@@ -122,9 +131,13 @@ func (w *worker) start(ctx context.Context, runtime Runtime) (container Containe
 	return container, state{}
 }
 
-// serve keeps the pod's status true until it terminates or is gone.
-func (w *worker) serve(ctx context.Context, container Container, failure state) {
-	readyAt := w.seen.Add(w.delay(StartDelay))
+// serve keeps the pod's status true until it terminates or is gone, or its container crashes.
+func (w *worker) serve(ctx context.Context, container Container, failure state) (crashed bool) {
+	readyAt := cmp.Or(w.crashed, w.seen).Add(w.delay(StartDelay))
+	var crash <-chan time.Time
+	if life, err := time.ParseDuration(w.pod.Annotations[CrashAfter]); err == nil {
+		crash = time.After(life)
+	}
 	var reported *state
 	for {
 		now := failure
@@ -146,10 +159,12 @@ func (w *worker) serve(ctx context.Context, container Container, failure state) 
 		select {
 		case <-again:
 		case <-w.woken:
+		case <-crash:
+			return true
 		case <-w.terminating:
-			return
+			return false
 		case <-ctx.Done():
-			return
+			return false
 		}
 	}
 }
@@ -175,8 +190,14 @@ func (w *worker) report(ctx context.Context, s state) {
 	if s.waiting == "ImagePullBackOff" {
 		status.Phase = corev1.PodPending
 	}
+	var last corev1.ContainerState
+	if w.restarts > 0 {
+		last.Terminated = &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled", FinishedAt: metav1.NewTime(w.crashed)}
+	}
 	for _, spec := range w.pod.Spec.Containers {
-		status.ContainerStatuses = append(status.ContainerStatuses, corev1.ContainerStatus{Name: spec.Name, Image: spec.Image, Ready: s.ready, State: running})
+		status.ContainerStatuses = append(status.ContainerStatuses, corev1.ContainerStatus{
+			Name: spec.Name, Image: spec.Image, Ready: s.ready, State: running, RestartCount: w.restarts, LastTerminationState: last,
+		})
 	}
 	w.write(ctx, func() error {
 		// The UID keeps a late patch off the pod's replacement.

@@ -3,8 +3,8 @@ import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.DriverManager;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
-import java.sql.Statement;
 import java.util.List;
 import java.util.Properties;
 
@@ -34,13 +34,22 @@ public final class Client {
         System.out.println(job.get(0) + "\t" + result);
     }
 
+    private static ResultSet execute(Connection connection, String sql) throws Exception {
+        if (!sql.contains("?")) {
+            return connection.createStatement().executeQuery(sql);
+        }
+        PreparedStatement statement = connection.prepareStatement(sql);
+        statement.setLong(1, 1);
+        return statement.executeQuery();
+    }
+
     private static int run(String url, Properties login, long rowPause, long statementPause, List<String> statements) throws Exception {
         boolean transaction = statements.size() > 1;
         int rows = 0;
         try (Connection connection = DriverManager.getConnection(url.replaceFirst("^https?", "jdbc:trino"), login)) {
             connection.setAutoCommit(!transaction);
             for (String sql : statements) {
-                try (Statement statement = connection.createStatement(); ResultSet result = statement.executeQuery(sql)) {
+                try (ResultSet result = execute(connection, sql)) {
                     while (result.next()) {
                         if (++rows % 1000 == 0) {
                             Thread.sleep(rowPause);

@@ -36,7 +36,7 @@ def run(job, url, user, row_pause, statement_pause, *statements):
             rows = 0
             for sql in statements:
                 cursor = connection.cursor()
-                cursor.execute(sql)
+                cursor.execute(sql, [1] if "?" in sql else None)
                 for _ in iter(cursor.fetchone, None):
                     rows += 1
                     if rows % 1000 == 0:

@@ -53,7 +53,7 @@ type Login struct {
 type Job struct {
 	// User is the Login's if empty.
 	User string
-	// Statements run in one transaction if there are several.
+	// Statements run in one transaction if there are several. One with a ? is prepared, and given 1.
 	Statements []string
 	// RowPause comes after every 1,000 rows, and StatementPause after every statement.
 	RowPause, StatementPause time.Duration

@@ -17,6 +17,8 @@ const (
 	StricterRule Fault = "PERMISSION_DENIED"
 	// LittleMemory is the one that validating a query does not show.
 	LittleMemory Fault = "EXCEEDED_LOCAL_MEMORY_LIMIT"
+	// Slow fails no query. Those that call pause take five times as long.
+	Slow Fault = "SLOW"
 )
 
 // Faults each fail one of ShopWorks. They need Options.Shop.
@@ -36,5 +38,6 @@ func (s *Site) Spoiled(fault Fault) []Values {
 		NoFunction:   "coordinator: {additionalJVMConfig: [-Dplugin.dir=" + withoutPause + "]}",
 		StricterRule: fileAccess("coordinator", stricterRules),
 		LittleMemory: "{coordinator: &small {config: {query: {maxMemoryPerNode: 2MB}}}, worker: *small}",
+		Slow:         "{coordinator: &slow {additionalJVMConfig: [-Dpause.factor=5]}, worker: *slow}",
 	}[fault]}
 }

@@ -32,7 +32,7 @@ const shopRulesText = `{
 // ShopWorks are the queries of four users. Each of Faults fails at least one.
 var ShopWorks = []Work{
 	{Name: "sales", Rows: 3, Job: clients.Job{User: "sales", Statements: []string{"SELECT item FROM shop.public.sales"}}},
-	{Name: "function", Rows: 1, Job: clients.Job{User: "finance", Statements: []string{"SELECT pause(10)"}}},
+	{Name: "function", Rows: 1, Job: clients.Job{User: "finance", Statements: []string{"SELECT pause(400)"}}},
 	{Name: "sort", Rows: 1, Job: clients.Job{User: "research", Statements: []string{
 		"SELECT max(place) FROM (SELECT rank() OVER (ORDER BY rpad(comment, 3000, '.')) AS place FROM tpch.tiny.customer)",
 	}}},

@@ -34,6 +34,13 @@ type Script struct {
 	ProbeRow string
 	// Refuse, if set, gives the name of the error with which a statement fails, or "". It must not call the Coordinator.
 	Refuse func(Query) string
+	// Catalogs are shown to the daemon, and Hidden ones exist and are denied to it. Where there is any, a statement
+	// that names another fails.
+	Catalogs, Hidden []string
+	// NoImpersonation fails the statements of a login that names another user.
+	NoImpersonation bool
+	// Slowness, if set, gives how long a statement runs, in place of QueryTime. It must not call the Coordinator.
+	Slowness func(Query) time.Duration
 	// Transactions is how many are open between two statements.
 	Transactions int
 
@@ -132,6 +139,9 @@ func (c *Coordinator) Set(change func(*Script)) {
 type Query struct {
 	User, Source, State   string
 	Text, Catalog, Schema string
+	// Prepared is the session's prepared statements, by name, and Properties its own.
+	Prepared, Properties map[string]string
+	TimeZone, Path       string
 	// Type is SELECT unless it is set.
 	Type string
 	// Spools is a client that takes spooled results, of which it is sent SpooledBytes.
@@ -196,8 +206,10 @@ func (c *Coordinator) Statements() []string {
 
 type query struct {
 	Query
-	id             string
-	failure        *failure
+	id      string
+	failure *failure
+	// login is who has logged in, if anybody.
+	login          string
 	created, ended time.Time
 }
 

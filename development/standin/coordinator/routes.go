@@ -106,10 +106,17 @@ func (c *Coordinator) serveQueries(w http.ResponseWriter, r *http.Request) {
 		Catalog  string `json:"catalog,omitempty"`
 		Schema   string `json:"schema,omitempty"`
 		Encoding string `json:"queryDataEncoding,omitempty"`
+		TimeZone string `json:"timeZone"`
+		Path     struct {
+			Raw string `json:"rawPath"`
+		} `json:"path"`
+		Properties map[string]string `json:"systemProperties"`
+		Prepared   map[string]string `json:"preparedStatements"`
 	}
 	type stats struct {
 		Created   time.Time `json:"createTime"`
 		Ended     time.Time `json:"endTime,omitzero"`
+		Elapsed   string    `json:"elapsedTime"`
 		Finishing string    `json:"finishingTime"`
 	}
 	type errorCode struct {
@@ -121,6 +128,7 @@ func (c *Coordinator) serveQueries(w http.ResponseWriter, r *http.Request) {
 		Session   session   `json:"session"`
 		State     string    `json:"state"`
 		Text      string    `json:"query"`
+		Prepared  string    `json:"preparedQuery,omitempty"`
 		Stats     stats     `json:"queryStats"`
 		ErrorType string    `json:"errorType,omitempty"`
 		ErrorCode errorCode `json:"errorCode,omitzero"`
@@ -136,8 +144,12 @@ func (c *Coordinator) serveQueries(w http.ResponseWriter, r *http.Request) {
 			continue
 		}
 		e := entry{
-			ID: q.id, Session: session{q.User, q.Source, q.Catalog, q.Schema, ""}, State: q.State,
-			Text: q.Text, Stats: stats{q.created, q.ended, fmt.Sprintf("%.2fs", q.Finishing.Seconds())}, Type: cmp.Or(q.Type, "SELECT"),
+			ID: q.id, State: q.State, Text: q.Text, Type: cmp.Or(q.Type, "SELECT"),
+			Session: session{User: q.User, Source: q.Source, Catalog: q.Catalog, Schema: q.Schema, TimeZone: cmp.Or(q.TimeZone, "UTC"), Properties: q.Properties, Prepared: q.Prepared},
+			Stats:   stats{q.created, q.ended, fmt.Sprintf("%.3fs", cmp.Or(q.ended, time.Now()).Sub(q.created).Seconds()), fmt.Sprintf("%.2fs", q.Finishing.Seconds())},
+		}
+		if e.Session.Path.Raw = q.Path; strings.HasPrefix(q.Text, "EXECUTE ") {
+			e.Prepared = q.executes()
 		}
 		if q.Spools {
 			e.Session.Encoding = "json+zstd"

@@ -6,6 +6,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -51,12 +53,67 @@ func (c *Coordinator) submit(w http.ResponseWriter, r *http.Request) {
 	q := c.begin(Query{
 		User: userOf(r), Source: r.Header.Get("X-Trino-Source"), State: "QUEUED",
 		Text: string(sql), Catalog: r.Header.Get("X-Trino-Catalog"), Schema: r.Header.Get("X-Trino-Schema"),
+		Prepared: pairs(r, "X-Trino-Prepared-Statement"), Properties: pairs(r, "X-Trino-Session"), TimeZone: r.Header.Get("X-Trino-Time-Zone"), Path: r.Header.Get("X-Trino-Path"),
 	})
+	q.login, _, _ = r.BasicAuth()
 	if strings.HasPrefix(q.Text, "EXPLAIN ") {
 		q.Type = "EXPLAIN"
 	}
 	c.statements = append(c.statements, q.Text)
 	reply(w, q.page(r, firstToken))
+}
+
+// pairs reads a header such as a=1,b=2.
+func pairs(r *http.Request, header string) map[string]string {
+	all := map[string]string{}
+	for pair := range strings.SplitSeq(r.Header.Get(header), ",") {
+		if name, value, ok := strings.Cut(pair, "="); ok {
+			all[name], _ = url.QueryUnescape(value)
+		}
+	}
+	return all
+}
+
+var (
+	execute  = regexp.MustCompile(`EXECUTE (\w+)`)
+	fullName = regexp.MustCompile(`FROM "?(\w+)"?\.\w+\.\w+`)
+)
+
+// executes returns the prepared statement that a query names, or "".
+func (q Query) executes() string {
+	if name := execute.FindStringSubmatch(q.Text); name != nil {
+		return q.Prepared[name[1]]
+	}
+	return ""
+}
+
+// analyse returns why Trino would not run a query. It looks for a catalog before it asks about access.
+func (s Script) analyse(q *query) *failure {
+	named := fullName.FindStringSubmatch(q.Text + " " + q.executes())
+	switch {
+	case s.NoImpersonation && q.login != "" && q.login != q.User:
+		return &failure{"Access Denied: User " + q.login + " cannot impersonate user " + q.User, "PERMISSION_DENIED", "USER_ERROR"}
+	case execute.MatchString(q.Text) && q.executes() == "" && !strings.Contains(q.Text, "EXECUTE IMMEDIATE"):
+		return &failure{"Prepared statement not found", "NOT_FOUND", "USER_ERROR"}
+	case named == nil || named[1] == "system":
+	case slices.Contains(s.Hidden, named[1]) && q.Source == "trino-rollout":
+		return &failure{"Access Denied: Cannot access catalog " + named[1], "PERMISSION_DENIED", "USER_ERROR"}
+	case !slices.Contains(s.Catalogs, named[1]) && !slices.Contains(s.Hidden, named[1]) && len(s.Catalogs)+len(s.Hidden) > 0:
+		return &failure{"Catalog '" + named[1] + "' not found", "CATALOG_NOT_FOUND", "USER_ERROR"}
+	}
+	if s.Refuse != nil {
+		if name := s.Refuse(q.Query); name != "" {
+			return &failure{"refused: " + q.Text, name, "USER_ERROR"}
+		}
+	}
+	return nil
+}
+
+func (s Script) runs(q Query) time.Duration {
+	if s.Slowness != nil {
+		return s.Slowness(q)
+	}
+	return s.QueryTime
 }
 
 func (c *Coordinator) poll(w http.ResponseWriter, r *http.Request) {
@@ -73,8 +130,13 @@ func (c *Coordinator) poll(w http.ResponseWriter, r *http.Request) {
 		result.Error = &failure{"Trino server is still initializing", "SERVER_STARTING_UP", "INTERNAL_ERROR"}
 	case s.activeWorkers() == 0:
 		q.State = "WAITING_FOR_RESOURCES"
-	case s.Refuse != nil && s.Refuse(q.Query) != "":
-		result.Error = &failure{"refused: " + q.Text, s.Refuse(q.Query), "USER_ERROR"}
+	case s.analyse(q) != nil:
+		result.Error = s.analyse(q)
+	case q.Text == "SHOW CATALOGS":
+		result.Columns = columns("Catalog")
+		for _, name := range append([]string{"system"}, s.Catalogs...) {
+			result.Data = append(result.Data, []string{name})
+		}
 	case strings.Contains(q.Text, "system.runtime.transactions"):
 		result.Columns, result.Data = columns("transaction_id"), slices.Repeat([][]string{{"t"}}, s.Transactions)
 	case strings.Contains(q.Text, "system.runtime.tasks"):
@@ -86,7 +148,7 @@ func (c *Coordinator) poll(w http.ResponseWriter, r *http.Request) {
 		result.Columns, result.Data = columns("node_id", "http_uri", "node_version", "state"), s.nodes()
 	case s.ProbeError != "":
 		result.Error = &failure{s.ProbeError, "GENERIC_USER_ERROR", "USER_ERROR"}
-	case time.Since(q.created) < s.QueryTime:
+	case time.Since(q.created) < s.runs(q.Query):
 		q.State = "RUNNING"
 	default:
 		result.Columns, result.Data = columns("_col0"), [][]string{{cmp.Or(s.ProbeRow, "1")}}

@@ -51,6 +51,8 @@ type instance struct {
 	started time.Time
 	// running counts users' queries. Site.mu guards it.
 	running int
+	// catalogs has those that were made on it, and go with it. Site.mu guards it.
+	catalogs []string
 }
 
 func (*instance) Ready(context.Context) bool { return true }
@@ -113,6 +115,7 @@ func (s *Site) script(c *instance) coordinator.Script {
 			script.ProbeError = message
 		}
 	}
+	script.Catalogs = c.catalogs
 	if change := s.scripts[clusterOf(c.pod)]; change != nil {
 		change(&script)
 	}
@@ -162,6 +165,14 @@ func (s *Site) BeginQuery(cluster string) (end func()) {
 		count(-1)
 		c.End(id)
 	})
+}
+
+// CreateCatalog gives a cluster's present coordinator a catalog, as CREATE CATALOG does with a store in memory.
+func (s *Site) CreateCatalog(cluster, name string) {
+	c := s.coordinator(cluster)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c.catalogs = append(slices.Clone(c.catalogs), name)
 }
 
 // Asked counts the requests that coordinators have had from anybody but the gateway.

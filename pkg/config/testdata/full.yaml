@@ -38,6 +38,9 @@ defaults:
     minWorkers: 4
     probe: SELECT count(*) FROM tpch.tiny.nation
     drainedMaxUnavailable: 100%
+    rehearse: {queries: 7, asOwner: true}
+    canary: {maxSlowdown: 2.5}
+    hook: {urlFile: /secrets/hook, timeout: 1m}
     gateway:
       kind: trino-lb
       url: https://lb:8443/

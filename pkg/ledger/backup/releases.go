@@ -44,7 +44,9 @@ func extract(whole *model.Ledger, clusters []model.ClusterState, refusals []mode
 		Configs: maps.Clone(whole.Configs), Revisions: maps.Clone(whole.Revisions),
 	}
 	kept, sets := map[model.Key]bool{}, map[model.Key]bool{}
-	for _, state := range clusters {
+	for i, state := range clusters {
+		// Its coordinator lists them again.
+		clusters[i].Comeback = model.Comeback{}
 		kept[state.Cluster] = true
 		for name := range state.Good.Sets {
 			sets[model.Key{Namespace: state.Cluster.Namespace, Name: name}] = true

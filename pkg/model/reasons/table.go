@@ -67,7 +67,10 @@ var table = map[model.Code]meaning{
 	model.CodeUndoFailed:    {Waiting, Long | GivesWay, "Revert the change in its source, ConfigMaps and Secrets included. An undo needs the install's webhooks."},
 	model.CodeStalledChange: {Waiting, Long | GivesWay, "Mend the stalled cluster. If the change is not at fault, run `trino-rollout expedite` on this cluster."},
 	model.CodeBadTemplate:   {Waiting, 0, "Install with the webhooks on. Until then revert its template, or keep it from scaling up."},
-	model.CodeUnchecked:     {Waiting, 0, "Give the cluster more queries or a longer `canary.for`, or rely on the probe."},
+	model.CodeUnchecked:     {Waiting, 0, "Give the check what the message says that it lacks, or rely on the others."},
+	model.CodeCheckUnable:   {Waiting, Long, "Give the check what the message says that it lacks, or run `trino-rollout promote` on the cluster."},
+	model.CodeCatalogLost:   {Waiting, Long, "Make the catalogs again on that coordinator, as `trino.hook` can. If they are meant to be gone, run `trino-rollout promote` on the cluster."},
+	model.CodeHookFailed:    {Waiting, Long, "Read the hook's log, and mend it or the cluster. The hook is called again."},
 
 	model.CodeBadAnnotation:     {Waiting, 0, "Correct or remove the annotation."},
 	model.CodeNotOnDelete:       {Waiting, GivesWay, "Set `updateStrategy.type: OnDelete`, or list the set under `adopt:`. A Deployment needs the webhooks."},

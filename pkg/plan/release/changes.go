@@ -27,6 +27,9 @@ func Image(image string) string { return imageChange + image }
 // IsImage reports a change that Image has made.
 func IsImage(change string) bool { return strings.HasPrefix(change, imageChange) }
 
+// Configures reports a change that may be meant to add or remove a catalog.
+func Configures(change string) bool { return !IsImage(change) && change != RestartChange }
+
 // Name returns what people call a change, such as "env JAVA_OPTS".
 func Name(change string) string {
 	name, _, _ := strings.Cut(change, "=")

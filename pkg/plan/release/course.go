@@ -1,7 +1,6 @@
 package release
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -34,10 +33,10 @@ func (c Course) Follow(wanted model.Release, stalled bool) {
 	}
 	c.keepHolds(wanted)
 	had := among(wanted.Changes, c.had())
-	c.Attempt, c.Notes = model.Attempt{Wanted: wanted, Arrived: c.Now, Had: had}, nil
+	c.Attempt, c.CheckReport = model.Attempt{Wanted: wanted, Arrived: c.Now, Had: had}, model.CheckReport{}
 	if !old.Begun.IsZero() || c.Ledger.Refusal(c.Cluster) != nil {
 		// Its queries no longer show how it fared on a good release.
-		c.Attempt.Baseline = model.Baseline{Sample: old.Baseline.Sample, Queries: old.Baseline.Queries}
+		c.Attempt.Baseline = model.Baseline{Sample: old.Baseline.Sample, Queries: old.Baseline.Queries, Users: old.Baseline.Users}
 	}
 	if len(wanted.Changes) == 0 {
 		c.Attempt.Purpose, c.Pins = model.PurposeUndo, nil
@@ -64,7 +63,7 @@ func (c Course) Rename(id string) {
 		if r.By == c.Cluster && r.Release.ID == old {
 			c.Ledger.Refusals[i].Release.ID = id
 		} else if r.Waiting[c.Cluster] == old {
-			c.Ledger.Refusals[i].Waiting = with(r.Waiting, c.Cluster, id)
+			c.Ledger.Refusals[i].Waiting = model.With(r.Waiting, c.Cluster, id)
 		}
 	}
 	if c.Attempt.Wanted.ID = id; c.Accepted == old {
@@ -99,7 +98,7 @@ func (c Course) Begin(set string, target model.Version, inTurn bool) {
 		return
 	}
 	if pin, _ := c.Pin(set); pin != target {
-		c.Pins = with(c.Pins, set, target)
+		c.Pins = model.With(c.Pins, set, target)
 		if a.Forward() {
 			own := slices.DeleteFunc(slices.Clone(c.Sets), func(other *model.Set) bool { return other.Name != set })
 			a.Had = among(a.Wanted.Changes, slices.Concat(a.Had, c.changes(own)))
@@ -120,6 +119,9 @@ func (c Course) Begin(set string, target model.Version, inTurn bool) {
 
 // Move makes the step that Next has returned.
 func (c Course) Move(to model.State, checks Checks, found Result) {
+	if c.Attempt.Forward() {
+		c.record(to, found)
+	}
 	switch a := &c.Attempt; {
 	case to == model.StateRefused:
 		if c.refuse(found.Check, found.Why); a.State == model.StateRefused {
@@ -131,7 +133,7 @@ func (c Course) Move(to model.State, checks Checks, found Result) {
 		c.Follow(model.Release{ID: c.Good.ID, Sets: c.Good.Sets}, false)
 	case a.State == model.StateRefused:
 		// What the check lacked was outside the cluster.
-		if c.Note(a.Failed, ""); a.Forward() {
+		if c.Record(a.Failed, "", ""); a.Forward() {
 			c.dropRefusals(func(r model.Refusal) bool { return r.Release.ID == a.Wanted.ID })
 		}
 		c.enter(to)
@@ -139,6 +141,16 @@ func (c Course) Move(to model.State, checks Checks, found Result) {
 		if c.enter(to); to == model.StateChecking && a.Begun.IsZero() {
 			a.Begun = c.Now // It has reached every pod by somebody else's doing.
 		}
+	}
+}
+
+// record keeps how the checks went that have led to a step.
+func (c Course) record(to model.State, found Result) {
+	if to == model.StateChecking || found.Report.Checks != nil {
+		c.Record(model.CheckStart, model.Passed, "")
+	}
+	for check, outcome := range found.Report.Checks {
+		c.Record(check, outcome, found.Report.Notes[check])
 	}
 }
 
@@ -206,21 +218,4 @@ func (c Course) GiveUp(retry time.Time) {
 	}
 	c.resume()
 	c.Attempt.Retry = retry
-}
-
-// Note keeps what a check has found. An empty text drops it.
-func (c Course) Note(check model.Check, text string) {
-	if c.Notes[check] != text {
-		if c.Notes = with(c.Notes, check, text); text == "" {
-			delete(c.Notes, check)
-		}
-	}
-}
-
-// with returns a copy that has one more entry, since the snapshot shares the original.
-func with[K comparable, V any](original map[K]V, key K, value V) map[K]V {
-	next := make(map[K]V, len(original)+1)
-	maps.Copy(next, original)
-	next[key] = value
-	return next
 }

@@ -58,25 +58,15 @@ func (c Census) Testable() bool {
 	return !c.Parked && !c.Mixed()
 }
 
-// Outcome is how a check has ended.
-type Outcome uint8
-
-// The outcomes. The zero value is a check that was not run.
-const (
-	Pending Outcome = iota + 1
-	Passed
-	Failed
-	// Unable says nothing about the release. It is waited out, and ends in a stall.
-	Unable
-)
-
 // Result is what one check has found.
 type Result struct {
-	Outcome Outcome
+	Outcome model.Outcome
 	Check   model.Check
 	// Waiting is for a check that is Pending or Unable, and Why for one that has Failed.
 	Waiting model.Reason
 	Why     string
+	// Report has the checks that ended on the way to this result.
+	Report model.CheckReport
 	// Set names the one in which no pod starts.
 	Set string
 }
@@ -86,11 +76,11 @@ type Result struct {
 func Weigh(found Result, pods Census, before model.Baseline) Result {
 	switch {
 	//guard:failure-needs-a-baseline
-	case found.Outcome == Failed && pods.Workers.Good > 0 && !before.Passed:
-		return Result{Outcome: Unable}
+	case found.Outcome == model.Failed && pods.Workers.Good > 0 && !before.Passed:
+		return Result{Outcome: model.Unable}
 	//guard:pass-needs-every-pod
-	case found.Outcome == Passed && (pods.Down || pods.Coming):
-		return Result{Outcome: Pending}
+	case found.Outcome == model.Passed && (pods.Down || pods.Coming):
+		return Result{Outcome: model.Pending}
 	}
 	return found
 }

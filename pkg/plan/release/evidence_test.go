@@ -29,21 +29,21 @@ func TestACheckIsRunOnlyOnPodsThatShowTheRelease(t *testing.T) {
 func TestAResultIsWeighedByThePodsBesideIt(t *testing.T) {
 	mixed := Census{Workers: Count{Target: 1, Good: 1}}
 	for name, tc := range map[string]struct {
-		found        Outcome
+		found        model.Outcome
 		pods         Census
 		passedBefore bool
-		want         Outcome
+		want         model.Outcome
 	}{
-		"a failure of the target alone":           {Failed, Census{}, false, Failed},
-		"a failure beside pods that passed":       {Failed, mixed, true, Failed},
-		"a failure beside pods that did not":      {Failed, mixed, false, Unable},
-		"a pass beside good pods":                 {Passed, mixed, false, Passed},
-		"a pass while a pod is down":              {Passed, Census{Down: true}, true, Pending},
-		"a pass while a pod is still on its way":  {Passed, Census{Coming: true}, true, Pending},
-		"a failure while another pod is down too": {Failed, Census{Down: true}, false, Failed},
+		"a failure of the target alone":           {model.Failed, Census{}, false, model.Failed},
+		"a failure beside pods that passed":       {model.Failed, mixed, true, model.Failed},
+		"a failure beside pods that did not":      {model.Failed, mixed, false, model.Unable},
+		"a pass beside good pods":                 {model.Passed, mixed, false, model.Passed},
+		"a pass while a pod is down":              {model.Passed, Census{Down: true}, true, model.Pending},
+		"a pass while a pod is still on its way":  {model.Passed, Census{Coming: true}, true, model.Pending},
+		"a failure while another pod is down too": {model.Failed, Census{Down: true}, false, model.Failed},
 	} {
 		if got := Weigh(Result{Outcome: tc.found}, tc.pods, model.Baseline{Passed: tc.passedBefore}).Outcome; got != tc.want {
-			t.Errorf("%s: the outcome is %d, want %d", name, got, tc.want)
+			t.Errorf("%s: the outcome is %s, want %s", name, got, tc.want)
 		}
 	}
 }

@@ -9,9 +9,9 @@ type Checks struct{ Probe, Canary bool }
 
 // Next returns the state that follows from what the pods are, and from what a check of them has found.
 // StateGood stands for the attempt's end. Only a go, a ruling, an undo and a new release change the state besides.
-func Next(a *model.Attempt, checks Checks, pods Census, found Outcome) model.State {
+func Next(a *model.Attempt, checks Checks, pods Census, found model.Outcome) model.State {
 	//guard:failed-is-refused
-	if found == Failed {
+	if found == model.Failed {
 		return model.StateRefused
 	}
 	// The good release has had its canary.
@@ -29,9 +29,9 @@ func Next(a *model.Attempt, checks Checks, pods Census, found Outcome) model.Sta
 		switch {
 		case !checks.Probe || !pods.Due || pods.Mixed():
 			return model.StateRolling
-		case found == Passed && canary:
+		case found == model.Passed && canary:
 			return model.StateCanary
-		case found == Passed:
+		case found == model.Passed:
 			return model.StateRolling
 		}
 	case model.StateRolling:
@@ -52,13 +52,13 @@ func Next(a *model.Attempt, checks Checks, pods Census, found Outcome) model.Sta
 		//guard:parked-proves-nothing
 		case pods.Parked && checks.Probe:
 			return model.StateUnchecked
-		case found == Passed && canary:
+		case found == model.Passed && canary:
 			return model.StateCanary
-		case found == Passed:
+		case found == model.Passed:
 			return model.StateGood
 		}
 	case model.StateCanary:
-		switch over := found == Passed || !canary; {
+		switch over := found == model.Passed || !canary; {
 		case pods.Mixed() || pods.Parked || over && pods.Due:
 			return model.StateRolling
 		case over && pods.Whole():
@@ -69,7 +69,7 @@ func Next(a *model.Attempt, checks Checks, pods Census, found Outcome) model.Sta
 			return model.StateRolling
 		}
 	case model.StateRefused:
-		if found == Passed {
+		if found == model.Passed {
 			return model.StateRolling
 		}
 	}

@@ -29,10 +29,10 @@ func (c Course) refuse(check model.Check, why string) {
 	}
 	c.enter(model.StateRefused)
 	a.Failed = check
-	c.Note(check, why)
+	c.Record(check, model.Failed, why)
 	// The good release is never refused: it is all that there is to go back to.
 	if !a.Forward() {
-		c.Doubt()
+		c.Doubt(check)
 		return
 	}
 	refusal := model.Refusal{By: c.Cluster, Release: a.Wanted, Since: c.Now, Check: check, Why: why, Undo: c.Undoes, Waiting: map[model.Key]string{}}
@@ -63,14 +63,14 @@ func (c Course) keepHolds(next model.Release) {
 	for i, r := range c.Ledger.Refusals {
 		//guard:hold-outlasts-other-changes
 		if held, waits := r.Waiting[c.Cluster]; waits && held == last.ID && Shared(kept, r.Release.Changes) != "" {
-			c.Ledger.Refusals[i].Waiting = with(r.Waiting, c.Cluster, next.ID)
+			c.Ledger.Refusals[i].Waiting = model.With(r.Waiting, c.Cluster, next.ID)
 		}
 	}
 }
 
 // Doubt notes that the good release does not work on the cluster either. Its refusal may then be for the same trouble.
-func (c Course) Doubt() {
-	if r := c.Refused(); r != nil && (r.Check == model.CheckStart || r.Check == model.CheckProbe) {
+func (c Course) Doubt(failed model.Check) {
+	if r := c.Refused(); r != nil && (r.Check == failed || r.Check == model.CheckStart || r.Check == model.CheckProbe) {
 		r.Doubted = true
 	}
 }

@@ -35,6 +35,7 @@ func (c Course) abort(order model.Order) {
 		}
 		*a = model.Attempt{Wanted: c.Good, Arrived: c.Since, Purpose: model.PurposeChange, State: model.StateChecking, Begun: c.Since}
 		c.Pins, c.Good, c.Before, c.Basis = c.Good.Sets, c.Before, model.Release{}, model.BasisFound
+		c.Comeback.Catalogs = nil // They are those of the release that is good no longer.
 	}
 	if len(a.Wanted.Changes) == 0 {
 		return
@@ -64,6 +65,10 @@ func Spreading(ledger *model.Ledger, state *model.ClusterState) bool {
 
 func (c Course) accept() {
 	a := &c.Attempt
+	if len(c.Comeback.Lost) > 0 {
+		c.Comeback.Catalogs, c.Comeback.Lost = Without(c.Comeback.Catalogs, c.Comeback.Lost), nil
+		return
+	}
 	// Where only an earlier release was refused, this one is still to be checked.
 	if c.Refused() != nil || c.Ledger.Refusal(c.Cluster) == nil && a.UnderWay() {
 		c.Accepted = a.Wanted.ID

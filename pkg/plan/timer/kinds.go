@@ -23,6 +23,11 @@ const (
 	FailingAlone // it fails while a peer's passes
 	Rehearsing   // their rehearsal has been asked for
 	CanaryOver   // their canary's time is up
+	RunUp        // a pod has been Ready after so many restarts
+
+	// Restarts of a coordinator.
+	CoordinatorUp // this run of it is up
+	LastList      // its turn is about to restart the first pod
 
 	// Holds and evictions.
 	DeleteUnsent     // a held pod is still there
@@ -60,6 +65,7 @@ const (
 	Workerless  // a cluster has no worker, and wants none
 	IdleBefore  // a worker was Ready and not active before its cluster's turn restarted anything
 	Terminating // a worker is terminating, and still Ready
+	Failing     // a cluster at rest fails the probe
 	PeerFailing // a cluster that another would rely on fails the probe
 	Outage      // no backend works in the place of a cluster that is out
 	Fit         // such a cluster has been asked whether it could serve

@@ -19,6 +19,8 @@ type Work struct {
 	// Unproven is a check that the cluster's release has yet to pass. Waived means that it need not pass the probe.
 	Unproven model.Reason
 	Waived   bool
+	// Hooked is the user's hook, while that has not passed. It may make what the probe needs.
+	Hooked model.Reason
 	// Refused keeps a cluster with a bad release out, for as long as a peer works.
 	Refused model.Reason
 }
@@ -127,6 +129,9 @@ func (p *Planner) whileOut(fleet *safety.Fleet, turn *model.Turn, cluster *model
 		return p.keepRefused(turn, work.Refused, in)
 	case finished:
 		p.move(turn, model.StepVerify)
+		if !work.Hooked.None() {
+			return work.Hooked
+		}
 		no := p.verify(fleet, cluster, work.Waived).Or(work.Unproven)
 		if no.None() {
 			p.move(turn, model.StepRejoin)

@@ -1,13 +1,18 @@
 package turn
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 )
 
-// Check finds the mistakes that would stop a turn, before the first one. It costs nothing once all has passed.
+// idleProbe is the time between two probes of a cluster at rest. A password can be revoked without any rollout.
+const idleProbe = 2 * time.Minute
+
+// Check finds the mistakes that would stop a turn, before the first one. Once all has passed, it only runs the probe now and then.
 func (p *Planner) Check(ledger *model.Ledger) {
 	for _, cluster := range p.snap.Clusters {
 		inTurn := ledger.Turn(cluster.Key) != nil
@@ -19,6 +24,7 @@ func (p *Planner) Check(ledger *model.Ledger) {
 		}
 		p.rememberOverwrites(cluster, inTurn)
 		p.checkBackends(cluster, inTurn)
+		p.checkMetrics(cluster)
 		for _, set := range cluster.Sets {
 			if unsound := HookWarning(ledger, set); !unsound.None() {
 				p.Warnings = append(p.Warnings, model.Warning{Set: set, Reason: unsound})
@@ -50,14 +56,43 @@ func (p *Planner) checkCoordinator(cluster *model.Cluster, c coordinator) {
 		return
 	}
 	passes(model.TopicQueries, model.CodeTrinoUnknown, "cannot see the queries of", report.Queries.Err, report.Queries.Good())
-	if cluster.Replicas(model.Worker) == 0 {
+	// Without an active worker the probe would only queue.
+	active := p.HadWorkers(cluster)
+	if cluster.Replicas(model.Worker) > 0 {
+		passes(model.TopicWorkers, model.CodeTrinoUnknown, "cannot list the workers of", report.Workers.Err, active)
+	}
+	if !active {
 		return
 	}
-	// Without an active worker the probe would only queue.
-	active := report.Workers.Good() && slices.ContainsFunc(report.Workers.Value, func(n model.Node) bool { return n.Active })
-	if passes(model.TopicWorkers, model.CodeTrinoUnknown, "cannot list the workers of", report.Workers.Err, active) {
-		passes(model.TopicProbe, model.CodeProbeFailed, "the probe fails on", report.Probe.Err, report.Probe.Good())
+	passes(model.TopicProbe, model.CodeProbeFailed, "the probe fails on", report.Probe.Err, report.Probe.Good())
+	//guard:probe-at-rest
+	if report.Probe.Good() {
+		p.askCoordinator(c, model.TopicProbe, max(loosely, min(idleProbe, p.snap.Config.RepairAfter)), time.Time{})
 	}
+	// One failure may be a lost answer.
+	if report.Probe.Err != "" && report.Probe.At.After(p.timers.Since(timer.Failing.Of(c.pod.UID))) {
+		p.failing[cluster] = model.Because(model.CodeProbeFailed, "the probe fails on coordinator %s: %s", c.name, report.Probe.Err)
+	}
+}
+
+// Failing says why a cluster that has no turn is of no use to its users. Call it after Check.
+func (p *Planner) Failing(cluster *model.Cluster) model.Reason { return p.failing[cluster] }
+
+// checkMetrics has each PromQL expression tried once, for the first cluster that has it.
+func (p *Planner) checkMetrics(cluster *model.Cluster) {
+	settings := p.snap.RulesOf(cluster.Key).Trino
+	if settings.Canary == nil || settings.Canary.PromQL == nil {
+		return
+	}
+	q := model.Question{Topic: model.TopicMetrics, UID: settings.Canary.PromQL.URL + " " + settings.Canary.PromQL.FailIf, Trino: settings, Exam: &model.Exam{Cluster: cluster.Key}}
+	if _, asked := p.asked[subject{q.Topic, q.UID}]; asked {
+		return
+	}
+	if found := p.snap.Readings.Coordinators[q.UID].Findings[q.Topic]; found.Err != "" || found.Value.Outcome == model.Unable {
+		q.Every = retry
+		p.warn(cluster, model.Because(model.CodeCanaryUnknown, "no canary of cluster %s could pass: %s", cluster.Name, cmp.Or(found.Err, found.Value.Note)))
+	}
+	p.ask(q)
 }
 
 func (p *Planner) checkBackends(cluster *model.Cluster, inTurn bool) {

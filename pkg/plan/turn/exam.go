@@ -1,7 +1,10 @@
 package turn
 
 import (
+	"cmp"
+	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -58,25 +61,79 @@ func suspect(state *model.ClusterState) bool {
 	return state != nil && (state.Attempt.State == model.StateRefused || state.Attempt.State == model.StateRolling && state.Attempt.Back != nil)
 }
 
-// Examine keeps a check of a cluster's release going, and returns what it has found at or after since.
-// That is the zero Reading until there is an answer.
-func (p *Planner) Examine(cluster *model.Cluster, topic model.Topic, exam model.Exam, every time.Duration, since time.Time) model.Reading[model.Finding] {
+// Run names the present run of a cluster's coordinator, or is "" while none is up.
+func (p *Planner) Run(cluster *model.Cluster) string {
 	c, ok := p.serving(cluster)
+	if !ok {
+		return ""
+	}
+	return c.pod.UID + "/" + strconv.Itoa(c.pod.Restarts)
+}
+
+// HadWorkers reports a cluster on which a statement would have run when it was last asked, however long ago.
+func (p *Planner) HadWorkers(cluster *model.Cluster) bool {
+	c, ok := p.serving(cluster)
+	if !ok || cluster.Replicas(model.Worker) == 0 {
+		return ok && !hasWorkerSets(cluster)
+	}
+	return slices.ContainsFunc(p.snap.Readings.Coordinators[c.pod.UID].Workers.Value, func(n model.Node) bool { return n.Active })
+}
+
+// Staffed reports a cluster that runs statements now, and whose coordinator has counted the workers that it is going to.
+func (p *Planner) Staffed(cluster *model.Cluster) bool {
+	if cluster.Replicas(model.Worker) == 0 {
+		return p.HadWorkers(cluster)
+	}
+	r := p.roster(cluster, loosely, time.Time{})
+	return r != nil && r.active > 0 && p.Registering(cluster).None()
+}
+
+// Compare is Examine for a check that needs the cluster's peers.
+func (p *Planner) Compare(cluster *model.Cluster, topic model.Topic, exam model.Exam, every time.Duration, since time.Time) model.Reading[model.Finding] {
 	peers, known := p.witnesses(cluster)
-	if err := p.snap.Readings.Gateway.Err; ok && err != "" {
+	if p.snap.Readings.Gateway.Err != "" && p.Serves(cluster) {
 		// Without its peers, a check would blame the release for what fails everywhere.
 		return model.Reading[model.Finding]{At: p.snap.Now, Err: p.gatewayUnknown().Text}
-	} else if !ok || !known {
+	} else if !known {
 		return model.Reading[model.Finding]{}
 	}
 	for _, peer := range peers {
+		// A rehearsal sends each side the other's texts.
+		//guard:texts-stay-with-their-users
+		if topic == model.TopicRehearsal && !p.sameUsers(cluster, peer.set.Cluster) {
+			continue
+		}
 		exam.Peers = append(exam.Peers, p.question(peer, topic))
 	}
-	findings := p.snap.Readings.Coordinators[c.pod.UID].Findings
-	last, q := *findings.Of(topic), p.question(c, topic)
-	// A long list of queries is downloaded less often.
-	if q.Exam, q.NotBefore, q.Every = &exam, since, max(every, 4*last.Took); last.Err != "" {
-		q.Every = min(every, retry)
+	return p.Examine(cluster, topic, exam, every, since)
+}
+
+// sameUsers reports two clusters that are in the same routing groups, and in no other. trino-lb does not tell.
+func (p *Planner) sameUsers(a, b *model.Cluster) bool {
+	groups := func(cluster *model.Cluster) map[string]bool {
+		all := map[string]bool{}
+		for _, name := range cluster.Backends {
+			all[p.backends[name].RoutingGroup] = true
+		}
+		return all
+	}
+	return maps.Equal(groups(a), groups(b)) && !groups(a)[""]
+}
+
+// Examine keeps a check of a cluster going, and returns what it has found at or after since. That is the zero Reading
+// until there is an answer. With every at zero, it is asked again only after an error.
+func (p *Planner) Examine(cluster *model.Cluster, topic model.Topic, exam model.Exam, every time.Duration, since time.Time) model.Reading[model.Finding] {
+	c, ok := p.serving(cluster)
+	if !ok {
+		return model.Reading[model.Finding]{}
+	}
+	last, q := p.snap.Readings.Coordinators[c.pod.UID].Findings[topic], p.question(c, topic)
+	switch q.Exam, q.NotBefore = &exam, since; {
+	case last.Err != "":
+		q.Every = min(cmp.Or(every, retry), retry)
+	case every != once:
+		// A long list of queries is downloaded less often.
+		q.Every = max(every, 4*last.Took)
 	}
 	if p.ask(q); last.At.Before(since) {
 		return model.Reading[model.Finding]{}

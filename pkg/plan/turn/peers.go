@@ -81,6 +81,10 @@ func (p *Planner) standsIn(peer, own *model.Cluster) (_ belief, waiting model.Re
 	switch workerless := timer.Workerless.Of(peer.String()); {
 	case p.misdirected(peer, loosely).Code == model.CodeWrongBackend:
 		return ruledOut, model.Reason{}
+	// The own cluster may have the last copy of what the peer has lost.
+	//guard:last-copy-stays
+	case p.lacksCatalogs(peer) && !p.lacksCatalogs(own):
+		return ruledOut, model.Reason{}
 	case peer.Replicas(model.Worker) > 0:
 	case r != nil && r.active == 0, r == nil && (hasWorkerSets(peer) || p.timers.Running(workerless)):
 		// Its coordinator may be set to run queries itself. If not, the probe waits for a worker.
@@ -117,6 +121,11 @@ func (p *Planner) standsIn(peer, own *model.Cluster) (_ belief, waiting model.Re
 		return possible, waiting
 	}
 	return again, model.Reason{}
+}
+
+func (p *Planner) lacksCatalogs(cluster *model.Cluster) bool {
+	state := p.snap.Ledger.Cluster(cluster.Key)
+	return state != nil && len(state.Comeback.Lost) > 0
 }
 
 // probed is Passes as a belief.

@@ -35,6 +35,8 @@ type Planner struct {
 	unsettled model.Reason
 	// refusedIn lists the refused clusters that have no turn to keep them out.
 	refusedIn []*model.Cluster
+	// failing has the clusters without a turn that keep failing the probe.
+	failing map[*model.Cluster]model.Reason
 
 	Questions []model.Question
 	Switches  []model.Switch
@@ -59,7 +61,7 @@ func New(snap *model.Snapshot, timers *model.Timers) *Planner {
 	p := &Planner{
 		snap: snap, timers: timer.On(timers), timeless: timeless,
 		asked: map[subject]int{}, rosters: map[*model.Cluster]*roster{},
-		backends: map[string]model.Backend{}, owners: map[string]*model.Cluster{},
+		backends: map[string]model.Backend{}, owners: map[string]*model.Cluster{}, failing: map[*model.Cluster]model.Reason{},
 	}
 	if !p.hasGateway() {
 		return p
@@ -93,7 +95,7 @@ func (p *Planner) ask(q model.Question) {
 	}
 	known.Draining = known.Draining || q.Draining
 	if q.NotBefore.After(known.NotBefore) {
-		known.NotBefore = q.NotBefore
+		known.NotBefore, known.Exam = q.NotBefore, q.Exam
 	}
 }
 

@@ -31,6 +31,8 @@ type Rollout struct {
 	Result    Result `json:"result"`
 	// Note says why it stalled or was found bad, or what its checks saw.
 	Note string `json:"note,omitempty"`
+	// Checks has how each ended.
+	Checks map[model.Check]model.Outcome `json:"checks,omitempty"`
 }
 
 // Image is a container's move from one image to another. From is empty for a new container.

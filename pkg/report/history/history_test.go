@@ -106,7 +106,7 @@ func TestEachClustersRolloutIsOneEntry(t *testing.T) {
 	delete(w.Set("b-worker").Annotations, model.AnnotationPaused)
 	w.run(0)
 	w.run(10*time.Second, "b-worker-0")
-	w.shows("12:00:00Z a trino:old -> trino:new 63m good restart 3m, paused 60m", "13:03:00Z b labelled pods 10s done restart 10s")
+	w.shows("12:00:00Z a trino:old -> trino:new 63m good restart 3m, paused 60m; passed start", "13:03:00Z b labelled pods 10s done restart 10s")
 
 	writes := w.writes
 	w.newLeader()
@@ -125,7 +125,7 @@ func TestAStallAndItsFixAreTwoEntries(t *testing.T) {
 	w.Retemplate("a-worker", "fixed")
 	w.run(0)
 	w.run(time.Minute, "a-worker-0")
-	w.shows("12:00:00Z a trino:old -> trino:new 20m stalled restart 20m; pod a-worker-0 did not come up", "12:20:00Z a trino:new -> trino:fixed 60s good restart 60s")
+	w.shows("12:00:00Z a trino:old -> trino:new 20m stalled restart 20m; pod a-worker-0 did not come up", "12:20:00Z a trino:new -> trino:fixed 60s good restart 60s; passed start")
 }
 
 func TestARolloutThatIsOvertakenOrLosesItsCluster(t *testing.T) {
@@ -150,7 +150,7 @@ func TestVerdictsReachTheRolloutsThatTheyAreAbout(t *testing.T) {
 	w.Retemplate("a-worker", "next")
 	w.run(0)
 	w.run(time.Minute, "a-worker-0")
-	w.shows("12:00:00Z a trino:new -> trino:next 60s good restart 60s")
+	w.shows("12:00:00Z a trino:new -> trino:next 60s good restart 60s; passed start")
 	rule(model.OrderUndo)
 	w.run(0)
 	w.run(time.Minute, "a-worker-0")
@@ -165,14 +165,14 @@ func TestARestartOfAWholeSetIsCalledThat(t *testing.T) {
 	w.Set("a-worker").Annotations[model.AnnotationRestart] = w.Now.Format(time.RFC3339)
 	w.run(0)
 	w.run(time.Minute, "a-worker-0")
-	w.shows("12:00:00Z a restart 60s good restart 60s")
+	w.shows("12:00:00Z a restart 60s good restart 60s; passed start")
 }
 
 func TestTheDaemonsDowntimeIsNotTheRollouts(t *testing.T) {
 	for want, written := range map[string]bool{
-		"12:00:00Z a trino:old -> trino:new 30s good restart 30s": true,
+		"12:00:00Z a trino:old -> trino:new 30s good restart 30s; passed start": true,
 		// Killed before it wrote: the ledger still tells when it began, but no pod what it ran.
-		"12:00:00Z a rollout 30s good restart 30s": false,
+		"12:00:00Z a rollout 30s good restart 30s; passed start": false,
 	} {
 		w := draw(t, "a:/o")
 		if w.run(0); written {
@@ -195,7 +195,7 @@ func TestALedgerThatLagsOpensNoRolloutAgain(t *testing.T) {
 	w.run(0)
 	w.recorder.Passed(controller.Result{Plan: stale})
 	w.run(time.Second)
-	w.shows("12:00:00Z a trino:old -> trino:new 30s good restart 30s")
+	w.shows("12:00:00Z a trino:old -> trino:new 30s good restart 30s; passed start")
 }
 
 func TestWhatCouldNotBeWrittenIsWrittenLaterAndOnce(t *testing.T) {
@@ -208,7 +208,7 @@ func TestWhatCouldNotBeWrittenIsWrittenLaterAndOnce(t *testing.T) {
 			t.Error("the failure was not reported")
 		}
 		w.refusal = nil
-		w.shows("12:00:00Z a trino:old -> trino:new 60s good restart 60s")
+		w.shows("12:00:00Z a trino:old -> trino:new 60s good restart 60s; passed start")
 	}
 }
 
@@ -281,7 +281,7 @@ func TestOnlyWhatBroughtAReleaseIsCalledGood(t *testing.T) {
 	for _, cause := range []model.Cause{model.CauseRollout, model.CauseRepair, model.CauseResize, model.CauseLabel, model.CauseEviction} {
 		for _, changed := range [][]string{nil, {"template"}} {
 			rollouts := []Rollout{{Release: "r", Cause: cause, Changed: changed, Restarted: true, Result: Done, Ended: time.Unix(1, 0)}}
-			judge(rollouts, good, nil)
+			judge(rollouts, &model.Ledger{Clusters: good})
 			if got, want := rollouts[0].Result == Good, cause == model.CauseRollout || changed != nil; got != want {
 				t.Errorf("a restart for %s that changed %v is %s", cause, changed, rollouts[0].Result)
 			}

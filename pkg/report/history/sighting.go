@@ -178,7 +178,7 @@ func (s sighting) apply(rollouts []Rollout) []Rollout {
 		}
 		c.update(&rollouts[i], s.at)
 	}
-	judge(rollouts, s.states, s.refusals)
+	judge(rollouts, &model.Ledger{Clusters: s.states, Refusals: s.refusals})
 	return rollouts
 }
 

@@ -2,13 +2,14 @@ package history
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // judge puts each verdict on the rollout that it is about, which may have ended long ago.
-func judge(rollouts []Rollout, states []model.ClusterState, refusals []model.Refusal) {
+func judge(rollouts []Rollout, ledger *model.Ledger) {
 	about := func(cluster model.Key, release string, reached time.Time) *Rollout {
 		for i, r := range slices.Backward(rollouts) {
 			// A later eviction restarts pods onto the same release, and is not judged.
@@ -18,18 +19,23 @@ func judge(rollouts []Rollout, states []model.ClusterState, refusals []model.Ref
 		}
 		return nil
 	}
-	for _, refusal := range refusals {
-		if r := about(refusal.By, refusal.Release.ID, refusal.Since); r != nil {
+	for _, refusal := range ledger.Refusals {
+		r, state := about(refusal.By, refusal.Release.ID, refusal.Since), ledger.Cluster(refusal.By)
+		switch {
+		case r == nil || r.Result == Bad && r.Checks != nil:
+		case state != nil && state.Latest().ID == refusal.Release.ID && state.Checks != nil:
+			r.Result, r.Note, r.Checks = Bad, clip(state.Summary(), maxNote), state.Checks
+		default:
 			r.Result, r.Note = Bad, clip(refusal.Why, maxNote)
 		}
 	}
-	for _, state := range states {
+	for _, state := range ledger.Clusters {
 		switch a := state.Attempt; a.State {
 		case model.StateGood:
 			if r := about(state.Cluster, state.Good.ID, state.Since); r != nil && state.Basis == model.BasisPromoted {
-				r.Result, r.Note = Good, "promoted"
+				r.Result, r.Note, r.Checks = Good, clip(strings.TrimSuffix("promoted; "+state.Summary(), "; "), maxNote), state.Checks
 			} else if r != nil && !r.open() && r.broughtRelease() {
-				r.Result, r.Note = Good, clip(state.Findings(), maxNote)
+				r.Result, r.Note, r.Checks = Good, findings(state.CheckReport), state.Checks
 			}
 		case model.StateUndone:
 			if r := about(state.Cluster, undoOf(a.Wanted.ID), a.Since); r != nil && !r.open() {
@@ -37,6 +43,14 @@ func judge(rollouts []Rollout, states []model.ClusterState, refusals []model.Ref
 			}
 		}
 	}
+}
+
+// findings leaves out what the passed checks saw, rather than cut off their names.
+func findings(report model.CheckReport) string {
+	if whole := report.Findings(); len(whole) <= maxNote {
+		return clip(whole, maxNote)
+	}
+	return clip(report.Summary(), maxNote)
 }
 
 // broughtRelease is false for pods that were restarted for another reason, and came back as they were.

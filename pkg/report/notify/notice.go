@@ -20,7 +20,7 @@ import (
 // These bound a notice.
 const (
 	maxClusters = 20
-	maxText     = 600
+	maxText     = 1000
 )
 
 // Notice is one message. Its JSON is what a receiver gets, and a stored format.
@@ -43,6 +43,8 @@ type sighting struct {
 	now    time.Time
 	// rolling is the clusters that are being restarted, and pending those that have not finished.
 	rolling, pending []model.Key
+	// stored has only the clusters' states.
+	stored model.Ledger
 	// standing has a key for each state that is told once, for as long as it lasts. Its notice is nil while that is not due.
 	standing map[string]*Notice
 }
@@ -56,7 +58,7 @@ func (s sighting) same(other sighting) bool {
 // see goes by the stored ledger, since the plan's may never be stored.
 func see(p *plan.Plan) sighting {
 	snap := p.Snapshot
-	s := sighting{group: snap.Group, ledger: snap.LedgerVersion, now: snap.Now.UTC().Truncate(time.Second), standing: map[string]*Notice{}}
+	s := sighting{group: snap.Group, ledger: snap.LedgerVersion, now: snap.Now.UTC().Truncate(time.Second), stored: model.Ledger{Clusters: snap.Ledger.Clusters}, standing: map[string]*Notice{}}
 	stages := map[int][]*plan.Cluster{}
 	for _, c := range p.Clusters {
 		turn := snap.Ledger.Turn(c.Key)
@@ -89,7 +91,7 @@ func (s *sighting) seeTrouble(snap *model.Snapshot, c *plan.Cluster) {
 	}
 	if refusal := snap.Ledger.Refusal(c.Key); refusal != nil {
 		key := fmt.Sprint("bad ", c.Key, " ", refusal.Release.ID)
-		s.standing[key] = s.notice(key, config.EventBadRelease, []model.Key{c.Key}, "Cluster %s of group %s has a bad release: %s.", c.Name, s.group, refusal.Why)
+		s.standing[key] = s.notice(key, config.EventBadRelease, []model.Key{c.Key}, "Cluster %s of group %s has a bad release: %s.%s", c.Name, s.group, refusal.Why, s.checks([]model.Key{c.Key}))
 		s.standing[key].Next = reasons.Advice(model.CodeBadRelease)
 	}
 }
@@ -125,6 +127,32 @@ func (s *sighting) notice(key string, event config.Event, clusters []model.Key, 
 		ID: fmt.Sprintf("%x", id[:8]), Event: event, Time: s.now, Group: s.group, Clusters: clusters[:min(len(clusters), maxClusters)],
 		Text: render.Plain(fmt.Sprintf("%.*s", maxText, fmt.Sprintf(format, args...))),
 	}
+}
+
+// checks says which checks the clusters' releases have passed, and which could not run and why.
+func (s *sighting) checks(clusters []model.Key) string {
+	var text strings.Builder
+	for _, alike := range render.Gather(clusters, s.summary) {
+		where := ""
+		if len(alike.Items) < len(clusters) {
+			where = " on " + names(alike.Items)
+		}
+		fmt.Fprintf(&text, " Checks%s: %s.", where, alike.Sentence)
+	}
+	return text.String()
+}
+
+// summary leaves out a check that has failed, since a refusal has a sentence of its own.
+func (s *sighting) summary(cluster model.Key) string {
+	state := s.stored.Cluster(cluster)
+	if state == nil {
+		return ""
+	}
+	report := state.CheckReport
+	for _, check := range report.Ended(model.Failed) {
+		report.Record(model.Check(check), "", "")
+	}
+	return report.Summary()
 }
 
 func names(clusters []model.Key) string {

@@ -191,7 +191,7 @@ func TestEachEventIsToldOnceThoughTheLeaderChangesAfterEach(t *testing.T) {
 	b.Set("prod-worker").Annotations[model.AnnotationApproved] = b.Snapshot().Cluster(picture.Key("prod")).ReleaseID()
 	b.step()
 	b.Put("prod-worker-0", 'N')
-	if got := then(config.EventFinished).Text; got != "Group trino has finished its rollout after 15m: dev, prod." {
+	if got := then(config.EventFinished).Text; got != "Group trino has finished its rollout after 15m: dev, prod. Checks: passed start." {
 		t.Error(got)
 	}
 	b.hears("few", config.EventFinished)

@@ -96,7 +96,7 @@ func (r *record) news(s sighting) (notices []*Notice) {
 		}
 	}
 	if t.Standing = standing; !t.Started.IsZero() && len(s.pending) == 0 {
-		notices = append(notices, s.notice("finished", config.EventFinished, t.Clusters, "Group %s has finished its rollout after %s: %s.", s.group, render.Age(s.now, t.Started), names(t.Clusters)))
+		notices = append(notices, s.notice("finished", config.EventFinished, t.Clusters, "Group %s has finished its rollout after %s: %s.%s", s.group, render.Age(s.now, t.Started), names(t.Clusters), s.checks(t.Clusters)))
 		t.Started, t.Clusters = time.Time{}, nil
 	}
 	if len(notices) > 0 {

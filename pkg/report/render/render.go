@@ -50,6 +50,28 @@ func Table(out io.Writer, fill func(row func(cells ...string))) {
 	}
 }
 
+// Alike is the items that one sentence is about.
+type Alike[T any] struct {
+	Sentence string
+	Items    []T
+}
+
+// Gather sorts items by what there is to say of them, in the order of their first mention. Those with nothing are left out.
+func Gather[T any](items []T, say func(T) string) (all []Alike[T]) {
+	places := map[string]int{}
+	for _, item := range items {
+		sentence := say(item)
+		if sentence == "" {
+			continue
+		}
+		if _, known := places[sentence]; !known {
+			places[sentence], all = len(all), append(all, Alike[T]{Sentence: sentence})
+		}
+		all[places[sentence]].Items = append(all[places[sentence]].Items, item)
+	}
+	return all
+}
+
 // Plural counts something.
 func Plural(n int, noun string) string {
 	if n != 1 {

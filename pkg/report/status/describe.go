@@ -84,6 +84,9 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 		Queries: queriesOf(snap, c), KeepsQueries: c.KeepQueriesUntil.After(snap.Now), IdleTimeoutSeconds: idleTimeoutOf(snap, c),
 	}
 	out.Verdict = describeVerdict(&p.Ledger, c.Cluster)
+	if state := p.Ledger.Cluster(c.Key); state != nil {
+		out.LostCatalogs = state.Comeback.Lost
+	}
 	if out.State = stateOf(out.Reason.Code); out.State != Unknown && (c.Stalled || out.failed()) {
 		out.State = Stalled
 	}

@@ -68,7 +68,7 @@ func (v vocabulary) set(s Set) Set {
 func (v Verdict) public() Verdict {
 	out := Verdict{
 		Release: v.Release, State: v.State, Since: v.Since, Until: v.Until, Refused: v.Refused, Check: v.Check,
-		Undoable: v.Undoable, Undoing: v.Undoing, Spreading: v.Spreading, Ruled: v.Ruled,
+		Undoable: v.Undoable, Undoing: v.Undoing, Spreading: v.Spreading, Ruled: v.Ruled, CheckReport: model.CheckReport{Checks: v.Checks},
 	}
 	if v.Check == model.CheckAbort {
 		out.Why = "it was aborted"

@@ -101,7 +101,7 @@ func TestThePageAndTheAPIWithholdAllThatMayQuoteTrino(t *testing.T) {
 	var want Status
 	private := strings.NewReplacer(
 		`"text":"alice","detail":"alice","form":"a","detailForm":"a"`, `"text":"a","detail":"a"`, `"notes":{"a":"alice"},`, "",
-		`"why":"alice"`, `"why":"it failed its a"`, `"user":"alice",`, "", `"waiting":"alice"`, `"waiting":"it failed its a"`,
+		`"why":"alice"`, `"why":"it failed its a"`, `"user":"alice",`, "", `"lostCatalogs":["a"],`, "", `"waiting":"alice"`, `"waiting":"it failed its a"`,
 	)
 	if err := json.Unmarshal([]byte(private.Replace(string(whole))), &want); err != nil {
 		t.Fatal(err)

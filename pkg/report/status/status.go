@@ -132,6 +132,8 @@ type Cluster struct {
 	PausedByConfig    bool     `json:"pausedByConfig,omitempty"`
 	Stage             Place    `json:"stage,omitzero"`
 	ChangedConfigMaps []string `json:"changedConfigMaps,omitempty"`
+	// LostCatalogs has those that its coordinator lacks since a restart.
+	LostCatalogs []string `json:"lostCatalogs,omitempty"`
 	// Queries is there while it drains or is expedited. KeepsQueries means that the expedite fails none.
 	Queries            *Queries `json:"queries,omitempty"`
 	KeepsQueries       bool     `json:"keepsQueries,omitempty"`

@@ -98,6 +98,7 @@ func (p Printer) Status(s Status) {
 			p.line("Group %s", g.Name)
 		}
 		p.clusters(g)
+		p.checks(g)
 		for _, drain := range g.Drains {
 			p.line("  %-9sthe eviction of pod %s has been refused for %s", "Drain:", drain.Pod, render.Age(p.Now, drain.Since))
 		}
@@ -139,6 +140,17 @@ func (p Printer) clusters(g Group) {
 			}
 		}
 	})
+}
+
+// checks prints how the clusters' latest releases have fared. Those that fared alike share a line.
+func (p Printer) checks(g Group) {
+	for _, alike := range render.Gather(g.Clusters, func(c Cluster) string { return c.Verdict.Summary() }) {
+		var names []string
+		for _, c := range alike.Items {
+			names = append(names, g.Label(c))
+		}
+		p.line("  %-9s%s: %s", "Checks:", abridge(names), alike.Sentence)
+	}
 }
 
 // Forecast prints a group's restarts to come.

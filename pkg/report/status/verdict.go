@@ -2,6 +2,7 @@ package status
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -16,8 +17,7 @@ type Verdict struct {
 	Since   time.Time     `json:"since"`
 	// Until is the end of its canary.
 	Until time.Time `json:"until,omitzero"`
-	// Notes says what each check found, or could not tell.
-	Notes map[model.Check]string `json:"notes,omitempty"`
+	model.CheckReport
 	// Refused names a bad release that still holds the group: this one, or an earlier. Check and Why are about that.
 	Refused string      `json:"refused,omitempty"`
 	Check   model.Check `json:"check,omitempty"`
@@ -37,7 +37,7 @@ func describeVerdict(ledger *model.Ledger, cluster *model.Cluster) Verdict {
 		return Verdict{}
 	}
 	a, earlier := &state.Attempt, state.Good
-	out := Verdict{Release: state.Latest().ID, State: state.Verdict(), Since: stamp(a.Since), Until: stamp(a.Until), Notes: state.Notes, Ruled: state.Ruled}
+	out := Verdict{Release: state.Latest().ID, State: state.Verdict(), Since: stamp(a.Since), Until: stamp(a.Until), CheckReport: state.CheckReport, Ruled: state.Ruled}
 	if a.State == model.StateGood {
 		out.Since, out.Spreading, earlier = stamp(state.Since), release.Spreading(ledger, state), state.Before
 	}
@@ -80,6 +80,8 @@ func (v Verdict) flags() []string {
 		return []string{"undoing a bad release"}
 	case !v.Until.IsZero():
 		return []string{"canary until " + v.Until.Format(time.RFC3339)}
+	case len(v.Ended(model.Unable)) > 0:
+		return []string{"unchecked by " + strings.Join(v.Ended(model.Unable), " and ")}
 	}
 	return nil
 }

@@ -4,200 +4,239 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/trino"
+)
+
+// How unlikely a symptom must be by chance. The question is asked again every few seconds, so these are small.
+const (
+	clearly = 1e-4
+	// beyondPeers is for the peers alone, whose queries also show what has gone wrong everywhere since.
+	beyondPeers = 2e-3
+	// beyondOneUser is for what is left without any one user.
+	beyondOneUser = 1e-3
+	// perhaps is enough to watch a little longer.
+	perhaps = 1e-2
 )
 
 const (
-	// minFailures is the fewest that can refuse a release.
+	// recently is how long ago a cluster may have had its last user, and still get a canary that nobody has asked for.
+	recently = time.Hour
+	// maxOvertime bounds the time that a canary goes on in doubt. A cold cluster is slow for a while.
+	maxOvertime = 5 * time.Minute
+	// A query hangs once it has taken hangTime, and hangFactor times what makes it slow.
+	hangTime   = time.Minute
+	hangFactor = 3
+	// minFailures is the fewest for which the peers are read before the canary's end.
 	minFailures = 3
-	// deviations is how sure "clearly higher" is. It is high because the question is asked again every few seconds.
-	deviations = 3.5
-	// peersCatchUp is the time that peers get to meet a user's error too, as they do when a table has been dropped.
-	peersCatchUp = 10 * time.Second
-	userError    = "USER_ERROR"
+	// allTraffic is the share of the usual queries from which one account stands for all users.
+	allTraffic = 0.9
 )
-
-// outcome is how the queries of one shape have ended on one cluster, or on several.
-type outcome struct {
-	succeeded, failed int
-	// lastSuccess is when the latest that succeeded was sent.
-	lastSuccess time.Time
-	// first is the earliest that failed, without its text.
-	first trino.Query
-}
-
-type outcomes map[shape]outcome
-
-func (all outcomes) add(q trino.Query) shape {
-	id := shapeOf(q)
-	o := all[id]
-	switch {
-	case succeeded(q):
-		if o.succeeded++; q.Created.After(o.lastSuccess) {
-			o.lastSuccess = q.Created
-		}
-	case failed(q):
-		if o.failed++; o.failed == 1 || q.Ended.Before(o.first.Ended) {
-			o.first, o.first.Text = q, ""
-		}
-	default:
-		return id
-	}
-	all[id] = o
-	return id
-}
-
-// tally counts a shape that keeps failing once, so that a retry loop raises no cluster's share.
-func (all outcomes) tally() (t model.Tally) {
-	for _, o := range all {
-		t.Failed += min(o.failed, 1)
-		t.Queries += o.succeeded + min(o.failed, 1)
-	}
-	return t
-}
-
-// sound has each shape, and is true for those that never failed.
-func (all outcomes) sound() map[shape]bool {
-	sound := make(map[shape]bool, len(all))
-	for id, o := range all {
-		sound[id] = o.failed == 0
-	}
-	return sound
-}
-
-func (all outcomes) read(ctx context.Context, from Coordinator, since time.Time) error {
-	return from.History(ctx, func(q trino.Query) {
-		if !q.Created.Before(since) {
-			all.add(q)
-		}
-	})
-}
 
 // evidence is what a canary is judged by.
 type evidence struct {
-	own outcomes
-	// peers is nil where there is none.
-	peers  outcomes
-	before map[shape]bool
-	now    time.Time
+	settings *config.Canary
+	// own is since the restart, peers since its first query, and before from the sample.
+	own, peers, before runs
+	// total stands in for a sample that was lost with its leader.
+	total model.Tally
+	// over means that the canary's time is up, and late that its overtime is too.
+	over, late bool
 }
 
-func (e *Examiner) canary(ctx context.Context, s Subject) (model.Finding, error) {
-	ev := evidence{own: outcomes{}, before: e.recall(s).sound, now: time.Now()}
-	if err := ev.own.read(ctx, s.Own, s.Since); err != nil {
+func (e *Examiner) canary(ctx context.Context, s Subject) (_ model.Finding, err error) {
+	now, settings := time.Now(), s.Settings.Canary
+	ev := evidence{settings: settings, before: e.recall(s).runs, total: s.Before.Queries}
+	if !s.Until.IsZero() {
+		ev.over, ev.late = !now.Before(s.Until), !now.Before(s.Until.Add(min(settings.For, maxOvertime)))
+	}
+	if ev.own, err = readRuns(ctx, s.Own, s.Since); err != nil {
 		return model.Finding{}, err
 	}
-	failures := 0
-	for _, o := range ev.own {
-		failures += o.failed
+	if len(ev.own) == 0 {
+		if settings.Implied && !s.Before.Users && !peersHaveUsers(ctx, s, now) {
+			return model.Finding{Outcome: model.Unable, Moot: true, Note: "it has had no user in the last hour"}, nil
+		}
+		return ev.judge(), nil
 	}
-	// A healthy canary costs its peers no download.
-	if failures >= minFailures && len(s.Others) > 0 {
-		ev.peers = outcomes{}
+	// A healthy canary costs its peers one download.
+	waiting := slices.ContainsFunc(ev.own, func(r run) bool { return r.ending != succeeded && r.took > ev.hangTime() })
+	var unread error
+	if ev.over || waiting || ev.own.tally(fails).Failed >= minFailures {
 		for _, peer := range s.Others {
-			if err := ev.peers.read(ctx, peer, s.Since); err != nil {
-				return model.Finding{}, fmt.Errorf("a peer cannot be asked: %w", err)
+			theirs, err := readRuns(ctx, peer, ev.own.first())
+			if unread = cmp.Or(unread, err); err == nil {
+				ev.peers = append(ev.peers, theirs...)
 			}
 		}
 	}
-	return ev.judge(s.Settings.Canary, s.Before), nil
+	found := ev.judge()
+	if unread != nil {
+		found.Note += "; a peer could not be read"
+	}
+	return found, ctx.Err()
 }
 
-// proven reports a shape that is known to work: on a peer since it failed here, or with no peer, here before the release.
-func (ev evidence) proven(id shape) bool {
-	if ev.peers == nil {
-		return ev.before[id]
-	}
-	return ev.peers[id].lastSuccess.After(ev.own[id].first.Ended)
+// peersHaveUsers takes one that cannot be read for one that has.
+func peersHaveUsers(ctx context.Context, s Subject, now time.Time) bool {
+	return slices.ContainsFunc(s.Others, func(peer Coordinator) bool {
+		theirs, err := readRuns(ctx, peer, now.Add(-recently))
+		return err != nil || len(theirs) > 0
+	})
 }
 
-// count returns the cluster's tally, and the failure that weighs most.
-func (ev evidence) count() (t model.Tally, example trino.Query) {
-	heaviest, mistakes := 0, map[string]int{}
-	for id, o := range ev.own {
-		t.Queries += o.succeeded
-		weight := 1
-		switch sound, ran := ev.before[id]; {
-		//guard:canary-fails-elsewhere
-		case o.failed == 0, ev.peers[id].failed > 0:
-			continue
-		case ev.proven(id) && (sound || !ran || o.succeeded == 0):
-			weight = o.failed
-		case ran && !sound:
-			continue
-		case o.first.ErrorType != userError:
-		case ev.peers != nil && ev.now.Sub(o.first.Ended) < peersCatchUp:
-			continue
-		default:
-			mistakes[o.first.User]++
-		}
-		if t.Failed += weight; weight > heaviest || weight == heaviest && o.first.ID < example.ID {
-			heaviest, example = weight, o.first
-		}
-	}
-	// One person who keeps getting a query wrong, each time in another way, counts for little beside the others.
-	most := 0
-	for _, n := range mistakes {
-		most = max(most, n)
-	}
-	t.Failed -= max(0, most-max(minFailures-1, t.Failed-most))
-	t.Queries += t.Failed
-	return t, example
+func (ev evidence) hangTime() time.Duration { return min(hangTime, ev.settings.For/2) }
+
+// symptom is one way in which queries go wrong.
+type symptom struct {
+	measure
+	// verb says what such queries did.
+	verb string
+	// blocks means that users who meet it send no more queries, so that few will ever show it on either side.
+	blocks bool
 }
 
-func (ev evidence) judge(settings *config.Canary, before model.Tally) model.Finding {
-	own, example := ev.count()
-	counted := fmt.Sprintf("%d of %d queries failed", own.Failed, own.Queries)
-	if own.Queries < settings.MinQueries {
-		return model.Finding{Tally: own, Blind: true, Note: fmt.Sprintf("%s, and it takes %d to judge", counted, settings.MinQueries)}
-	}
-	usual, higher := clearlyHigher(settings, own, before, ev.peers.tally())
-	if !higher {
-		return model.Finding{Tally: own, Note: counted}
-	}
-	return model.Finding{Tally: own, Bad: fmt.Sprintf("%s, where %.0f%% is usual; query %s failed with %.60s", counted, 100*usual, example.ID, cmp.Or(example.ErrorName, "UNKNOWN"))}
-}
-
-// clearlyHigher compares a tally with others, and returns the highest share among those.
-func clearlyHigher(settings *config.Canary, own model.Tally, others ...model.Tally) (usual float64, _ bool) {
-	var all model.Tally
-	for _, t := range others {
-		all.Queries, all.Failed = all.Queries+t.Queries, all.Failed+t.Failed
-		// A handful of queries, one of them broken, is no measure for anything.
-		if t.Queries >= settings.MinQueries {
-			usual = max(usual, share(t))
+func (ev evidence) judge() model.Finding {
+	ended := ev.own.tally(fails)
+	counted := fmt.Sprintf("%d of %d queries failed", ended.Failed, ended.Queries)
+	found := ev.examine(symptom{measure: fails, verb: "failed"})
+	if factor := ev.settings.MaxSlowdown; factor > 0 {
+		pace := paceOf(slices.Concat(ev.before, ev.peers))
+		found = graver(found, ev.examine(symptom{measure: pace.slower(hangFactor*factor, ev.hangTime()), verb: "hung", blocks: true}))
+		if ev.over && len(ev.own) > 0 {
+			slow := ev.laterHalf().examine(symptom{measure: pace.slower(factor, 0), verb: fmt.Sprintf("took over %g times as long as they should", factor)})
+			//guard:cold-is-not-slow
+			if slow.Outcome == model.Failed && !ev.late {
+				slow.Outcome = model.Pending
+			}
+			found = graver(found, slow)
 		}
 	}
-	// The others may have been lucky, as the cluster may have been unlucky.
-	expected := usual
-	if all.Queries >= max(1, settings.MinQueries) {
-		expected = max(usual, unlucky(all))
+	switch usual := max(ev.total.Queries, len(ev.before)) + len(ev.peers); {
+	case found.Outcome == model.Failed, found.Outcome == model.Pending && !ev.late:
+		return found
+	case ended.Queries < ev.settings.MinQueries:
+		return finding(model.Unable, "%s, and it takes %d to judge", counted, ev.settings.MinQueries)
+	//guard:failures-need-a-yardstick
+	case usual < ev.settings.MinQueries && share(ended) > ev.tolerated():
+		return finding(model.Unable, "%s, with too few others to compare them with", counted)
 	}
-	return usual, own.Failed >= minFailures && share(own) > usual+float64(settings.MaxMoreFailures)/100 && excess(own, expected) >= deviations
+	return finding(model.Passed, "%s", counted)
 }
 
-func share(t model.Tally) float64 { return float64(t.Failed) / float64(max(1, t.Queries)) }
-
-// unlucky returns the true share of failures that is one standard deviation above a tally's: Wilson's upper bound.
-func unlucky(t model.Tally) float64 {
-	n, p := float64(t.Queries), share(t)
-	return (p + 1/(2*n) + math.Sqrt(p*(1-p)/n+1/(4*n*n))) / (1 + 1/n)
+func graver(a, b model.Finding) model.Finding {
+	if order := []model.Outcome{model.Passed, model.Pending, model.Failed}; slices.Index(order, b.Outcome) > slices.Index(order, a.Outcome) {
+		return b
+	}
+	return a
 }
 
-// excess says by how many standard deviations a tally is above a true share of failures. It goes by the ratio of
-// likelihoods, since the normal curve makes too much of a few failures among few queries.
-func excess(t model.Tally, expected float64) float64 {
-	if share(t) <= expected {
-		return 0
+// laterHalf leaves out the time in which the cluster warmed up.
+func (ev evidence) laterHalf() evidence {
+	first, last := ev.own.first(), slices.MaxFunc(ev.own, func(a, b run) int { return a.sent.Compare(b.sent) }).sent
+	middle := first.Add(last.Sub(first) / 2)
+	ev.own, ev.peers = ev.own.since(middle), ev.peers.since(middle)
+	return ev
+}
+
+func (ev evidence) tolerated() float64 { return float64(ev.settings.MaxMoreFailures) / 100 }
+
+// examine fails a release for one symptom, or leaves it pending while there is a doubt.
+func (ev evidence) examine(s symptom) model.Finding {
+	usual := slices.Concat(ev.before, ev.peers)
+	if len(usual) == 0 {
+		ev.own, usual = ev.againstTotal()
 	}
-	ratio := float64(t.Failed) * math.Log(share(t)/expected)
-	if t.Failed < t.Queries {
-		ratio += float64(t.Queries-t.Failed) * math.Log((1-share(t))/(1-expected))
+	all := compare(ev.own, usual, s.measure)
+	if all.excess <= ev.tolerated() || all.chance > perhaps {
+		return model.Finding{Outcome: model.Passed}
 	}
-	return math.Sqrt(2 * ratio)
+	own := ev.own.tally(s.measure)
+	found := finding(model.Pending, "%d of %d queries %s, where %.0f%% is usual", own.Failed, own.Queries, s.verb, 100*share(usual.tally(s.measure)))
+	if all.chance > clearly || ev.peersMayFollow(s) {
+		return found
+	}
+	suspects := ev.suspects(s, usual)
+	if slices.ContainsFunc(suspects, func(r run) bool { return ev.isOneUser(s, usual, r.user) }) {
+		return found
+	}
+	found.Outcome, found.Note = model.Failed, found.Note+"; see query "+suspects[0].id
+	if name := suspects[0].errorName; name != "" {
+		found.Note += fmt.Sprintf(", with %.60s", name)
+	}
+	return found
+}
+
+// suspects returns a query with the symptom for each of the few users who have the most such, beyond their usual share.
+func (ev evidence) suspects(s symptom, usual runs) runs {
+	const few = 3
+	example, own, before := map[string]run{}, map[string]model.Tally{}, map[string]model.Tally{}
+	for side, tallies := range []map[string]model.Tally{own, before} {
+		for _, r := range []runs{ev.own, usual}[side] {
+			t := tallies[r.user]
+			if counts, has := s.measure(r); counts {
+				if count(&t, has); has && side == 0 {
+					example[r.user] = r
+				}
+			}
+			tallies[r.user] = t
+		}
+	}
+	excess := func(r run) float64 {
+		return float64(own[r.user].Failed) - float64(own[r.user].Queries)*share(before[r.user])
+	}
+	all := slices.SortedFunc(maps.Values(example), func(a, b run) int { return cmp.Or(cmp.Compare(excess(b), excess(a)), cmp.Compare(a.user, b.user)) })
+	return all[:min(len(all), few)]
+}
+
+// againstTotal takes all queries for one shape, since the total tells none apart.
+func (ev evidence) againstTotal() (own, usual runs) {
+	own = slices.Clone(ev.own)
+	for i := range own {
+		own[i].shape = 0
+	}
+	for i := range min(ev.total.Queries, maxRuns) {
+		if usual = append(usual, run{ending: succeeded}); i < ev.total.Failed {
+			usual[i].ending = failed
+		}
+	}
+	return own, usual
+}
+
+// peersMayFollow reports a symptom that the peers have too, or have yet to be seen without. A table may have been dropped.
+func (ev evidence) peersMayFollow(s symptom) bool {
+	theirs := ev.peers.tally(s.measure)
+	// Peers that get few queries would never settle it.
+	if s.blocks && theirs.Failed == 0 || 4*theirs.Queries < ev.own.tally(s.measure).Queries {
+		return false
+	}
+	//guard:canary-fails-elsewhere
+	return compare(ev.own, ev.peers, s.measure).chance > beyondPeers
+}
+
+// isOneUser reports a symptom that may be all this user's doing.
+func (ev evidence) isOneUser(s symptom, usual runs, user string) bool {
+	theirs, others := func(r run) bool { return r.user == user }, func(r run) bool { return r.user != user }
+	// A retry loop since the restart must not make its user all the traffic.
+	traffic := ev.before
+	if len(traffic) == 0 {
+		traffic = slices.Concat(ev.own, ev.peers).where(func(r run) bool { return r.ending == succeeded || others(r) })
+	}
+	if float64(len(traffic.where(theirs))) >= allTraffic*float64(len(traffic)) {
+		return false
+	}
+	// Whatever a user does, the same queries should fare alike on a peer at the same time.
+	if weigh(sameShapes(byShape(ev.own.where(theirs), ev.peers, s.measure))).chance <= clearly {
+		return false
+	}
+	limit := beyondOneUser
+	if s.blocks {
+		limit = 10 * perhaps
+	}
+	//guard:one-user-refuses-nothing
+	return compare(ev.own.where(others), usual.where(others), s.measure).chance > limit
 }

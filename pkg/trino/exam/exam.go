@@ -1,10 +1,11 @@
-// Package exam runs the checks that judge a release by its users' queries: the rehearsal, the canary and PromQL.
+// Package exam runs the checks that judge a release or a restart: the rehearsal, the canary, PromQL, the catalogs and the hook.
 //
 // It is the only holder of query texts. They stay in memory, go nowhere but back to Trino, and are in no Finding or error.
 package exam
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -19,8 +20,11 @@ const sampleLife = 24 * time.Hour
 
 // Coordinator is what the checks ask of one.
 type Coordinator interface {
+	URL() string
 	History(ctx context.Context, each func(trino.Query)) error
+	Views(ctx context.Context, id string) (texts []string, whole bool, err error)
 	Validate(ctx context.Context, q trino.Query) (errorName string, err error)
+	Catalogs(ctx context.Context) ([]string, error)
 }
 
 // Subject is one check of one cluster.
@@ -38,30 +42,21 @@ type Examiner struct {
 	samples map[model.Key]*sample
 }
 
-// sample is never changed once it is kept, but for used.
-type sample struct {
-	name string
-	used time.Time
-	// valid has passed validation, and sound has the shapes that ran and never failed.
-	valid []trino.Query
-	sound map[shape]bool
-	// problem is why none could be validated.
-	problem error
-	// borrowed means that it was taken on a peer.
-	borrowed bool
+// Answer runs the check that a topic stands for. An error is one that may pass by itself.
+func (e *Examiner) Answer(ctx context.Context, topic model.Topic, s Subject) (model.Finding, error) {
+	check := map[model.Topic]func(context.Context, Subject) (model.Finding, error){
+		model.TopicSample: e.takeSample, model.TopicRehearsal: e.rehearse, model.TopicCanary: e.canary,
+		model.TopicPromQL: askPrometheus, model.TopicMetrics: findMetrics, model.TopicCatalogs: findCatalogs, model.TopicHook: callHook,
+	}[topic]
+	found, err := check(ctx, s)
+	if trino.PastLimit(err) {
+		return finding(model.Unable, "the list of queries cannot be read: %v", err), nil
+	}
+	return found, err
 }
 
-// Answer runs the check that a topic stands for.
-func (e *Examiner) Answer(ctx context.Context, topic model.Topic, s Subject) (model.Finding, error) {
-	switch topic {
-	case model.TopicSample:
-		return e.takeSample(ctx, s)
-	case model.TopicRehearsal:
-		return e.rehearse(ctx, s)
-	case model.TopicCanary:
-		return e.canary(ctx, s)
-	}
-	return askPrometheus(ctx, s.Settings.Canary.PromQL, s.Cluster)
+func finding(outcome model.Outcome, format string, args ...any) model.Finding {
+	return model.Finding{Outcome: outcome, Note: fmt.Sprintf(format, args...)}
 }
 
 func (e *Examiner) keep(s Subject, taken sample) {
@@ -70,7 +65,7 @@ func (e *Examiner) keep(s Subject, taken sample) {
 	if e.samples == nil {
 		e.samples = map[model.Key]*sample{}
 	}
-	taken.name, taken.used = s.Sample, time.Now()
+	taken.name, taken.used = s.Before.Sample, time.Now()
 	e.samples[s.Cluster] = &taken
 }
 
@@ -79,7 +74,7 @@ func (e *Examiner) recall(s Subject) sample {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	known := e.samples[s.Cluster]
-	if known == nil || known.name != s.Sample || s.Sample == "" {
+	if known == nil || known.name != s.Before.Sample || known.name == "" {
 		return sample{}
 	}
 	known.used = time.Now()

@@ -15,98 +15,162 @@ import (
 // rehearsalTime allows for a cold coordinator, which is slower than the one that the sample was taken on.
 const rehearsalTime = 3 * sampleTime
 
-// passing is the errors that say how busy a cluster is, and nothing about a query.
-var passing = []string{"SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "QUERY_QUEUE_FULL", "NO_NODES_AVAILABLE", "USER_CANCELED"}
+// noAnswer stands for the error of a validation that hangs, as it does on a database that has gone silent.
+const noAnswer = "no answer in time"
+
+var (
+	// busy is the errors that say how busy a cluster is, and nothing about a query.
+	busy = []string{"SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "QUERY_QUEUE_FULL", "NO_NODES_AVAILABLE", "USER_CANCELED", "EXCEEDED_TIME_LIMIT"}
+	// dropped is the errors that follow when somebody changes a table.
+	dropped = []string{"TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND", "COLUMN_NOT_FOUND", "INVALID_VIEW", "VIEW_IS_STALE"}
+)
 
 // validate returns the name of the error with which a query fails, or "". With an error there is no verdict.
 func validate(ctx context.Context, on Coordinator, settings *config.Rehearse, q trino.Query) (string, error) {
 	if !settings.AsOwner {
-		q.User = ""
+		q.User, q.Roles = "", ""
 	}
 	name, err := on.Validate(ctx, q)
-	if slices.Contains(passing, name) {
+	// Where the simplest statement hangs too, they only queue.
+	if errors.Is(err, trino.ErrUnfinished) && ctx.Err() == nil {
+		if name, err := on.Validate(ctx, trino.Query{User: q.User, Text: "SELECT 1"}); name == "" && err == nil {
+			return noAnswer, nil
+		}
+	}
+	if slices.Contains(busy, name) {
 		return "", fmt.Errorf("a validation was turned away with %s", name)
 	}
 	return name, err
 }
 
+// retake is what became of one line of the script.
+type retake struct {
+	line
+	// says is unsaid for a line that was not reached, and stands is true where no peer excuses its error.
+	says   string
+	stands bool
+	err    error
+}
+
+// asBefore reports an answer that is no worse than the one before the release.
+func (l line) asBefore(says string) bool { return says == "" || says == l.said }
+
 func (e *Examiner) rehearse(ctx context.Context, s Subject) (model.Finding, error) {
-	known, err := e.sampleFor(ctx, s)
+	known := e.scriptFor(ctx, s)
 	switch {
-	case err != nil:
-		return model.Finding{}, err
-	case len(known.valid) == 0 && known.problem != nil:
-		return model.Finding{Blind: true, Note: "no query could be validated before the restart: " + known.problem.Error()}, nil
-	case len(known.valid) == 0:
-		return model.Finding{Blind: true, Note: "neither it nor a routed peer had a recent query that can be validated"}, nil
+	case len(known.script) == 0 && known.problem != nil:
+		return model.Finding{Outcome: model.Unable, Note: "no query could be validated beforehand: " + known.problem.Error()}, ctx.Err()
+	case len(known.script) == 0:
+		// Only a peer could still supply one.
+		return model.Finding{Outcome: model.Unable, Moot: len(s.Others) == 0, Note: "there was no recent query to validate"}, ctx.Err()
 	}
 	limited, cancel := context.WithTimeout(ctx, rehearsalTime)
 	defer cancel()
-	broken, excused, errs := make([]string, len(known.valid)), make([]bool, len(known.valid)), make([]error, len(known.valid))
-	each(known.valid, func(i int, q trino.Query) bool {
-		broken[i], excused[i], errs[i] = regression(limited, s, q)
-		return broken[i] == "" && limited.Err() == nil
-	})
-	if i := slices.IndexFunc(broken, func(name string) bool { return name != "" }); i >= 0 {
-		return model.Finding{Bad: fmt.Sprintf("query %s was valid before, and now fails with %s", known.valid[i].ID, broken[i])}, nil
+	retakes := make([]retake, len(known.script))
+	for i, l := range known.script {
+		retakes[i] = retake{line: l, says: unsaid}
 	}
-	if errors.Is(limited.Err(), context.DeadlineExceeded) {
-		return model.Finding{}, fmt.Errorf("%d queries were not validated within %s", len(known.valid), rehearsalTime)
-	} else if err := cmp.Or(errs...); err != nil {
-		return model.Finding{}, err
-	}
-	everywhere := len(slices.DeleteFunc(excused, func(is bool) bool { return !is }))
-	note := fmt.Sprintf("%d queries are still valid", len(known.valid)-everywhere)
-	if everywhere > 0 {
-		note += fmt.Sprintf(", and %d fail on its peers too", everywhere)
-	}
-	if known.borrowed {
-		note += "; the sample is from a peer"
-	}
-	return model.Finding{Note: note}, nil
-}
-
-// sampleFor borrows a sample from a peer where the cluster had no queries, or another leader took it.
-// Queries that could not be validated at all are a mistake in the rights, which must not pass for having none.
-func (e *Examiner) sampleFor(ctx context.Context, s Subject) (sample, error) {
-	known := e.recall(s)
-	if len(known.valid) > 0 {
-		return known, nil
-	}
-	var problem error
-	for _, peer := range s.Others {
-		taken, _, err := take(ctx, peer, s.Settings.Rehearse)
-		if len(taken.valid) > 0 {
-			known.valid, known.borrowed = taken.valid, true
-			e.keep(s, known)
-			return known, nil
+	each(retakes, func(i int) bool {
+		r := &retakes[i]
+		if r.run(limited, s); limited.Err() != nil {
+			*r = retake{line: r.line, says: unsaid}
 		}
-		problem = cmp.Or(problem, err, taken.problem)
+		return limited.Err() == nil && (!r.stands || r.mayBeDropped(s))
+	})
+	found, err := review(s, retakes)
+	if known.borrowed && found.Outcome == model.Passed {
+		found.Note += "; the sample is from a peer"
 	}
-	return known, problem
+	return found, cmp.Or(err, ctx.Err())
 }
 
-// regression returns the error of a query that fails here alone. excused means that it fails on every peer too.
-func regression(ctx context.Context, s Subject, q trino.Query) (errorName string, excused bool, err error) {
+func (r *retake) run(ctx context.Context, s Subject) {
 	settings := s.Settings.Rehearse
-	if name, err := validate(ctx, s.Own, settings, q); name == "" {
-		return "", false, err
+	if r.says, r.err = validate(ctx, s.Own, settings, r.Query); r.asBefore(r.says) {
+		return
 	}
-	var unanswered error
 	alone := len(s.Others) == 0
 	for _, peer := range s.Others {
-		name, err := validate(ctx, peer, settings, q)
-		if alone = name == "" && err == nil; alone {
+		says, err := validate(ctx, peer, settings, r.Query)
+		if alone = r.asBefore(says) && err == nil; alone {
 			break
 		} else if err != nil {
-			unanswered = fmt.Errorf("a peer cannot be asked: %w", err)
+			r.err = fmt.Errorf("a peer cannot be asked: %w", err)
 		}
 	}
 	//guard:fails-on-peers-too
 	if !alone {
-		return "", true, unanswered
+		return
 	}
 	// A table that was being replaced is back by now.
-	errorName, err = validate(ctx, s.Own, settings, q)
-	return errorName, false, err
+	r.says, r.err = validate(ctx, s.Own, settings, r.Query)
+	r.stands = !r.asBefore(r.says)
+}
+
+// mayBeDropped reports an error for which the release need not be to blame, with no peer to tell.
+func (r retake) mayBeDropped(s Subject) bool {
+	return len(s.Others) == 0 && slices.Contains(dropped, r.says)
+}
+
+// refuses takes such an error for the release's only if several queries of that catalog fail, and none works.
+func (r retake) refuses(s Subject, all []retake) bool {
+	//guard:lone-cluster-drops-tables
+	if r.stands && r.mayBeDropped(s) {
+		catalog := placesOf(r.Query)[0].catalog
+		same := slices.DeleteFunc(slices.Clone(all), func(other retake) bool { return placesOf(other.Query)[0].catalog != catalog })
+		return len(same) >= minFailures && !slices.ContainsFunc(same, func(other retake) bool { return !other.stands })
+	}
+	return r.stands
+}
+
+func review(s Subject, retakes []retake) (model.Finding, error) {
+	said := map[string]int{}
+	var err error
+	for _, r := range retakes {
+		if r.refuses(s, retakes) {
+			return finding(model.Failed, "query %s was valid before, and now fails with %s", r.ID, r.says), nil
+		}
+		if err = cmp.Or(err, r.err); r.asBefore(r.says) || r.says == unsaid {
+			said[r.says]++
+		}
+	}
+	if err != nil {
+		return model.Finding{}, err
+	}
+	//guard:denied-is-not-valid
+	if said[""] == 0 && said[denied] > 0 {
+		if s.Settings.Rehearse.AsOwner {
+			return finding(model.Unable, "every validation is denied: let user %s impersonate the others", s.Settings.User), nil
+		}
+		return finding(model.Unable, "user %s may read nothing that the queries read, so only the names in them were checked", s.Settings.User), nil
+	}
+	found := finding(model.Passed, "%d queries are still valid", said[""])
+	if said[""] == 0 {
+		found.Outcome, found.Moot = model.Unable, said[unsaid] == 0
+	}
+	add := func(n int, what string) {
+		if n > 0 {
+			found.Note += fmt.Sprintf(", %d %s", n, what)
+		}
+	}
+	add(said[denied], "are denied as before")
+	add(said[unsaid], "were not reached within "+rehearsalTime.String())
+	add(len(retakes)-said[""]-said[denied]-said[unsaid], "fail for another cause than the release")
+	return found, nil
+}
+
+// scriptFor borrows one from a peer where the cluster had no queries, or another leader took its sample.
+func (e *Examiner) scriptFor(ctx context.Context, s Subject) sample {
+	known := e.recall(s)
+	for _, peer := range s.Others {
+		if len(known.script) > 0 {
+			break
+		}
+		taken, err := take(ctx, peer, s.Settings.Rehearse)
+		known.script, known.problem, known.borrowed = taken.script, cmp.Or(known.problem, err, taken.problem), true
+		if len(known.script) > 0 {
+			e.keep(s, known)
+		}
+	}
+	return known
 }

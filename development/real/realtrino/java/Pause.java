@@ -3,7 +3,7 @@ import io.trino.spi.function.ScalarFunction;
 import io.trino.spi.function.SqlType;
 import java.util.Set;
 
-/** Adds the SQL function pause(milliseconds), which makes a query long without using the processor. */
+/** Adds the SQL function pause(milliseconds), which makes a query long without using the processor. -Dpause.factor slows it. */
 public final class Pause implements Plugin {
     @Override
     public Set<Class<?>> getFunctions() {
@@ -13,7 +13,7 @@ public final class Pause implements Plugin {
     @ScalarFunction(value = "pause", deterministic = false)
     @SqlType("bigint")
     public static long pause(@SqlType("bigint") long milliseconds) throws InterruptedException {
-        Thread.sleep(milliseconds);
+        Thread.sleep(milliseconds * Long.getLong("pause.factor", 1));
         return milliseconds;
     }
 }
