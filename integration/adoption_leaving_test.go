@@ -67,7 +67,7 @@ func TestBusyClustersThatLeaveTakeTheirLastTurns(t *testing.T) {
 				s.AddBackend(cluster, gateway.Backend{Name: cluster})
 			}
 			s.WaitRouted("a", "b")
-			hooks, d := s.GuardDeployments(s.Config(site.Settings{}))
+			hooks, d := s.GuardDeployments(s.Config(site.Settings{NoCanary: true}))
 			statusStart(s.Env, "wait").exits(0)
 			statusStart(s.Env, "release", "--all").exits(1, "take it out of your manifests first")
 

@@ -52,7 +52,7 @@ func TestDeploymentsTakeTurnsAndWaitOnTheirOldTemplate(t *testing.T) {
 		fleet.Cluster("a", 2, fleet.Only(fleet.Worker, fleet.AsDeployment)),
 		fleet.Cluster("b", 2, fleet.AsDeployment, fleet.Label(fleet.GroupLabel, "")),
 	)...)
-	s.GuardDeployments(s.Config(site.Settings{Top: "adopt: [{selector: app.kubernetes.io/instance=b, group: trino, kinds: [Deployment]}]"}))
+	s.GuardDeployments(s.Config(site.Settings{NoCanary: true, Top: "adopt: [{selector: app.kubernetes.io/instance=b, group: trino, kinds: [Deployment]}]"}))
 	s.WaitEvent("Adopted", "b-coordinator")
 	s.WaitEvent("Adopted", "b-worker")
 	endQuery := s.BeginQuery("a")

@@ -92,7 +92,7 @@ func TestTheLastRoutedClusterOutlivesKubernetesRecordOfItsRelease(t *testing.T) 
 func TestAWaitingClusterGetsItsReleaseOnlyInItsTurn(t *testing.T) {
 	releaseEachKind(t, func(_ *testing.T, s *releaseScene) {
 		s.create(2, "a", "b")
-		s.guard(site.Settings{Group: "soak: 1h"})
+		s.guard(site.Settings{NoCanary: true, Group: "soak: 1h"})
 		waiting := s.Keep("b", s.good)
 		endQuery := s.BeginQuery("a")
 		writeCatalogs(s.Env, "connector.name=iceberg")
@@ -108,7 +108,7 @@ func TestAWaitingClusterGetsItsReleaseOnlyInItsTurn(t *testing.T) {
 		s.Must(waiting())
 
 		s.ResetHistory()
-		s.Must(s.d.WriteConfig(s.config(site.Settings{})))
+		s.Must(s.d.WriteConfig(s.config(site.Settings{NoCanary: true})))
 		s.finishes(s.goodBut(fleet.OldImage, fleet.NewImage, releaseCatalog, "connector.name=iceberg"))
 		s.wantRestarts(map[string]int{"b": 4})
 	})

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,7 +34,7 @@ func TestReleaseThatFailsItsRehearsalIsUndoneAndFailsNoQuery(t *testing.T) {
 	s := site.New(harness.New(t), site.Options{})
 	// One cluster has both kinds of set, which go back in different ways.
 	s.CreateServing(slices.Concat(fleet.Cluster("a", 1, fleet.Only(fleet.Worker, fleet.AsDeployment)), fleet.Cluster("b", 1))...)
-	_, d := s.GuardDeployments(s.Config(site.Settings{Trino: "rehearse: {asOwner: true}"}))
+	_, d := s.GuardDeployments(s.Config(site.Settings{NoCanary: true, Trino: "rehearse: {asOwner: true}"}))
 	users := releaseLoad(s, []string{"a", "b"}, releaseLight, releaseOrders)
 	s.ChangeClusters(fleet.Image("trino:nocatalog"), "a", "b")
 
@@ -95,14 +96,23 @@ func TestReleaseIsJudgedByARealPrometheus(t *testing.T) {
 	s := site.New(harness.New(t), site.Options{})
 	s.CreateClusters(2, "a", "b")
 	config := func(url, failIf string) string {
-		return s.Config(site.Settings{Trino: fmt.Sprintf("canary: {for: 1s, promql: {url: %q, failIf: %q}}", url, failIf)})
+		return s.Config(site.Settings{Trino: fmt.Sprintf("canary: {for: 1s, minQueries: 0, promql: {url: %q, failIf: %q}}", url, failIf)})
 	}
 	d := s.StartDaemon(s.Config(site.Settings{}))
 	url := "http://" + mixinStart(s.Env, d.Address).address
-	s.Must(d.WriteConfig(config(url, "rate(")))
+	s.Must(d.WriteConfig(config(url, "rate(no_such_metric[1m]) > 0")))
 	d.WaitLog("config", "reload")
+	s.Eventually(func() error {
+		doctor := statusStart(s.Env, "doctor")
+		if doctor.Wait() == nil {
+			return errors.New("doctor finds no fault")
+		}
+		return statusHas(doctor.output(), "names the metric no_such_metric")
+	})
 
 	statusStart(s.Env, "restart", "a-worker", "b-worker").exits(0)
+	statusReaches(s.Env, d, model.CodeCheckUnable, "names the metric no_such_metric")
+	s.Must(d.WriteConfig(config(url, "rate(")))
 	statusReaches(s.Env, d, model.CodeCanaryUnknown, "parse error")
 	s.WantStill("a-worker-1", "a-worker-0")
 

@@ -13,7 +13,7 @@ import (
 func TestAReleaseThatNeverStartsIsUndoneByItself(t *testing.T) {
 	releaseEachKind(t, func(t *testing.T, s *releaseScene) {
 		s.create(1, "a", "b", "c")
-		s.guard(site.Settings{})
+		s.guard(site.Settings{NoCanary: true})
 		users := releaseLoad(s.Site, s.clusters, releaseLight)
 		b, c := s.Keep("b", s.good), s.Keep("c", s.good)
 

@@ -27,6 +27,8 @@ type releaseUsers struct {
 	mu           sync.Mutex
 	sent, failed map[string]int
 	dropped      bool
+	// took is how long a user's query takes on image trino:slow.
+	took time.Duration
 	// got counts the queries by cluster and text.
 	got map[[2]string]int
 }
@@ -39,6 +41,14 @@ func releaseLoad(s *site.Site, clusters []string, texts ...string) *releaseUsers
 		s.Script(cluster, func(script *coordinator.Script) {
 			version := script.Version
 			script.Refuse = func(q coordinator.Query) string { return u.refusal(cluster, version, q.Text) }
+			script.Slowness = func(q coordinator.Query) time.Duration {
+				u.mu.Lock()
+				defer u.mu.Unlock()
+				if strings.HasSuffix(version, "slow") && q.Source == "" {
+					return u.took
+				}
+				return 0
+			}
 		})
 	}
 	s.WaitRouted(clusters...)
@@ -90,6 +100,12 @@ func (u *releaseUsers) drop(dropped bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.dropped = dropped
+}
+
+func (u *releaseUsers) slow(took time.Duration) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.took = took
 }
 
 func (u *releaseUsers) count(text string) (sent, failed int) {

@@ -93,9 +93,9 @@ func TestATurnEndsAfterItsWindowHasClosed(t *testing.T) {
 	s := turnSite(t)
 	end := s.BeginQuery("a")
 	turnUpgrade(s, "a", "b")
-	d := s.StartDaemon(s.Config(site.Settings{Group: timingWindow(t, -time.Hour)}))
+	d := s.StartDaemon(s.Config(site.Settings{NoCanary: true, Group: timingWindow(t, -time.Hour)}))
 	s.WaitStep("a", model.StepDrain)
-	s.Must(d.WriteConfig(s.Config(site.Settings{Group: timingWindow(t, 3*time.Hour)})))
+	s.Must(d.WriteConfig(s.Config(site.Settings{NoCanary: true, Group: timingWindow(t, 3*time.Hour)})))
 	d.WaitLog("config reloaded")
 
 	end()

@@ -36,7 +36,7 @@ func TestTurnSurvivesACrashAtEachStep(t *testing.T) {
 			release := s.Inject("a-worker-1", kubelet.StuckTerminating)
 			left := turnCutAtSwitch(s, takesEffect)
 			turnUpgrade(s, "a", "b")
-			d := s.StartDaemon(s.Config(site.Settings{}))
+			d := s.StartDaemon(s.Config(site.Settings{NoCanary: true}))
 			// Each step is held until the daemon is dead, and what follows happens behind its back.
 			crashAt := func(step model.Step, meanwhile func()) {
 				t.Helper()
@@ -77,7 +77,7 @@ func TestTurnSurvivesACrashAtEachStep(t *testing.T) {
 func TestTurnIsCarriedOnByAnotherReplica(t *testing.T) {
 	s := turnSite(t)
 	leader, endQuery := turnHeldInDrain(s, site.Settings{})
-	s.StartDaemon(s.Config(site.Settings{}))
+	s.StartDaemon(s.Config(site.Settings{NoCanary: true}))
 	leader.Kill()
 	endQuery()
 	s.WaitDone()

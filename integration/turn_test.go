@@ -48,6 +48,7 @@ func turnCode(code model.Code) string { return "code=" + string(code) }
 
 // turnHeldInDrain upgrades a, and returns once a running query keeps its turn waiting.
 func turnHeldInDrain(s *site.Site, settings site.Settings) (d *harness.Daemon, endQuery func()) {
+	settings.NoCanary = true
 	s.T.Helper()
 	endQuery = s.BeginQuery("a")
 	turnUpgrade(s, "a")

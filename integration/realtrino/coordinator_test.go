@@ -10,21 +10,57 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
+	"github.com/trino-rollout/trino-rollout/development/real/clients"
 	"github.com/trino-rollout/trino-rollout/development/real/realtrino"
+	"github.com/trino-rollout/trino-rollout/development/standin/coordinatorcontract"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/trino"
+	"github.com/trino-rollout/trino-rollout/pkg/trino/exam"
 )
+
+// coordinator is that of a, as the daemon reaches it.
+func (s *scene) coordinator() trino.Coordinator {
+	parsed, err := config.Parse([]byte(s.site.LocalConfig()))
+	s.Must(err)
+	return trino.Coordinator{
+		Config: parsed.Defaults.Trino, IP: s.Pod(aCoordinator + "-0").Status.PodIP,
+		DNSName: aCoordinator + "-0." + aCoordinator + "." + s.Namespace + ".svc",
+	}
+}
+
+func TestARealCoordinatorKeepsTheContract(t *testing.T) {
+	s := newScene(t, realtrino.Options{
+		Clusters: []realtrino.Cluster{{Name: "a", StatefulSets: true}}, Secure: true,
+		Values: []realtrino.Values{realtrino.OwnWorker, "catalogs: {hidden: connector.name=tpch}"},
+	})
+	c := s.coordinator()
+	coordinatorcontract.Run(t, coordinatorcontract.Subject{Coordinator: c, User: "analyst"})
+
+	t.Log("the clients' statements with parameters are told apart, and rehearsed")
+	for i, client := range s.site.Clients() {
+		for _, column := range []string{"regionkey", "comment", "regionkey"} {
+			sql := fmt.Sprintf("SELECT %s AS c%d FROM tpch.tiny.nation WHERE nationkey = ?", column, i)
+			s.Must(realtrino.Do(s.Ctx, client, s.site.ClusterURL("a"), realtrino.Work{Rows: 1, Job: clients.Job{Statements: []string{sql}}}))
+		}
+	}
+	var examiner exam.Examiner
+	subject := exam.Subject{Exam: model.Exam{Before: model.Baseline{Sample: "first"}}, Settings: c.Config, Own: c}
+	// Besides those four, there is the contract's own query, and Python's test of EXECUTE IMMEDIATE.
+	for asOwner, want := range map[bool]string{false: "6 of 6 queries are still valid", true: "every validation is denied"} {
+		c.Config.Rehearse.AsOwner = asOwner
+		_, err := examiner.Answer(s.Ctx, model.TopicSample, subject)
+		s.Must(err)
+		if found, err := examiner.Answer(s.Ctx, model.TopicRehearsal, subject); !strings.HasPrefix(found.Note, want) {
+			t.Errorf("with asOwner %t: got %+v, %v; want %q", asOwner, found, err, want)
+		}
+	}
+}
 
 // The quick tests trust a scripted coordinator. This holds pkg/trino against the real one, with the manual's rules.
 func TestWhatARealCoordinatorSays(t *testing.T) {
 	s := newScene(t, realtrino.Options{Clusters: []realtrino.Cluster{{Name: "a", StatefulSets: true}}, Secure: true})
-	parsed, err := config.Parse([]byte(s.site.LocalConfig()))
-	s.Must(err)
-	c := trino.Coordinator{
-		Config: parsed.Defaults.Trino, IP: s.Pod(aCoordinator + "-0").Status.PodIP,
-		DNSName: aCoordinator + "-0." + aCoordinator + "." + s.Namespace + ".svc",
-	}
+	c := s.coordinator()
 	waitQueries := func(unfinished int, failure string) (queries model.Queries) {
 		t.Helper()
 		s.Eventually(func() (err error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/development/real/clients"
 	"github.com/trino-rollout/trino-rollout/development/real/realtrino"
+	"github.com/trino-rollout/trino-rollout/pkg/doctor"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
@@ -24,15 +25,18 @@ var (
 func newShop(t *testing.T) *scene {
 	t.Helper()
 	s := newScene(t, realtrino.Options{Clusters: twoClusters, Shop: true, StopAtOnce: true})
-	s.installDaemon(s.site.JudgingConfig())
+	s.installDaemon(s.site.UncheckedConfig())
 	return s
 }
 
-// Each bad release is synced over the one before, so the clusters start once.
+// seenByUsers has the faults that validating a query as the daemon's user does not show, with the error that users get.
+var seenByUsers = map[realtrino.Fault]string{realtrino.StricterRule: "Access Denied", realtrino.LittleMemory: "memory limit", realtrino.Slow: "no error at all"}
+
+// No check is configured. Each bad release is synced over the one before, so the clusters start once.
 func TestABadReleaseReachesOneClusterAndIsUndone(t *testing.T) {
 	s := newShop(t)
 	var last status.Verdict
-	chosen := realtrino.Faults
+	chosen := append(slices.Clone(realtrino.Faults), realtrino.Slow)
 	if *faults != "" {
 		chosen = nil
 		for name := range strings.SplitSeq(*faults, ",") {
@@ -41,9 +45,9 @@ func TestABadReleaseReachesOneClusterAndIsUndone(t *testing.T) {
 	}
 	for _, fault := range chosen {
 		// Only the canary needs many queries, and fewer leave the processor to the restarts.
-		rest := 3 * time.Second
-		if fault == realtrino.LittleMemory {
-			rest = time.Second
+		rest, wantCheck, users := 3*time.Second, model.CheckRehearsal, seenByUsers[fault]
+		if users != "" {
+			rest, wantCheck = time.Second, model.CheckCanary
 		}
 		works := slices.Clone(realtrino.ShopWorks)
 		for i := range works {
@@ -67,11 +71,9 @@ func TestABadReleaseReachesOneClusterAndIsUndone(t *testing.T) {
 		t.Logf("%s: queries: %s; refused by the %s: %s", fault, tally, last.Check, last.Why)
 		s.WantSetOrder(aWorker, aCoordinator, aWorker, aCoordinator)
 
-		wantCheck := model.CheckRehearsal
-		if fault == realtrino.LittleMemory {
-			wantCheck = model.CheckCanary
+		if users != "" && len(tally.Failed) > 0 {
 			t.Logf("%s: out of the gateway %s after the first failed query", fault, out.Sub(tally.Failed[0].To).Round(100*time.Millisecond))
-			tally.Failures = slices.DeleteFunc(tally.Failures, func(f string) bool { return strings.Contains(f, "memory limit") })
+			tally.Failures = slices.DeleteFunc(tally.Failures, func(f string) bool { return strings.Contains(f, users) })
 		}
 		if last.Check != wantCheck || len(tally.Failures) > 0 {
 			t.Errorf("%s: want it refused by the %s, and none of these:\n%s", fault, wantCheck, strings.Join(tally.Failures, "\n"))
@@ -112,4 +114,34 @@ func TestAGoodReleasePassesBesideABrokenQueryAndADroppedTable(t *testing.T) {
 		s.wantNoFailedQuery()
 		t.Logf("the two unlucky users' queries: %s", unlucky.Stop())
 	}
+}
+
+func TestADrainDoesNotTakeTheLastCopyOfACatalog(t *testing.T) {
+	s := newScene(t, realtrino.Options{Clusters: twoStatefulSets, Plain: true, StopAtOnce: true, Values: []realtrino.Values{
+		`server: {coordinatorExtraConfig: "http-server.process-forwarded=true\ncatalog.management=dynamic\ncatalog.store=memory", workerExtraConfig: catalog.management=dynamic}`,
+	}})
+	create := func(cluster string) {
+		_, err := s.site.Python.Run(s.Ctx, s.site.ClusterURL(cluster), clients.Job{Statements: []string{"CREATE CATALOG tpch USING tpch"}})
+		s.Must(err)
+	}
+	s.installDaemon("settle: 3s\n" + s.site.PlainConfig() + "    idleFor: 3s\n")
+	create("a")
+	create("b")
+	if !slices.ContainsFunc(s.doctor(), func(f doctor.Finding) bool { return f.Check == "volatile-catalogs" }) {
+		t.Error("doctor does not warn")
+	}
+	s.startLoad(realtrino.Short)
+
+	for _, cluster := range []string{"a", "b"} {
+		s.WaitEvicted(cluster + "-trino-coordinator-0")
+		s.WaitFor(cluster+" to miss its catalog", func() bool { return s.statusHas("cluster " + cluster + " has restarted without these catalogs: tpch") })
+		if cluster == "a" {
+			s.WaitRefused(bCoordinator+"-0", "must stay in the gateway")
+			s.waitQueries(40)
+			s.wantSwitches("deactivate a")
+		}
+		create(cluster)
+	}
+	s.wantNoFailedQuery()
+	s.wantSwitches(oneTurnEach...)
 }

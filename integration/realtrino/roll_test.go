@@ -11,6 +11,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/real/realgateway"
 	"github.com/trino-rollout/trino-rollout/development/real/realtrino"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 var oneTurnEach = []string{"deactivate a", "activate a", "deactivate b", "activate b"}
@@ -28,6 +29,10 @@ func TestRollFailsNoQuery(t *testing.T) {
 	s.wantNoFailedQuery()
 	s.WantSetOrder(aWorker, aCoordinator, bWorker, bCoordinator)
 	s.wantSwitches(oneTurnEach...)
+	verdict := s.waitVerdict("a", func(v status.Verdict) bool { return v.State == model.VerdictGood })
+	if t.Log(verdict.Findings()); verdict.Summary() != "passed start, probe, catalogs, rehearsal, canary" {
+		t.Error("the release has not passed every check that is on by default")
+	}
 }
 
 // The gateway's JDBC monitor runs a query on each cluster every 2 s, which is less than idleFor.

@@ -55,15 +55,15 @@ func (r CheckReport) Ended(outcome Outcome) (names []string) {
 	return names
 }
 
-// Summary is one line that names the checks, and says why those did not pass which did not.
-func (r CheckReport) Summary() string { return r.line(Failed, Unable) }
+// Summary is one line that names the checks, and says why those could not run which could not.
+func (r CheckReport) Summary() string { return r.line(Unable) }
 
-// Findings is Summary with what the passed checks saw too.
+// Findings is Summary with what the others saw too.
 func (r CheckReport) Findings() string { return r.line(Passed, Failed, Unable, "") }
 
 func (r CheckReport) line(explained ...Outcome) string {
 	var parts []string
-	// An earlier daemon stored notes without outcomes.
+	// An abort has a note and no outcome, and so has what an earlier daemon stored.
 	for _, kind := range []struct {
 		outcome Outcome
 		lead    string

@@ -101,11 +101,15 @@ func lastList(t *model.Turn) timer.Key {
 // awaitsLastList holds a turn's first restart until its coordinator has said which catalogs it has, now that it is
 // idle. One that cannot say is restarted all the same.
 func (p *planner) awaitsLastList(c *Cluster, t *model.Turn) model.Reason {
-	if t.Restarted || t.Step != model.StepRestart || !c.comeback.None() || !p.trino.Serves(c.Cluster) || !p.trino.HadWorkers(c.Cluster) || !c.coordinatorIsGood() {
+	if t.Restarted || t.Step != model.StepRestart || !c.comeback.None() || !p.trino.Serves(c.Cluster) || !c.coordinatorIsGood() {
 		return model.Reason{}
 	}
+	// The list needs a worker, and a new leader has seen none yet.
+	if unlisted := p.trino.Unlisted(c.Cluster); unlisted.Code == model.CodeTurn {
+		return unlisted
+	}
 	//guard:catalogs-are-listed-last
-	if p.askCatalogs(c, true, catalogsEvery, p.timers.Since(lastList(t))).At.IsZero() {
+	if p.trino.HadWorkers(c.Cluster) && p.askCatalogs(c, true, catalogsEvery, p.timers.Since(lastList(t))).At.IsZero() {
 		return model.Because(model.CodeTurn, "listing the catalogs of cluster %s", c.Name)
 	}
 	return model.Reason{}

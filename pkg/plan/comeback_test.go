@@ -83,12 +83,19 @@ func TestATurnListsTheCatalogsOnceItsClusterIsIdle(t *testing.T) {
 	c := drawCourt(t, "a:N/N b:N/N")
 	c.waits("", "")
 	c.Put("a-coordinator-0", 'L')
-	read := c.readings
+	read, uid, newLeader := c.readings, c.Pod("a-coordinator-0").UID, true
 	c.readings = func() model.Readings {
 		readings := read()
-		readings.Coordinators[c.Pod("a-coordinator-0").UID].Findings[model.TopicCatalogs] = model.Reading[model.Finding]{At: c.Now.Add(-time.Second)}
+		report := readings.Coordinators[uid]
+		report.Findings[model.TopicCatalogs] = model.Reading[model.Finding]{At: c.Now.Add(-time.Second)}
+		if newLeader {
+			report.Workers = model.Reading[[]model.Node]{}
+		}
+		readings.Coordinators[uid] = report
 		return readings
 	}
+	c.waits(model.CodeTurn, "to list its workers")
+	newLeader = false
 	c.waits(model.CodeTurn, "listing the catalogs of cluster a")
 	if q, _ := c.asks(model.TopicCatalogs, "a-coordinator-0"); !q.Exam.Search {
 		t.Error("it does not look for those that only users' queries name")

@@ -155,7 +155,7 @@ func (s *Site) ConfigAlone() string { return s.config("", "") }
 func (s *Site) config(top, group string) string {
 	g := s.pair.gateway
 	trino := fmt.Sprintf("gateway: {kind: trino-gateway, url: %q, user: %s, passwordFile: %q}", s.front.URL, g.User, g.PasswordFile)
-	return s.Site.Config(site.Settings{Top: top, Group: group, Trino: trino})
+	return s.Site.Config(site.Settings{Top: top, Group: group, Trino: trino, NoCanary: true})
 }
 
 // Credentials returns a way to the other site, as one of its ServiceAccounts.

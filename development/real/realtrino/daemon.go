@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -45,6 +46,11 @@ func (s *Site) GatewayConfig() string {
 
 // DaemonConfig has the logins of a site that is not Plain, a probe and short waits. It ends inside defaults.trino.
 func (s *Site) DaemonConfig() string { return s.configWith("/etc/trino-rollout/secrets/" + siteSecret) }
+
+// UncheckedConfig is DaemonConfig without its probe, so that every check is as by default.
+func (s *Site) UncheckedConfig() string {
+	return regexp.MustCompile(` *probe: .*\n`).ReplaceAllString(s.DaemonConfig(), "")
+}
 
 // LocalConfig is DaemonConfig for this process.
 func (s *Site) LocalConfig() string { return s.configWith(s.dir) }

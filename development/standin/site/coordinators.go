@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -51,8 +52,9 @@ type instance struct {
 	started time.Time
 	// running counts users' queries. Site.mu guards it.
 	running int
-	// catalogs has those that were made on it, and go with it. Site.mu guards it.
+	// Its catalogs and its failure go with it. Site.mu guards them.
 	catalogs []string
+	failure  string
 }
 
 func (*instance) Ready(context.Context) bool { return true }
@@ -115,7 +117,10 @@ func (s *Site) script(c *instance) coordinator.Script {
 			script.ProbeError = message
 		}
 	}
-	script.Catalogs = c.catalogs
+	script.ProbeError = cmp.Or(c.failure, script.ProbeError)
+	if s.dynamic {
+		script.Catalogs = append([]string{"tpch"}, c.catalogs...)
+	}
 	if change := s.scripts[clusterOf(c.pod)]; change != nil {
 		change(&script)
 	}
@@ -172,7 +177,15 @@ func (s *Site) CreateCatalog(cluster, name string) {
 	c := s.coordinator(cluster)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c.catalogs = append(slices.Clone(c.catalogs), name)
+	s.dynamic, c.catalogs = true, append(c.catalogs, name)
+}
+
+// Fail has a cluster's present coordinator fail its queries with this message.
+func (s *Site) Fail(cluster, message string) {
+	c := s.coordinator(cluster)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c.failure = message
 }
 
 // Asked counts the requests that coordinators have had from anybody but the gateway.

@@ -61,7 +61,9 @@ type Site struct {
 	mu           sync.Mutex
 	readySince   map[types.UID]time.Time
 	coordinators map[string]*instance
-	scripts      map[string]func(*coordinator.Script)
+	// dynamic means that a catalog has been made, and that a query may no longer name just any.
+	dynamic bool
+	scripts map[string]func(*coordinator.Script)
 	// backends maps a backend's name to its cluster.
 	backends map[string]string
 	asked    int
@@ -169,6 +171,8 @@ type Settings struct {
 	Top, Group, Trino string
 	// Settle and IdleFor are 500ms if zero.
 	Settle, IdleFor time.Duration
+	// NoCanary saves the two minutes that a cluster is watched once it has had a user.
+	NoCanary bool
 }
 
 // Config returns a config file with which turns at this site are quick.
@@ -182,6 +186,9 @@ func (s *Site) TrinoConfig(settings Settings) string {
 	text := fmt.Sprintf("{idleFor: %s, ", cmp.Or(settings.IdleFor, 500*time.Millisecond))
 	if s.Gateway != nil {
 		text += fmt.Sprintf("gateway: {kind: %s, url: %q, user: %s, passwordFile: %q}, ", s.Gateway.Kind(), s.Gateway.URL(), GatewayUser, s.GatewayPasswordFile)
+	}
+	if settings.NoCanary {
+		text += "canary: null, "
 	}
 	return text + settings.Trino + "}"
 }

@@ -161,7 +161,14 @@ func (c Course) end(checks Checks) {
 	switch {
 	case a.Forward():
 		// A set without pods shows nothing of what it has.
-		shown := c.changes(slices.DeleteFunc(slices.Clone(c.Sets), func(set *model.Set) bool { return set.Replicas == 0 }))
+		running := slices.DeleteFunc(slices.Clone(c.Sets), func(set *model.Set) bool { return set.Replicas == 0 })
+		shown := c.changes(running)
+		// An image is proved even where nothing is left to show that it was new.
+		for _, set := range running {
+			for _, image := range set.Template.Images {
+				shown = append(shown, Image(image))
+			}
+		}
 		c.Before, c.Good, c.Tried, c.Since, c.Basis = c.Good, a.Wanted, a.Begun, c.Now, model.BasisStarted
 		if c.Accepted == a.Wanted.ID {
 			c.Basis = model.BasisPromoted

@@ -29,7 +29,9 @@ func (c Course) refuse(check model.Check, why string) {
 	}
 	c.enter(model.StateRefused)
 	a.Failed = check
-	c.Record(check, model.Failed, why)
+	if c.Record(check, model.Failed, why); check == model.CheckAbort {
+		c.Record(check, "", why)
+	}
 	// The good release is never refused: it is all that there is to go back to.
 	if !a.Forward() {
 		c.Doubt(check)

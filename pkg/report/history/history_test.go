@@ -155,7 +155,7 @@ func TestVerdictsReachTheRolloutsThatTheyAreAbout(t *testing.T) {
 	w.run(0)
 	w.run(time.Minute, "a-worker-0")
 	w.shows(
-		"12:00:00Z a trino:new -> trino:next 60s bad restart 60s; somebody ran `trino-rollout undo`",
+		"12:00:00Z a trino:new -> trino:next 60s bad restart 60s; somebody ran `trino-rollout undo`; passed start",
 		"13:01:00Z a trino:next -> trino:new 60s undone restart 60s",
 	)
 }
@@ -234,6 +234,10 @@ func TestTheLastHundredAlwaysFit(t *testing.T) {
 	}
 	for range maxImages {
 		largest.Images = append(largest.Images, Image{From: clip(long, maxImage), To: clip(long, maxImage)})
+	}
+	largest.Checks = map[model.Check]model.Outcome{}
+	for i := range 8 {
+		largest.Checks[model.Check(fmt.Sprint("catalog", i))] = model.Passed
 	}
 	rollouts := []Rollout{{Release: "still open"}}
 	for range 300 {

@@ -24,7 +24,7 @@ func judge(rollouts []Rollout, ledger *model.Ledger) {
 		switch {
 		case r == nil || r.Result == Bad && r.Checks != nil:
 		case state != nil && state.Latest().ID == refusal.Release.ID && state.Checks != nil:
-			r.Result, r.Note, r.Checks = Bad, clip(state.Summary(), maxNote), state.Checks
+			r.Result, r.Note, r.Checks = Bad, clip(refusal.Why+"; "+state.Summary(), maxNote), state.Checks
 		default:
 			r.Result, r.Note = Bad, clip(refusal.Why, maxNote)
 		}

@@ -142,17 +142,11 @@ func (s *sighting) checks(clusters []model.Key) string {
 	return text.String()
 }
 
-// summary leaves out a check that has failed, since a refusal has a sentence of its own.
 func (s *sighting) summary(cluster model.Key) string {
-	state := s.stored.Cluster(cluster)
-	if state == nil {
-		return ""
+	if state := s.stored.Cluster(cluster); state != nil {
+		return state.Summary()
 	}
-	report := state.CheckReport
-	for _, check := range report.Ended(model.Failed) {
-		report.Record(model.Check(check), "", "")
-	}
-	return report.Summary()
+	return ""
 }
 
 func names(clusters []model.Key) string {

@@ -144,7 +144,7 @@ func review(s Subject, retakes []retake) (model.Finding, error) {
 		}
 		return finding(model.Unable, "user %s may read nothing that the queries read, so only the names in them were checked", s.Settings.User), nil
 	}
-	found := finding(model.Passed, "%d queries are still valid", said[""])
+	found := finding(model.Passed, "%d of %d queries are still valid", said[""], len(retakes))
 	if said[""] == 0 {
 		found.Outcome, found.Moot = model.Unable, said[unsaid] == 0
 	}

@@ -30,25 +30,25 @@ func TestRehearsal(t *testing.T) {
 		peers         []*fake
 		want          string
 	}{
-		"all is well":                     {shop(), &fake{}, []*fake{{}}, "passed: 2 queries are still valid"},
+		"all is well":                     {shop(), &fake{}, []*fake{{}}, "passed: 2 of 2 queries are still valid"},
 		"a lost catalog":                  {shop(), lacks(), []*fake{{}}, "failed: query q30 was valid before, and now fails with CATALOG_NOT_FOUND"},
 		"a lost catalog, and no peer":     {shop(), lacks(), nil, "failed: query q30"},
 		"one peer of two still has it":    {shop(), lacks(), []*fake{lacks(), {}}, "failed: query q30"},
 		"a database that does not answer": {shop(), refusing("shop.", hangs), []*fake{{}}, "failed: query q30 was valid before, and now fails with no answer in time"},
 		"every statement queues":          {shop(), refusing("", hangs), []*fake{{}}, "error: the query did not finish in time"},
-		"a dropped table":                 {shop(), lacks(), []*fake{lacks()}, "passed: 1 queries are still valid, 1 fail for another cause"},
-		"a dropped table, and no peer":    {bigShop, refusing("orders", "TABLE_NOT_FOUND"), nil, "passed: 3 queries are still valid, 1 fail for another cause"},
+		"a dropped table":                 {shop(), lacks(), []*fake{lacks()}, "passed: 1 of 2 queries are still valid, 1 fail for another cause"},
+		"a dropped table, and no peer":    {bigShop, refusing("orders", "TABLE_NOT_FOUND"), nil, "passed: 3 of 4 queries are still valid, 1 fail for another cause"},
 		"an empty metastore, and no peer": {bigShop, refusing("shop.", "SCHEMA_NOT_FOUND"), nil, "failed: query"},
-		"it was not valid before":         {lacks(), lacks(), []*fake{{}}, "passed: 1 queries"},
+		"it was not valid before":         {lacks(), lacks(), []*fake{{}}, "passed: 1 of 1 queries"},
 		"the peer does not answer":        {shop(), lacks(), []*fake{{down: refused}}, "error: a peer cannot be asked"},
 		"the cluster does not answer":     {shop(), &fake{down: refused}, []*fake{{}}, "error: connection refused"},
 		"its queue is full":               {shop(), refusing("", "QUERY_QUEUE_FULL"), []*fake{{}}, "error: a validation was turned away"},
 		"a new leader borrows a sample":   {nil, lacks(), []*fake{shop()}, "failed: query q30"},
-		"an idle cluster borrows one":     {&fake{}, &fake{}, []*fake{shop()}, "passed: 2 queries are still valid; the sample is from a peer"},
+		"an idle cluster borrows one":     {&fake{}, &fake{}, []*fake{shop()}, "passed: 2 of 2 queries are still valid; the sample is from a peer"},
 		"the daemon may read nothing":     {denies(), denies(), []*fake{denies()}, "unable: user trino-rollout may read nothing"},
-		"it is then given the right":      {denies(), &fake{}, nil, "passed: 2 queries"},
+		"it is then given the right":      {denies(), &fake{}, nil, "passed: 2 of 2 queries"},
 		"it still sees a lost catalog":    {denies(), lacks(), []*fake{denies()}, "failed: query q30"},
-		"it may read one catalog":         {refusing("shop.", denied), refusing("shop.", denied), nil, "passed: 1 queries are still valid, 1 are denied as before"},
+		"it may read one catalog":         {refusing("shop.", denied), refusing("shop.", denied), nil, "passed: 1 of 2 queries are still valid, 1 are denied as before"},
 		"a stricter rule":                 {shop(), refusing("shop.", denied), []*fake{{}}, "failed: query q30"},
 		"nobody has a query yet":          {nil, &fake{}, []*fake{{}}, "unable: there was no recent query"},
 		"nobody could have one":           {&fake{}, &fake{}, nil, "moot: there was no recent query"},
@@ -84,7 +84,7 @@ func TestNoTableFunctionIsValidated(t *testing.T) {
 	own.history[len(own.history)-1].Prepared = "SELECT b FROM TABLE(query(?))"
 	var e Examiner
 	answer(t, &e, model.TopicSample, subject(own))
-	want(t, answer(t, &e, model.TopicRehearsal, subject(own)), "passed: 2 queries are still valid")
+	want(t, answer(t, &e, model.TopicRehearsal, subject(own)), "passed: 2 of 2 queries are still valid")
 	for _, q := range own.validated {
 		if !strings.Contains(q.Text, "secret") {
 			t.Errorf("it validated %q", q.Text)

@@ -95,9 +95,11 @@ func take(ctx context.Context, from Coordinator, settings *config.Rehearse) (tak
 	if queries, taken.runs, err = readCandidates(ctx, from); err != nil || settings == nil {
 		return taken, err
 	}
-	// To analyse a table function may be to run its user's SQL on another database.
-	//guard:no-table-function
-	queries = slices.DeleteFunc(queries, func(q trino.Query) bool { return tableFunction.MatchString(q.Text + " " + q.Prepared) })
+	queries = slices.DeleteFunc(queries, func(q trino.Query) bool {
+		// To analyse a table function may be to run its user's SQL on another database.
+		//guard:no-table-function
+		return tableFunction.MatchString(q.Text + " " + q.Prepared)
+	})
 	picked := vary(queries, settings.Queries)
 	limited, cancel := context.WithTimeout(ctx, sampleTime)
 	defer cancel()

@@ -18,7 +18,7 @@ func stopBadRelease(ctx context.Context, s *stage) (string, error) {
 	if err := s.startClusters(ctx, realtrino.Options{Shop: true}); err != nil {
 		return "", err
 	}
-	if err := s.startDaemon(ctx, s.site.DaemonConfig()); err != nil {
+	if err := s.startDaemon(ctx, s.site.UncheckedConfig()); err != nil {
 		return "", err
 	}
 	if err := s.sayReleases(ctx, realtrino.Oldest); err != nil {
