@@ -136,7 +136,7 @@ func TestADrainDoesNotTakeTheLastCopyOfACatalog(t *testing.T) {
 		s.WaitEvicted(cluster + "-trino-coordinator-0")
 		s.WaitFor(cluster+" to miss its catalog", func() bool { return s.statusHas("cluster " + cluster + " has restarted without these catalogs: tpch") })
 		if cluster == "a" {
-			s.WaitRefused(bCoordinator+"-0", "must stay in the gateway")
+			s.WaitRefused(bCoordinator+"-0", "cluster a")
 			s.waitQueries(40)
 			s.wantSwitches("deactivate a")
 		}

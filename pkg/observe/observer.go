@@ -182,7 +182,7 @@ func (o *Observer) live(ctx context.Context, record model.Record, cached *model.
 	//guard:configmap-change-is-read-live
 	if len(read) > 0 {
 		in.cache = withConfigMaps{in.cache, read}
-		snap = in.snapshot(cached.Config, cached.Group, snap.Now)
+		snap = in.snapshot(cached.Config, cached.Group, o.opts.Now())
 	}
 	snap.Readings = cached.Readings
 	return snap, nil
