@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/development/cluster/kubelet"
 	"github.com/trino-rollout/trino-rollout/development/harness/daemon"
@@ -156,7 +157,11 @@ func TestUpgradeAtEachStepOfATurn(t *testing.T) {
 	t.Parallel()
 	// Each holds a's turn at its step, until the function that it returns is called.
 	for step, hold := range map[model.Step]func(*upgradeScene) func(){
-		model.StepDrain: func(s *upgradeScene) func() { return s.BeginQuery("a") },
+		model.StepDrain: func(s *upgradeScene) func() {
+			// With a user each cluster gets the default canary, which the first daemon's config has no key to switch off.
+			s.Timeout = 4 * time.Minute
+			return s.BeginQuery("a")
+		},
 		model.StepRestart: func(s *upgradeScene) func() {
 			return s.Inject(s.pods("a", fleet.Coordinator)[0], kubelet.StuckTerminating)
 		},

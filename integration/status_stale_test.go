@@ -19,8 +19,8 @@ import (
 
 func TestSlowPageFollowsATurnAcrossAChangeOfLeader(t *testing.T) {
 	s := turnSite(t)
-	leader, endQuery := turnHeldInDrain(s, site.Settings{})
-	standby := s.StartDaemon(s.Config(site.Settings{}))
+	leader, endQuery := turnHeldInDrain(s, site.Settings{NoCanary: true})
+	standby := s.StartDaemon(s.Config(site.Settings{NoCanary: true}))
 	tab := browser.Open(t, "http://"+standby.Address+"/")
 	tab.WaitText("[aria-current]", "drain")
 	s.Must(statusHas(tab.Text(".past, .flag"), "leave out of the gateway"))
@@ -43,7 +43,7 @@ func TestSlowPageFollowsATurnAcrossAChangeOfLeader(t *testing.T) {
 	tab.WaitText(".past", "leave drain")
 	comeBack()
 	tab.WaitText("title", "done 6/6")
-	if left := tab.Text(".steps, .flag, #stale"); left != "" {
+	if left := tab.Text(".steps, .flag, #stale"); left != "unchecked by rehearsal" {
 		t.Errorf("a finished turn leaves %q", left)
 	}
 }

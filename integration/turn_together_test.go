@@ -16,7 +16,7 @@ func TestSlowClustersHaveTheirTurnsTogether(t *testing.T) {
 	s.CreateClusters(1, "a", "b", "c", "d")
 	endB, endC := s.BeginQuery("b"), s.BeginQuery("c")
 	turnUpgrade(s, "a", "b", "c", "d")
-	s.StartDaemon(s.Config(site.Settings{Group: "maxClustersOut: 2"}))
+	s.StartDaemon(s.Config(site.Settings{Group: "maxClustersOut: 2", NoCanary: true}))
 	s.WaitStep("b", model.StepDrain)
 	s.WaitStep("c", model.StepDrain)
 	s.WantStill("a-worker-0", "a-coordinator-0")

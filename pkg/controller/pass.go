@@ -3,7 +3,6 @@ package controller
 
 import (
 	"context"
-	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -51,8 +50,7 @@ type Group struct {
 	backup  *backup.Keeper
 	dryRuns *dryrun.Asker
 	past    lingering
-	// stale lists what the last live read has shown the cache to be behind on.
-	stale []model.Key
+	lag     lag
 	// fruitless counts the passes, from fruitlessSince on, that read live and changed only the ledger, if that.
 	fruitless      int
 	fruitlessSince time.Time
@@ -109,18 +107,18 @@ func (g *Group) Pass(ctx context.Context) Result {
 	}
 	cached := g.world.Observer.Cached(cfg, g.name)
 	change := decide(cached)
-	live := ledger.Pending(cached, change) && !g.world.DryRun
+	live := (ledger.Pending(cached, change) || cached.Unknown.None() && g.lag.lasts(cached)) && !g.world.DryRun
 	switch {
 	case !live:
 		g.backup.Keep(ctx, result.Plan.OffBackends, &result.Plan.Ledger)
 	case !cached.Unknown.None():
 		result.Err = g.switchWithoutLedger(ctx, &result, decide)
 	default:
-		if len(g.stale) > 0 {
-			change.Confirm = slices.Concat(change.Confirm, g.stale)
+		if len(g.lag) > 0 {
+			change.Confirm = slices.Concat(change.Confirm, g.lag.keys())
 		}
 		if _, result.Err = g.world.Ledger.Store(ctx, cached, change, decide); result.Err == nil {
-			g.stale = stalePods(cached, result.Plan.Snapshot)
+			g.lag = lagOf(cached, result.Plan.Snapshot)
 			result.Acted = ledger.Pending(result.Plan.Snapshot, result.Plan.Change)
 			g.backup.Keep(ctx, result.Plan.OffBackends, &result.Plan.Ledger)
 			_, result.Err = action.Run(ctx, g.actions(&result))
@@ -137,28 +135,8 @@ func (g *Group) Pass(ctx context.Context) Result {
 	return result
 }
 
-// stalePods lists the pods, and the sets that were read whole, of which a live snapshot knows better than the cached one.
-// If the next plan went by the cache again, it would undo this one.
-func stalePods(cached, live *model.Snapshot) (stale []model.Key) {
-	alike := func(a, b *model.Pod) bool {
-		return a == b || a != nil && b != nil && a.UID == b.UID && a.Ready == b.Ready && a.Terminating == b.Terminating && maps.Equal(a.Labels, b.Labels)
-	}
-	for _, key := range slices.SortedFunc(maps.Keys(live.Fresh), model.Key.Compare) {
-		var then, now []*model.Pod
-		if set, old := live.Set(key), cached.Set(key); set != nil && old != nil {
-			then, now = old.Slots, set.Slots
-		} else if set, ordinal := live.Slot(key); set != nil && !live.Fresh[set.Key] && cached.Set(set.Key) != nil {
-			then, now = []*model.Pod{cached.Set(set.Key).At(ordinal)}, []*model.Pod{set.At(ordinal)}
-		}
-		if !slices.EqualFunc(then, now, alike) {
-			stale = append(stale, key)
-		}
-	}
-	return stale
-}
-
 // maxFruitless is more passes than a second's bookkeeping takes.
-const maxFruitless = 10
+const maxFruitless = 20
 
 func (g *Group) spins(result *Result) bool {
 	now := g.storage.Now()

@@ -49,7 +49,8 @@ func (p *planner) trackComeback(c *Cluster) {
 		c.comeback = model.Because(model.CodeHookFailed, "the restart of cluster %s is not accepted: %s", c.Name, hooked.Why)
 	case hooked.Outcome != model.Passed:
 		c.comeback = hooked.Waiting.Or(c.comeback)
-	case back:
+	// A lagging cache shows the predecessor, and would have the two take turns.
+	case back && p.listed(c):
 		record.Coordinator, c.comeback = run, model.Reason{}
 	default:
 		c.comeback = lost(c).Or(c.comeback)

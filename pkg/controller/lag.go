@@ -1,0 +1,55 @@
+package controller
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
+)
+
+// lag has what the cache showed of the pods, and of the sets that were read whole, where the last live read knew better.
+// A plan that went by the cache again would undo the last one, and drop its timers and questions.
+type lag map[model.Key][]*model.Pod
+
+func lagOf(cached, live *model.Snapshot) lag {
+	behind := lag{}
+	for key := range live.Fresh {
+		set, _ := live.Slot(key)
+		whole := live.Set(key) != nil && cached.Set(key) != nil
+		if then := podsAt(cached, key); (whole || set != nil && !live.Fresh[set.Key] && cached.Set(set.Key) != nil) && !alike(then, podsAt(live, key)) {
+			behind[key] = then
+		}
+	}
+	return behind
+}
+
+func (l lag) keys() []model.Key { return slices.SortedFunc(maps.Keys(l), model.Key.Compare) }
+
+// lasts reports a cache that has not moved on one of them since.
+func (l lag) lasts(cached *model.Snapshot) bool {
+	for key, then := range l {
+		//guard:lagging-cache-is-not-used
+		if alike(then, podsAt(cached, key)) {
+			return true
+		}
+	}
+	return false
+}
+
+// podsAt returns the slots of the set, or the one slot, that a key names.
+func podsAt(snap *model.Snapshot, key model.Key) []*model.Pod {
+	if set := snap.Set(key); set != nil {
+		return set.Slots
+	}
+	if set, ordinal := snap.Slot(key); set != nil {
+		return []*model.Pod{set.At(ordinal)}
+	}
+	return []*model.Pod{nil}
+}
+
+func alike(then, now []*model.Pod) bool {
+	return slices.EqualFunc(then, now, func(a, b *model.Pod) bool {
+		return a == b || a != nil && b != nil && a.UID == b.UID && a.Ready == b.Ready && a.Terminating == b.Terminating &&
+			a.Restarts == b.Restarts && a.Since.Equal(b.Since) && maps.Equal(a.Labels, b.Labels)
+	})
+}
