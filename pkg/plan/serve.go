@@ -40,9 +40,14 @@ func (p *planner) serveAll() {
 // noteWaits tells the next plan which clusters cannot go on until another is in order.
 func (p *planner) noteWaits() {
 	for _, c := range p.Clusters {
-		if slices.ContainsFunc(c.Sets, func(s *Set) bool { return reasons.Is(c.Reason.Or(s.Reason).Code, reasons.NeedsPeer) }) {
-			p.await(nil, c)
-			p.timers.Since(timer.NeedsPeer.Of(c.String()))
+		for _, s := range c.Sets {
+			if !reasons.Is(c.Reason.Or(s.Reason).Code, reasons.NeedsPeer) {
+				continue
+			}
+			// Only a stage's rollout keeps the later ones waiting. A label does not.
+			if p.timers.Since(timer.NeedsPeer.Of(c.String())); s.rolls() {
+				p.await(nil, c)
+			}
 		}
 	}
 }
