@@ -136,7 +136,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 }
 
 // maxFruitless is more passes than a second's bookkeeping takes.
-const maxFruitless = 20
+const maxFruitless = 14
 
 func (g *Group) spins(result *Result) bool {
 	now := g.storage.Now()

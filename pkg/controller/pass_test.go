@@ -85,7 +85,7 @@ func TestPassesThatChangeNothingComeToRest(t *testing.T) {
 	group, passes := o.group(overwritten{o.Fleet}), 1
 	for ; !group.Pass(t.Context()).Rest && passes < 100; passes++ {
 	}
-	if o.Now = o.Now.Add(time.Second); passes != 20 || group.Pass(t.Context()).Rest {
-		t.Errorf("rested after %d passes, want 20, and only for a second", passes)
+	if o.Now = o.Now.Add(time.Second); passes != 14 || group.Pass(t.Context()).Rest {
+		t.Errorf("rested after %d passes, want 14, and only for a second", passes)
 	}
 }
