@@ -28,7 +28,6 @@ func (l lag) keys() []model.Key { return slices.SortedFunc(maps.Keys(l), model.K
 // lasts reports a cache that has not moved on one of them since.
 func (l lag) lasts(cached *model.Snapshot) bool {
 	for key, then := range l {
-		//guard:lagging-cache-is-not-used
 		if alike(then, podsAt(cached, key)) {
 			return true
 		}
