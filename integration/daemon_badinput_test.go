@@ -66,7 +66,7 @@ func badWantSaidOnce(env *harness.Env, d *harness.Daemon, failures func() int, p
 	before := failures()
 	env.WaitFor("three more failures", func() bool { return failures() >= before+3 })
 	if lines := d.Lines(parts...); len(lines) != 1 {
-		env.T.Errorf("%d lines have %q, want one", len(lines), parts)
+		env.T.Errorf("want one line with %q, got %q", parts, lines)
 	}
 	if all, plain := d.Lines(), d.Lines("level=", "msg="); len(all) != len(plain) {
 		env.T.Errorf("%d lines of the log are not logfmt", len(all)-len(plain))
@@ -87,6 +87,8 @@ func TestAnUnreachableAPIServerIsRetried(t *testing.T) {
 				env.Must(d.Start())
 			} else {
 				d.Run()
+				// Before its first pass, the cluster would have a reason of its own to wait.
+				d.WaitLog("up to date")
 				proxy.Close()
 			}
 			env.ChangeAll(fleet.Image(fleet.NewImage))
