@@ -87,15 +87,14 @@ func TestAnUnreachableAPIServerIsRetried(t *testing.T) {
 				env.Must(d.Start())
 			} else {
 				d.Run()
-				// Before its first pass, the cluster would have a reason of its own to wait.
-				d.WaitLog("up to date")
 				proxy.Close()
 			}
 			env.ChangeAll(fleet.Image(fleet.NewImage))
 
 			// Nobody can count the calls to a closed port, but the lease is tried every second.
+			// A cluster that is not yet in the ledger also gives the failure as its reason to wait.
 			began := time.Now()
-			badWantSaidOnce(env, d, func() int { return int(time.Since(began).Seconds()) }, "connection refused")
+			badWantSaidOnce(env, d, func() int { return int(time.Since(began).Seconds()) }, "msg=retrying", "connection refused")
 			env.WantOrder()
 			d.Fetch("/healthz")
 			env.Must(proxy.Open())
