@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,22 +30,22 @@ type checksReceiver struct {
 }
 
 // checksPost has the fields of both a hook's call and a notice.
-type checksPost struct{ Cluster, Coordinator, Release, Text string }
+type checksPost struct{ Cluster, Coordinator, Release, Event, Group, Text string }
 
-func checksListen(s *site.Site, answer func(checksPost) int) *checksReceiver {
-	r := &checksReceiver{file: filepath.Join(s.T.TempDir(), "url")}
+func checksListen(env *harness.Env, answer func(checksPost) int) *checksReceiver {
+	r := &checksReceiver{file: filepath.Join(env.T.TempDir(), "url")}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		var post checksPost
 		if err := json.NewDecoder(req.Body).Decode(&post); err != nil {
-			s.T.Error(err)
+			env.T.Error(err)
 		}
 		r.mu.Lock()
 		r.bodies = append(r.bodies, post)
 		r.mu.Unlock()
 		http.Error(w, req.URL.Path, answer(post))
 	}))
-	s.T.Cleanup(server.Close)
-	s.WriteSecret(r.file, server.URL+"/confidential")
+	env.T.Cleanup(server.Close)
+	env.Must(os.WriteFile(r.file, []byte(server.URL+"/confidential\n"), 0o600))
 	return r
 }
 
@@ -58,7 +59,7 @@ func TestChecksAreOnByDefaultAndSayWhatTheyCouldNotTell(t *testing.T) {
 	t.Parallel()
 	s := site.New(harness.New(t), site.Options{})
 	s.CreateClusters(1, "a", "b")
-	notices := checksListen(s, func(checksPost) int { return http.StatusOK })
+	notices := checksListen(s.Env, func(checksPost) int { return http.StatusOK })
 	_, d := s.GuardDeployments(s.Config(site.Settings{Top: fmt.Sprintf("notify: [{urlFile: %q}]", notices.file)}))
 	statusStart(s.Env, "wait").exits(0)
 
@@ -163,7 +164,7 @@ func TestChecksCallTheHookOnceForEachRestartAndObeyIt(t *testing.T) {
 	s.CreateClusters(2, "a", "b")
 	s.CreateCatalog("a", "shop")
 	var answers sync.Map
-	hook := checksListen(s, func(p checksPost) int {
+	hook := checksListen(s.Env, func(p checksPost) int {
 		if s.Gateway.Active(p.Cluster) {
 			t.Errorf("cluster %s is in the gateway before its hook has passed", p.Cluster)
 		}

@@ -1,14 +1,9 @@
 package integration
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
-	"sync"
 	"testing"
 
 	"github.com/trino-rollout/trino-rollout/development/harness"
@@ -18,24 +13,16 @@ import (
 
 // receiveNotices returns a urlFile, and a wait for exactly these notices of group prod.
 func receiveNotices(env *harness.Env) (urlFile string, hears func(events ...string)) {
-	var mu sync.Mutex
-	var got []string
-	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		var notice struct{ Event, Group string }
-		mu.Lock()
-		defer mu.Unlock()
-		if json.NewDecoder(r.Body).Decode(&notice) != nil || notice.Group == "prod" {
-			got = append(got, notice.Event)
-		}
-	}))
-	env.T.Cleanup(server.Close)
-	urlFile = filepath.Join(env.T.TempDir(), "url")
-	env.Must(os.WriteFile(urlFile, []byte(server.URL+"\n"), 0o600))
-	return urlFile, func(events ...string) {
+	receiver := checksListen(env, func(checksPost) int { return http.StatusOK })
+	return receiver.file, func(events ...string) {
 		env.T.Helper()
 		env.Eventually(func() error {
-			mu.Lock()
-			defer mu.Unlock()
+			var got []string
+			for _, notice := range receiver.posts() {
+				if notice.Group == "prod" {
+					got = append(got, notice.Event)
+				}
+			}
 			if !slices.Equal(got, events) {
 				return fmt.Errorf("the receiver has got %q, want %q", got, events)
 			}

@@ -19,7 +19,7 @@ import (
 
 func TestSlowPageFollowsATurnAcrossAChangeOfLeader(t *testing.T) {
 	s := turnSite(t)
-	leader, endQuery := turnHeldInDrain(s, site.Settings{NoCanary: true})
+	leader, endQuery := turnHeldInDrain(s, site.Settings{})
 	standby := s.StartDaemon(s.Config(site.Settings{NoCanary: true}))
 	tab := browser.Open(t, "http://"+standby.Address+"/")
 	tab.WaitText("[aria-current]", "drain")

@@ -48,8 +48,8 @@ func turnCode(code model.Code) string { return "code=" + string(code) }
 
 // turnHeldInDrain upgrades a, and returns once a running query keeps its turn waiting.
 func turnHeldInDrain(s *site.Site, settings site.Settings) (d *harness.Daemon, endQuery func()) {
-	settings.NoCanary = true
 	s.T.Helper()
+	settings.NoCanary = true
 	endQuery = s.BeginQuery("a")
 	turnUpgrade(s, "a")
 	d = s.StartDaemon(s.Config(settings))

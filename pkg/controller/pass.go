@@ -114,9 +114,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 	case !cached.Unknown.None():
 		result.Err = g.switchWithoutLedger(ctx, &result, decide)
 	default:
-		if len(g.lag.pods) > 0 {
-			change.Confirm = slices.Concat(change.Confirm, g.lag.keys())
-		}
+		change.Confirm = slices.Concat(change.Confirm, g.lag.keys())
 		if _, result.Err = g.world.Ledger.Store(ctx, cached, change, decide); result.Err == nil {
 			g.lag = lagOf(cached, result.Plan.Snapshot)
 			result.Acted = ledger.Pending(result.Plan.Snapshot, result.Plan.Change)

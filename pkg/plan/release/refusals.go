@@ -29,9 +29,11 @@ func (c Course) refuse(check model.Check, why string) {
 	}
 	c.enter(model.StateRefused)
 	a.Failed = check
-	if c.Record(check, model.Failed, why); check == model.CheckAbort {
-		c.Record(check, "", why)
+	outcome := model.Failed
+	if check == model.CheckAbort {
+		outcome = "" // No check has failed.
 	}
+	c.Record(check, outcome, why)
 	// The good release is never refused: it is all that there is to go back to.
 	if !a.Forward() {
 		c.Doubt(check)
