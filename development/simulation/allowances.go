@@ -323,6 +323,12 @@ func (j *judge) losesLedger(onlyDamaged bool) {
 	}
 }
 
+// A set does not say which commit it is from.
+
+// mayMistakeFix reports that a cluster has passed over a commit. A fix with a checksum of its own then looks just like
+// the refused release, and stays held until the next.
+func (j *judge) mayMistakeFix() bool { return j.skipped }
+
 // Clocks differ.
 
 // maxSkew is how far the replicas' clocks are apart at most. They do not jump.

@@ -17,7 +17,8 @@ import (
 const catalogFile, rulesName = "hive.properties", "rules"
 
 func contentOf(c *configMap) content {
-	edit, wrong, _ := strings.Cut(c.typed.Data[catalogFile][1:], "-")
+	text, _, _ := strings.Cut(c.typed.Data[catalogFile][1:], " ")
+	edit, wrong, _ := strings.Cut(text, "-")
 	return content{edit: number(edit), flaw: flaw(wrong)}
 }
 
@@ -57,7 +58,7 @@ func (w *world) remount() {
 
 func (w *world) storeCatalog(c *cluster) {
 	if w.now >= c.catalog.missing {
-		w.storeOriginal(c.name, catalogFile, c.catalog.content.String())
+		w.storeOriginal(c.name, catalogFile, c.catalog.content.String()+when(w.Fleet.Repository, " of "+c.name))
 	}
 }
 

@@ -21,8 +21,13 @@ func (w *world) converge() {
 		each.stopFaults()
 	}
 	w.await("not-undone", (*world).notUndone)
-	for _, each := range w.worlds {
-		each.mendReleases()
+	if w.Fleet.Repository {
+		w.mendRepository()
+		w.runFor(2*syncGap + slowestSync)
+	} else {
+		for _, each := range w.worlds {
+			each.mendReleases()
+		}
 	}
 	w.await("stuck", (*world).unfinished)
 }

@@ -35,7 +35,7 @@ func parse[T any](data string) (parsed T) {
 	return parsed
 }
 
-func (c *cluster) is(key string) bool { return key[len(namespace)+1:] == c.name }
+func (c *cluster) is(key string) bool { return key == namespace+"/"+c.name }
 
 func entryOf(list []clusterEntry, c *cluster) *clusterEntry {
 	for i := range list {

@@ -124,5 +124,5 @@ var badReleases = rapid.Custom(func(t *rapid.T) schedule {
 
 // anySchedule is what a search plays.
 var anySchedule = rapid.Custom(func(t *rapid.T) schedule {
-	return pick(t, schedules, schedules, schedules, badReleases).Draw(t, "")
+	return pick(t, schedules, schedules, pick(t, schedules, skewedSyncs), badReleases).Draw(t, "")
 })

@@ -87,6 +87,7 @@ type course struct {
 	sound, before release
 	// expedited is until when it is.
 	expedited time.Duration
+	follower
 }
 
 // landed is when its last pod was made for a release.
@@ -274,6 +275,9 @@ func (j *judge) begins(s *sight, c *cluster) {
 				now.objection = breach("spread", "cluster %s begins a release that %s, though cluster %s has had that", c, bad.flaw, other)
 			}
 		}
+		if j.refusedBefore(bad) && !c.tried(bad) {
+			now.objection = breach("spread", "cluster %s begins a release that %s, though that has been refused", c, bad.flaw)
+		}
 		c.pushed[bad] = s.expedites(c)
 		if c.had[bad] = true; j.findsOut(c, bad) && slices.Contains(c.wanted().badChanges(), bad) {
 			j.reached["bad release"]++
@@ -306,6 +310,9 @@ func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
 		// A flaw that its good release has too, that no pod has had, or that lets pods start where they did not, was not what it refused.
 		if !c.trying[change] || !c.ran[change] || r.Check == "start" && !change.flaw.stopsPods() {
 			continue
+		}
+		if _, known := j.refused[change]; !known && j.Fleet.Repository {
+			j.refused[change] = refusedBy{j.world, j.now}
 		}
 		for _, other := range j.clusters {
 			if slices.Contains(other.wanted().badChanges(), change) && either(other == c, refused == c.wanted(), !other.tried(change)) {

@@ -48,6 +48,7 @@ func (w *world) upstream() model.Upstream {
 			found.Images = append(found.Images, w.manifestOf(p.set, p.template).converted.Images...)
 		}
 	})
+	w.addSyncs(&found)
 	return found
 }
 
@@ -78,6 +79,7 @@ var promises = []struct {
 	{"stalled-change", forFix | forPerson, hearing.stalledElsewhere},
 	{"promotion", forFix | forPerson, hearing.earlierSite},
 	{"stage", forFix | forPerson, hearing.earlierStage},
+	{"sync", forFix | forUse | forPerson, hearing.unsynced},
 	{"approval", forFix, hearing.unapproved},
 	{"soak", forFix | forUse | forRest | forPerson, hearing.soaking},
 	{"window", forFix | forUse | forRest | forPerson, hearing.outsideWindow},

@@ -71,6 +71,10 @@ type fleet struct {
 	Hookless bool `json:"hookless,omitzero"`
 	// Outsider leaves the last cluster out of the group until it is adopted.
 	Outsider bool `json:"outsider,omitzero"`
+	// Repository has the clusters follow commits, with a checksum of their own in place of each value. With Polls a
+	// sync brings the newest commit, and so may pass over one.
+	Repository bool `json:"repository,omitzero"`
+	Polls      bool `json:"polls,omitzero"`
 	// SecondGroup and SecondSite each put one more such fleet behind the gateway: at this site, and at another.
 	SecondGroup bool `json:"secondGroup,omitzero"`
 	SecondSite  bool `json:"secondSite,omitzero"`

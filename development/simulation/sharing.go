@@ -37,6 +37,7 @@ type universe struct {
 	lock   model.Lease
 	// cutOff is until when the sites cannot reach each other.
 	cutOff time.Duration
+	repository
 }
 
 // member is a world's place in its universe.
@@ -44,12 +45,13 @@ type member struct {
 	index int
 	site  string
 	// heard is when the other site's daemon was last seen to run, and polls when it is next looked at.
-	heard, polls time.Duration
+	heard, polls  time.Duration
+	lastPublished model.Upstream
 }
 
 // newUniverse builds a schedule's groups, each with a fleet of the same shape.
 func newUniverse(s schedule, reached counts, trace *strings.Builder) *universe {
-	u := &universe{}
+	u := &universe{repository: repository{commits: []version{{}}, refused: map[change]refusedBy{}}}
 	sites := []string{east}
 	if s.Fleet.SecondGroup {
 		sites = append(sites, east)
@@ -146,7 +148,7 @@ func (w *world) otherSites(*config.Config) []model.Site {
 		w.heard = w.now
 	}
 	site := model.Site{Name: other.site}
-	if w.Rules.After {
+	if w.Rules.After || w.Fleet.Repository {
 		site.Heard, site.Upstreams = epoch.Add(w.heard), map[string]model.Upstream{group: other.upstream()}
 	}
 	if w.now < w.cutOff || w.now-w.heard >= lease {

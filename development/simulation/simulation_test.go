@@ -22,6 +22,7 @@ var (
 	faults   = flag.Int("faults", 20, "end a search after this many faults")
 	save     = flag.String("save", "", "write the schedules that fail into this directory, and tell each in one line")
 	kept     = flag.String("kept", "testdata/*.json", "the schedules that TestKept plays")
+	syncs    = flag.Bool("syncs", false, "search only schedules in which the clusters follow a repository")
 	trace    = flag.Bool("show", false, "tell the stories of kept schedules that pass, too")
 )
 
@@ -46,6 +47,9 @@ func TestSchedules(t *testing.T) {
 		chosen = search{of: anySchedule, first: *from, count: *count, end: began.Add(*duration), maxFaults: int32(*faults)}
 		fmt.Printf("from schedule %d\n", *from)
 	}
+	if *syncs {
+		chosen.of = skewedSyncs
+	}
 	reached := chosen.play(t)
 	for _, name := range slices.Sorted(maps.Keys(reached)) {
 		fmt.Printf("%10d  %s\n", reached[name], name)
@@ -67,7 +71,7 @@ func TestSchedules(t *testing.T) {
 		"outage beside a cluster that is out", anAction + "set write resume", anAction + "set write copy", anAction + "set write drop-copy",
 		"call fails", "call lingers", "call crashes", "call stalls", "call freezes",
 	} {
-		if reached[name]*200 < reached["schedule"] {
+		if reached[name]*200 < reached["schedule"] && !*syncs {
 			t.Errorf("%q was reached %d times, too seldom for the run to prove much", name, reached[name])
 		}
 	}

@@ -193,7 +193,7 @@ func differences[T any](before, after []T, describe func(T) (name, state string)
 	}
 	was, is := states(before), states(after)
 	for _, name := range slices.Sorted(maps.Keys(was)) {
-		if is[name] == "" {
+		if _, still := is[name]; !still {
 			changes = append(changes, "ends "+name)
 		}
 	}

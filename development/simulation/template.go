@@ -82,6 +82,7 @@ type shape struct {
 	cluster                       string
 	coordinator                   bool
 	hookless, mounts, mountsRules bool
+	checksum                      bool
 }
 
 // manifest is a template as the API has it, and as the daemon converts it. Runs share it, so it is never changed.
@@ -94,8 +95,11 @@ type manifest struct {
 
 var manifests sync.Map
 
+// checksumName is the one variable that shows every change, with another value in each cluster.
+const checksumName = "CHECKSUM"
+
 func (w *world) manifestOf(s *set, t template) *manifest {
-	key := shape{t, s.cluster.name, s.coordinator, w.Fleet.Hookless, w.Rules.ConfigMaps, w.Rules.ConfigMaps && w.Rules.Auto}
+	key := shape{t, s.cluster.name, s.coordinator, w.Fleet.Hookless, w.Rules.ConfigMaps, w.Rules.ConfigMaps && w.Rules.Auto, w.Fleet.Repository}
 	if known, ok := manifests.Load(key); ok {
 		return known.(*manifest)
 	}
@@ -116,6 +120,9 @@ func (s shape) spec() (spec corev1.PodSpec) {
 		if variable.Value != "" {
 			trino.Env = append(trino.Env, variable)
 		}
+	}
+	if s.checksum {
+		trino.Env = []corev1.EnvVar{{Name: checksumName, Value: fmt.Sprintf("%d,%s,%s", s.config, s.flaw, s.cluster)}}
 	}
 	if !s.hookless {
 		trino.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"drain"}}}}
@@ -140,6 +147,9 @@ func templateIn(spec *corev1.PodSpec) template {
 		return ""
 	}
 	tag, typo := strings.CutSuffix(strings.TrimPrefix(trino.Image, "trino:"), "-typo")
+	if sum := strings.Split(variable(checksumName), ","); len(sum) > 1 {
+		return template{image: number(tag), config: number(sum[0]), flaw: flaw(sum[1])}
+	}
 	t := template{image: number(tag), config: number(variable("CONFIG")), slim: variable("DEBUG") == "", newer: number(spec.SchedulerName)}
 	wrong := strings.TrimLeft(variable("FLAW"), "0123456789")
 	t.cure = number(strings.TrimSuffix(variable("FLAW"), wrong))

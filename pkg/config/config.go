@@ -14,6 +14,8 @@ type Config struct {
 	Hash        string
 	Settle      time.Duration
 	RepairAfter time.Duration
+	// SyncSkew is how far apart one commit may reach two clusters.
+	SyncSkew time.Duration
 	// ClusterDomain ends the DNS name of a pod; empty means cluster.local.
 	ClusterDomain string
 	Defaults      Group
@@ -172,6 +174,7 @@ func Default() *Config {
 	return &Config{
 		Hash:        "defaults",
 		Settle:      10 * time.Second,
+		SyncSkew:    5 * time.Minute,
 		RepairAfter: 2 * time.Minute,
 		Defaults: Group{
 			MaxUnavailable:       Amount{Value: 1},

@@ -84,6 +84,7 @@ func (f file) parse() (*Config, error) {
 func configFields(c *Config, groups *[]entry) fields {
 	return fields{
 		"settle":        scalar(&c.Settle, parseDuration),
+		"syncSkew":      scalar(&c.SyncSkew, parseDuration),
 		"repairAfter":   scalar(&c.RepairAfter, parsePositiveDuration),
 		"clusterDomain": scalar(&c.ClusterDomain, parseDomain),
 		"defaults":      groupFields(&c.Defaults).read,

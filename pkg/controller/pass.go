@@ -94,6 +94,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 		snap.Readings = g.servers.Readings(cfg)
 		g.share.fill(ctx, snap)
 		snap.Readings.Groups = g.earlierGroups(snap)
+		snap.Readings.Verdicts = func() map[string]model.Verdicts { return g.otherVerdicts(cfg) }
 		g.backup.Fill(ctx, snap)
 		snap.Readings.DryRuns = g.dryRuns.Answers()
 		if snap.Fresh != nil && touchesVolumes(result.Plan) {

@@ -3,6 +3,7 @@ package controller
 import (
 	"strings"
 
+	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
 )
@@ -22,4 +23,15 @@ func (g *Group) earlierGroups(snap *model.Snapshot) map[string]model.Upstream {
 		}
 	}
 	return groups
+}
+
+// otherVerdicts reads the ledgers of this daemon's other groups.
+func (g *Group) otherVerdicts(cfg *config.Config) map[string]model.Verdicts {
+	verdicts := map[string]model.Verdicts{}
+	for name, ledger := range g.world.Observer.Ledgers() {
+		if name != g.name {
+			verdicts[name] = promotion.Verdicts(&ledger, new(cfg.Group(name)))
+		}
+	}
+	return verdicts
 }

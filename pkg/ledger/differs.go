@@ -51,9 +51,9 @@ func sameConfigs(a, b model.ConfigRecord) bool {
 }
 
 func sameCluster(a, b model.ClusterState) bool {
-	return a.Cluster == b.Cluster && a.Basis == b.Basis && a.Accepted == b.Accepted && a.Tried.Equal(b.Tried) && a.Since.Equal(b.Since) && a.Ruled.Equal(b.Ruled) &&
+	return a.Cluster == b.Cluster && a.Basis == b.Basis && a.Fixed == b.Fixed && a.Accepted == b.Accepted && a.Tried.Equal(b.Tried) && a.Since.Equal(b.Since) && a.Ruled.Equal(b.Ruled) &&
 		sameRelease(a.Good, b.Good) && sameRelease(a.Before, b.Before) && maps.Equal(a.Pins, b.Pins) && sameAttempt(a.Attempt, b.Attempt) &&
-		maps.Equal(a.Checks, b.Checks) && maps.Equal(a.Notes, b.Notes) && sameComeback(a.Comeback, b.Comeback)
+		maps.Equal(a.Checks, b.Checks) && maps.Equal(a.Notes, b.Notes) && sameComeback(a.Comeback, b.Comeback) && maps.EqualFunc(a.Arrivals, b.Arrivals, slices.Equal)
 }
 
 func sameComeback(a, b model.Comeback) bool {

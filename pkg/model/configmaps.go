@@ -30,6 +30,8 @@ const (
 type ConfigMap struct {
 	Key
 	UID, Digest string
+	// Files has a digest of each key, as KEY=DIGEST.
+	Files []string
 	// Written is on the API server's clock. It may be too early, or zero.
 	Written time.Time
 	// Copy is nil for an original.
@@ -168,8 +170,19 @@ type Configs struct {
 	Absent []string
 	// Mixed names one whose reloaded file has to wait for a rollout.
 	Mixed Reason
-	// Copies is those that exist.
-	Copies []*ConfigMap
+	// Originals and Copies are those that exist.
+	Originals map[string]*ConfigMap
+	Copies    []*ConfigMap
+}
+
+// Files returns those of the content with this digest, and whether an original or a copy still has that.
+func (c *Configs) Files(digest string) ([]string, bool) {
+	for _, found := range slices.AppendSeq(slices.Clone(c.Copies), maps.Values(c.Originals)) {
+		if found != nil && found.Digest == digest {
+			return found.Files, true
+		}
+	}
+	return nil, false
 }
 
 // WatchedConfigMaps returns the digests of the ConfigMaps whose change would be a release. The set must have Configs.

@@ -48,6 +48,8 @@ type Readings struct {
 	Lock  Lock
 	// Groups has those of this daemon that the group rolls after.
 	Groups map[string]Upstream
+	// Verdicts returns those of this daemon's other groups, by name. It may be nil.
+	Verdicts func() map[string]Verdicts
 	// OffBackends is the second record of what was switched off.
 	OffBackends []OffBackend
 	// Backup is the part of the ledger that is kept outside it. It has an Err until it has been read.

@@ -80,14 +80,17 @@ type ClusterState struct {
 	// Good is what an undo goes back to. It has no sets until the cluster has been seen.
 	Good  Release `json:"good,omitzero"`
 	Basis Basis   `json:"basis,omitempty"`
+	// Fixed means that Good has mended a refusal.
+	Fixed bool `json:"fixed,omitempty"`
 	// Good first reached a pod at Tried, and has counted as good from Since on.
 	Tried time.Time `json:"tried,omitzero"`
 	Since time.Time `json:"since,omitzero"`
 	// Before was good until then. A person may still go back to it.
 	Before Release `json:"before,omitzero"`
 	// Pins has the sets whose new pods get something other than Good.
-	Pins    map[string]Version `json:"pins,omitempty"`
-	Attempt Attempt            `json:"attempt,omitzero"`
+	Pins     map[string]Version `json:"pins,omitempty"`
+	Attempt  Attempt            `json:"attempt,omitzero"`
+	Arrivals Arrivals           `json:"arrivals,omitempty"`
 	// CheckReport is on the latest release.
 	CheckReport
 	Comeback Comeback `json:"comeback,omitzero"`
@@ -213,6 +216,13 @@ type Refusal struct {
 	Overwritten bool `json:"overwritten,omitempty"`
 	// Mended means that its cluster has a good release again. Only the changes which that one dropped are left.
 	Mended bool `json:"mended,omitempty"`
+	// Fix has the changes of that release.
+	Fix  []string `json:"fix,omitempty"`
+	Sync Sync     `json:"sync,omitzero"`
+	// From is set in a copy of another group's refusal, to GROUP or SITE/GROUP. By then has no namespace.
+	// Echoes means that the original still stands.
+	From   string `json:"from,omitempty"`
+	Echoes bool   `json:"echoes,omitempty"`
 }
 
 // Cluster returns a cluster's state, or nil.

@@ -3,6 +3,7 @@ package observe
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -108,6 +109,17 @@ func (o *Observer) Groups() []string {
 	}
 	slices.Sort(groups)
 	return groups
+}
+
+// Ledgers lists those in the cache that can be read, by group. They are shared.
+func (o *Observer) Ledgers() iter.Seq2[string, model.Ledger] {
+	return func(yield func(string, model.Ledger) bool) {
+		for _, group := range o.opts.Cache.LedgerGroups() {
+			if state, err := o.ledgers.Decode(o.opts.Cache.Ledger(group)); err == nil && !yield(group, state) {
+				return
+			}
+		}
+	}
 }
 
 // Cached makes a snapshot without any API call.

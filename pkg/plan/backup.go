@@ -53,7 +53,7 @@ func (p *planner) restore() model.Reason {
 		for _, cluster := range p.snap.Clusters {
 			// Its releases may have other IDs now, as the record of its ConfigMaps starts again.
 			//guard:restored-refusal-holds-the-unseen
-			if p.ledger.Cluster(cluster.Key) == nil && cluster.Key != r.By && (!r.Mended || waiting[cluster.Key] != "") {
+			if p.ledger.Cluster(cluster.Key) == nil && cluster.Key != r.By && r.From == "" && (!r.Mended || waiting[cluster.Key] != "") {
 				waiting[cluster.Key] = unseenRelease
 			}
 		}
@@ -86,7 +86,7 @@ func (p *planner) markBackup() {
 			_, _ = fmt.Fprintln(sum, s.Cluster, s.Good.Sets, s.Pins, s.Accepted, s.Ruled.Unix(), a.Wanted.ID, a.Purpose, a.Begun.IsZero(), a.Open())
 		}
 		for _, r := range p.ledger.Refusals {
-			_, _ = fmt.Fprintln(sum, r.By, r.Release.ID, r.Check, r.Waiting, r.Undo, r.Untried, r.Doubted, r.Mended)
+			_, _ = fmt.Fprintln(sum, r.By, r.Release.ID, r.Check, r.Waiting, r.Undo, r.Untried, r.Doubted, r.Mended, r.From, r.Sync.Closed.Unix(), r.Sync.Next)
 		}
 		for _, turn := range parked {
 			_, _ = fmt.Fprintln(sum, turn.Cluster, turn.Ours)

@@ -69,6 +69,7 @@ var gates = []gate{
 	{name: "after", check: (*planner).afterOtherClusters, stops: rollouts, passes: midRestart | goingBack},
 	{name: "earlier groups", check: (*planner).earlierGroups, stops: renewals, passes: pastPacing | expedited},
 	{name: "earlier stages", check: (*planner).earlierStage, stops: renewals, passes: pastPacing | expedited},
+	{name: "sync", check: (*planner).awaitsSync, stops: renewals, passes: pastPacing | unusable | expedited},
 	{name: "approval", check: (*planner).approval, stops: renewals, passes: pastPacing},
 	{name: "soak", check: (*planner).soaking, stops: renewals, passes: pastPacing | offGood | unusable | expedited},
 	{name: "window", check: (*planner).outsideWindow, stops: renewals, passes: pastPacing | offGood | unusable | expedited},

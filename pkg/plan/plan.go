@@ -30,6 +30,8 @@ type Plan struct {
 	Seen model.Seen
 	Wake time.Time
 
+	// synced has what has reached each stage. It is made when first needed.
+	synced map[int]model.Synced
 	// atRest is the fleet once all that is under way has ended.
 	atRest *safety.Fleet
 	// shut has a bit for each row of gates.

@@ -16,7 +16,7 @@ func (p *planner) isolates(cluster model.Key) bool {
 }
 
 func (p *planner) heldBy(r *model.Refusal, c *Cluster) model.Reason {
-	return release.Holds(p.ledger, r, c.course.ClusterState, p.isolates(r.By))
+	return release.Holds(p.ledger, r, c.course.ClusterState, r.From == "" && p.isolates(r.By))
 }
 
 // held says why a refusal keeps a cluster from the release that its owner wants.
@@ -45,14 +45,28 @@ func (c *Cluster) undecided() bool {
 	return c.superseded || !c.observed() || unread
 }
 
-// forgetRefusals drops those that have nothing left to hold.
+// forgetRefusals drops those that have nothing left to hold, now or when a late sync comes.
 func (p *planner) forgetRefusals() {
 	if len(p.ledger.Refusals) == 0 || slices.ContainsFunc(p.Clusters, (*Cluster).undecided) {
 		return
 	}
+	for i := range p.ledger.Refusals {
+		if r := &p.ledger.Refusals[i]; !r.Echoes {
+			release.Elapse(r, p.snap.Now, p.timers.Reached)
+		}
+	}
 	p.ledger.Refusals = slices.DeleteFunc(slices.Clone(p.ledger.Refusals), func(r model.Refusal) bool {
-		return (r.Mended && !r.Overwritten || p.cluster(r.By) == nil) && !slices.ContainsFunc(p.Clusters, func(c *Cluster) bool { return !p.heldBy(&r, c).None() })
+		//guard:refusal-awaits-late-syncs
+		if r.From == "" && r.Sync.Closed.IsZero() {
+			return false
+		}
+		return (r.Mended && !r.Overwritten || p.cluster(r.By) == nil) && !slices.ContainsFunc(p.Clusters, func(c *Cluster) bool { return p.concerns(&r, c) })
 	})
+}
+
+// concerns reports a refusal that holds a cluster, or has it wait.
+func (p *planner) concerns(r *model.Refusal, c *Cluster) bool {
+	return !p.heldBy(r, c).None() || c.toBegin() && release.AwaitsFix(r, c.course.ClusterState) != ""
 }
 
 // badRelease is the gate that keeps a refused release from the rest of its own cluster.

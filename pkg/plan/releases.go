@@ -47,7 +47,7 @@ func (c *Cluster) observed() bool {
 func (p *planner) loadStates() {
 	states := make([]model.ClusterState, 0, len(p.Clusters))
 	for _, c := range p.Clusters {
-		c.course = release.Course{Ledger: p.ledger, Now: p.snap.Now, Undoes: p.undoes(c), Sets: c.Cluster.Sets}
+		c.course = release.Course{Ledger: p.ledger, Now: p.snap.Now, Undoes: p.undoes(c), Skew: p.snap.Config.SyncSkew, Sets: c.Cluster.Sets}
 		if old := p.ledger.Cluster(c.Key); old != nil {
 			states = append(states, *old)
 		} else if c.observed() && p.known() {
@@ -79,6 +79,7 @@ func (p *planner) trackReleases() {
 			c.checking = p.test(c).Waiting
 		}
 	}
+	p.echoRefusals()
 	for _, c := range p.Clusters {
 		c.held = p.held(c)
 	}
@@ -100,6 +101,9 @@ func (p *planner) follow(c *Cluster) {
 	case !c.wantsMore():
 		if a.State == model.StateWaiting && a.Wanted.Unnamed {
 			again := c.course.Wanted(c.Cluster)
+			if !slices.Equal(a.Wanted.Changes, again.Changes) {
+				c.course.Arrive(nil, slices.DeleteFunc(slices.Clone(again.Changes), func(change string) bool { return release.Shared([]string{change}, a.Wanted.Changes) != "" }))
+			}
 			a.Wanted.Changes, a.Wanted.Unnamed = again.Changes, again.Unnamed
 		}
 	case first || c.unsettled.None():

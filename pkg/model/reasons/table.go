@@ -96,6 +96,7 @@ var table = map[model.Code]meaning{
 	model.CodeLockSplit:   {Waiting, 0, "Leave `lockSite` unset at one site, and name that site in `lockSite` at all others."},
 
 	model.CodeStage:             {Waiting, Long | GivesWay | Routine, "See what the named cluster waits for. To go ahead of it, run `trino-rollout expedite` on this one."},
+	model.CodeSync:              {Waiting, Long | GivesWay, "Nothing, if the change is meant for them too. If it is for this cluster alone, run `trino-rollout expedite` on it to go on now."},
 	model.CodeApproval:          {Waiting, Long | GivesWay, "Check the earlier stages, then run `trino-rollout promote` on a cluster of this one."},
 	model.CodeAfterGroup:        {Waiting, Long | GivesWay, "See what that group waits for. To go ahead of it, run `trino-rollout expedite` on this cluster."},
 	model.CodeAfterImage:        {Waiting, Long | GivesWay, "Give that group the image first, or run `trino-rollout expedite` on this cluster."},

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
 )
 
 // Unproven says what a cluster lacks before its release can soak, as in "is still rolling". It is empty for nothing.
@@ -50,6 +51,7 @@ func Unapproved(snap *model.Snapshot, cluster *model.Cluster) bool {
 // Of describes a group to those that roll after it. It rests on no plan, so it is as new as the caches.
 func Of(snap *model.Snapshot) model.Upstream {
 	group := model.Upstream{ID: id(snap), Waiting: waiting(snap), Follows: trace(snap).remote}
+	group.Synced, group.Verdicts = release.Reached(&snap.Ledger, snap.Clusters), Verdicts(&snap.Ledger, &snap.Rules)
 	for _, set := range snap.Sets {
 		if slices.ContainsFunc(set.Slots, func(pod *model.Pod) bool { return pod != nil && pod.Ready && pod.Revision == set.Revision }) {
 			group.Images = append(group.Images, set.Template.Images...)
@@ -72,7 +74,7 @@ func waiting(snap *model.Snapshot) string {
 		return snap.Unknown.Text
 	}
 	ledger := &snap.Ledger
-	if i := slices.IndexFunc(ledger.Refusals, func(r model.Refusal) bool { return !r.Mended }); i >= 0 {
+	if i := slices.IndexFunc(ledger.Refusals, func(r model.Refusal) bool { return !r.Mended && r.From == "" }); i >= 0 {
 		return fmt.Sprintf("cluster %s has a bad release", ledger.Refusals[i].By.Name)
 	}
 	if len(ledger.Stalls) > 0 {

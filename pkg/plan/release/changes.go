@@ -13,7 +13,8 @@ const maxChanges = 16
 // The changes that are not among a template's fields.
 const (
 	imageChange  = "image "
-	configChange = "ConfigMaps="
+	configChange = "ConfigMaps"
+	fileChange   = "file "
 	// RestartChange is a `trino-rollout restart`.
 	RestartChange = "restart"
 	// templateChange stands for one that cannot be named.
@@ -102,12 +103,42 @@ func newContents(set *model.Set, before string) (all []string) {
 		old := c.Contents(c.Content(before))
 		for name, digest := range c.Contents(c.Now) {
 			if digest != old[name] {
-				all = append(all, configChange+digest)
+				all = append(append(all, configChange+"="+digest), newFiles(c, old[name], digest)...)
 			}
 		}
 	}
 	if len(all) == 0 {
-		return []string{configChange + set.Config}
+		return []string{configChange + "=" + set.Config}
+	}
+	return all
+}
+
+// newFiles names what differs between two contents of a ConfigMap. Without a copy of the earlier one it names nothing.
+func newFiles(c *model.Configs, before, now string) []string {
+	old, known := c.Files(before)
+	files, present := c.Files(now)
+	if !known || !present {
+		return nil
+	}
+	return Prefixed(fileChange, Altered(old, files))
+}
+
+// Altered lists how one list of NAME=DIGEST differs from an earlier one.
+func Altered(old, now []string) []string {
+	altered := Without(now, old)
+	for _, item := range Without(old, now) {
+		//guard:removal-is-a-change
+		if Shared([]string{item}, altered) == "" {
+			altered = append(altered, Name(item)+removed)
+		}
+	}
+	return altered
+}
+
+// Prefixed puts a text before each item.
+func Prefixed(prefix string, items []string) (all []string) {
+	for _, item := range items {
+		all = append(all, prefix+item)
 	}
 	return all
 }
@@ -126,17 +157,7 @@ func (c Course) difference(set *model.Set, revision string) (images, fields []st
 	if !known {
 		return images, append(c.suspects(set), unnamed(set, images)...)
 	}
-	for _, field := range set.Template.Fields {
-		if !slices.Contains(old.Fields, field) {
-			fields = append(fields, field)
-		}
-	}
-	for _, field := range old.Fields {
-		//guard:removal-is-a-change
-		if !slices.Contains(set.Template.Fields, field) && Shared([]string{field}, fields) == "" {
-			fields = append(fields, Name(field)+removed)
-		}
-	}
+	fields = Altered(old.Fields, set.Template.Fields)
 	return images, append(fields, unnamed(set, append(images, fields...))...)
 }
 

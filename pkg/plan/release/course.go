@@ -14,6 +14,8 @@ type Course struct {
 	Now    time.Time
 	// Undoes is the setting that has a refused cluster go back.
 	Undoes bool
+	// Skew is syncSkew.
+	Skew time.Duration
 	// Sets is those of the cluster.
 	Sets []*model.Set
 }
@@ -26,14 +28,11 @@ func (c Course) enter(state model.State) {
 // Follow starts an attempt at what the owner has settled on. stalled is about the attempt that it replaces.
 func (c Course) Follow(wanted model.Release, stalled bool) {
 	old := c.Attempt
-	for i, r := range c.Ledger.Refusals {
-		if r.By == c.Cluster && r.Overwritten && r.Release.ID == wanted.ID {
-			c.Ledger.Refusals[i].Release, c.Ledger.Refusals[i].Mended = wanted, false
-		}
-	}
+	c.answer(wanted)
 	c.keepHolds(wanted)
 	had := among(wanted.Changes, c.had())
 	c.Attempt, c.CheckReport = model.Attempt{Wanted: wanted, Arrived: c.Now, Had: had}, model.CheckReport{}
+	c.Arrive(old.Wanted.Changes, wanted.Changes)
 	if !old.Begun.IsZero() || c.Ledger.Refusal(c.Cluster) != nil {
 		// Its queries no longer show how it fared on a good release.
 		c.Attempt.Baseline = model.Baseline{Sample: old.Baseline.Sample, Queries: old.Baseline.Queries, Users: old.Baseline.Users}
@@ -175,7 +174,7 @@ func (c Course) end(checks Checks) {
 		} else if checks.Probe {
 			c.Basis = model.BasisChecked
 		}
-		c.Before.Changes, c.Attempt = nil, model.Attempt{}
+		c.Before.Changes, c.Attempt, c.Fixed = nil, model.Attempt{}, false
 		c.mend(model.Release{ID: a.Wanted.ID, Changes: shown})
 	case len(a.Wanted.Changes) == 0:
 		c.Good.ID, c.Attempt = a.Wanted.ID, model.Attempt{}

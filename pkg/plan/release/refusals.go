@@ -40,6 +40,10 @@ func (c Course) refuse(check model.Check, why string) {
 		return
 	}
 	refusal := model.Refusal{By: c.Cluster, Release: a.Wanted, Since: c.Now, Check: check, Why: why, Undo: c.Undoes, Waiting: map[model.Key]string{}}
+	refusal.Sync = model.Sync{Arrivals: only(c.Arrivals, a.Wanted.Changes), Arrived: a.Arrived.Unix(), Skew: seconds(c.Skew)}
+	if closes := a.Arrived.Add(c.Skew); closes.Before(c.Now) {
+		refusal.Sync.Closed = closes
+	}
 	refusal.Untried = check == model.CheckAbort && !c.Touched()
 	for i := range c.Ledger.Clusters {
 		other := &c.Ledger.Clusters[i].Attempt
@@ -72,6 +76,25 @@ func (c Course) keepHolds(next model.Release) {
 	}
 }
 
+// answer notes what the cluster's next release does about its own refusals.
+func (c Course) answer(next model.Release) {
+	for i := range c.Ledger.Refusals {
+		switch r := &c.Ledger.Refusals[i]; {
+		case r.By != c.Cluster:
+		case r.Overwritten && r.Release.ID == next.ID:
+			r.Release, r.Mended = next, false
+		case r.Sync.Next == 0 && len(Without(r.Release.Changes, next.Changes)) > 0:
+			r.Sync.Next = c.Now.Unix()
+		}
+	}
+	// A release that was reverted everywhere may be tried again.
+	c.dropRefusals(func(r model.Refusal) bool {
+		return r.Mended && r.Release.ID == next.ID && !slices.ContainsFunc(c.Ledger.Clusters, func(other model.ClusterState) bool {
+			return other.Cluster != c.Cluster && !Holds(c.Ledger, &r, &other, false).None()
+		})
+	})
+}
+
 // Doubt notes that the good release does not work on the cluster either. Its refusal may then be for the same trouble.
 func (c Course) Doubt(failed model.Check) {
 	if r := c.Refused(); r != nil && (r.Check == failed || r.Check == model.CheckStart || r.Check == model.CheckProbe) {
@@ -81,7 +104,7 @@ func (c Course) Doubt(failed model.Check) {
 
 // dropRefusals is for the cluster's own.
 func (c Course) dropRefusals(picks func(model.Refusal) bool) {
-	c.Ledger.Refusals = slices.DeleteFunc(c.Ledger.Refusals, func(r model.Refusal) bool { return r.By == c.Cluster && picks(r) })
+	c.Ledger.Refusals = slices.DeleteFunc(slices.Clone(c.Ledger.Refusals), func(r model.Refusal) bool { return r.By == c.Cluster && picks(r) })
 }
 
 // mend leaves of the cluster's refusals what its new good release has dropped. The others must not be sent into what it fled from.
@@ -91,14 +114,22 @@ func (c Course) mend(good model.Release) {
 		if r.By != c.Cluster {
 			continue
 		}
+		c.Fixed = len(good.Changes) > 0
 		r.Release.Changes = Without(r.Release.Changes, good.Changes)
 		reverted := slices.DeleteFunc(slices.Clone(r.Release.Changes), func(change string) bool { return Shared([]string{change}, good.Changes) != "" })
 		waiting := map[model.Key]string{}
 		for key, release := range r.Waiting {
+			other := c.Ledger.Cluster(key)
+			still := func(change string) bool {
+				return Shared([]string{change}, other.Attempt.Wanted.Changes) != "" && !movedOn(&r, other, Name(change))
+			}
 			//guard:revert-spreads-nothing
-			if other := c.Ledger.Cluster(key); other != nil && Shared(other.Attempt.Wanted.Changes, reverted) != "" {
+			if other != nil && slices.ContainsFunc(reverted, still) {
 				waiting[key] = release
 			}
+		}
+		if !r.Mended || len(good.Changes) > 0 {
+			r.Fix = good.Changes
 		}
 		r.Mended, r.Waiting, r.Release.Sets, r.Overwritten = true, waiting, nil, r.Overwritten && len(good.Changes) == 0
 		c.Ledger.Refusals[i] = r
@@ -112,6 +143,9 @@ func Holds(ledger *model.Ledger, r *model.Refusal, state *model.ClusterState, is
 		return model.Reason{}
 	}
 	held := func() model.Reason {
+		if r.From != "" {
+			return model.Because(model.CodeHeld, "cluster %s is held, since release %s of cluster %s in group %s was bad", state.Cluster.Name, r.Release.ID, r.By.Name, r.From)
+		}
 		return model.Because(model.CodeHeld, "cluster %s is held, since release %s of cluster %s was bad", state.Cluster.Name, r.Release.ID, r.By.Name)
 	}
 	fixes := state.Attempt.Purpose == model.PurposeFix && !r.Mended && !slices.Equal(r.Release.Changes, wanted.Changes)
@@ -123,6 +157,10 @@ func Holds(ledger *model.Ledger, r *model.Refusal, state *model.ClusterState, is
 		if slices.Contains(wanted.Changes, change) && !kept && (!isolated || IsImage(change)) {
 			return held().With("it has the same change: %s", Name(change))
 		}
+	}
+	//guard:same-commit-is-held
+	if name := sameCommit(r, state); name != "" && !isolated && r.By != state.Cluster && own == nil {
+		return held().With("it got a change to %s at about the same time", name)
 	}
 	//guard:waiting-change-is-held
 	if r.Waiting[state.Cluster] == wanted.ID && !isolated {

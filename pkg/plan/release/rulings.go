@@ -74,7 +74,7 @@ func (c Course) accept() {
 		c.Accepted = a.Wanted.ID
 	}
 	c.Ledger.Refusals = slices.DeleteFunc(slices.Clone(c.Ledger.Refusals), func(r model.Refusal) bool {
-		return r.By == c.Cluster || c.Ledger.Cluster(r.By) == nil && !Holds(c.Ledger, &r, c.ClusterState, false).None()
+		return r.By == c.Cluster || Orphan(c.Ledger, &r) && !Holds(c.Ledger, &r, c.ClusterState, false).None()
 	})
 	switch {
 	case a.State == model.StateRefused && a.Back == nil && !a.Begun.IsZero():
@@ -83,4 +83,9 @@ func (c Course) accept() {
 	case c.Waived() && (a.State == model.StateRefused || a.Back != nil):
 		c.resume()
 	}
+}
+
+// Orphan reports a refusal that cannot be lifted where it was made. It is lifted through the clusters that it holds.
+func Orphan(ledger *model.Ledger, r *model.Refusal) bool {
+	return ledger.Cluster(r.By) == nil && !r.Echoes
 }

@@ -115,7 +115,7 @@ func (s *sighting) seeApproval(snap *model.Snapshot, stage int, clusters []*plan
 		_, _ = fmt.Fprintln(releases, c.Key, c.ReleaseID())
 	}
 	key := fmt.Sprintf("approval %x", releases.Sum(nil)[:8])
-	if s.standing[key] = nil; codes[model.CodeApproval] && !codes[model.CodeSettling] {
+	if s.standing[key] = nil; codes[model.CodeApproval] && !codes[model.CodeSettling] && !codes[model.CodeSync] {
 		s.standing[key] = s.notice(key, config.EventApproval, keys, "Stage %d of group %s needs approval: %s.", stage+1, s.group, names(keys))
 		s.standing[key].Next = fmt.Sprintf("Run `trino-rollout promote %s`.", keys[0])
 	}

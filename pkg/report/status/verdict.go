@@ -42,8 +42,7 @@ func describeVerdict(ledger *model.Ledger, cluster *model.Cluster) Verdict {
 		out.Since, out.Spreading, earlier = stamp(state.Since), release.Spreading(ledger, state), state.Before
 	}
 	for _, r := range ledger.Refusals {
-		// One whose cluster has gone is lifted through those that it holds.
-		if r.By == cluster.Key || ledger.Cluster(r.By) == nil && !release.Holds(ledger, &r, state, false).None() {
+		if r.By == cluster.Key || release.Orphan(ledger, &r) && !release.Holds(ledger, &r, state, false).None() {
 			out.Refused, out.Check, out.Why = r.Release.ID, r.Check, r.Why
 			out.Undoing = !r.Mended && a.Back != nil
 		}

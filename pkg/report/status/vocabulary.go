@@ -18,7 +18,7 @@ var aboutKubernetes = []model.Code{
 	model.CodeMaxUnavailable, model.CodeOtherSetDown, model.CodeMinAvailable, model.CodeBudget, model.CodeOrderedReady, model.CodeRestarting,
 	model.CodePodDown, model.CodeStalled, model.CodeHalted, model.CodeStalledImage, model.CodeStalledChange, model.CodeHeld,
 	model.CodeAfter, model.CodeAfterCycle, model.CodeAfterUnknown, model.CodeAfterImage, model.CodeAfterInvalid, model.CodeWorkersFirst,
-	model.CodeStage, model.CodeStageUnused, model.CodeUnreadable, model.CodeDeleteRefused, model.CodeAdoptionFailed, model.CodeConfigRejected,
+	model.CodeStage, model.CodeSync, model.CodeStageUnused, model.CodeUnreadable, model.CodeDeleteRefused, model.CodeAdoptionFailed, model.CodeConfigRejected,
 	model.CodeBadAnnotation, model.CodeRequestInTemplate, model.CodeSharedBudget, model.CodeSeveralBudgets,
 	model.CodeConfigMapsUnknown, model.CodeConfigMapMissing, model.CodeNotKept, model.CodeConfigMixed,
 	model.CodeResizing, model.CodeResizeRefused, model.CodeLocalVolume, model.CodeStaleClaim, model.CodeStorageUnknown,

@@ -33,8 +33,7 @@ func Follow(snap *model.Snapshot, set *model.Set, cache Cache) {
 		return
 	}
 	c := &model.Configs{ConfigRecord: record, Auto: auto, Keep: mode == config.KeepConfigMaps && set.Saved.Pins}
-	var used map[string]*model.ConfigMap
-	used, c.Copies, c.Unknown = cache.ConfigMapsOf(set.SetObject)
+	c.Originals, c.Copies, c.Unknown = cache.ConfigMapsOf(set.SetObject)
 	if auto && !known && c.Unknown.Code == model.CodeConfigMapsUnknown {
 		// Nobody has asked for this watch, and it has never worked. It must not hold a rollout.
 		snap.Warnings = append(snap.Warnings, model.Warning{Set: set, Reason: c.Unknown})
@@ -42,11 +41,11 @@ func Follow(snap *model.Snapshot, set *model.Set, cache Cache) {
 	}
 	// A set that is being re-created has no template for a moment, and its pods have still read what they read.
 	if set.Configs = c; c.Unknown.None() && !set.Recreating {
-		advance(set, used, snap.Now)
+		advance(set, c.Originals, snap.Now)
 	}
 	if c.NowID = c.Now.ID(); c.Now != nil {
 		set.Config = c.Name(c.NowID)
-		attribute(set, used)
+		attribute(set, c.Originals)
 	}
 }
 

@@ -68,13 +68,15 @@ func Rename(spec *corev1.PodSpec, to map[string]string) {
 	eachUse(spec, func(name *string, _ *bool) { *name = cmp.Or(to[*name], *name) })
 }
 
-// Convert keeps nothing of a ConfigMap's content but a digest, and what kinds of file it has.
+// Convert keeps nothing of a ConfigMap's content but digests, and what kinds of file it has.
 func Convert(in *corev1.ConfigMap) *model.ConfigMap {
 	sum := sha256.New()
 	// Printing a map sorts it, and quoting keeps one key's value from passing for the next key.
 	_, _ = fmt.Fprintf(sum, "%q%q", in.Data, in.BinaryData)
 	out := &model.ConfigMap{Key: model.Key{Namespace: in.Namespace, Name: in.Name}, UID: string(in.UID), Digest: fmt.Sprintf("%x", sum.Sum(nil)[:6])}
 	for _, file := range slices.Concat(slices.Sorted(maps.Keys(in.Data)), slices.Sorted(maps.Keys(in.BinaryData))) {
+		digest := sha256.Sum256(append([]byte(in.Data[file]), in.BinaryData[file]...))
+		out.Files = append(out.Files, fmt.Sprintf("%.80s=%x", file, digest[:4]))
 		switch path.Ext(file) {
 		case ".properties", ".config":
 			out.ReadOnce = true
