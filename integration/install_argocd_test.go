@@ -1,12 +1,15 @@
 package integration
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -21,6 +24,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/harness"
 	"github.com/trino-rollout/trino-rollout/development/harness/daemon"
 	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // argoValue turns JSON into Lua's tables, as Argo CD does with an object.
@@ -93,7 +97,7 @@ func TestArgoCDHealthIsProgressingUntilThePodsAreNew(t *testing.T) {
 	finish := env.Inject("a-worker-0", kubelet.NeverReturns)
 	d := env.StartDaemon(harness.Quick)
 	env.WaitDeleted("a-worker-0")
-	argoReaches(env, "a-worker", "Progressing: 1 of 2 pods are available")
+	argoReaches(env, "a-worker", "is being rolled out and checked")
 	finish()
 	argoReaches(env, "a-worker", "Healthy")
 	env.Must(env.Fleet.RolledOut(env.Ctx))
@@ -118,30 +122,69 @@ func TestArgoCDHealthOfSetsOutsideAnyGroup(t *testing.T) {
 	argoReaches(env, "canary-worker", "Healthy: 1 of 2")
 }
 
-func TestArgoCDHookHasTheRightsThatItNeeds(t *testing.T) {
+// argoCreates creates objects as Argo CD would, and returns the name of the first.
+func argoCreates(env *harness.Env, manifests string) string {
+	env.T.Helper()
+	create := env.Plane.Kubectl(env.Ctx, "create", "--warnings-as-errors", "--filename=-", "--output=jsonpath={.metadata.name}")
+	create.Stdin = strings.NewReader(manifests)
+	name, err := create.Output()
+	env.Must(err)
+	return string(name)
+}
+
+// argoGrants applies the hook's rights in the test's namespace.
+func argoGrants(env *harness.Env) {
+	env.T.Helper()
+	shipped, err := os.ReadFile("../jsonnet/argocd/hook-rights.yaml")
+	env.Must(err)
+	argoCreates(env, strings.ReplaceAll(string(shipped), "namespace: trino", "namespace: "+env.Namespace))
+}
+
+func TestOneArgoCDHookServesEachApplication(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
-	env.CreateClusters(1, "a")
-	shipped, err := os.ReadFile("../jsonnet/argocd/hook.yaml")
+	writeCatalogs(env, releaseCatalog)
+	owner, err := env.Client.CoreV1().ConfigMaps(env.Namespace).Get(env.Ctx, "catalogs", metav1.GetOptions{})
 	env.Must(err)
-	hook, kubeconfig := filepath.Join(t.TempDir(), "hook.yaml"), filepath.Join(t.TempDir(), "kubeconfig")
-	here := strings.NewReplacer("namespace: trino", "namespace: "+env.Namespace, "--namespace=trino", "--namespace="+env.Namespace)
-	env.Must(os.WriteFile(hook, []byte(here.Replace(string(shipped))), 0o600))
-	if out, err := env.Kubectl("apply", "--warnings-as-errors", "-f", hook); err != nil {
-		t.Fatal(out, err)
+	track := func(object, application string) {
+		_, err := env.Kubectl("annotate", object, model.AnnotationApplication+"="+application+":kind:"+object)
+		env.Must(err)
 	}
-	job, err := env.Client.BatchV1().Jobs(env.Namespace).Get(env.Ctx, "trino-rollout-wait", metav1.GetOptions{})
-	env.Must(err)
-	account, err := env.Plane.ServiceAccount(env.Ctx, env.Namespace, job.Spec.Template.Spec.ServiceAccountName)
-	env.Must(err)
-	env.Must(controlplane.WriteKubeconfig(kubeconfig, account, "default"))
+	// An operator's sets have no mark of Argo CD's. Their owner has.
+	env.Create(fleet.Set("a", fleet.Worker, 1), fleet.Set("b", fleet.Worker, 1, func(set *appsv1.StatefulSet) {
+		set.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID}}
+	}))
+	track("statefulset/a-worker", "first")
+	track("configmap/catalogs", "second")
+	argoGrants(env)
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	binary, err := daemon.Binary()
 	env.Must(err)
+	hook := func(application string, second int) *statusRun {
+		release := cmp.Or(application, strings.Repeat("x", 53)) // Helm's longest.
+		rendered := env.Helm("template", release, "../jsonnet/argocd/hook", "--set=image=trino-rollout,imagePullSecrets={registry}")
+		// Argo CD completes the name itself, alike for all Applications that sync in the same second.
+		name := argoCreates(env, regexp.MustCompile(`generateName: (.*)`).ReplaceAllString(rendered, "name: ${1}abcdef0-sync-"+strconv.Itoa(second)))
+		job, err := env.Client.BatchV1().Jobs(env.Namespace).Get(env.Ctx, name, metav1.GetOptions{})
+		env.Must(err)
+		if application != "" {
+			track("job/"+job.Name, application)
+		}
+		account, err := env.Plane.ServiceAccount(env.Ctx, env.Namespace, job.Spec.Template.Spec.ServiceAccountName)
+		env.Must(err)
+		env.Must(controlplane.WriteKubeconfig(kubeconfig, account, env.Namespace))
+		args := strings.Fields(strings.ReplaceAll(strings.Join(job.Spec.Template.Spec.Containers[0].Args, " "), "$(JOB)", job.Name))
+		return statusSpawn(env, exec.Command(binary, append(args, "--kubeconfig", kubeconfig, "--quiet-for=1s")...))
+	}
 
 	statusReaches(env, env.StartDaemon(harness.Quick), "")
+	statusStart(env, "pause", "b").exits(0)
 	env.ChangeAll(fleet.Image(fleet.NewImage))
-	args := append(job.Spec.Template.Spec.Containers[0].Args, "--kubeconfig", kubeconfig, "--quiet-for=1s")
-	statusSpawn(env, exec.Command(binary, args...)).exits(0, "done: 2/2")
-	env.Must(env.Fleet.RolledOut(env.Ctx))
+	const now = 1_800_000_000
+	hook("first", now).exits(0, "done: 1/1")
+	hook("second", now).exits(0, "b-worker is paused")
+	statusStart(env, "abort", "b").exits(0)
+	hook("second", now+1).exits(3, "bad release of cluster b")
+	hook("", now).exits(1, "says which Application")
 	statusStart(env, "pause", "a", "--kubeconfig", kubeconfig).exits(1, "no permission to patch statefulset")
 }

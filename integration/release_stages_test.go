@@ -11,15 +11,15 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// receiveNotices returns a urlFile, and a wait for exactly these notices of group prod.
-func receiveNotices(env *harness.Env) (urlFile string, hears func(events ...string)) {
+// receiveNotices returns a urlFile, and a wait for exactly these notices of a group.
+func receiveNotices(env *harness.Env, group string) (urlFile string, hears func(events ...string)) {
 	receiver := checksListen(env, func(checksPost) int { return http.StatusOK })
 	return receiver.file, func(events ...string) {
 		env.T.Helper()
 		env.Eventually(func() error {
 			var got []string
 			for _, notice := range receiver.posts() {
-				if notice.Group == "prod" {
+				if notice.Group == group {
 					got = append(got, notice.Event)
 				}
 			}
@@ -37,7 +37,7 @@ func TestAReleaseIsPromotedThroughGroupsAndStages(t *testing.T) {
 	for cluster, group := range map[string]string{"a": "prod", "b": "prod", "dev": "prod", "try": "staging"} {
 		env.Create(fleet.Set(cluster, "worker", 1, fleet.Label(model.LabelGroup, group)))
 	}
-	urlFile, hears := receiveNotices(env)
+	urlFile, hears := receiveNotices(env, "prod")
 	config := "settle: 500ms\nnotify: [{urlFile: " + urlFile + "}]\n" +
 		"groups: {prod: {after: [staging], stages: [{clusters: [dev], soak: 1s}, {clusters: [a, b], approve: manual}]}}"
 	first := env.StartDaemon(config)

@@ -13,6 +13,18 @@ data:
       return { status = "Progressing", message = message }
     end
 
+    -- trino-rollout marks the sets of a rollout group. A mark that ends a sync's wait must be about this generation.
+    local marks = (obj.metadata.labels or {})["rollout-group"] and obj.metadata.annotations or {}
+    local state, reason = marks["trino-rollout/state"] or "done", marks["trino-rollout/reason"]
+    local ends = ({ suspended = "Suspended", degraded = "Degraded" })[state]
+    if ends and marks["trino-rollout/state-generation"] == obj.metadata.generation .. "" then
+      return { status = ends, message = reason }
+    elseif ends then
+      return progressing("Waiting for trino-rollout to see the last change")
+    elseif state ~= "done" then
+      return progressing(reason)
+    end
+
     if (status.observedGeneration or 0) < obj.metadata.generation then
       return progressing("Waiting for Kubernetes to see the last change")
     end
@@ -41,6 +53,18 @@ data:
 
     local function progressing(message)
       return { status = "Progressing", message = message }
+    end
+
+    -- trino-rollout marks the sets of a rollout group. A mark that ends a sync's wait must be about this generation.
+    local marks = (obj.metadata.labels or {})["rollout-group"] and obj.metadata.annotations or {}
+    local state, reason = marks["trino-rollout/state"] or "done", marks["trino-rollout/reason"]
+    local ends = ({ suspended = "Suspended", degraded = "Degraded" })[state]
+    if ends and marks["trino-rollout/state-generation"] == obj.metadata.generation .. "" then
+      return { status = ends, message = reason }
+    elseif ends then
+      return progressing("Waiting for trino-rollout to see the last change")
+    elseif state ~= "done" then
+      return progressing(reason)
     end
 
     if spec.paused and (obj.metadata.annotations or {})["trino-rollout/held"] ~= nil then

@@ -23,12 +23,10 @@ function(p)
     rule('', 'secrets', ['get', 'update'], p.name + '-webhook'),
   ]);
 
-  // The daemon takes the group's label off a set that the webhook held back from leaving.
-  local guardsStatefulSets = p.webhooks.enabled && p.webhooks.statefulSet.enabled;
   local deletesClaims = p.volumes.releaseLocal || p.volumes.staleClaims;
   local watched = [
     rule('', 'pods', read + ['delete'] + when(p.deployments && p.guardsScale, ['patch'])),
-    rule('apps', 'statefulsets', read + when(p.adopt || guardsStatefulSets || p.volumes.resize, ['patch']) + when(p.volumes.resize, ['create', 'delete'])),
+    rule('apps', 'statefulsets', read + ['patch'] + when(p.volumes.resize, ['create', 'delete'])),
     rule('policy', 'poddisruptionbudgets', ['list', 'watch']),
     // Its copies of templates are of this kind. It patches a copy's owner back after a resize.
     rule('apps', 'controllerrevisions', read + ['create', 'patch', 'delete']),

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -38,9 +40,9 @@ func register(build func(*cli) *cobra.Command) bool {
 type cli struct {
 	stdout, stderr io.Writer
 	target         kube.Target
-	// json and group are set by the flags of outputFlag and groupFlag.
-	json  bool
-	group string
+	// json, format and group are set by the flags of outputFlag and groupFlag.
+	json          bool
+	format, group string
 	// allSites is set by the flag of sitesFlag.
 	allSites bool
 	// started tells a failure from a wrong command line.
@@ -95,15 +97,17 @@ func (c *cli) connected(run func(ctx context.Context, client *kube.Client, args 
 	}
 }
 
-// outputFlag adds -o json.
-func (c *cli) outputFlag(cmd *cobra.Command) {
-	cmd.Flags().FuncP("output", "o", "output `format`: text or json", func(format string) error {
-		if c.json = format == "json"; !c.json && format != "text" {
-			return errors.New("it must be text or json")
+// outputFlag adds -o json, and any more formats.
+func (c *cli) outputFlag(cmd *cobra.Command, more ...string) {
+	formats := append([]string{"text", "json"}, more...)
+	choice := strings.Join(formats, " or ")
+	cmd.Flags().FuncP("output", "o", "output `format`: "+choice, func(format string) error {
+		if c.json, c.format = format == "json", format; !slices.Contains(formats, format) {
+			return errors.New("it must be " + choice)
 		}
 		return nil
 	})
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 // sitesFlag adds --all-sites.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,9 +35,10 @@ func waitCommand(c *cli) *cobra.Command {
 		Short: "wait until all is up to date and back in service",
 		Long: `Waits until every group, or the named clusters, are up to date and back in service. It takes no
 answer that predates the sets as they are now, so it can follow an apply at once. Where an
-operator writes the sets some time after your apply, add --quiet-for.
+operator owns the sets, it first gives that 30 s to write them, or half of --timeout. --quiet-for
+replaces that.
 
-Exits 0 when done, 3 if a cluster is stalled, 4 on --timeout, 5 if no daemon is running,
+Exits 0 when done, 3 if a cluster is stalled, refused or held, 4 on --timeout, 5 if no daemon is running,
 and 1 on any other failure, such as a set that is meant for the daemon and that it does not roll.`,
 		ValidArgsFunction: c.completeClusters,
 	}
@@ -46,8 +48,12 @@ and 1 on any other failure, such as a set that is meant for the daemon and that 
 	c.groupFlag(cmd, "wait only for this rollout `group`")
 	timeout := cmd.Flags().Duration("timeout", 0, "give up after this long (default: never)")
 	cmd.Flags().DurationVar(&w.quietFor, "quiet-for", 0, "give no verdict until no set has changed for this long")
-	cmd.Args = func(*cobra.Command, []string) error {
+	cmd.Flags().BoolVar(&w.untilGate, "until-gate", false, "also exit 0 when only an approval, a pause or a window is left to wait for")
+	job := cmd.Flags().String("application-of", "", "wait for the clusters of the Argo CD Application that made this `Job`")
+	cmd.Args = func(_ *cobra.Command, args []string) error {
 		switch {
+		case *job != "" && len(args) > 0:
+			return errors.New("give either clusters or --application-of")
 		case *timeout < 0 || w.quietFor < 0:
 			return errors.New("--timeout and --quiet-for cannot be negative")
 		case *timeout > 0 && w.quietFor >= *timeout:
@@ -61,7 +67,19 @@ and 1 on any other failure, such as a set that is meant for the daemon and that 
 			progress.out = c.stderr
 		}
 		scope := status.Scope{Group: c.group, AllSites: c.allSites, Clusters: args}
-		end := w.run(ctx, *timeout, func(ctx context.Context) (status.Checked, error) { return status.Check(ctx, client, scope) }, progress.show)
+		if !cmd.Flags().Changed("quiet-for") {
+			w.operatorTime = min(operatorTime, cmp.Or(*timeout/2, operatorTime))
+		}
+		check := func(ctx context.Context) (_ status.Checked, err error) {
+			// An operator may have yet to make the sets.
+			if *job != "" && len(scope.Clusters) == 0 {
+				if scope.Clusters, err = status.ClustersBeside(ctx, client, *job); err != nil {
+					return status.Checked{}, err
+				}
+			}
+			return status.Check(ctx, client, scope)
+		}
+		end := w.run(ctx, *timeout, check, progress.show)
 		progress.clear()
 
 		if c.json {

@@ -12,12 +12,19 @@ import (
 // daemonPatience lets a daemon that has run before be upgraded, or its lease pass to a standby.
 const daemonPatience = time.Minute
 
+// operatorTime is several times what Stackable's operator takes to act on a change.
+const operatorTime = 30 * time.Second
+
 // faultPatience outlasts an adoption, and a status from just before a ledger was mended.
 const faultPatience = 5 * time.Second
 
 // waiter decides when `wait` ends, from one checked status after another.
 type waiter struct {
 	quietFor time.Duration
+	// operatorTime is how long no verdict is given on sets that an operator writes.
+	operatorTime time.Duration
+	// untilGate ends the wait where a person or a window is all that is left.
+	untilGate bool
 
 	last status.Checked
 	// changed is when the sets last did, or the wait began; seen is when a daemon last ran, or the wait began.
@@ -102,6 +109,7 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 	if !faulty || w.sound.IsZero() {
 		w.sound = now
 	}
+	degraded, needsFix := c.Degraded()
 	switch {
 	case now.Sub(w.sound) >= faultPatience:
 		v = verdict{final: true, code: exitFailure, text: v.text + " Next: " + reason.Next}
@@ -114,6 +122,11 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 		v = verdict{final: true, code: exitFailure, text: c.Missing.Error()}
 	case group.State == status.Stalled:
 		v = verdict{final: true, code: exitStalled, text: v.text + " Next: " + reason.Next}
+	case needsFix:
+		why := degraded.Reason
+		v = verdict{final: true, code: exitStalled, text: fmt.Sprintf("%s [%s] Next: %s", why.Sentence(), why.Code, why.Next)}
+	case w.untilGate && c.AtGates():
+		v = verdict{final: true, text: "it goes on when its gate opens: " + v.text}
 	case group.State == status.Done:
 		v = verdict{final: true, text: fmt.Sprintf("%s pods are up to date and in service", c.Progress())}
 		for _, g := range c.Groups {
@@ -124,6 +137,10 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 	}
 	if v.final && now.Sub(w.began) < c.Lag {
 		return verdict{text: "waiting until the other sites' statuses are newer than this wait"}
+	}
+	//guard:wait-gives-operators-time
+	if v.final && c.Owned && now.Sub(w.began) < w.operatorTime {
+		return verdict{text: fmt.Sprintf("giving the operator that owns the sets %s to write them", w.operatorTime)}
 	}
 	// Whatever the verdict, it may be about the sets from before the change that an operator has yet to write.
 	if v.final && now.Sub(w.changed) < w.quietFor {

@@ -19,6 +19,7 @@ func TestWaitEndsWithTheRightCodeAtTheRightTime(t *testing.T) {
 	}
 	behind := func(c status.Checked) status.Checked { c.Behind = "not seen yet"; return c }
 	elsewhere := func(c status.Checked) *status.Checked { c.Lag = 20 * time.Second; return &c }
+	owned := func(c status.Checked) *status.Checked { c.Owned = true; return &c }
 	stopped := in(status.Done, "")
 	stopped.Running = false
 	damaged := in(status.Unknown, "")
@@ -45,6 +46,7 @@ func TestWaitEndsWithTheRightCodeAtTheRightTime(t *testing.T) {
 		"a stall":                       {answers: answers{stalled}, code: exitStalled},
 		"a change restarts the quiet":   {answers: answers{done, new(in(status.Done, "2"))}, quietFor: 15 * time.Second, after: 25 * time.Second},
 		"a stall whose fix comes late":  {answers: answers{stalled, new(in(status.Done, "2"))}, quietFor: 15 * time.Second, after: 25 * time.Second},
+		"an operator that writes late":  {answers: answers{owned(*done), owned(*stalled)}, code: exitStalled, after: operatorTime},
 		"a cluster that is made late":   {answers: answers{&empty, done}, quietFor: 15 * time.Second, after: 25 * time.Second},
 		"a cluster that does not exist": {answers: answers{&empty}, code: exitFailure},
 		"sets that leave their group":   {answers: answers{new(in(status.Rolling, "1")), &empty}, after: 10 * time.Second},
@@ -58,7 +60,7 @@ func TestWaitEndsWithTheRightCodeAtTheRightTime(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				began, w := time.Now(), waiter{quietFor: tc.quietFor}
+				began, w := time.Now(), waiter{quietFor: tc.quietFor, operatorTime: operatorTime}
 				end := w.run(t.Context(), tc.timeout, func(context.Context) (status.Checked, error) {
 					if answer := tc.answers[min(int(time.Since(began)/(10*time.Second)), len(tc.answers)-1)]; answer != nil {
 						return *answer, nil

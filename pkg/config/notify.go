@@ -23,11 +23,12 @@ type Event string
 
 // The events.
 const (
-	EventStarted    Event = "started"
-	EventFinished   Event = "finished"
-	EventStalled    Event = "stalled"
-	EventApproval   Event = "approval"
-	EventBadRelease Event = "bad-release"
+	EventStarted        Event = "started"
+	EventFinished       Event = "finished"
+	EventStalled        Event = "stalled"
+	EventApproval       Event = "approval"
+	EventBadRelease     Event = "bad-release"
+	EventConfigRejected Event = "config-rejected"
 )
 
 // Wants reports whether the receiver is told of an event.
@@ -35,7 +36,7 @@ func (r Receiver) Wants(event Event) bool { return r.Events == nil || slices.Con
 
 func receiverFields(r *Receiver) fields {
 	events := map[string]Event{}
-	for _, event := range []Event{EventStarted, EventFinished, EventStalled, EventApproval, EventBadRelease} {
+	for _, event := range []Event{EventStarted, EventFinished, EventStalled, EventApproval, EventBadRelease, EventConfigRejected} {
 		events[string(event)] = event
 	}
 	return fields{

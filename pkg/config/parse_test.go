@@ -46,6 +46,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 	selector, _ := labels.Parse("app.kubernetes.io/name=trino")
 	wantSame(t, mustParse(t, fullFile(t)), &Config{
 		Settle:        time.Second,
+		SyncSkew:      time.Minute,
 		RepairAfter:   3 * time.Minute,
 		ClusterDomain: "k8s.example",
 		Defaults: Group{

@@ -17,7 +17,7 @@ func (d *daemon) addNotify() error {
 		Name: "trino_rollout_notifications_total", Help: "Attempts to notify a receiver, by what became of them.",
 	}, []string{"result"})
 	notifier := notify.New(notify.Options{
-		Read: d.client.ReadNotices, Write: d.client.WriteNotices, Config: d.world.Config, Groups: d.world.Observer.Groups,
+		Read: d.client.ReadNotices, Write: d.client.WriteNotices, Config: d.world.Config, Rejected: d.config.Err, Groups: d.world.Observer.Groups,
 		Trouble: d.troubles.Note, Count: func(result string) { attempts.WithLabelValues(result).Inc() }, Tick: time.Second / 2,
 	})
 	d.listeners, d.leaderTasks = append(d.listeners, notifier), append(d.leaderTasks, notifier.Run)

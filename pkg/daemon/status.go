@@ -11,6 +11,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/report/marks"
 	"github.com/trino-rollout/trino-rollout/pkg/report/metrics"
 	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
@@ -26,7 +27,7 @@ type cachedStatuses interface {
 	Unreadable() model.Reason
 }
 
-// addStatus shows the passes as a published status, a page and metrics.
+// addStatus shows the passes as a published status, a page, marks on the sets and metrics.
 func (d *daemon) addStatus() error {
 	publisher := status.NewPublisher(status.Options{
 		Store: statusStore{d.cache, d.writer}, Daemon: d.facts, Sites: d.sites, Stale: d.client.Stale,
@@ -37,6 +38,11 @@ func (d *daemon) addStatus() error {
 		d.tasks = append(d.tasks, untilDone(d.client.Listen))
 	}
 	status.Serve(d.mux, publisher.Current)
+
+	if !d.flags.DryRun {
+		marker := &marks.Marker{Write: d.client.Mark, Wrote: func(err error) { d.troubles.Note("mark the sets", err) }}
+		d.listeners, d.leaderTasks = append(d.listeners, marker), append(d.leaderTasks, marker.Run)
+	}
 
 	passes := metrics.New()
 	d.listeners = append(d.listeners, publisher, passes)

@@ -54,7 +54,7 @@ func (e *exam) needsFor(set *model.Set) (rights []right) {
 	need(true, "policy", "poddisruptionbudgets", "list watch", "namespaces")
 	need(deployment, "apps", "deployments", "get list watch patch", "deployments")
 	need(deployment, "apps", "replicasets", "get list watch create patch delete", "deployments")
-	need(!deployment && len(e.config.Adopt) > 0, "apps", "statefulsets", "patch", "adopt")
+	need(!deployment, "apps", "statefulsets", "patch", "namespaces")
 	need(true, "apps", "controllerrevisions", "get list watch create patch delete", "namespaces")
 	need(set.Configs != nil, "", "configmaps", "get list watch", "configMaps")
 	need(e.install.Webhook.On() && keepsConfigMaps(set), "", "configmaps", "create patch delete", "configMaps")

@@ -49,6 +49,9 @@ func (c *Client) Release(ctx context.Context, set *model.SetObject) error {
 		Labels:          map[string]*string{model.LabelGroup: nil, model.LabelLeaving: nil},
 		Annotations:     map[string]*string{adopt.AnnotationReleased: new("true"), membership.AnnotationFound: nil, membership.AnnotationNext: nil},
 	}
+	for _, key := range model.MarkAnnotations {
+		edit.Annotations[key] = nil
+	}
 	if set.Workload != nil {
 		return c.editDeployment(ctx, set, edit)
 	}

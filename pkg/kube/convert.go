@@ -59,7 +59,7 @@ func metadata(in metav1.Object) model.SetObject {
 	set := model.SetObject{
 		Key: keyOf(in), UID: string(in.GetUID()), ResourceVersion: in.GetResourceVersion(), Generation: in.GetGeneration(),
 		Deleting: in.GetDeletionTimestamp() != nil,
-		Labels:   in.GetLabels(),
+		Labels:   in.GetLabels(), Application: application(in),
 		Annotations: filter(in.GetAnnotations(), func(key, _ string) bool {
 			return strings.HasPrefix(key, model.Name+"/") || key == model.AnnotationMaxUnavailable || key == model.AnnotationGrafanaPaused
 		}),

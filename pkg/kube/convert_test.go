@@ -13,7 +13,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-func manifest[T any](t *testing.T, text string) *T {
+func decoded[T any](t *testing.T, text string) *T {
 	t.Helper()
 	object := new(T)
 	if err := yaml.UnmarshalStrict([]byte(text), object); err != nil {
@@ -23,7 +23,7 @@ func manifest[T any](t *testing.T, text string) *T {
 }
 
 func TestASetKeepsWhatIsInUse(t *testing.T) {
-	in := manifest[appsv1.StatefulSet](t, `
+	in := decoded[appsv1.StatefulSet](t, `
 metadata:
   generation: 2
   annotations: {trino-rollout/paused: "true", rollout-max-unavailable: "2", kubectl.kubernetes.io/last-applied-configuration: large}
@@ -56,7 +56,7 @@ func TestAPodIsReadyOnlyWhileItRuns(t *testing.T) {
 		"{phase: Failed, " + ready + "}":  {false, 9},
 		"{phase: Pending}":                {false, 1},
 	} {
-		pod := new(PodConverter).Convert(manifest[corev1.Pod](t, `{metadata: {name: a-3, creationTimestamp: "2030-01-01T00:00:01Z"}, status: `+status+`}`))
+		pod := new(PodConverter).Convert(decoded[corev1.Pod](t, `{metadata: {name: a-3, creationTimestamp: "2030-01-01T00:00:01Z"}, status: `+status+`}`))
 		if pod.Ordinal != 3 || pod.Ready != want.ready || !pod.Since.Equal(time.Date(2030, 1, 1, 0, 0, want.second, 0, time.UTC)) {
 			t.Errorf("%s is read as %+v", status, pod)
 		}
@@ -66,7 +66,7 @@ func TestAPodIsReadyOnlyWhileItRuns(t *testing.T) {
 func TestPodsThatAreAlikeShareTheirLabels(t *testing.T) {
 	var converter PodConverter
 	pod := func(name, revision string) *model.Pod {
-		return converter.Convert(manifest[corev1.Pod](t, `metadata: {labels: {`+model.LabelPodName+`: `+name+`, controller-revision-hash: `+revision+`}}`))
+		return converter.Convert(decoded[corev1.Pod](t, `metadata: {labels: {`+model.LabelPodName+`: `+name+`, controller-revision-hash: `+revision+`}}`))
 	}
 	if a, b, newer := pod("a-0", "r1"), pod("a-1", "r1"), pod("a-2", "r2"); a.Shared != b.Shared || a.Shared == newer.Shared || newer.Revision != "r2" {
 		t.Errorf("they have %p, %p and %p", a.Shared, b.Shared, newer.Shared)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -73,6 +74,15 @@ func (c *Client) Annotate(ctx context.Context, set *model.SetObject, annotations
 		return c.editDeployment(ctx, set, metadataEdit{Annotations: annotations})
 	}
 	return c.AnnotateSet(ctx, set.Key, annotations)
+}
+
+// Mark is Annotate for a set that is still as it was read. Otherwise it fails with model.ErrConflict.
+func (c *Client) Mark(ctx context.Context, set *model.SetObject, annotations map[string]*string) error {
+	edit := metadataEdit{ResourceVersion: set.ResourceVersion, Annotations: annotations}
+	if set.Workload != nil {
+		return c.editDeployment(ctx, set, edit)
+	}
+	return c.patchMembership(ctx, set.Key, edit, appsv1.StatefulSetUpdateStrategy{})
 }
 
 // RequestRestart labels a pod for deletion. It reports false if that pod has gone, and never labels its successor.

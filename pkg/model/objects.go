@@ -23,6 +23,8 @@ type SetObject struct {
 	Deleting      bool
 	Labels        map[string]string
 	Annotations   map[string]string
+	// Application is that of Argo CD which it is from, if any.
+	Application string
 	// Owner is the object that controls the set, if any.
 	Owner *Object
 	// Workload is nil for a real StatefulSet.

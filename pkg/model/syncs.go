@@ -18,8 +18,10 @@ type Sync struct {
 	Skew    int64 `json:"skew,omitempty"`
 	// Closed is when the commit could no longer be on its way to any cluster. It is zero until the daemon has seen that.
 	Closed time.Time `json:"closed,omitzero"`
-	// Next is when the refusing cluster got a release that drops some of it. Over means that Skew has passed since.
+	// Next is when the refusing cluster first got a release that drops some of it, and Last when it got the latest in
+	// that place before one proved good. Over means that Skew has passed since then.
 	Next int64 `json:"next,omitempty"`
+	Last int64 `json:"last,omitempty"`
 	Over bool  `json:"over,omitempty"`
 }
 

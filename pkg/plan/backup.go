@@ -86,7 +86,7 @@ func (p *planner) markBackup() {
 			_, _ = fmt.Fprintln(sum, s.Cluster, s.Good.Sets, s.Pins, s.Accepted, s.Ruled.Unix(), a.Wanted.ID, a.Purpose, a.Begun.IsZero(), a.Open())
 		}
 		for _, r := range p.ledger.Refusals {
-			_, _ = fmt.Fprintln(sum, r.By, r.Release.ID, r.Check, r.Waiting, r.Undo, r.Untried, r.Doubted, r.Mended, r.From, r.Sync.Closed.Unix(), r.Sync.Next)
+			_, _ = fmt.Fprintln(sum, r.By, r.Release.ID, r.Check, r.Waiting, r.Undo, r.Untried, r.Doubted, r.Mended, r.From, r.Sync.Closed.Unix(), r.Sync.Last)
 		}
 		for _, turn := range parked {
 			_, _ = fmt.Fprintln(sum, turn.Cluster, turn.Ours)

@@ -47,6 +47,8 @@ type Cluster struct {
 	Available bool
 	// Stalled means that it is set aside, and that no fix is on its way.
 	Stalled bool
+	// HeldForGood is why a refusal keeps it from its release, unless a fix that is being tried may end that.
+	HeldForGood model.Reason
 
 	// unsettled is why its templates cannot be acted on yet.
 	unsettled model.Reason

@@ -61,6 +61,8 @@ func TestOnlyAnImageThatRunsIsPromoted(t *testing.T) {
 	staging.Retemplate("s-worker", "newest")
 	staging.finish("s0")
 	prod.Set("a-worker").Revision, prod.Set("a-worker").Template.Hash = "more memory", "more memory"
+	prod.waits(model.CodeSync, "group staging")
+	prod.pass(prod.Config.SyncSkew)
 	prod.restarts("a-worker-0")
 }
 
@@ -89,7 +91,7 @@ func TestAGroupRollsAfterOneAtAnotherSite(t *testing.T) {
 	west.Unread = nil
 	r.waits(model.CodeAfterInvalid, "publishes no such group")
 
-	theirs := model.Upstream{ID: "theirs", Images: []string{"trino:new"}}
+	theirs := model.Upstream{ID: "theirs", Images: []string{"trino:new"}, Synced: model.Synced{Runs: []string{"worker image trino:new"}}}
 	west.Upstreams = map[string]model.Upstream{"prod": theirs}
 	r.pass(10 * time.Second)
 	r.waits(model.CodeSettling, "newer than the change")

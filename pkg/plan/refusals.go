@@ -30,12 +30,25 @@ func (p *planner) held(c *Cluster) model.Reason {
 	return model.Reason{}
 }
 
+// heldForGood is held without the refusals whose fix is being tried, which may end their holds.
+func (p *planner) heldForGood(c *Cluster) model.Reason {
+	for i := 0; i < len(p.ledger.Refusals) && !c.held.None(); i++ {
+		r := &p.ledger.Refusals[i]
+		by := p.cluster(r.By)
+		fixing := r.Echoes && r.Sync.Next != 0 || by != nil && (by.superseded || p.phase(by).is(fixing) && !p.phase(by).is(setAside) && by.held.None())
+		if no := p.heldBy(r, c); !no.None() && (r.Mended || !fixing) && !release.MayBeReplaced(r, c.course.ClusterState) {
+			return no
+		}
+	}
+	return model.Reason{}
+}
+
 // triesFix reports a cluster that the refusing one needs to work before it can restart. What it has waiting may
 // be that same fix, unless it is all that was refused.
 func (p *planner) triesFix(r *model.Refusal, c *Cluster) bool {
 	a, by := c.attempt(), p.cluster(r.By)
 	whole := len(release.Without(r.Release.Changes, a.Wanted.Changes)) == 0
-	return by != nil && by.toBegin() && !whole && (a.Forward() && c.begun() || p.awaited(c, by.stage))
+	return by != nil && !r.Mended && by.toBegin() && !whole && (a.Forward() && c.begun() || p.awaited(c, by.stage))
 }
 
 // undecided reports a cluster whose owner may want something that its state does not show yet.
@@ -57,7 +70,7 @@ func (p *planner) forgetRefusals() {
 	}
 	p.ledger.Refusals = slices.DeleteFunc(slices.Clone(p.ledger.Refusals), func(r model.Refusal) bool {
 		//guard:refusal-awaits-late-syncs
-		if r.From == "" && r.Sync.Closed.IsZero() {
+		if r.From == "" && (r.Sync.Closed.IsZero() || release.Overtaken(&r)) {
 			return false
 		}
 		return (r.Mended && !r.Overwritten || p.cluster(r.By) == nil) && !slices.ContainsFunc(p.Clusters, func(c *Cluster) bool { return p.concerns(&r, c) })

@@ -31,6 +31,9 @@ type standingOfRelease struct {
 
 func (c *Cluster) attempt() *model.Attempt { return &c.course.Attempt }
 
+// Superseded reports that the owner has changed something that has yet to settle.
+func (c *Cluster) Superseded() bool { return c.superseded }
+
 func (c *Cluster) is(state model.State) bool { return c.attempt().State == state }
 
 // begun reports an attempt that has touched the cluster.

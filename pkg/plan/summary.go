@@ -35,7 +35,7 @@ func (p *planner) summarise() {
 		} else {
 			c.Reason = c.Reason.Or(judged).Or(c.comeback).Or(p.trino.Failing(c.Cluster))
 		}
-		c.Stalled = p.unmended(c)
+		c.Stalled, c.HeldForGood = p.unmended(c), p.heldForGood(c)
 		if c.Reason.Code != model.CodeQueued {
 			first = first.Or(c.Reason)
 		}

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,26 +16,34 @@ import (
 // awaitsSync is the gate that keeps a cluster from a change while that may still be on its way to those who must have it first.
 func (p *planner) awaitsSync(s *Set, _ []*model.Pod) model.Reason {
 	c := s.cluster
-	until := c.attempt().Arrived.Add(p.snap.Config.SyncSkew)
-	if !p.snap.Now.Before(until) {
+	waits := func(from time.Time, change, where string) model.Reason {
+		until := from.Add(p.snap.Config.SyncSkew)
+		//guard:sync-is-awaited=true
+		if change == "" || p.timers.Reached(until) {
+			return model.Reason{}
+		}
+		return model.Because(model.CodeSync, "cluster %s waits until %s at most for %s", c.Name, until.UTC().Format(time.RFC3339), where).With("that is %s", change)
+	}
+	arrived := c.attempt().Arrived
+	for i := range p.ledger.Refusals {
+		r := &p.ledger.Refusals[i]
+		if r.From == "" && p.isolates(r.By) {
+			continue
+		}
+		from := time.Unix(max(arrived.Unix(), r.Sync.Last), 0)
+		if no := waits(from, release.AwaitsFix(r, c.course.ClusterState), "a fix that cluster "+r.By.Name+" has proved"); !no.None() {
+			return no
+		}
+	}
+	if !p.snap.Now.Before(arrived.Add(p.snap.Config.SyncSkew)) {
 		return model.Reason{}
 	}
 	change, where := p.unsynced(c)
-	//guard:sync-is-awaited
-	if change == "" || p.timers.Reached(until) {
-		return model.Reason{}
-	}
-	return model.Because(model.CodeSync, "cluster %s waits until %s at most for its change to reach %s", c.Name, until.UTC().Format(time.RFC3339), where).With("that is %s", change)
+	return waits(arrived, change, "its change to reach "+where)
 }
 
 // unsynced names a change of a cluster's release, and who should have it too.
 func (p *planner) unsynced(c *Cluster) (change, where string) {
-	for i := range p.ledger.Refusals {
-		r := &p.ledger.Refusals[i]
-		if change = release.AwaitsFix(r, c.course.ClusterState); change != "" && (r.From != "" || !p.isolates(r.By)) {
-			return change, fmt.Sprintf("cluster %s, which refused the last", r.By.Name)
-		}
-	}
 	for _, name := range p.snap.Rules.After {
 		if change = c.course.Lacks(promotion.Find(p.snap, name).Synced); change != "" {
 			return change, "group " + name
@@ -95,7 +102,9 @@ func (p *planner) echoRefusals() {
 			if r.Echoes = false; !r.Mended {
 				r.Mended, r.Fix, r.Release.Changes = true, fix, release.Without(r.Release.Changes, fix)
 			}
-			r.Sync.Next = cmp.Or(r.Sync.Next, p.snap.Now.Unix())
+			if r.Sync.Next == 0 {
+				release.Answered(&r, p.snap.Now)
+			}
 		}
 		kept = append(kept, r)
 	}

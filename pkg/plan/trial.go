@@ -69,7 +69,7 @@ func (c *Cluster) leads(other *Cluster) bool { return c.aheadOf(other) && !other
 
 // onTrialMeanwhile is onTrial for a turn that has waited for a long query, and finds that another cluster has gone ahead.
 func (p *planner) onTrialMeanwhile(s *Set, pods []*model.Pod) model.Reason {
-	if !p.phase(s.cluster).is(hasGo | inTurn) {
+	if t := p.ledger.Turn(s.cluster.Key); !p.phase(s.cluster).is(hasGo) && (t == nil || t.Cause != model.CauseRollout) {
 		return model.Reason{}
 	}
 	return p.onTrial(s, pods)

@@ -13,11 +13,8 @@
 {{- define "trino-rollout.rules.watched" }}
 - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete{{ if and .deployments .guardsScale }}, patch{{ end }}]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
-- {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch]}
+- {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, patch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-{{- if or .adopt (and .webhooks.enabled .webhooks.statefulSet.enabled) }}
-- {apiGroups: [apps], resources: [statefulsets], verbs: [patch]}
-{{- end }}
 - {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, watch, create, patch, delete]}
 {{- if .deployments }}
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, patch]}
@@ -27,7 +24,7 @@
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch{{ if .copiesConfigMaps }}, create, patch, delete{{ end }}]}
 {{- end }}
 {{- if .volumes.resize }}
-- {apiGroups: [apps], resources: [statefulsets], verbs: [create, patch, delete]}
+- {apiGroups: [apps], resources: [statefulsets], verbs: [create, delete]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, patch]}
 {{- end }}
 {{- if or .volumes.releaseLocal .volumes.staleClaims }}

@@ -159,6 +159,7 @@ rules:
   - get
   - list
   - watch
+  - patch
 - apiGroups:
   - policy
   resources:

@@ -1,5 +1,6 @@
 # Every key, each away from its default.
 settle: 1s
+syncSkew: 1m
 repairAfter: 3m
 clusterDomain: k8s.example
 defaults:

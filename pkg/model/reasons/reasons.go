@@ -31,6 +31,9 @@ const (
 	Lingers
 	// NeedsPeer reasons may last until another cluster is in order again, which must then not wait for this one.
 	NeedsPeer
+	// Gated reasons wait for a person or a window, and NeedsFix ones for something to be mended. A GitOps tool is told which.
+	Gated
+	NeedsFix
 )
 
 // meaning is one row of the table. docs/runbook.md repeats the advice word for word, and a test holds it to that.

@@ -37,6 +37,14 @@ func Name(change string) string {
 	return name
 }
 
+// Spell is Name, and says so of a removal.
+func Spell(change string) string {
+	if strings.HasSuffix(change, removed) {
+		return Name(change) + " (removed)"
+	}
+	return Name(change)
+}
+
 // Shared names something that both lists change. The values may differ, as a checksum of each cluster's own config does.
 func Shared(some, others []string) string {
 	for _, change := range some {

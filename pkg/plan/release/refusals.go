@@ -83,8 +83,8 @@ func (c Course) answer(next model.Release) {
 		case r.By != c.Cluster:
 		case r.Overwritten && r.Release.ID == next.ID:
 			r.Release, r.Mended = next, false
-		case r.Sync.Next == 0 && len(Without(r.Release.Changes, next.Changes)) > 0:
-			r.Sync.Next = c.Now.Unix()
+		case !r.Mended && Shared(differing(c.Attempt.Wanted.Changes, next.Changes), r.Release.Changes) != "":
+			Answered(r, c.Now)
 		}
 	}
 	// A release that was reverted everywhere may be tried again.
@@ -124,7 +124,7 @@ func (c Course) mend(good model.Release) {
 				return Shared([]string{change}, other.Attempt.Wanted.Changes) != "" && !movedOn(&r, other, Name(change))
 			}
 			//guard:revert-spreads-nothing
-			if other != nil && slices.ContainsFunc(reverted, still) {
+			if other != nil && other.Attempt.Wanted.ID == release && slices.ContainsFunc(reverted, still) {
 				waiting[key] = release
 			}
 		}
@@ -158,13 +158,16 @@ func Holds(ledger *model.Ledger, r *model.Refusal, state *model.ClusterState, is
 			return held().With("it has the same change: %s", Name(change))
 		}
 	}
-	//guard:same-commit-is-held
-	if name := sameCommit(r, state); name != "" && !isolated && r.By != state.Cluster && own == nil {
-		return held().With("it got a change to %s at about the same time", name)
-	}
 	//guard:waiting-change-is-held
 	if r.Waiting[state.Cluster] == wanted.ID && !isolated {
 		return held().With("it had a change waiting then")
+	}
+	name := sameCommit(r, state)
+	// Two clusters that have refused the same thing would hold each other's fix.
+	alike := own != nil && Shared([]string{name}, own.Release.Changes) != ""
+	//guard:same-commit-is-held
+	if name != "" && !isolated && r.By != state.Cluster && !alike {
+		return held().With("it got a change to %s at about the same time", name)
 	}
 	return model.Reason{}
 }

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -20,15 +21,16 @@ func valued(change string) bool { return strings.Contains(change, "=") }
 // Arrive notes the changes in which what the owner wants now differs from what it wanted last.
 func (c Course) Arrive(last, next []string) {
 	now, skew := c.Attempt.Arrived.Unix(), seconds(c.Skew)
-	// A run of commits is forgotten whole, once no other cluster's part of it could be paired with a new arrival.
-	over := func(times []int64) bool { return len(times) > 0 && latest(times) < now-2*skew }
+	// A run of commits is forgotten whole, once no other cluster's part of it could be paired with a new arrival,
+	// and no refusal may be about it.
+	over := func(times []int64) bool { return len(times) > 0 && latest(times) < now-2*skew && len(c.Ledger.Refusals) == 0 }
 	arrivals := model.Arrivals{}
 	for name, times := range c.Arrivals {
 		if !over(times) || Shared([]string{name}, next) != "" {
 			arrivals[name] = times
 		}
 	}
-	for _, name := range names(slices.Concat(Without(last, next), Without(next, last))) {
+	for _, name := range names(differing(last, next)) {
 		times := append(slices.Clip(arrivals[name]), now)
 		if over(arrivals[name]) {
 			times = []int64{now}
@@ -36,6 +38,11 @@ func (c Course) Arrive(last, next []string) {
 		arrivals[name] = times[max(0, len(times)-maxArrivals):]
 	}
 	c.Arrivals = arrivals
+}
+
+// differing lists the changes that only one of two lists has.
+func differing(some, others []string) []string {
+	return slices.Concat(Without(some, others), Without(others, some))
 }
 
 // names lists those of the valued changes, each once.
@@ -110,8 +117,8 @@ func alongside(r *model.Refusal, state *model.ClusterState) []string {
 
 // sameCommit names a change by which a cluster's release is taken for a refused one, though their values differ.
 func sameCommit(r *model.Refusal, state *model.ClusterState) string {
-	if Shared(among(state.Attempt.Wanted.Changes, r.Fix), r.Release.Changes) != "" {
-		return "" // It has a value that was put in place of a refused one.
+	if hasFix(r, state) {
+		return ""
 	}
 	for _, name := range alongside(r, state) {
 		if !replaced(r, state, name) {
@@ -131,18 +138,39 @@ func replaced(r *model.Refusal, state *model.ClusterState, name string) bool {
 	return confirmed && movedOn(r, state, name)
 }
 
+// MayBeReplaced reports a cluster whose hold may end once the commit after the refused one has had its time.
+func MayBeReplaced(r *model.Refusal, state *model.ClusterState) bool {
+	return r.Sync.Next != 0 && !r.Sync.Over && slices.ContainsFunc(alongside(r, state), func(name string) bool { return movedOn(r, state, name) })
+}
+
 // movedOn reports that a cluster has had the refused commit's change to something, and another since.
 func movedOn(r *model.Refusal, state *model.ClusterState, name string) bool {
 	i := partner(r.Sync.Arrivals[name], state.Arrivals[name], r.Sync.Skew)
 	return i >= 0 && i < len(state.Arrivals[name])-1
 }
 
-// AwaitsFix names a change in the same place as one whose refusal stands. It may be the fix, or keep the fault.
+// Answered notes that the refusing cluster has got a release which may be the fix.
+func Answered(r *model.Refusal, now time.Time) {
+	r.Sync.Next, r.Sync.Last, r.Sync.Over = cmp.Or(r.Sync.Next, now.Unix()), now.Unix(), false
+}
+
+// Overtaken reports that the refusing cluster has passed over a release with no verdict, which others may still have.
+func Overtaken(r *model.Refusal) bool {
+	//guard:overtaken-fix-is-no-fix
+	return r.Sync.Last > r.Sync.Next && !r.Sync.Over
+}
+
+// AwaitsFix names a change in the same place as a refused one, while it is open whether that is the fix or keeps the fault.
 func AwaitsFix(r *model.Refusal, state *model.ClusterState) string {
-	if suspects := overlap(r, state); len(suspects) > 0 && !r.Mended && r.By != state.Cluster {
+	if suspects := overlap(r, state); len(suspects) > 0 && r.By != state.Cluster && (!r.Mended || Overtaken(r) && !hasFix(r, state)) {
 		return suspects[0]
 	}
 	return ""
+}
+
+// hasFix reports a cluster that has a value which was put in place of a refused one.
+func hasFix(r *model.Refusal, state *model.ClusterState) bool {
+	return Shared(among(state.Attempt.Wanted.Changes, r.Fix), r.Release.Changes) != ""
 }
 
 // Elapse notes which of a refusal's commits have had their time to reach every cluster.
@@ -151,7 +179,7 @@ func Elapse(r *model.Refusal, now time.Time, reached func(time.Time) bool) {
 	if sync.Closed.IsZero() && reached(time.Unix(sync.Arrived+sync.Skew, 0)) {
 		sync.Closed = now
 	}
-	sync.Over = sync.Over || sync.Next != 0 && reached(time.Unix(sync.Next+sync.Skew, 0))
+	sync.Over = sync.Over || sync.Last != 0 && reached(time.Unix(sync.Last+sync.Skew, 0))
 }
 
 // holdings lists all that a set's owner has given it, each as ROLE CHANGE.

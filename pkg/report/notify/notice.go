@@ -79,6 +79,20 @@ func see(p *plan.Plan) sighting {
 	return s
 }
 
+// daemonItself stands in the place of a group for what is about none.
+const daemonItself = ""
+
+// seeConfig tells of a rejected config file, since the sync that brought it looks healthy.
+func seeConfig(inForce *config.Config, rejected error, now time.Time) sighting {
+	s := sighting{group: daemonItself, now: now.UTC().Truncate(time.Second), standing: map[string]*Notice{}}
+	if rejected != nil {
+		key := fmt.Sprintf("config %x", sha256.Sum256([]byte(rejected.Error())))
+		s.standing[key] = s.notice(key, config.EventConfigRejected, nil, "The config file of trino-rollout is rejected, and %s stays in force: %v.", inForce.Hash, rejected)
+		s.standing[key].Next = reasons.Advice(model.CodeConfigRejected)
+	}
+	return s
+}
+
 func (s *sighting) seeTrouble(snap *model.Snapshot, c *plan.Cluster) {
 	if stall := snap.Ledger.Stall(c.Key); stall != nil {
 		why := fmt.Sprintf("its turn is stuck at step %s: %s", stall.Step, c.Reason)

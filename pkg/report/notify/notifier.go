@@ -38,6 +38,8 @@ type Options struct {
 	Read   func(context.Context) (model.Record, error)
 	Write  func(context.Context, model.Record) error
 	Config func() *config.Config
+	// Rejected says why the config file is not the one in force, or is nil.
+	Rejected func() error
 	// Groups lists those that exist.
 	Groups func() []string
 	// Trouble hears how each task last went, and Count what became of each attempt.
@@ -69,7 +71,10 @@ func (n *Notifier) Passed(result controller.Result) {
 	if len(snap.Config.Notify) == 0 || !snap.Unknown.None() {
 		return
 	}
-	s := see(result.Plan)
+	n.note(see(result.Plan))
+}
+
+func (n *Notifier) note(s sighting) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if last, ok := n.last[s.group]; !ok || !last.same(s) {
@@ -89,6 +94,7 @@ func (n *Notifier) Gone(group string) {
 func (n *Notifier) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
+	defer n.Gone(daemonItself)
 	var busy sync.Map
 	for {
 		select {
@@ -97,6 +103,9 @@ func (n *Notifier) Run(ctx context.Context) {
 		case <-time.After(n.opts.Tick):
 		}
 		receivers := n.opts.Config().Notify
+		if len(receivers) > 0 {
+			n.note(seeConfig(n.opts.Config(), n.opts.Rejected(), time.Now()))
+		}
 		n.opts.Trouble("note what to notify of", n.digest(ctx, receivers))
 		// Each receiver has a goroutine, so that a slow one delays no other.
 		for _, receiver := range receivers {
@@ -129,7 +138,7 @@ func (n *Notifier) digest(ctx context.Context, receivers []config.Receiver) erro
 				dropped += r.post(notice, receivers)
 			}
 		}
-		maps.DeleteFunc(r.Groups, func(group string, _ told) bool { return !slices.Contains(groups, group) })
+		maps.DeleteFunc(r.Groups, func(group string, _ told) bool { return group != daemonItself && !slices.Contains(groups, group) })
 		maps.DeleteFunc(r.Outbox, func(file string, _ []Notice) bool {
 			return !slices.ContainsFunc(receivers, func(r config.Receiver) bool { return r.URLFile == file })
 		})

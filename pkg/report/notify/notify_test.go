@@ -85,6 +85,7 @@ func (b *bench) lead() (stop func()) {
 			b.record = model.Record{ResourceVersion: next.ResourceVersion + "1", Data: next.Data}
 			return nil
 		},
+		Rejected: func() error { return nil },
 		Trouble: func(_ string, err error) {
 			b.mu.Lock()
 			defer b.mu.Unlock()

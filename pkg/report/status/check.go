@@ -28,6 +28,8 @@ type Checked struct {
 	Unrolled []Reason
 	// Specs changes whenever the spec of a set in scope does.
 	Specs string
+	// Owned means that an operator writes one of them.
+	Owned bool
 	// Lag is how long a change may take to show. Other sites' sets cannot be read live, so Behind does not cover them.
 	Lag time.Duration
 }
@@ -56,7 +58,9 @@ func Check(ctx context.Context, client *kube.Client, scope Scope) (Checked, erro
 	for _, set := range sets {
 		if scope.hasSet(set) {
 			live[set.Key] = set
-			fmt.Fprintln(&specs, set.UID, set.Generation)
+			// A Deployment's generation also counts the daemon's marks.
+			fmt.Fprintln(&specs, set.UID, set.Template.Hash, set.Replicas)
+			checked.Owned = checked.Owned || set.Owner != nil
 		}
 	}
 	for _, g := range checked.Groups {
@@ -67,8 +71,9 @@ func Check(ctx context.Context, client *kube.Client, scope Scope) (Checked, erro
 	}
 	here := checked.here()
 	checked.Specs, checked.Behind = specs.String(), here.behindSets(live)
+	_, degraded := checked.Degraded()
 	// Reading every ConfigMap is worth it only where the status would end a wait.
-	if state := checked.Gravest().State; checked.Behind == "" && (state == Done || state == Stalled) {
+	if state := checked.Gravest().State; checked.Behind == "" && (state == Done || state == Stalled || checked.AtGates() || degraded) {
 		if checked.Behind, err = checked.behindConfigMaps(ctx, client); err != nil {
 			return checked, err
 		}
@@ -81,6 +86,29 @@ func Check(ctx context.Context, client *kube.Client, scope Scope) (Checked, erro
 		checked.Behind, err = here.behindLedgers(ctx, client)
 	}
 	return checked, err
+}
+
+// Degraded finds a cluster that does not get its release without a fix.
+func (s Status) Degraded() (Cluster, bool) {
+	for _, g := range s.Groups {
+		if i := slices.IndexFunc(g.Clusters, func(c Cluster) bool { return c.Health == model.HealthDegraded }); i >= 0 {
+			return g.Clusters[i], true
+		}
+	}
+	return Cluster{}, false
+}
+
+// AtGates reports that some cluster waits for a person or a window, and that all others are done.
+func (s Status) AtGates() (gated bool) {
+	for _, g := range s.Groups {
+		for _, c := range g.Clusters {
+			if c.Health != model.HealthSuspended && c.State != Done {
+				return false
+			}
+			gated = gated || c.Health == model.HealthSuspended
+		}
+	}
+	return gated
 }
 
 // sets indexes the sets of all groups.

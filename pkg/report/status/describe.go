@@ -11,6 +11,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
+	"github.com/trino-rollout/trino-rollout/pkg/report/marks"
 	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 )
 
@@ -36,14 +37,17 @@ func describe(result controller.Result, before *Group) *Group {
 		Name: snap.Group, Clusters: make([]Cluster, len(p.Clusters)),
 		Reason:         dated(Why(result), before.Reason, snap.Now),
 		PausedByConfig: snap.Rules.Paused, SoakSeconds: snap.Rules.Soak.Seconds(), MaxClustersOut: snap.Rules.MaxClustersOut,
-		Upstream: new(promotion.Of(snap)),
+		After: snap.Rules.After, Upstream: new(promotion.Of(snap)),
 	}
 	earlier := make(map[model.Key]Cluster, len(before.Clusters))
 	for _, c := range before.Clusters {
 		earlier[c.Key()] = c
 	}
+	marked := marks.Of(p)
 	for i, c := range p.Clusters {
-		g.Clusters[i] = describeCluster(p, c, earlier[c.Key])
+		if g.Clusters[i] = describeCluster(p, c, earlier[c.Key]); snap.Unknown.None() {
+			g.Clusters[i].Health = marked[c.Key].Health
+		}
 	}
 	g.judge()
 	for _, warning := range p.Warnings {
@@ -82,6 +86,10 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 		Reason: dated(snap.Unknown.Or(c.Reason), before.Reason, snap.Now), Sets: make([]Set, len(c.Sets)),
 		Stage: placeOf(snap, c), ChangedConfigMaps: changedConfigMaps(c),
 		Queries: queriesOf(snap, c), KeepsQueries: c.KeepQueriesUntil.After(snap.Now), IdleTimeoutSeconds: idleTimeoutOf(snap, c),
+	}
+	rules := snap.RulesOf(c.Key)
+	if out.Windows = len(rules.Windows) > 0; out.TakesTurns && rules.Trino.Canary != nil {
+		out.CanarySeconds = rules.Trino.Canary.For.Seconds()
 	}
 	out.Verdict = describeVerdict(&p.Ledger, c.Cluster)
 	if state := p.Ledger.Cluster(c.Key); state != nil {

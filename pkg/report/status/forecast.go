@@ -45,8 +45,9 @@ func (g Group) Forecast() Forecast {
 	f := Forecast{Group: g.Name, State: g.State, Reason: g.Reason, Stages: []Stage{}}
 	typical := g.typicalRestart()
 	for _, c := range g.Clusters {
-		for _, s := range c.Sets {
-			if stage := g.stage(c, s, typical); len(stage.Pods) > 0 {
+		for i, s := range c.Sets {
+			last := !slices.ContainsFunc(c.Sets[i+1:], func(later Set) bool { return later.count(render.PodOutdated) > 0 })
+			if stage := g.stage(c, s, typical, last); len(stage.Pods) > 0 {
 				f.Stages = append(f.Stages, stage)
 			}
 		}
@@ -85,7 +86,8 @@ func (g Group) typicalRestart() map[model.Role]float64 {
 	return totals
 }
 
-func (g Group) stage(c Cluster, s Set, typical map[model.Role]float64) Stage {
+// stage adds the canary to the last set of a cluster's rollout.
+func (g Group) stage(c Cluster, s Set, typical map[model.Role]float64, last bool) Stage {
 	stage := Stage{Namespace: c.Namespace, Cluster: c.Name, Set: s.Name, AtOnce: max(1, s.AtOnce), after: s.After, rollout: s.count(render.PodOutdated) > 0}
 	for _, letter := range []byte{render.PodBroken, render.PodOutdated, render.PodRequested} {
 		for i := len(s.Pods) - 1; i >= 0; i-- {
@@ -109,6 +111,9 @@ func (g Group) stage(c Cluster, s Set, typical map[model.Role]float64) Stage {
 				stage.Seconds += g.StepSeconds[step]
 			}
 		}
+	}
+	if last && stage.rollout && stage.Seconds > 0 {
+		stage.Seconds += c.CanarySeconds
 	}
 	stage.Seconds = math.Round(stage.Seconds*10) / 10
 	return stage

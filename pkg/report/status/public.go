@@ -35,7 +35,7 @@ func (v vocabulary) group(g Group) Group {
 	out := Group{
 		Name: g.Name, Site: g.Site, State: g.State, Reason: v.reason(g.Reason), Clusters: each(g.Clusters, v.cluster), Warnings: each(g.Warnings, v.reason),
 		Drains: g.Drains, Recent: g.Recent, PausedByConfig: g.PausedByConfig, SoakSeconds: g.SoakSeconds, StepSeconds: g.StepSeconds,
-		MaxClustersOut: g.MaxClustersOut, Abridged: g.Abridged,
+		After: g.After, MaxClustersOut: g.MaxClustersOut, Abridged: g.Abridged,
 	}
 	if u := g.Upstream; u != nil {
 		out.Upstream = &model.Upstream{Waiting: v.word(u.Waiting), Images: u.Images, ID: u.ID, Follows: u.Follows}
@@ -45,9 +45,9 @@ func (v vocabulary) group(g Group) Group {
 
 func (v vocabulary) cluster(c Cluster) Cluster {
 	out := Cluster{
-		Namespace: c.Namespace, Name: c.Name, State: c.State, Reason: v.reason(c.Reason), Available: c.Available, TakesTurns: c.TakesTurns,
+		Namespace: c.Namespace, Name: c.Name, State: c.State, Reason: v.reason(c.Reason), Health: c.Health, Available: c.Available, TakesTurns: c.TakesTurns,
 		Step: c.Step, StepSince: c.StepSince, OutOfGateway: c.OutOfGateway, ExpeditedUntil: c.ExpeditedUntil, Verdict: c.Verdict.public(),
-		PausedByConfig: c.PausedByConfig, Stage: c.Stage, ChangedConfigMaps: c.ChangedConfigMaps, KeepsQueries: c.KeepsQueries,
+		PausedByConfig: c.PausedByConfig, Stage: c.Stage, Windows: c.Windows, CanarySeconds: c.CanarySeconds, ChangedConfigMaps: c.ChangedConfigMaps, KeepsQueries: c.KeepsQueries,
 		IdleTimeoutSeconds: c.IdleTimeoutSeconds, Sets: each(c.Sets, v.set),
 	}
 	if q := c.Queries; q != nil {

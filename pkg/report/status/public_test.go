@@ -106,6 +106,8 @@ func TestThePageAndTheAPIWithholdAllThatMayQuoteTrino(t *testing.T) {
 	if err := json.Unmarshal([]byte(private.Replace(string(whole))), &want); err != nil {
 		t.Fatal(err)
 	}
+	// The digest of a short secret could be guessed.
+	want.Groups[0].Upstream.Synced, want.Groups[0].Upstream.Verdicts = model.Synced{}, model.Verdicts{}
 	if got := s.Public(); !reflect.DeepEqual(got, want) {
 		t.Errorf("Public differs (-want +got):\n%s", diff.Diff(want, got))
 	}

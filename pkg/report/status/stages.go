@@ -16,6 +16,8 @@ type Place struct {
 	// Number counts from 1.
 	Number      int     `json:"number"`
 	SoakSeconds float64 `json:"soakSeconds,omitempty"`
+	// Manual means that its releases need approval.
+	Manual bool `json:"manual,omitempty"`
 	// Unapproved is the release that it has waiting, if that needs an approval which it lacks.
 	Unapproved string `json:"unapproved,omitempty"`
 }
@@ -27,7 +29,7 @@ func placeOf(snap *model.Snapshot, c *plan.Cluster) Place {
 	}
 	place := Place{Number: index + 1}
 	if index < len(stages) {
-		place.SoakSeconds = stages[index].Soak.Seconds()
+		place.SoakSeconds, place.Manual = stages[index].Soak.Seconds(), stages[index].Manual
 	}
 	waits := slices.ContainsFunc(c.Sets, func(s *plan.Set) bool { return s.Old > 0 || s.Reason.Code == model.CodeApproval })
 	if waits && promotion.Unapproved(snap, c.Cluster) {

@@ -105,9 +105,10 @@ type Group struct {
 	SoakSeconds    float64 `json:"soakSeconds,omitempty"`
 	// StepSeconds is how long each step of a turn has lately taken.
 	StepSeconds map[model.Step]float64 `json:"stepSeconds,omitempty"`
-	// MaxClustersOut is the setting, or zero.
-	MaxClustersOut int `json:"maxClustersOut,omitempty"`
-	// Upstream is for the groups at other sites that roll after this one.
+	// After and MaxClustersOut are settings too.
+	After          []string `json:"after,omitempty"`
+	MaxClustersOut int      `json:"maxClustersOut,omitempty"`
+	// Upstream is for the groups at other sites.
 	Upstream *model.Upstream `json:"upstream,omitempty"`
 	// Abridged means that the sentences of sets and clusters were left out, to fit a ConfigMap.
 	Abridged bool `json:"abridged,omitempty"`
@@ -119,7 +120,9 @@ type Cluster struct {
 	Name      string `json:"name"`
 	State     State  `json:"state"`
 	Reason    Reason `json:"reason,omitzero"`
-	Available bool   `json:"available"`
+	// Health is what its sets are marked with.
+	Health    model.Health `json:"health,omitempty"`
+	Available bool         `json:"available"`
 	// TakesTurns means that its coordinator restarts in a turn; Step is where a turn stands now.
 	TakesTurns     bool       `json:"takesTurns,omitempty"`
 	Step           model.Step `json:"step,omitempty"`
@@ -129,8 +132,11 @@ type Cluster struct {
 	// Verdict is on its latest release that has settled.
 	Verdict Verdict `json:"verdict,omitzero"`
 	// PausedByConfig is the setting in force for this cluster.
-	PausedByConfig    bool     `json:"pausedByConfig,omitempty"`
-	Stage             Place    `json:"stage,omitzero"`
+	PausedByConfig bool  `json:"pausedByConfig,omitempty"`
+	Stage          Place `json:"stage,omitzero"`
+	// Windows means that it has some, and CanarySeconds is the length of its canary.
+	Windows           bool     `json:"windows,omitempty"`
+	CanarySeconds     float64  `json:"canarySeconds,omitempty"`
 	ChangedConfigMaps []string `json:"changedConfigMaps,omitempty"`
 	// LostCatalogs has those that its coordinator lacks since a restart.
 	LostCatalogs []string `json:"lostCatalogs,omitempty"`
