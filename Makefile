@@ -35,6 +35,8 @@ suite_race = $(GO_TEST) -race ./pkg/...
 suite_slow = $(KUBE_TEST) -tags=slow -timeout=20m -parallel=$(PARALLEL) -v ./integration ./pkg/plan -run='^TestSlow'
 ## suite good-releases  Twenty good releases under awkward load, on stand-in coordinators
 suite_good-releases = $(KUBE_TEST) -tags=goodreleases -timeout=20m -parallel=4 -v ./integration -run='^TestNoGoodReleaseIsRefused$$'
+## suite flux           The health expressions for Flux, in Flux's own library
+suite_flux = cd development/flux && $(GO_TEST) ./...
 ## suite upgrade        Today's daemon and chart take the place of the released ones
 suite_upgrade = $(KUBE_TEST) -tags=release -timeout=30m ./integration -run='^TestUpgrade'
 ## suite packaged       Install the last commit as a user would, and roll a fleet with it
