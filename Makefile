@@ -66,6 +66,7 @@ TAGS = $(shell grep -rhE --include='*.go' '^//go:build [a-z]+$$' . | cut -d' ' -
 
 lint: ## Run golangci-lint, which includes go vet
 	$(call with,golangci-lint) golangci-lint run --build-tags='$(TAGS)' $(PACKAGES)
+	$(call with,golangci-lint) && cd development/flux && golangci-lint run
 
 mutants: ## Remove each guard in turn, or those that match GUARD=regexp, and see a test catch it
 	cd development/tools/mutants && $(GO_TEST) -tags=mutants -timeout=60m -run='^TestMutants$$/($(GUARD))'

@@ -95,6 +95,6 @@ func gates(g status.Group, c, previous status.Cluster) []string {
 	add(newStage && c.Stage.Manual, "approval of stage %d", c.Stage.Number)
 	add(c.Windows, "its window")
 	add(slices.ContainsFunc(c.Sets, func(s status.Set) bool { return s.Paused }), "its pause")
-	add(c.Health != model.HealthDone && c.Health != "", "its present release, which is %s; a revert restarts only the pods that have that", c.Health)
+	add(c.Health != model.HealthDone && c.Health != "", "its present release, which is %s", c.Health)
 	return all
 }

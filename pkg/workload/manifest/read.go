@@ -3,7 +3,6 @@ package manifest
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -67,7 +66,9 @@ func Read(in io.Reader) (Objects, error) {
 	var parts []*Objects
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for documents := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))); ; {
+	// To YAML a lone CR ends a line too, but not to the reader that parts the documents.
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
+	for documents := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(lines))); ; {
 		document, err := documents.Read()
 		if errors.Is(err, io.EOF) {
 			break

@@ -26,7 +26,9 @@ spec: 3
 
 func TestEverySpellingOfAFileReadsAlike(t *testing.T) {
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sample)
-	for name, text := range map[string]string{"plain": sample, "BOM and CRLF": "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"), "UTF-16": wide} {
+	for name, text := range map[string]string{
+		"plain": sample, "BOM and CRLF": "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"), "CR": strings.ReplaceAll(sample, "\n", "\r"), "UTF-16": wide,
+	} {
 		got, err := Read(strings.NewReader(text))
 		if err != nil || len(got.Workloads) != 1 || len(got.ConfigMaps) != 1 || len(got.Others) != 1 || got.ConfigMaps[0].Name != "b" {
 			t.Errorf("%s: got %+v, %v", name, got, err)
