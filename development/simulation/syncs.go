@@ -93,8 +93,8 @@ func (w *world) commit(s step) {
 	number := len(w.commits) - 1
 	for _, each := range w.worlds {
 		for i, c := range each.clusters {
-			place := time.Duration((s.Set + (2*s.Pod+1)*(i+3*each.index)) % 8)
-			c.lastSync = max(c.lastSync+syncGap, w.now+min(s.For.duration(), slowestSync)*place/7)
+			place := (s.Set + (2*s.Pod+1)*(i+3*each.index)) % 8
+			c.lastSync = max(c.lastSync+syncGap, w.now+min(s.For.duration(), slowestSync)*time.Duration(place)/7)
 			w.after(c.lastSync-w.now, func() { each.sync(c, either(w.Fleet.Polls, len(w.commits)-1, number)) })
 		}
 	}

@@ -162,11 +162,8 @@ func Holds(ledger *model.Ledger, r *model.Refusal, state *model.ClusterState, is
 	if r.Waiting[state.Cluster] == wanted.ID && !isolated {
 		return held().With("it had a change waiting then")
 	}
-	name := sameCommit(r, state)
-	// Two clusters that have refused the same thing would hold each other's fix.
-	alike := own != nil && Shared([]string{name}, own.Release.Changes) != ""
 	//guard:same-commit-is-held
-	if name != "" && !isolated && r.By != state.Cluster && !alike {
+	if name := sameCommit(r, state, own); name != "" && !isolated && r.By != state.Cluster {
 		return held().With("it got a change to %s at about the same time", name)
 	}
 	return model.Reason{}

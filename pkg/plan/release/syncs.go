@@ -23,7 +23,9 @@ func (c Course) Arrive(last, next []string) {
 	now, skew := c.Attempt.Arrived.Unix(), seconds(c.Skew)
 	// A run of commits is forgotten whole, once no other cluster's part of it could be paired with a new arrival,
 	// and no refusal may be about it.
-	over := func(times []int64) bool { return len(times) > 0 && latest(times) < now-2*skew && len(c.Ledger.Refusals) == 0 }
+	over := func(times []int64) bool {
+		return len(times) > 0 && latest(times) < now-2*skew && len(c.Ledger.Refusals) == 0
+	}
 	arrivals := model.Arrivals{}
 	for name, times := range c.Arrivals {
 		if !over(times) || Shared([]string{name}, next) != "" {
@@ -116,12 +118,14 @@ func alongside(r *model.Refusal, state *model.ClusterState) []string {
 }
 
 // sameCommit names a change by which a cluster's release is taken for a refused one, though their values differ.
-func sameCommit(r *model.Refusal, state *model.ClusterState) string {
+// own is the cluster's own refusal, or nil.
+func sameCommit(r *model.Refusal, state *model.ClusterState, own *model.Refusal) string {
 	if hasFix(r, state) {
 		return ""
 	}
 	for _, name := range alongside(r, state) {
-		if !replaced(r, state, name) {
+		// Two clusters that have refused the same thing would hold each other's fix.
+		if alike := own != nil && Shared([]string{name}, own.Release.Changes) != ""; !alike && !replaced(r, state, name) {
 			return name
 		}
 	}

@@ -159,10 +159,10 @@ func runsTrino(w *manifest.Workload) bool {
 func (out *Preview) noteOthers(others []model.Object) {
 	for _, object := range others {
 		name := object.Kind + " " + strings.TrimPrefix(object.Key.String(), "/")
-		switch {
-		case object.Kind == "Secret":
+		switch object.Kind {
+		case "Secret":
 			out.Notes = append(out.Notes, Remark{name, "it is not compared, and a change to it restarts nothing"})
-		case object.Kind == "TrinoCluster" || object.Kind == "TrinoCatalog" || object.Kind == "HelmRelease" || object.Kind == "Application":
+		case "TrinoCluster", "TrinoCatalog", "HelmRelease", "Application":
 			out.Notes = append(out.Notes, Remark{name, "an operator makes sets of it, so what it would restart cannot be told"})
 		}
 	}
