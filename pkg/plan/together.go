@@ -25,13 +25,14 @@ func (p *planner) proven(c *Cluster) bool {
 	})
 }
 
-// proves takes a value that only one cluster is to get, such as a checksum of its own config, for any in that field.
+// proves takes a value that only one cluster is to get, such as a checksum of its own config, for any of the same commit.
 func (p *planner) proves(by, c *Cluster, change string) bool {
 	wants := func(other *Cluster) bool {
 		return other != c && slices.Contains(other.attempt().Wanted.Changes, change)
 	}
 	tried := by.course.Good.Changes
-	return slices.Contains(tried, change) || release.Shared([]string{change}, tried) != "" && !slices.ContainsFunc(p.Clusters, wants)
+	return slices.Contains(tried, change) || release.Shared([]string{change}, tried) != "" && !slices.ContainsFunc(p.Clusters, wants) &&
+		c.course.KeepsUp(by.course.Arrivals, change)
 }
 
 // follows reports a proved release whose turn may go on beside those of others, up to maxClustersOut.

@@ -124,8 +124,9 @@ func sameCommit(r *model.Refusal, state *model.ClusterState, own *model.Refusal)
 		return ""
 	}
 	for _, name := range alongside(r, state) {
-		// Two clusters that have refused the same thing would hold each other's fix.
-		if alike := own != nil && Shared([]string{name}, own.Release.Changes) != ""; !alike && !replaced(r, state, name) {
+		// Two clusters that have refused the same commit would hold each other's fix.
+		refusedToo := own != nil && partner(r.Sync.Arrivals[name], own.Sync.Arrivals[name], r.Sync.Skew) >= 0
+		if !refusedToo && !replaced(r, state, name) {
 			return name
 		}
 	}
@@ -133,12 +134,11 @@ func sameCommit(r *model.Refusal, state *model.ClusterState, own *model.Refusal)
 }
 
 // replaced reports that a cluster has the commit after the refused one. A second arrival alone does not show that, since
-// the first may have been a commit that the refusing cluster never got. So that cluster must have had its next too.
+// the first may have been a commit that the refusing cluster never got. So that cluster must have had its next too,
+// and that must have had its time to arrive here.
 func replaced(r *model.Refusal, state *model.ClusterState, name string) bool {
-	arrived := latest(state.Arrivals[name])
-	fixed := arrived >= r.Since.Unix() && Shared([]string{name}, r.Fix) != ""
 	//guard:second-arrival-is-no-proof=true
-	confirmed := fixed || r.Sync.Over && arrived >= r.Sync.Next-r.Sync.Skew
+	confirmed := r.Sync.Over && latest(state.Arrivals[name]) >= r.Sync.Next-r.Sync.Skew
 	return confirmed && movedOn(r, state, name)
 }
 
@@ -243,4 +243,15 @@ func (c Course) Lacks(others model.Synced) string {
 		}
 	}
 	return ""
+}
+
+// KeepsUp reports that another cluster's last change to something is from no later commit than this one's.
+func (c Course) KeepsUp(theirs model.Arrivals, change string) bool {
+	name := Name(change)
+	if len(theirs[name]) == 0 {
+		return true
+	}
+	i := partner(c.Arrivals[name], theirs[name], seconds(c.Skew))
+	//guard:later-commit-proves-nothing=true
+	return (i < 0 || i == len(theirs[name])-1) && c.Now.Unix() >= latest(theirs[name])+seconds(c.Skew)
 }
