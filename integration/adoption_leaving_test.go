@@ -125,8 +125,8 @@ func TestAHelmReleaseLeavesInMidRolloutWithNothingOfTheDaemons(t *testing.T) {
 		t.Errorf("the chart's ConfigMaps get the warnings %q", warnings)
 	}
 	env.Eventually(func() error {
-		if out := r.kubectl("get", "replicasets", "--output=jsonpath={.items[*].metadata.labels} {.items[*].metadata.annotations}"); strings.Contains(out, "trino-rollout/") {
-			return fmt.Errorf("the ReplicaSets keep a mark: %s", out)
+		if out := r.kubectl("get", "deployments,replicasets", "--output=jsonpath={.items[*].metadata.labels} {.items[*].metadata.annotations}"); strings.Contains(out, "trino-rollout/") {
+			return fmt.Errorf("the Deployments or their ReplicaSets keep a mark: %s", out)
 		}
 		return nil
 	})

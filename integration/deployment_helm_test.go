@@ -7,6 +7,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/development/harness"
 	"github.com/trino-rollout/trino-rollout/development/real/chart"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // helmRelease is a release of two workers, with graceful shutdown.
@@ -111,6 +112,8 @@ func deploymentWantNoDrift(env *harness.Env, manifests string) {
 	live, err := env.Kubectl("get", "deployments,replicasets", "--selector=app.kubernetes.io/instance",
 		"--output=jsonpath={.items[*].spec.paused} {.items[*].spec.template.metadata} {.items[?(@.kind=='Deployment')].metadata.annotations}")
 	env.Must(err)
+	// A set tells its state for as long as it is in a group.
+	live = strings.NewReplacer(model.AnnotationState, "", model.AnnotationReason, "").Replace(live)
 	if len(drift) > 0 || strings.Contains(live, "trino-rollout/") || strings.HasPrefix(live, "true") {
 		env.T.Fatalf("the live objects differ by %q, or keep a mark of the daemon:\n%s", drift, live)
 	}

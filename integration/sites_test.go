@@ -133,7 +133,7 @@ func sitesLockSiteLost(t *testing.T, p *twosites.Pair) {
 
 func sitesAfter(t *testing.T, p *twosites.Pair) {
 	east, west := p.East, p.West
-	west.Must(west.Daemon.WriteConfig(west.Config("after: [east/trino]")))
+	west.Must(west.Daemon.WriteConfig(strings.Replace(west.Config("after: [east/trino]"), "{", "{syncSkew: 0s, ", 1)))
 	west.Upgrade()
 	p.Start()
 	west.Daemon.WaitLog(turnCode(model.CodeAfterImage), "east/trino")

@@ -43,7 +43,10 @@ func TestWaitNeverReportsTheStateFromBeforeAChange(t *testing.T) {
 			proxy := env.Proxy()
 			d := env.NewDaemon(daemon.Options{API: proxy.Config, Config: env.Params.Config})
 			d.Run()
-			statusReaches(env, d, "")
+			env.WaitFor("the daemon's last writes", func() bool {
+				return env.Set("a-worker").Annotations[model.AnnotationState] == "done" && env.Set("a-coordinator").Annotations[model.AnnotationState] == "done"
+			})
+			statusStart(env, "wait").exits(0)
 
 			// The daemon goes on leading, and its status goes on saying that all is done.
 			lag := func(by time.Duration) {

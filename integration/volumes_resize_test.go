@@ -16,6 +16,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/harness"
 	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 	"github.com/trino-rollout/trino-rollout/development/harness/manifests"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 func TestVolumesGrowThroughTheOwnersApply(t *testing.T) {
@@ -41,7 +42,10 @@ func TestVolumesGrowThroughTheOwnersApply(t *testing.T) {
 	}
 	managers := func(set *appsv1.StatefulSet) (names []string) {
 		for _, entry := range set.ManagedFields {
-			names = append(names, entry.Manager+"/"+string(entry.Operation))
+			// The daemon owns the set's state, and nothing else.
+			if entry.Manager != model.Name || strings.Contains(entry.FieldsV1.String(), "f:spec") {
+				names = append(names, entry.Manager+"/"+string(entry.Operation))
+			}
 		}
 		return slices.Sorted(slices.Values(names))
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube/api"
@@ -90,7 +92,29 @@ func (a API) letGo(ctx context.Context, write model.SetWrite) error {
 		}
 	}
 	leave.Metadata.ResourceVersion, leave.Metadata.Labels = write.ResourceVersion, map[string]*string{model.LabelLeaving: nil}
-	return a.patch(ctx, write.Target.Key, leave)
+	if err := a.patch(ctx, write.Target.Key, leave); err != nil || write.Set.Annotations[model.AnnotationState] == "" {
+		return err
+	}
+	return a.unmark(ctx, write.Set.SetObject)
+}
+
+// unmark takes the state for GitOps tools off the ReplicaSets. Kubernetes copies it back until it has seen the Deployment without.
+func (a API) unmark(ctx context.Context, set *model.SetObject) error {
+	// The group's loop ends as its last set leaves.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	err := wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		d, err := a.Client.AppsV1().Deployments(set.Namespace).Get(ctx, set.Name, metav1.GetOptions{})
+		return err == nil && d.Status.ObservedGeneration >= d.Generation, err
+	})
+	var tidy mergePatch
+	for _, key := range model.MarkAnnotations {
+		tidy.Metadata.Annotations = model.With(tidy.Metadata.Annotations, key, nil)
+	}
+	for _, r := range set.Workload.(*workload).sets {
+		err = errors.Join(err, a.patchReplicaSet(ctx, r.Key, tidy))
+	}
+	return err
 }
 
 func (a API) patchReplicaSet(ctx context.Context, key model.Key, patch mergePatch) error {
