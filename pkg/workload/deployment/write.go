@@ -92,6 +92,9 @@ func (a API) letGo(ctx context.Context, write model.SetWrite) error {
 		}
 	}
 	leave.Metadata.ResourceVersion, leave.Metadata.Labels = write.ResourceVersion, map[string]*string{model.LabelLeaving: nil}
+	// The group's loop ends as its last set leaves.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
 	if err := a.patch(ctx, write.Target.Key, leave); err != nil || write.Set.Annotations[model.AnnotationState] == "" {
 		return err
 	}
@@ -100,9 +103,6 @@ func (a API) letGo(ctx context.Context, write model.SetWrite) error {
 
 // unmark takes the state for GitOps tools off the ReplicaSets. Kubernetes copies it back until it has seen the Deployment without.
 func (a API) unmark(ctx context.Context, set *model.SetObject) error {
-	// The group's loop ends as its last set leaves.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
 	err := wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		d, err := a.Client.AppsV1().Deployments(set.Namespace).Get(ctx, set.Name, metav1.GetOptions{})
 		return err == nil && d.Status.ObservedGeneration >= d.Generation, err
