@@ -98,7 +98,7 @@ func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 		if other == c || !other.attempt().Open() || p.isolates(other.Key) {
 			continue
 		}
-		if name := release.Shared(other.reachedChanges(), own); name != "" && p.stoppedAhead(other, c) {
+		if name := release.Shared(other.changesOnTrial(), own); name != "" && p.stoppedAhead(other, c) {
 			p.await(other, c)
 			return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", c.Name, other.Name, name)
 		}
@@ -134,6 +134,14 @@ func (c *Cluster) reachedChanges() []string {
 		return a.Wanted.Changes
 	}
 	return a.Had
+}
+
+// changesOnTrial adds those of which its pods may have an earlier commit's value, which has had no verdict either.
+func (c *Cluster) changesOnTrial() []string {
+	if !c.hasPod(unproven) || c.course.Ledger.Refusal(c.Key) != nil {
+		return c.reachedChanges()
+	}
+	return slices.Concat(c.reachedChanges(), c.course.Repeated())
 }
 
 func (c *Cluster) unreachedChanges() []string {

@@ -255,3 +255,8 @@ func (c Course) KeepsUp(theirs model.Arrivals, change string) bool {
 	//guard:later-commit-proves-nothing=true
 	return (i < 0 || i == len(theirs[name])-1) && c.Now.Unix() >= latest(theirs[name])+seconds(c.Skew)
 }
+
+// Repeated lists the wanted changes to something that an earlier commit has lately changed too.
+func (c Course) Repeated() []string {
+	return slices.DeleteFunc(slices.Clone(c.Attempt.Wanted.Changes), func(change string) bool { return len(c.Arrivals[Name(change)]) < 2 })
+}
