@@ -16,7 +16,7 @@ func (p *planner) isolates(cluster model.Key) bool {
 }
 
 func (p *planner) heldBy(r *model.Refusal, c *Cluster) model.Reason {
-	return release.Holds(p.ledger, r, c.course.ClusterState, r.From == "" && p.isolates(r.By))
+	return c.course.Holds(r, r.From == "" && p.isolates(r.By))
 }
 
 // held says why a refusal keeps a cluster from the release that its owner wants.

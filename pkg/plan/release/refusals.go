@@ -90,7 +90,7 @@ func (c Course) answer(next model.Release) {
 	// A release that was reverted everywhere may be tried again.
 	c.dropRefusals(func(r model.Refusal) bool {
 		return r.Mended && r.Release.ID == next.ID && !slices.ContainsFunc(c.Ledger.Clusters, func(other model.ClusterState) bool {
-			return other.Cluster != c.Cluster && !Holds(c.Ledger, &r, &other, false).None()
+			return other.Cluster != c.Cluster && !Course{ClusterState: &other, Ledger: c.Ledger}.Holds(&r, false).None()
 		})
 	})
 }
@@ -137,8 +137,8 @@ func (c Course) mend(good model.Release) {
 }
 
 // Holds says why a refusal keeps a cluster from the release that its owner wants. With isolated, only its images do.
-func Holds(ledger *model.Ledger, r *model.Refusal, state *model.ClusterState, isolated bool) model.Reason {
-	wanted := state.Attempt.Wanted
+func (c Course) Holds(r *model.Refusal, isolated bool) model.Reason {
+	state, wanted := c.ClusterState, c.Attempt.Wanted
 	if len(wanted.Changes) == 0 || r.By == state.Cluster && (!r.Mended || r.Release.ID != wanted.ID) || isolated && r.Mended {
 		return model.Reason{}
 	}
@@ -149,7 +149,7 @@ func Holds(ledger *model.Ledger, r *model.Refusal, state *model.ClusterState, is
 		return model.Because(model.CodeHeld, "cluster %s is held, since release %s of cluster %s was bad", state.Cluster.Name, r.Release.ID, r.By.Name)
 	}
 	fixes := state.Attempt.Purpose == model.PurposeFix && !r.Mended && !slices.Equal(r.Release.Changes, wanted.Changes)
-	own := ledger.Refusal(state.Cluster)
+	own := c.Ledger.Refusal(state.Cluster)
 	for _, change := range r.Release.Changes {
 		// A fix may have to keep a part of what its own cluster has had. What none has had, any that refused it may try.
 		kept := fixes && (slices.Contains(state.Attempt.Had, change) || r.Untried && own != nil && slices.Contains(own.Release.Changes, change))
@@ -163,7 +163,7 @@ func Holds(ledger *model.Ledger, r *model.Refusal, state *model.ClusterState, is
 		return held().With("it had a change waiting then")
 	}
 	//guard:same-commit-is-held
-	if name := sameCommit(r, state, own); name != "" && !isolated && r.By != state.Cluster {
+	if name := c.sameCommit(r); name != "" && !isolated && r.By != state.Cluster {
 		return held().With("it got a change to %s at about the same time", name)
 	}
 	return model.Reason{}

@@ -74,7 +74,7 @@ func (c Course) accept() {
 		c.Accepted = a.Wanted.ID
 	}
 	c.Ledger.Refusals = slices.DeleteFunc(slices.Clone(c.Ledger.Refusals), func(r model.Refusal) bool {
-		return r.By == c.Cluster || Orphan(c.Ledger, &r) && !Holds(c.Ledger, &r, c.ClusterState, false).None()
+		return r.By == c.Cluster || Orphan(c.Ledger, &r) && !c.Holds(&r, false).None()
 	})
 	switch {
 	case a.State == model.StateRefused && a.Back == nil && !a.Begun.IsZero():

@@ -118,19 +118,27 @@ func alongside(r *model.Refusal, state *model.ClusterState) []string {
 }
 
 // sameCommit names a change by which a cluster's release is taken for a refused one, though their values differ.
-// own is the cluster's own refusal, or nil.
-func sameCommit(r *model.Refusal, state *model.ClusterState, own *model.Refusal) string {
+func (c Course) sameCommit(r *model.Refusal) string {
+	state, own := c.ClusterState, c.Ledger.Refusal(c.Cluster)
 	if hasFix(r, state) {
 		return ""
 	}
 	for _, name := range alongside(r, state) {
 		// Two clusters that have refused the same commit would hold each other's fix.
 		refusedToo := own != nil && partner(r.Sync.Arrivals[name], own.Sync.Arrivals[name], r.Sync.Skew) >= 0
-		if !refusedToo && !replaced(r, state, name) {
+		if !refusedToo && !replaced(r, state, name) && !c.leaves(r, name) {
 			return name
 		}
 	}
 	return ""
+}
+
+// leaves reports a cluster whose good release has the very value that was refused. A change to that only takes it out.
+func (c Course) leaves(r *model.Refusal, name string) bool {
+	return slices.ContainsFunc(c.Sets, func(set *model.Set) bool {
+		good, known := set.TemplateOf(c.Good.Sets[set.Name].Revision)
+		return known && Shared([]string{name}, among(Altered(set.Template.Fields, good.Fields), r.Release.Changes)) != ""
+	})
 }
 
 // replaced reports that a cluster has the commit after the refused one. A second arrival alone does not show that, since

@@ -41,8 +41,9 @@ func describeVerdict(ledger *model.Ledger, cluster *model.Cluster) Verdict {
 	if a.State == model.StateGood {
 		out.Since, out.Spreading, earlier = stamp(state.Since), release.Spreading(ledger, state), state.Before
 	}
+	course := release.Course{ClusterState: state, Ledger: ledger, Sets: cluster.Sets}
 	for _, r := range ledger.Refusals {
-		if r.By == cluster.Key || release.Orphan(ledger, &r) && !release.Holds(ledger, &r, state, false).None() {
+		if r.By == cluster.Key || release.Orphan(ledger, &r) && !course.Holds(&r, false).None() {
 			out.Refused, out.Check, out.Why = r.Release.ID, r.Check, r.Why
 			out.Undoing = !r.Mended && a.Back != nil
 		}
