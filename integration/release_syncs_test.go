@@ -130,8 +130,7 @@ func TestOnlyTheSameFileOfAConfigMapIsHeld(t *testing.T) {
 	}
 	statusStart(env, "pause", "a").exits(0)
 	add("a", "hive.properties")
-	d.WaitLog("cluster=a", "code=paused")
-	env.Eventually(func() error { return statusHas(env.Set("a-worker").Annotations[model.AnnotationState], "suspended") })
+	statusStart(env, "wait", "a", "--until-gate").exits(0, "a-worker is paused")
 	statusStart(env, "abort", "a").exits(0)
 	releaseVerdict(d, "a", model.VerdictBad)
 

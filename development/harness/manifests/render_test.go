@@ -73,7 +73,7 @@ func expand(lines ...string) []string {
 func TestEachRightComesWithItsFeature(t *testing.T) {
 	own := []string{"ops configmaps get,list,watch,create,update,delete", "ops leases create", "ops leases/trino-rollout get,update", "ops events create,patch"}
 	watched := func(in string) []string {
-		return []string{in + " pods get,list,watch,delete", in + " statefulsets get,list,watch", in + " poddisruptionbudgets list,watch", in + " events create,patch", in + " controllerrevisions get,list,watch,create,patch,delete"}
+		return []string{in + " pods get,list,watch,delete", in + " statefulsets get,list,watch,patch", in + " poddisruptionbudgets list,watch", in + " events create,patch", in + " controllerrevisions get,list,watch,create,patch,delete"}
 	}
 	for _, tc := range []struct {
 		name   string
@@ -83,15 +83,15 @@ func TestEachRightComesWithItsFeature(t *testing.T) {
 		{name: "nothing without a feature"},
 		{name: "nothing for a file that is no YAML", params: Params{Config: "a: [\n"}},
 		{name: "nothing for an empty adopt", params: Params{Config: "adopt: []"}},
-		{"adoption", Params{Config: "adopt: [{selector: a=b, group: g}]"}, []string{"a statefulsets patch"}},
+		{name: "nothing for adoption", params: Params{Config: "adopt: [{selector: a=b, group: g}]"}},
 		{"self-made certificate", Params{Webhooks: true}, []string{
-			"a statefulsets patch", "ops secrets create", "ops secrets/trino-rollout-webhook get,update",
+			"ops secrets create", "ops secrets/trino-rollout-webhook get,update",
 			"cluster validatingwebhookconfigurations/trino-rollout-ops get,update", "cluster mutatingwebhookconfigurations/trino-rollout-ops get,update",
 			"cluster mutatingwebhookconfigurations/0-trino-rollout-ops get,update",
 		}},
-		{"no Secret for cert-manager", Params{Webhooks: true, Certificate: Certificate{IssuerRef: IssuerRef{Kind: "Issuer", Name: "ca"}}}, []string{"a statefulsets patch"}},
+		{name: "no Secret for cert-manager", params: Params{Webhooks: true, Certificate: Certificate{IssuerRef: IssuerRef{Kind: "Issuer", Name: "ca"}}}},
 		{"resize", Params{Volumes: Volumes{Resize: true}}, []string{
-			"a statefulsets create,delete,patch", "a persistentvolumeclaims get,list,patch", "cluster storageclasses get",
+			"a statefulsets create,delete", "a persistentvolumeclaims get,list,patch", "cluster storageclasses get",
 		}},
 		{"local volumes", Params{Volumes: Volumes{ReleaseLocal: true}}, []string{
 			"a persistentvolumeclaims get,delete", "cluster persistentvolumes get", "cluster nodes get,list",
