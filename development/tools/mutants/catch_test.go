@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -21,9 +22,10 @@ import (
 const simulation = "development/simulation"
 
 var (
-	faultKind  = regexp.MustCompile(`fault of kind ([a-z-]+)`)
-	failedTest = regexp.MustCompile(`(?m)^--- FAIL: (\w+)`)
-	panicked   = regexp.MustCompile(`(?m)^panic: `)
+	faultKind      = regexp.MustCompile(`fault of kind ([a-z-]+)`)
+	faultySchedule = regexp.MustCompile(`schedule (\d+) has a fault`)
+	failedTest     = regexp.MustCompile(`(?m)^--- FAIL: (\w+)`)
+	panicked       = regexp.MustCompile(`(?m)^panic: `)
 )
 
 // bench runs packages' tests with one guard removed. It builds each package once, with every mutant in it.
@@ -77,7 +79,11 @@ func matches(pattern *regexp.Regexp, output string) string {
 func (b *bench) catch(t *testing.T, guard string, marked, named []string) string {
 	packages := named
 	if len(named) == 0 {
-		if kinds := matches(faultKind, b.run(t, simulation, guard, "-test.run=TestKept")); kinds != "" {
+		output := b.run(t, simulation, guard, "-test.run=TestKept", "-test.failfast")
+		if output != "" && matches(faultKind, output) == "" {
+			output = b.run(t, simulation, guard, "-test.run=TestKept")
+		}
+		if kinds := matches(faultKind, output); kinds != "" {
 			return "a kept schedule: " + kinds
 		}
 		packages = marked
@@ -93,13 +99,29 @@ func (b *bench) catch(t *testing.T, guard string, marked, named []string) string
 	if len(named) > 0 {
 		t.Fatalf("no test of %s fails without this guard, short of a panic", strings.Join(named, ", "))
 	}
-	output := b.run(t, simulation, guard, "-test.run=TestSchedules", "-schedules=20000", "-from=0", "-faults=1")
-	kinds := matches(faultKind, output)
-	if kinds == "" {
-		t.Fatalf("nothing notices that this guard is gone:\n%s", output)
+	return b.search(t, guard)
+}
+
+// search passes over a schedule that also fails with the guard in place.
+func (b *bench) search(t *testing.T, guard string) string {
+	const limit = 20000
+	play := func(guard string, from, count int) string {
+		return b.run(t, simulation, guard, "-test.run=TestSchedules", "-faults=1", fmt.Sprint("-from=", from), fmt.Sprint("-schedules=", count))
 	}
-	t.Log(output)
-	return "a search, which is slow; keep the schedule that -v prints: " + kinds
+	for from := 0; from < limit; from++ {
+		output := play(guard, from, limit-from)
+		found := faultySchedule.FindStringSubmatch(output)
+		if found == nil {
+			break
+		}
+		from, _ = strconv.Atoi(found[1]) // It is all digits.
+		if kinds := matches(faultKind, output); kinds != "" && !faultySchedule.MatchString(play("", from, 1)) {
+			t.Log(output)
+			return "a search, which is slow; keep the schedule that -v prints: " + kinds
+		}
+	}
+	t.Fatal("nothing notices that this guard is gone")
+	return ""
 }
 
 // gateDeleter takes the row that the mutant names out of the planner's table.
