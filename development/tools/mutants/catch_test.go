@@ -92,8 +92,10 @@ func (b *bench) catch(t *testing.T, guard string, marked, named []string) string
 		if tests, _ := filepath.Glob(filepath.Join(b.root, pkg, "*_test.go")); pkg == simulation || len(tests) == 0 {
 			continue
 		}
-		if tests := matches(failedTest, b.run(t, pkg, guard, "-test.failfast")); tests != "" {
-			return pkg + ": " + tests
+		for _, length := range []string{"-test.short", "-test.short=false"} {
+			if tests := matches(failedTest, b.run(t, pkg, guard, "-test.failfast", length)); tests != "" {
+				return pkg + ": " + tests
+			}
 		}
 	}
 	if len(named) > 0 {

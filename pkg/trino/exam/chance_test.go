@@ -105,6 +105,9 @@ func unchanged(*run) {}
 // rate plays n canaries, and returns the share that were refused.
 func rate(t *testing.T, n int, refused bool, play func(*workload) bool) float64 {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it plays thousands of canaries")
+	}
 	random, count := rand.New(rand.NewPCG(*trialSeed, 2)), 0
 	for range n {
 		w := drawWorkload(random)
