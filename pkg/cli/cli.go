@@ -40,8 +40,7 @@ func register(build func(*cli) *cobra.Command) bool {
 type cli struct {
 	stdout, stderr io.Writer
 	target         kube.Target
-	// json, format and group are set by the flags of outputFlag and groupFlag.
-	json          bool
+	// format and group are set by the flags of outputFlag and groupFlag.
 	format, group string
 	// allSites is set by the flag of sitesFlag.
 	allSites bool
@@ -102,13 +101,15 @@ func (c *cli) outputFlag(cmd *cobra.Command, more ...string) {
 	formats := append([]string{"text", "json"}, more...)
 	choice := strings.Join(formats, " or ")
 	cmd.Flags().FuncP("output", "o", "output `format`: "+choice, func(format string) error {
-		if c.json, c.format = format == "json", format; !slices.Contains(formats, format) {
+		if c.format = format; !slices.Contains(formats, format) {
 			return errors.New("it must be " + choice)
 		}
 		return nil
 	})
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
 }
+
+func (c *cli) json() bool { return c.format == "json" }
 
 // sitesFlag adds --all-sites.
 func (c *cli) sitesFlag(cmd *cobra.Command) {

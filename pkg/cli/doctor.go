@@ -45,7 +45,7 @@ Exits 1 if anything would fail a query or block a rollout.`,
 		report, err := doctor.Examine(ctx, opts)
 		switch {
 		case err != nil:
-		case c.json:
+		case c.json():
 			err = printJSON(c.stdout, report)
 		default:
 			report.Print(c.stdout, printer(c.stdout).Colour)

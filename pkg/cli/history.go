@@ -33,7 +33,7 @@ and groups that have gone. CLUSTER is NAME or NAMESPACE/NAME.`,
 	cmd.RunE = c.connected(func(ctx context.Context, client *kube.Client, args []string) error {
 		past, err := status.Scope{Group: c.group, Clusters: args}.History(ctx, client, since)
 		switch {
-		case c.json:
+		case c.json():
 			return errors.Join(err, printJSON(c.stdout, past))
 		case len(past) > 0:
 			printer(c.stdout).History(past)

@@ -55,7 +55,7 @@ func (c *cli) printForecasts(s status.Status) error {
 	for i, g := range s.Groups {
 		forecasts[i] = g.Forecast()
 	}
-	if c.json {
+	if c.json() {
 		return printJSON(c.stdout, forecasts)
 	}
 	printer(c.stdout).Preamble(s)

@@ -52,7 +52,7 @@ func (c *cli) preview(ctx context.Context, cmd *cobra.Command, client *kube.Clie
 	}
 	found.Groups = slices.DeleteFunc(found.Groups, func(g preview.Group) bool { return c.group != "" && g.Name != c.group })
 	switch {
-	case c.json:
+	case c.json():
 		return printJSON(c.stdout, found)
 	case c.format == markdown:
 		found.Markdown(c.stdout)

@@ -80,7 +80,7 @@ func (r *release) find(ctx context.Context, names []string) error {
 		case !current.Running:
 			// This may be the wrong namespace.
 			err = fmt.Errorf("the daemon of namespace %s minds no set", r.client.Namespace)
-		case !r.report.json:
+		case !r.report.json():
 			fmt.Fprintln(r.report.stdout, "no set is left to release")
 		}
 	}

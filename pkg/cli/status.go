@@ -35,7 +35,7 @@ and 5 if no daemon is running.`,
 			return c.watch(ctx, watched(client, scope), scope)
 		}
 		return c.show(ctx, cmd, client, scope, func(s status.Status) error {
-			if c.json {
+			if c.json() {
 				return printJSON(c.stdout, s)
 			}
 			printer(c.stdout).Status(s)

@@ -126,13 +126,13 @@ type setReport struct {
 }
 
 func (r *setReport) add(set *model.SetObject, result string) {
-	if r.results = append(r.results, steerResult{Set: set.Key, Result: result}); !r.json {
+	if r.results = append(r.results, steerResult{Set: set.Key, Result: result}); !r.json() {
 		fmt.Fprintln(r.stdout, strings.ToLower(set.Kind()), set.Key, result)
 	}
 }
 
 func (r *setReport) end() error {
-	if !r.json {
+	if !r.json() {
 		return nil
 	}
 	return printJSON(r.stdout, append([]steerResult{}, r.results...))

@@ -63,7 +63,7 @@ and 1 on any other failure, such as a set that is meant for the daemon and that 
 	}
 	cmd.RunE = c.connected(func(ctx context.Context, client *kube.Client, args []string) error {
 		progress := progressLine{out: c.stdout}
-		if c.json {
+		if c.json() {
 			progress.out = c.stderr
 		}
 		scope := status.Scope{Group: c.group, AllSites: c.allSites, Clusters: args}
@@ -82,7 +82,7 @@ and 1 on any other failure, such as a set that is meant for the daemon and that 
 		end := w.run(ctx, *timeout, check, progress.show)
 		progress.clear()
 
-		if c.json {
+		if c.json() {
 			if err := printJSON(c.stdout, waitResult{Result: waitResults[end.code], Message: end.text, Status: w.last.Status}); err != nil {
 				return err
 			}

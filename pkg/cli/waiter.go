@@ -97,13 +97,13 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 	w.hadSets = w.hadSets || c.Specs != ""
 	group := c.Gravest()
 	reason := group.Lead()
-	v := verdict{text: fmt.Sprintf("%s [%s]", reason.Sentence(), reason.Code)}
+	v := verdict{text: withCode(reason)}
 	if group.Site != "" && group.State != status.Unknown {
 		v.text = "group " + group.Name + ": " + v.text
 	}
 	if len(c.Unrolled) > 0 {
 		reason = c.Unrolled[0]
-		v.text = fmt.Sprintf("%s [%s]", reason.Sentence(), reason.Code)
+		v.text = withCode(reason)
 	}
 	faulty := len(c.Unrolled) > 0 || reason.Code == model.CodeLedgerUnreadable
 	if !faulty || w.sound.IsZero() {
@@ -123,8 +123,7 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 	case group.State == status.Stalled:
 		v = verdict{final: true, code: exitStalled, text: v.text + " Next: " + reason.Next}
 	case needsFix:
-		why := degraded.Reason
-		v = verdict{final: true, code: exitStalled, text: fmt.Sprintf("%s [%s] Next: %s", why.Sentence(), why.Code, why.Next)}
+		v = verdict{final: true, code: exitStalled, text: withCode(degraded.Reason) + " Next: " + degraded.Reason.Next}
 	case w.untilGate && c.AtGates():
 		v = verdict{final: true, text: "it goes on when its gate opens: " + v.text}
 	case group.State == status.Done:
@@ -147,4 +146,8 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 		return verdict{text: fmt.Sprintf("waiting until no set has changed for %s", w.quietFor)}
 	}
 	return v
+}
+
+func withCode(reason status.Reason) string {
+	return fmt.Sprintf("%s [%s]", reason.Sentence(), reason.Code)
 }

@@ -60,7 +60,7 @@ func (c *cli) watch(ctx context.Context, read func(context.Context) (status.Stat
 
 // draw redraws a terminal, so that the ages move. Anything else gets what has changed.
 func (c *cli) draw(now, last sight, first bool) error {
-	if width := terminalWidth(c.stdout); width > 0 && !c.json {
+	if width := terminalWidth(c.stdout); width > 0 && !c.json() {
 		var text strings.Builder
 		if now.problem != "" {
 			fmt.Fprintln(&text, "Warning:", render.Plain(now.problem))
@@ -78,7 +78,7 @@ func (c *cli) draw(now, last sight, first bool) error {
 	switch {
 	case !first && reflect.DeepEqual(now.status, last.status):
 		return nil
-	case c.json:
+	case c.json():
 		return printJSON(c.stdout, now.status)
 	}
 	p := printer(c.stdout)

@@ -20,7 +20,7 @@ func TestWatchPrintsEachChangeAndOutlastsAnOutage(t *testing.T) {
 	answers := []status.Status{in(status.Rolling), in(status.Rolling), {}, {}, in(status.Rolling), in(status.Done)}
 	ctx, interrupt := context.WithCancel(t.Context())
 	var stdout, stderr strings.Builder
-	err := (&cli{stdout: &stdout, stderr: &stderr, json: true}).watch(ctx, func(context.Context) (s status.Status, err error) {
+	err := (&cli{stdout: &stdout, stderr: &stderr, format: "json"}).watch(ctx, func(context.Context) (s status.Status, err error) {
 		if len(answers) == 0 {
 			interrupt()
 		} else if s, answers = answers[0], answers[1:]; !s.Running {
