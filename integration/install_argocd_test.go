@@ -143,17 +143,12 @@ func argoGrants(env *harness.Env) {
 func TestOneArgoCDHookServesEachApplication(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)
-	writeCatalogs(env, releaseCatalog)
-	owner, err := env.Client.CoreV1().ConfigMaps(env.Namespace).Get(env.Ctx, "catalogs", metav1.GetOptions{})
-	env.Must(err)
 	track := func(object, application string) {
 		_, err := env.Kubectl("annotate", object, model.AnnotationApplication+"="+application+":kind:"+object)
 		env.Must(err)
 	}
 	// An operator's sets have no mark of Argo CD's. Their owner has.
-	env.Create(fleet.Set("a", fleet.Worker, 1), fleet.Set("b", fleet.Worker, 1, func(set *appsv1.StatefulSet) {
-		set.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID}}
-	}))
+	env.Create(fleet.Set("a", fleet.Worker, 1), fleet.Set("b", fleet.Worker, 1, ownedByCatalogs(env, false)))
 	track("statefulset/a-worker", "first")
 	track("configmap/catalogs", "second")
 	argoGrants(env)

@@ -155,15 +155,21 @@ func TestARejectedConfigIsAnnouncedOnce(t *testing.T) {
 	hears("config-rejected", "config-rejected")
 }
 
-func TestWaitGivesAnOperatorTimeToWriteItsSets(t *testing.T) {
-	t.Parallel()
-	env := harness.New(t)
+// ownedByCatalogs makes the ConfigMap "catalogs", which stands in for an operator's object.
+func ownedByCatalogs(env *harness.Env, controls bool) fleet.Option {
+	env.T.Helper()
 	writeCatalogs(env, releaseCatalog)
 	owner, err := env.Client.CoreV1().ConfigMaps(env.Namespace).Get(env.Ctx, "catalogs", metav1.GetOptions{})
 	env.Must(err)
-	env.Create(fleet.Set("a", fleet.Worker, 1, func(set *appsv1.StatefulSet) {
-		set.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID, Controller: new(true)}}
-	}))
+	return func(set *appsv1.StatefulSet) {
+		set.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID, Controller: &controls}}
+	}
+}
+
+func TestWaitGivesAnOperatorTimeToWriteItsSets(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	env.Create(fleet.Set("a", fleet.Worker, 1, ownedByCatalogs(env, true)))
 	env.StartDaemon(harness.Quick)
 	statusStart(env, "wait", "--quiet-for=0").exits(0)
 

@@ -196,12 +196,18 @@ func sees(prod, dev *run, remote bool) {
 	}
 }
 
+// besideARefusal returns two groups, of which dev has refused a commit that has yet to reach prod.
+func besideARefusal(t *testing.T, commit string, remote bool) (prod, dev *run) {
+	prod, dev = atRestWith(t, "p:/N", ""), atRestWith(t, "d:/N", "")
+	sees(prod, dev, remote)
+	dev.commit(commit, "d")
+	dev.refuses("d")
+	return prod, dev
+}
+
 func TestARefusalHoldsOtherGroupsAndSitesAndOutlivesItsOriginal(t *testing.T) {
 	for _, remote := range []bool{false, true} {
-		prod, dev := atRestWith(t, "p:/N", ""), atRestWith(t, "d:/N", "")
-		sees(prod, dev, remote)
-		dev.commit("bad", "d")
-		dev.refuses("d")
+		prod, dev := besideARefusal(t, "bad", remote)
 		prod.commit("bad", "p")
 		prod.waits(model.CodeHeld, "of cluster d in group")
 		prod.rule("p", model.OrderAccept)
@@ -222,10 +228,7 @@ func TestARefusalHoldsOtherGroupsAndSitesAndOutlivesItsOriginal(t *testing.T) {
 }
 
 func TestToPromoteARefusedReleaseFreesOtherGroups(t *testing.T) {
-	prod, dev := atRestWith(t, "p:/N", ""), atRestWith(t, "d:/N", "")
-	sees(prod, dev, false)
-	dev.commit("fine", "d")
-	dev.refuses("d")
+	prod, dev := besideARefusal(t, "fine", false)
 	prod.commit("fine", "p")
 	prod.waits(model.CodeHeld, "group dev")
 	dev.rule("d", model.OrderAccept)
@@ -237,10 +240,7 @@ func TestToPromoteARefusedReleaseFreesOtherGroups(t *testing.T) {
 }
 
 func TestAnIsolatedRefusalHoldsNoOtherGroup(t *testing.T) {
-	prod, dev := atRestWith(t, "p:/N", ""), atRestWith(t, "d:/N", "")
-	sees(prod, dev, false)
-	dev.commit("bad", "d")
-	dev.refuses("d")
+	prod, dev := besideARefusal(t, "bad", false)
 	dev.Config.Defaults.OnBadRelease = config.IsolateBadRelease
 	prod.commit("bad", "p")
 	prod.finish("p0")
