@@ -42,6 +42,7 @@ func TestOnlyTheAPIServersReviewsAreAnswered(t *testing.T) {
 func TestAVoucherLeavesNoTraceInAWrite(t *testing.T) {
 	env, hooks := evictionFleet(t, "")
 	hooks.StartDaemon()
+	env.WaitFor("the daemon's own write", func() bool { return env.Set("a-worker").Annotations[model.AnnotationState] == string(model.HealthDone) })
 	sets, before := env.Client.AppsV1().StatefulSets(env.Namespace), env.Set("a-worker")
 	for _, dryRun := range [][]string{{metav1.DryRunAll}, nil} {
 		after, err := sets.Update(env.Ctx, before, metav1.UpdateOptions{DryRun: dryRun})

@@ -64,7 +64,11 @@ func (o *volumesOwner) apply(opts ...fleet.Option) error { return o.send(o.want(
 
 // send does not force, so it also fails if another manager has taken the owner's fields.
 func (o *volumesOwner) send(set *appsv1.StatefulSet, dryRun []string) error {
-	data, err := json.Marshal(set)
+	// A manifest has no status, not even an empty one.
+	data, err := json.Marshal(struct {
+		*appsv1.StatefulSet
+		Status *struct{} `json:"status,omitempty"`
+	}{StatefulSet: set})
 	if err != nil {
 		return err
 	}

@@ -69,6 +69,21 @@ func TestVolumesGrowThroughTheOwnersApply(t *testing.T) {
 	}
 }
 
+func TestAnApplyThatIsAmendedToWhatIsStoredWritesNothing(t *testing.T) {
+	env := volumesEnv(t)
+	owner := volumesOwn(env, fleet.Set("a", fleet.Worker, 1, env.Template("data", storage.Online), fleet.Annotation(model.AnnotationPaused, "true")))
+	env.WaitRolledOut()
+	env.InstallWebhooks(harness.Quick).StartDaemon()
+	env.Must(owner.apply(volumesSize("2Gi")))
+	applied := func() time.Time { return env.Set("a-worker").ManagedFields[0].Time.Time }
+	first := applied()
+	time.Sleep(time.Until(first.Add(time.Second)))
+	env.Must(owner.apply())
+	if again := applied(); !again.Equal(first) {
+		t.Errorf("the same apply was stored at %s, and again at %s", first, again)
+	}
+}
+
 func TestVolumesGrowTwiceAndRollInTheSameApply(t *testing.T) {
 	env := volumesEnv(t)
 	owner := volumesOwn(env, fleet.Set("a", fleet.Worker, 3, env.Template("data", storage.Online)))

@@ -11,7 +11,10 @@ import (
 	"github.com/go-kit/log/level"
 	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/conversion"
+	"k8s.io/apimachinery/pkg/util/runtime"
 )
 
 // maxSetReview fits an old and a new object, each as large as the API server's 3 MiB limit on a request.
@@ -45,7 +48,27 @@ func (a amender[T]) review(ctx context.Context, request *admissionv1.AdmissionRe
 	case refusal != nil:
 		return deny(http.StatusForbidden, metav1.StatusReasonForbidden, refusal.Error()), nil
 	}
+	if old != nil {
+		keepTimes(any(old).(metav1.Object), any(next).(metav1.Object))
+	}
 	return withPatch(a.logger, a.dryRun, request, sent, next)
+}
+
+var timeless = func() conversion.Equalities {
+	equal := equality.Semantic.Copy()
+	runtime.Must(equal.AddFunc(func(a, b metav1.ManagedFieldsEntry) bool {
+		a.Time, b.Time = nil, nil
+		return equality.Semantic.DeepEqual(a, b)
+	}))
+	return equal
+}()
+
+// keepTimes lets an apply that has been amended to what is stored write nothing. The API server would see to that
+// itself, but takes the voucher for a change. An owner that keeps applying would then outrun every conditional write.
+func keepTimes(old, next metav1.Object) {
+	if old.SetSelfLink(next.GetSelfLink()); timeless.DeepEqual(old, next) {
+		next.SetManagedFields(old.GetManagedFields())
+	}
 }
 
 // withPatch allows a write with the patch that leads from sent to next, after some operations of the caller's.

@@ -63,11 +63,18 @@ func (p *planner) atRest(set *model.Set, found model.SetStorage) bool {
 		for _, pod := range set.Slots {
 			state = append(state, pod.UID)
 		}
-		if p.timers.Lasted(timer.SetAtRest.Of(state...), quiet) {
+		switch {
+		case !p.timers.Lasted(timer.SetAtRest.Of(state...), quiet):
+			why = "it has only just come to rest"
+		//guard:set-at-rest
+		case p.snap.Fresh != nil && found.Set.ResourceVersion != set.ResourceVersion:
+			// It is only read again. To start the quiet anew would keep in step with an owner that writes every second.
+			why = "it has just changed"
+			p.timers.Reached(p.snap.Now.Add(quiet / 10))
+		default:
 			p.wait(set, recreating(set))
 			return true
 		}
-		why = "it has only just come to rest"
 	}
 	p.wait(set, model.Because(model.CodeResizing, "waiting for %s to be at rest, to re-create it with larger claim templates", set.Name).With("%s", why))
 	return false
@@ -83,9 +90,6 @@ func (p *planner) unrest(set *model.Set, found model.SetStorage) string {
 	//guard:set-at-rest
 	case live.UID != set.UID || live.Generation != set.Generation || !live.StatusCurrent || live.Revision == "" || live.Deleting:
 		return "Kubernetes has not caught up with its last change"
-		//guard:set-at-rest
-	case p.snap.Fresh != nil && live.ResourceVersion != set.ResourceVersion:
-		return "it has just changed"
 		//guard:set-at-rest
 	case p.ledger.Turn(set.Cluster.Key) != nil:
 		return "its cluster is taking a turn"

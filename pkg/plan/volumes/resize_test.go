@@ -98,6 +98,24 @@ func TestIntentIsStoredOnlyForASetAtRest(t *testing.T) {
 	check(t, saved, quiet/2, []example{{"only just at rest", nil, "", "only just come to rest"}})
 }
 
+// An owner's apply rewrites a set once a second, for as long as the webhook keeps its larger sizes out.
+func TestAWriteBetweenTwoReadsCostsNoSecondQuiet(t *testing.T) {
+	w := newWorld()
+	saved(w)
+	var seen model.Seen
+	for _, pass := range []struct {
+		after          time.Duration
+		version, steps string
+	}{{0, "1", ""}, {quiet, "0", ""}, {quiet + quiet/10, "1", "store intent"}} {
+		w.Now, w.set.ResourceVersion, w.after = start.Add(pass.after), pass.version, w.Ledger.Clone()
+		timers := model.NewTimers(w.Now, seen)
+		if got := w.describe(Decide(w.Snapshot, &w.after, timers)); got != pass.steps || got == "" && timers.Wake.IsZero() {
+			t.Errorf("after %s it does %q and looks again at %s, want %q", pass.after, got, timers.Wake, pass.steps)
+		}
+		seen = timers.Seen
+	}
+}
+
 func TestSetIsDeletedOnlyAsItWasSaved(t *testing.T) {
 	orphan := model.VolumeStep{Action: model.VolumeOrphan, Target: key("a"), UID: "a-uid"}
 	check(t, intended, time.Minute, append(restless("shelve"),
