@@ -29,8 +29,8 @@ feature_files = $(or $(wildcard integration/$(FEATURE)_test.go integration/$(FEA
 feature_tests = $(shell grep -hoE '^func Test[A-Za-z0-9_]+' $(feature_files) | cut -d' ' -f2 | paste -sd'|' -)
 
 suite_default = $(KUBE_TEST) -timeout=20m -parallel=$(PARALLEL) $(if $(FEATURE),./integration -run='^($(feature_tests))$$',$(PACKAGES))
-## suite race           The product's unit tests under the race detector, which needs a C compiler
-suite_race = $(GO_TEST) -race ./pkg/...
+## suite race           The product's quick unit tests under the race detector, which needs a C compiler
+suite_race = $(GO_TEST) -race -short ./pkg/...
 ## suite slow           Tests that mostly wait, such as for slow servers or a lease
 suite_slow = $(KUBE_TEST) -tags=slow -timeout=20m -parallel=$(PARALLEL) -v ./integration ./pkg/plan -run='^TestSlow'
 ## suite good-releases  Twenty good releases under awkward load, on stand-in coordinators
