@@ -2,6 +2,7 @@ package integration
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -77,6 +78,13 @@ func TestDeploymentsOfAHelmRelease(t *testing.T) {
 	t.Log("a forced upgrade replaces the objects, and drops their pause")
 	r.kubectl("annotate", "deployments", "--selector=rollout-group", "trino-rollout/paused=true")
 	r.upgrade("newer")
+	// Helm gives up on a replacement if anybody writes between its read and its own write.
+	env.WaitFor("the Deployments to have their state, and Kubernetes to have seen that", func() bool {
+		return !slices.ContainsFunc([]string{r.worker(), r.coordinator()}, func(name string) bool {
+			d := env.Deployment(name)
+			return d.Annotations[model.AnnotationGeneration] != strconv.FormatInt(d.Generation, 10) || d.Status.ObservedGeneration != d.Generation
+		})
+	})
 	r.upgrade("newest", "--force-replace", "--server-side=false")
 	r.restarted("trino:newest")
 
