@@ -3,6 +3,7 @@
 package mutants
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -19,12 +20,17 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
 
-const simulation = "development/simulation"
+const (
+	simulation = "development/simulation"
+	keptTest   = "TestKept"
+	// catchersFile has the test that last caught each mutant. Trying that first saves minutes.
+	catchersFile = "catchers.txt"
+)
 
 var (
 	faultKind      = regexp.MustCompile(`fault of kind ([a-z-]+)`)
 	faultySchedule = regexp.MustCompile(`schedule (\d+) has a fault`)
-	failedTest     = regexp.MustCompile(`(?m)^--- FAIL: (\w+)`)
+	failedTest     = regexp.MustCompile(`(?m)^(?:    )?--- FAIL: (\w+|TestKept/\S+) `)
 	panicked       = regexp.MustCompile(`(?m)^panic: `)
 )
 
@@ -49,7 +55,7 @@ func (b *bench) run(t *testing.T, pkg, guard string, args ...string) string {
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("build the mutants of %s: %w\n%s", pkg, err, out)
 		}
-		if out, err := play("", args...); err != nil {
+		if out, err := play("", quickTests(pkg)); err != nil {
 			return fmt.Errorf("the tests of %s fail with every guard in place: %w\n%s", pkg, err, out)
 		}
 		return nil
@@ -75,33 +81,58 @@ func matches(pattern *regexp.Regexp, output string) string {
 	return strings.Join(slices.Sorted(maps.Keys(found)), ", ")
 }
 
-// catch says what notices that a guard is gone, trying the cheapest first.
-func (b *bench) catch(t *testing.T, guard string, marked, named []string) string {
+// catcher is a test that fails without a guard.
+type catcher struct{ pkg, test string }
+
+// among returns the first of the tests that a run has failed which catches the guard by itself.
+func (b *bench) among(t *testing.T, guard, pkg, output string) (catcher, bool) {
+	for _, match := range failedTest.FindAllStringSubmatch(output, -1) {
+		if c := (catcher{pkg, match[1]}); c.test != keptTest && b.catches(t, guard, c) {
+			return c, true
+		}
+	}
+	return catcher{}, false
+}
+
+func (b *bench) catches(t *testing.T, guard string, c catcher) bool {
+	pattern := failedTest
+	if c.pkg == simulation {
+		pattern = faultKind
+	}
+	return matches(pattern, b.run(t, c.pkg, guard, "-test.run=^"+strings.ReplaceAll(regexp.QuoteMeta(c.test), "/", "$/^")+"$")) != ""
+}
+
+// catch finds what notices that a guard is gone, trying the cheapest first. It returns nothing where only a search does.
+func (b *bench) catch(t *testing.T, guard string, marked, named []string, last catcher) catcher {
 	packages := named
 	if len(named) == 0 {
-		output := b.run(t, simulation, guard, "-test.run=TestKept", "-test.failfast")
-		if output != "" && matches(faultKind, output) == "" {
-			output = b.run(t, simulation, guard, "-test.run=TestKept")
-		}
-		if kinds := matches(faultKind, output); kinds != "" {
-			return "a kept schedule: " + kinds
-		}
-		packages = marked
+		packages = append([]string{simulation}, marked...)
+	}
+	if slices.Contains(packages, last.pkg) && b.catches(t, guard, last) {
+		return last
 	}
 	for _, pkg := range packages {
-		if tests, _ := filepath.Glob(filepath.Join(b.root, pkg, "*_test.go")); pkg == simulation || len(tests) == 0 {
+		if tests, _ := filepath.Glob(filepath.Join(b.root, pkg, "*_test.go")); len(tests) == 0 {
 			continue
 		}
-		for _, length := range []string{"-test.short", "-test.short=false"} {
-			if tests := matches(failedTest, b.run(t, pkg, guard, "-test.failfast", length)); tests != "" {
-				return pkg + ": " + tests
+		for _, more := range []string{"-test.failfast", "-test.short=false"} {
+			if c, found := b.among(t, guard, pkg, b.run(t, pkg, guard, quickTests(pkg), more)); found {
+				return c
 			}
 		}
 	}
 	if len(named) > 0 {
 		t.Fatalf("no test of %s fails without this guard, short of a panic", strings.Join(named, ", "))
 	}
-	return b.search(t, guard)
+	fmt.Printf("%-34s caught by %s\n", guard, b.search(t, guard))
+	return catcher{}
+}
+
+func quickTests(pkg string) string {
+	if pkg == simulation {
+		return "-test.run=" + keptTest
+	}
+	return "-test.short"
 }
 
 // search passes over a schedule that also fails with the guard in place.
@@ -158,10 +189,34 @@ func TestMutants(t *testing.T) {
 	for name := range new(plan.Plan).Gates() {
 		all = append(all, "gate "+name)
 	}
-	for _, guard := range all {
+	last, found := readCatchers(t), make([]catcher, len(all))
+	t.Cleanup(func() {
+		var text strings.Builder
+		for i, guard := range all {
+			if c := cmp.Or(found[i], last[guard]); c.test != "" {
+				fmt.Fprintf(&text, "%s\t%s\t%s\n", guard, c.pkg, c.test)
+			}
+		}
+		must(t, os.WriteFile(catchersFile, []byte(text.String()), 0o600))
+	})
+	for i, guard := range all {
 		t.Run(guard, func(t *testing.T) {
 			t.Parallel()
-			fmt.Printf("%-34s caught by %s\n", guard, b.catch(t, guard, tree.Packages[guard], listed[guard]))
+			if found[i] = b.catch(t, guard, tree.Packages[guard], listed[guard], last[guard]); found[i].test != "" {
+				fmt.Printf("%-34s caught by %s: %s\n", guard, found[i].pkg, found[i].test)
+			}
 		})
 	}
+}
+
+func readCatchers(t *testing.T) map[string]catcher {
+	text, err := os.ReadFile(catchersFile)
+	must(t, err)
+	all := map[string]catcher{}
+	for line := range strings.Lines(string(text)) {
+		if fields := strings.Split(strings.TrimSpace(line), "\t"); len(fields) == 3 {
+			all[fields[0]] = catcher{fields[1], fields[2]}
+		}
+	}
+	return all
 }
