@@ -55,7 +55,7 @@ func (p *planner) triesFix(r *model.Refusal, c *Cluster) bool {
 func (c *Cluster) undecided() bool {
 	//guard:unread-may-be-held
 	unread := slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.Configs != nil && !s.Configs.Unknown.None() })
-	return c.superseded || !c.observed() || unread
+	return c.Changing() || unread
 }
 
 // forgetRefusals drops those that have nothing left to hold, now or when a late sync comes.
@@ -144,7 +144,7 @@ func (p *planner) contain() {
 		if gone := lost(c); !gone.None() {
 			p.warn(c.lastSet(), gone)
 		}
-		if c.superseded || !c.observed() {
+		if c.Changing() {
 			continue
 		}
 		if c.is(model.StateUndone) {

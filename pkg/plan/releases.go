@@ -31,8 +31,8 @@ type standingOfRelease struct {
 
 func (c *Cluster) attempt() *model.Attempt { return &c.course.Attempt }
 
-// Superseded reports that the owner has changed something that has yet to settle.
-func (c *Cluster) Superseded() bool { return c.superseded }
+// Changing reports a write to its sets that has yet to settle, or that Kubernetes has yet to see. That may be a fix.
+func (c *Cluster) Changing() bool { return c.superseded || !c.observed() }
 
 func (c *Cluster) is(state model.State) bool { return c.attempt().State == state }
 

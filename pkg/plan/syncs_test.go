@@ -130,6 +130,19 @@ func TestARevertSpreadsNothingToAClusterThatIsSyncedLate(t *testing.T) {
 	}
 }
 
+func TestAClusterIsNotDegradedWhileAWriteMayBeItsFix(t *testing.T) {
+	r := atRestWith(t, "a:/N", "")
+	r.commit("bad", "a")
+	r.refuses("a")
+	r.marks("a", model.HealthDegraded)
+	r.Set("a-worker").StatusCurrent = false
+	r.restarts("")
+	r.marks("a", model.HealthProgressing)
+	r.Set("a-worker").StatusCurrent = true
+	r.restarts("")
+	r.marks("a", model.HealthDegraded)
+}
+
 func TestAFixFreesOnlyTheClustersThatHaveIt(t *testing.T) {
 	r := atRestWith(t, "a:/N b:/N c:/N", "")
 	r.commit("bad", "a", "b", "c")

@@ -17,7 +17,7 @@ func (p *planner) undoes(c *Cluster) bool {
 func (p *planner) trackUndos() {
 	for _, c := range p.Clusters {
 		a := c.attempt()
-		if c.superseded || !c.observed() || a.State == model.StateGood {
+		if c.Changing() || a.State == model.StateGood {
 			continue
 		}
 		switch {

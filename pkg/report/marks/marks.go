@@ -35,7 +35,7 @@ func Of(p *plan.Plan) map[model.Key]Mark {
 
 func of(ledger *model.Ledger, c *plan.Cluster) Mark {
 	state, code := ledger.Cluster(c.Key), c.Reason.Code
-	if state == nil || c.Superseded() {
+	if state == nil || c.Changing() {
 		return Mark{model.HealthProgressing, "a change is settling"}
 	}
 	a, refusal := &state.Attempt, ledger.Refusal(c.Key)
