@@ -67,7 +67,7 @@ func (p *planner) restore() model.Reason {
 // nameUnseen has the restored refusals hold what a cluster is first seen with, and nothing later.
 func (p *planner) nameUnseen(c *Cluster) {
 	for i := range p.ledger.Refusals {
-		if r := &p.ledger.Refusals[i]; r.Waiting[c.Key] == unseenRelease && c.observed() {
+		if r := &p.ledger.Refusals[i]; r.Waiting[c.Key] == unseenRelease && c.Observed() {
 			r.Waiting = maps.Clone(r.Waiting)
 			if r.Waiting[c.Key] = c.attempt().Wanted.ID; c.is(model.StateGood) {
 				delete(r.Waiting, c.Key)

@@ -16,8 +16,11 @@ func (p *planner) isolates(cluster model.Key) bool {
 }
 
 func (p *planner) heldBy(r *model.Refusal, c *Cluster) model.Reason {
-	return c.course.Holds(r, r.From == "" && p.isolates(r.By))
+	return c.course.Holds(r, p.isolated(r))
 }
+
+// isolated reports a refusal of this group's whose cluster keeps it to itself.
+func (p *planner) isolated(r *model.Refusal) bool { return r.From == "" && p.isolates(r.By) }
 
 // held says why a refusal keeps a cluster from the release that its owner wants.
 func (p *planner) held(c *Cluster) model.Reason {

@@ -32,7 +32,7 @@ type standingOfRelease struct {
 func (c *Cluster) attempt() *model.Attempt { return &c.course.Attempt }
 
 // Changing reports a write to its sets that has yet to settle, or that Kubernetes has yet to see. That may be a fix.
-func (c *Cluster) Changing() bool { return c.superseded || !c.observed() }
+func (c *Cluster) Changing() bool { return c.superseded || !c.Observed() }
 
 func (c *Cluster) is(state model.State) bool { return c.attempt().State == state }
 
@@ -42,7 +42,8 @@ func (c *Cluster) begun() bool { return !c.attempt().Begun.IsZero() }
 // toBegin reports a release that has yet to touch the cluster, with its go or without.
 func (c *Cluster) toBegin() bool { return c.attempt().Forward() && c.attempt().Open() && !c.begun() }
 
-func (c *Cluster) observed() bool {
+// Observed reports that Kubernetes has seen the last write to each of its sets.
+func (c *Cluster) Observed() bool {
 	return !slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Observed() })
 }
 
@@ -53,7 +54,7 @@ func (p *planner) loadStates() {
 		c.course = release.Course{Ledger: p.ledger, Now: p.snap.Now, Undoes: p.undoes(c), Skew: p.snap.Config.SyncSkew, Sets: c.Cluster.Sets}
 		if old := p.ledger.Cluster(c.Key); old != nil {
 			states = append(states, *old)
-		} else if c.observed() && p.known() {
+		} else if c.Observed() && p.known() {
 			states = append(states, model.ClusterState{Cluster: c.Key})
 		} else {
 			c.course.ClusterState = &model.ClusterState{Cluster: c.Key}
@@ -75,7 +76,7 @@ func (p *planner) trackReleases() {
 		c.pods = p.census(c)
 		switch p.trackComeback(c); {
 		case c.superseded:
-		case c.observed():
+		case c.Observed():
 			p.judge(c)
 		default:
 			// An autoscaler's write looks the same as a new template for a moment, and must not cancel a check.
@@ -91,7 +92,7 @@ func (p *planner) trackReleases() {
 
 // follow brings a cluster's state up to what its owner has settled on.
 func (p *planner) follow(c *Cluster) {
-	if !c.observed() {
+	if !c.Observed() {
 		return
 	}
 	first := len(c.course.Good.Sets) == 0
@@ -215,7 +216,7 @@ func (p *planner) listed(c *Cluster) bool {
 // releaseReason says what keeps a cluster from being done besides its pods, and whether that comes before all else.
 func (p *planner) releaseReason(c *Cluster) (_ model.Reason, leads bool) {
 	switch a := c.attempt(); {
-	case c.superseded || !c.observed() && !a.Open():
+	case c.superseded || !c.Observed() && !a.Open():
 		// It may be the fix, and `wait` must not fail the very sync that brings that.
 		return c.unsettled, c.superseded && (a.State == model.StateRefused || a.Back != nil)
 	case a.State == model.StateRefused:

@@ -33,7 +33,7 @@ func (p *planner) trackStages() {
 			if since, no = p.soakStage(c, since); !no.None() {
 				soaks[c.Key] = since
 			}
-		} else if slices.ContainsFunc(c.Sets, func(s *Set) bool { return !s.Observed() }) {
+		} else if !c.Observed() {
 			no = model.Because(model.CodeStage, "waiting for stage %d to finish", c.stage+1).With("cluster %s has just changed", c.Name)
 		}
 		// A stage that is still rolling says more than the soak of one of its clusters.

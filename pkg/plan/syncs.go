@@ -27,7 +27,7 @@ func (p *planner) awaitsSync(s *Set, _ []*model.Pod) model.Reason {
 	arrived := c.attempt().Arrived
 	for i := range p.ledger.Refusals {
 		r := &p.ledger.Refusals[i]
-		if r.From == "" && p.isolates(r.By) {
+		if p.isolated(r) {
 			continue
 		}
 		from := time.Unix(max(arrived.Unix(), r.Sync.Last), 0)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -68,7 +67,7 @@ func (m *Marker) mark(ctx context.Context, p *plan.Plan) error {
 	marks := Of(p)
 	for _, c := range p.Clusters {
 		// Kubernetes has yet to see the last write, which may be the last mark.
-		if slices.ContainsFunc(c.Sets, func(s *plan.Set) bool { return !s.Observed() }) {
+		if !c.Observed() {
 			continue
 		}
 		for _, s := range c.Sets {
