@@ -51,6 +51,20 @@ func TestStatusResumeKnowsWhatPausesASet(t *testing.T) {
 	watch.exits(0)
 }
 
+func TestStatusResumeWaitsForTheDaemonToSeeTheSet(t *testing.T) {
+	t.Parallel()
+	env := harness.New(t)
+	env.Create(fleet.Set("a", fleet.Worker, 1))
+	proxy := env.Proxy()
+	d := env.NewDaemon(daemon.Options{API: proxy.Config, Config: harness.Quick})
+	d.Run()
+	statusReaches(env, d, "")
+
+	proxy.Lag("statefulsets", 500*time.Millisecond)
+	env.Change("a-worker", fleet.Annotation(model.AnnotationBackend, ","))
+	statusStart(env, "resume", "a").exits(1, "a-worker stays paused, since one of its annotations is wrong")
+}
+
 func TestStatusPlanJustAfterRestart(t *testing.T) {
 	t.Parallel()
 	env := harness.New(t)

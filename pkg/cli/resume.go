@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,7 +21,7 @@ func resumeCommand(c *cli) *cobra.Command {
 		Long: `Removes the pause annotations from the sets. Where the daemon's config pauses them,
 it sets trino-rollout/paused=false instead, which overrides the config.` + targetUsage,
 	}
-	return c.steer(cmd, steering{bulk: true, act: resume})
+	return c.steer(cmd, steering{bulk: true, patience: 3 * time.Second, act: resume})
 }
 
 func resume(ctx context.Context, s steered) (done string, err error) {

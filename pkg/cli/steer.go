@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +21,8 @@ NAME is a set or a cluster. Where that is ambiguous, write NAMESPACE/NAME, set:N
 
 // steering is a subcommand that does one thing to each set that its arguments name.
 type steering struct {
+	// patience is how long it waits for the daemon to see the sets' last change, where its answer comes from the status.
+	patience time.Duration
 	// kind, if set, is the prefix that every name gets.
 	kind string
 	// bulk adds --all and --group.
@@ -73,15 +76,22 @@ func (c *cli) steer(cmd *cobra.Command, s steering) *cobra.Command {
 		return s.check()
 	}
 	cmd.RunE = c.connected(func(ctx context.Context, client *kube.Client, args []string) error {
-		current, err := status.Read(ctx, client)
-		if err != nil {
-			return err
+		var current status.Status
+		var sets []*model.SetObject
+		var err error
+		// Every name is resolved before anything is written.
+		for giveUp := time.Now().Add(s.patience); ; time.Sleep(100 * time.Millisecond) {
+			if current, err = status.Read(ctx, client); err != nil {
+				return err
+			}
+			sets, err = s.find(ctx, client, current.Daemon, args, c.group)
+			if err != nil || !current.Running || time.Now().After(giveUp) || current.Describes(sets...) {
+				break
+			}
 		}
 		if !current.Running {
 			fmt.Fprintf(c.stderr, "warning: %s\n", current.Absent())
 		}
-		// Every name is resolved before anything is written.
-		sets, err := s.find(ctx, client, current.Daemon, args, c.group)
 		if err == nil && s.widen != nil {
 			sets, err = s.widen(ctx, steered{client: client, status: current, all: sets})
 		}
