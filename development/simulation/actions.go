@@ -164,6 +164,20 @@ var actions = []action{
 	{name: "trino-down", says: "no coordinator answers for TIME", weight: 1, takes: aTime, do: func(w *world, s step) { w.trinoDown = w.outage(s) }},
 	{name: "slow-answers", says: "Trino and the gateway answer slowly for TIME", weight: 1, takes: aTime, do: func(w *world, s step) { w.slowAnswers = w.outage(s) }},
 
+	// Standbys.
+	{name: "fill-nodes", says: "no new pod of a standby gets a node for TIME", takes: aTime, do: (*world).fillNodes},
+	{name: "lose-standby", says: "a pod of a standby vanishes, if there is one", takes: aPod, do: func(w *world, s step) { w.remove(w.pickSpare(s)) }},
+	{name: "sicken-standby", says: "a pod of a standby turns unready for TIME, if there is one", takes: aPod | aTime, do: func(w *world, s step) {
+		if p := w.pickSpare(s); p != nil && p.ready {
+			w.sicken(p, s.For.duration())
+		}
+	}},
+	{name: "drain-standby", says: "a drain asks REPLICA to evict a pod of a standby, if there is one, until it may", takes: aPod | aReplica, do: evicts(func(d *drain, s step) {
+		d.pod, d.until = d.replica.world.pickSpare(s), never
+	})},
+	{name: "lag-standbys", says: "the cache of standbys' pods of REPLICA lags by TIME", takes: aReplica | aTime, do: lags(kindStandbys)},
+	{name: "mishap-standby", says: "write number NUMBER from now for a standby will have a mishap, for TIME", takes: aPod | aReplica | aTime, variants: 6, do: (*world).trapStandby},
+
 	// The daemon.
 	{name: "lag-pods", says: "the pod cache of REPLICA lags by TIME", weight: 3, takes: aReplica | aTime, do: lags(kindPods)},
 	{name: "lag-sets", says: "the set cache of REPLICA lags by TIME", weight: 1, takes: aReplica | aTime, do: lags(kindSets)},
@@ -176,7 +190,7 @@ var actions = []action{
 	{name: "linger-write", says: "the next CALL will time out, and take effect up to TIME later", takes: aTime, calls: setCalls[:1], do: traps(lingers, false)},
 	{name: "freeze-write", says: "the replica about to make the next CALL will freeze for TIME", takes: aTime, calls: setCalls, do: traps(freezes, false)},
 	{name: "lag-ledger", says: "the ledger cache of REPLICA lags by TIME", weight: 1, takes: aReplica | aTime, do: lags(kindLedger)},
-	{name: "lag-all", says: "every cache of REPLICA lags by TIME", weight: 2, takes: aReplica | aTime, do: lags(kindPods, kindSets, kindLedger, kindBudgets, kindReplicaSets, kindConfigMaps, kindRevisions)},
+	{name: "lag-all", says: "every cache of REPLICA lags by TIME", weight: 2, takes: aReplica | aTime, do: lags(kindPods, kindSets, kindLedger, kindBudgets, kindReplicaSets, kindConfigMaps, kindRevisions, kindStandbys)},
 	{name: "crash", says: "REPLICA crashes, and is away for TIME", weight: 1, takes: aReplica | aTime, do: func(w *world, s step) { w.replicas[s.Replica].crash(s.For.duration()) }},
 	{name: "elect", says: "REPLICA is elected", weight: 1, takes: aReplica, do: func(w *world, s step) { w.elect(w.replicas[s.Replica]) }},
 	{name: "two-leaders", says: "both replicas believe that they lead", weight: 2, do: func(w *world, _ step) {
@@ -291,4 +305,10 @@ func traps(what mishap, after bool) func(*world, step) {
 	return func(w *world, s step) {
 		w.traps = append(w.traps, trap{call: s.Call, mishap: what, after: after, lasts: s.For.duration()})
 	}
+}
+
+// trapStandby lets some writes pass first, so that each of a handover's is hit. The step's pod and replica choose the mishap.
+func (w *world) trapStandby(s step) {
+	what := []mishap{fails, lingers, crashes, freezes}[s.Pod]
+	w.traps = append(w.traps, trap{call: writeStandby, mishap: what, after: s.Replica == 1 && what != lingers, lasts: s.For.duration(), skips: s.N})
 }

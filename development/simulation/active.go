@@ -1,5 +1,7 @@
 package simulation
 
+import "slices"
+
 // Here Kubernetes' Ready and Trino's active come apart, and the judge goes by Trino.
 
 func (w *world) failSidecar(s step) {
@@ -59,6 +61,9 @@ func (h hearing) lastActive(p *pod) *fault {
 	}
 	long := h.decided - readingLife - registration
 	if !p.serving() || p.inactiveUntil > long || max(p.since.at, head.since.at) > long || p.image != head.image {
+		return nil
+	}
+	if slices.ContainsFunc(h.spares, func(lent *pod) bool { return lent.follows == head.ip }) || head.spare != nil && h.lostLately(head.id) {
 		return nil
 	}
 	others := 0

@@ -63,6 +63,11 @@ func (h hearing) useless(c *cluster) bool {
 	return c.unfit > 0 && c.unfit >= h.decided-probeLife
 }
 
+// stranded reports a cluster whose queries could only wait, since it had no active worker.
+func (h hearing) stranded(c *cluster) bool {
+	return c.unstaffed > 0 && c.unstaffed >= h.decided-readingLife
+}
+
 // answered reports that Trino could be asked throughout the time in which a reading counts. An unready coordinator
 // that does not answer is taken to have no queries.
 func (h hearing) answered() bool { return h.trinoDown == 0 || h.trinoDown < h.decided-probeLife }
@@ -227,10 +232,11 @@ func (h hearing) sidecars() bool {
 // looksBad reports a release whose pod has had a node and its ConfigMaps for progressDeadline, and has never been of use.
 // That is just what a bad release does. Its owner then ships another.
 func (j *judge) looksBad(c *cluster) bool {
-	return c.hasPod(func(p *pod) bool {
+	seemsFlawed := func(p *pod) bool {
 		useless := !p.ready && !p.unschedulable && !p.unmounted || p.inactiveUntil > j.now-readingLife
 		return useless && j.now-p.created >= progressDeadline-j.skew() || p.undated && p.flawed()
-	})
+	}
+	return c.hasPod(seemsFlawed) || slices.ContainsFunc(j.spares, func(p *pod) bool { return p.set.cluster == c && !p.seenReady && seemsFlawed(p) })
 }
 
 // failsEverywhere reports a probe that fails on a cluster and on a routed peer with none that passes. An outage of what
@@ -383,4 +389,28 @@ func (w *world) mendGateway() {
 			w.setActive(c, true, somebody)
 		}
 	}
+}
+
+// A standby needs room, and can lose a pod at any moment.
+
+// lostLately reports a standby that has lost a pod, which the reads may not show yet.
+func (h hearing) lostLately(id string) bool {
+	at, lost := h.spareLost[id]
+	return lost && at >= h.decided-probeLife
+}
+
+// withoutStandby reports a cluster whose standby may have had no node, or nothing that works to be compared with.
+func (h hearing) withoutStandby(c *cluster) bool {
+	arrived := c.arrivals[h.release(c)]
+	return h.Fleet.NoWebhook || max(h.noRoom, h.trinoDown, c.unfit) > max(0, arrived-probeLife) || h.seemsUnusable(c)
+}
+
+// freshFor reports a run whose caches show the present.
+func (j *judge) freshFor(t *task) bool { return t.replica.fresh() }
+
+// A worker's version is known from its coordinator's last answer.
+
+// turnedAway reports a worker that a coordinator of another image has lately given no work.
+func (h hearing) turnedAway(p *pod) bool {
+	return p.outversioned > 0 && p.outversioned >= h.decided-probeLife
 }

@@ -31,6 +31,7 @@ const (
 	writeClaim    call = "write-claim"
 	writeSet      call = "write-set"
 	writeBackup   call = "write-backup"
+	writeStandby  call = "write-standby"
 )
 
 // mishap is what befalls a request.
@@ -53,6 +54,8 @@ type trap struct {
 	// after lets the call take effect first.
 	after bool
 	lasts time.Duration
+	// skips is how many calls it lets pass first.
+	skips int
 }
 
 // fromCache is what the mutants change, to answer a live read from the cache.
@@ -68,6 +71,9 @@ func (t *task) request(kind call, effect func() error) error {
 	}
 	i := slices.IndexFunc(w.traps, func(trap trap) bool { return trap.call == kind })
 	if i < 0 {
+		return effect()
+	}
+	if w.traps[i].skips--; w.traps[i].skips >= 0 {
 		return effect()
 	}
 	trap := w.traps[i]

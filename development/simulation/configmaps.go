@@ -46,14 +46,18 @@ func (w *world) storeOriginal(name, file, text string) {
 
 // remount starts the pods whose ConfigMaps have come.
 func (w *world) remount() {
-	w.eachPod(func(p *pod) {
+	retry := func(p *pod) {
 		mounted := w.configMaps.named(p.mounts)
 		// A container that crashes reads it anew. That is played only where the daemon cannot know what it read.
 		again := mounted != nil && p.undated && p.fails && p.content.flaw == crashing && contentOf(mounted) != p.content
 		if p.fails = p.fails && !again; again || p.unmounted && mounted != nil {
 			w.start(p)
 		}
-	})
+	}
+	w.eachPod(retry)
+	for _, p := range where(w.spares, (*pod).aside) {
+		retry(p)
+	}
 }
 
 func (w *world) storeCatalog(c *cluster) {

@@ -170,6 +170,9 @@ func (w *world) unfinished() string {
 	case len(w.replicas[0].tasks)+len(w.replicas[1].tasks) > 0:
 		return "a pass has not returned"
 	}
+	if why := w.leftOver(); why != "" {
+		return why
+	}
 	for _, s := range w.sets {
 		if why := w.unfinishedIn(s); why != "" {
 			return s.name + why

@@ -159,16 +159,18 @@ func (t *task) writeCopy(ctx context.Context, s *set, write model.SetWrite) (boo
 	if write.Target.Kind == copies.KindConfigMap {
 		return objects.WriteConfigMap(ctx, shelfAPI[*corev1.ConfigMap, model.ConfigMap]{&w.configMaps, t, s}, write)
 	}
-	read := deployments.TemplateIn
-	if s.deployed == nil {
-		read = func(context.Context, model.SetWrite) (objects.Template, error) {
-			if s.exists == absent || s.revision(s.template) != write.Revision {
-				return objects.Template{}, objects.ErrChanged
-			}
-			return objects.TemplateIn(&appsv1.ControllerRevision{Data: runtime.RawExtension{Raw: w.manifestOf(s, s.template).revision}})
-		}
+	return objects.WriteTemplate(t.sending(ctx), shelfAPI[*appsv1.ControllerRevision, model.SavedTemplate]{&w.revisions, t, s}, write, t.templateIn)
+}
+
+func (t *task) templateIn(ctx context.Context, write model.SetWrite) (objects.Template, error) {
+	s := t.world.setNamed(write.Set.Name)
+	switch {
+	case write.Source.Kind != model.KindStatefulSet:
+		return deployments.TemplateIn(ctx, write)
+	case s.exists == absent || s.revision(s.template) != write.Revision:
+		return objects.Template{}, objects.ErrChanged
 	}
-	return objects.WriteTemplate(t.sending(ctx), shelfAPI[*appsv1.ControllerRevision, model.SavedTemplate]{&w.revisions, t, s}, write, read)
+	return objects.TemplateIn(&appsv1.ControllerRevision{Data: runtime.RawExtension{Raw: t.world.manifestOf(s, s.template).revision}})
 }
 
 func (t *task) SavedOf(set *model.SetObject) model.Saved {

@@ -285,6 +285,7 @@ func (w *world) syncReplicaSets(s *set) {
 		if live := named(s.replicaSets, r.Name); live == nil || live.UID != r.UID || w.now < w.controllerBack {
 			continue
 		}
+		w.adopt(s, r.UID, r.Labels[hashLabel])
 		pods := where(s.pods(), func(p *pod) bool { return p.owner == string(r.UID) })
 		slices.SortStableFunc(pods, keptFirst)
 		for _, p := range pods[min(len(pods), int(*r.Spec.Replicas)):] {
@@ -310,7 +311,7 @@ func (w *world) syncReplicaSets(s *set) {
 
 // keptFirst orders pods as a ReplicaSet with too many spares them.
 func keptFirst(a, b *pod) int {
-	return cmp.Or(rank(a == nil)-rank(b == nil), rank(b.serving())-rank(a.serving()), cmp.Compare(a.number(), b.number()))
+	return cmp.Or(rank(a == nil)-rank(b == nil), rank(b.serving())-rank(a.serving()), rank(b.prized())-rank(a.prized()), cmp.Compare(a.number(), b.number()))
 }
 
 func rank(b bool) int {
@@ -368,7 +369,7 @@ func (w *world) deleteReplicaSet(st step) {
 // collect is the garbage collector. Without their ReplicaSet, pods belong to no set.
 func (w *world) collect(s *set) {
 	orphan := func(p *pod) bool {
-		return !slices.ContainsFunc(s.replicaSets, func(r *appsv1.ReplicaSet) bool { return string(r.UID) == p.owner })
+		return p.owner != "" && !slices.ContainsFunc(s.replicaSets, func(r *appsv1.ReplicaSet) bool { return string(r.UID) == p.owner })
 	}
 	for _, p := range where(s.pods(), orphan) {
 		w.terminate(p)

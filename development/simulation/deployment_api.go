@@ -23,6 +23,8 @@ import (
 // A write to a Deployment is several requests, whose order is what keeps it safe. So the daemon's own code makes them,
 // through a client that has no socket.
 
+const podsPath = "/api/v1/namespaces/" + namespace + "/pods"
+
 type transport struct{}
 
 // sender is the key under which a request's context has its task.
@@ -43,7 +45,7 @@ func (transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	t, kind := r.Context().Value(sender{}).(*task), getSet
 	var body []byte
 	if r.Method != http.MethodGet {
-		kind = writeSet
+		kind = either(strings.HasPrefix(r.URL.Path, podsPath), writeStandby, writeSet)
 		body, _ = io.ReadAll(r.Body) // It is in memory.
 	}
 	var answer any
@@ -60,12 +62,20 @@ func (transport) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func (t *task) serve(r *http.Request, body []byte) (answer any, code int) {
 	w := t.world
-	if r.Method == http.MethodPost {
+	switch name, isPod := strings.CutPrefix(r.URL.Path, podsPath); {
+	case isPod:
+		return t.servePod(r.Method, strings.TrimPrefix(name, "/"), body)
+	case r.Method == http.MethodPost:
 		return nil, t.postReplicaSet(body)
+	// A fleet has no Services or policies, and its claims are not played for a standby.
+	case !strings.HasPrefix(r.URL.Path, "/apis/apps/") || strings.Contains(r.URL.Path, "/statefulsets/"):
+		return nil, http.StatusOK
 	}
 	resource, name, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/apis/apps/v1/namespaces/"+namespace+"/"), "/")
 	if found := w.revisions.named(name); resource == "controllerrevisions" && found != nil {
 		return found.typed, http.StatusOK
+	} else if resource == "controllerrevisions" {
+		return nil, http.StatusNotFound
 	}
 	s := w.ownerOf(name)
 	replicaSet := named(s.replicaSets, name)

@@ -10,17 +10,20 @@ import (
 
 // entries is what the ledger says of disruptions.
 type entries struct {
-	Holds   []holdEntry
-	Turns   []clusterEntry
-	Stalls  []clusterEntry
-	Notes   []struct{}
-	Configs map[string]struct{}
-	Scales  map[string]struct{}
-	Resize  struct{ Set string }
-	Release struct{ Pod string }
+	Holds    []holdEntry
+	Turns    []clusterEntry
+	Stalls   []clusterEntry
+	Notes    []struct{}
+	Standbys []standbyEntry
+	Configs  map[string]struct{}
+	Scales   map[string]struct{}
+	Resize   struct{ Set string }
+	Release  struct{ Pod string }
 }
 
 type holdEntry struct{ Pod, Set, UID, Cause, At string }
+
+type standbyEntry struct{ ID string }
 
 type clusterEntry struct {
 	Cluster, Step, Cause string

@@ -65,6 +65,10 @@ var (
 	workStep   = stepsOf([]string{"label", "drain", "reconfigure", "upgrade", "upgrade-all", "upgrade-all", "break", "break-probe", "break-all", "break-all"})
 	volumeStep = stepsOf([]string{"resize", "resize", "resize", "delete-node", "node-down", "cordon", "fail-storage", "crash-storage", "freeze-storage"})
 	anyStep    = stepsOf(weighted())
+	// standbyStep hits a standby, or gives it another release.
+	standbyStep = stepsOf([]string{
+		"upgrade", "reconfigure", "query", "query", "fill-nodes", "lose-standby", "sicken-standby", "drain-standby", "lag-standbys", "mishap-standby", "mishap-standby",
+	})
 )
 
 func weighted() []string {
@@ -122,7 +126,28 @@ var badReleases = rapid.Custom(func(t *rapid.T) schedule {
 	return s
 })
 
+// withStandbys have a standby at work when their faults come.
+var withStandbys = rapid.Custom(func(t *rapid.T) schedule {
+	s := schedule{
+		Fleet: fleet{
+			Clusters: pick(t, 1, 1, 1, 2), Workers: pick(t, 1, 2, 3), Stop: pick[seconds](t, 0, 3, 40), Start: pick[seconds](t, 2, 15),
+			Tail: pick[seconds](t, 0, 25), Skew: pick[seconds](t, 0, 0, 3, -3), Deployments: true, Hookless: rarely(t),
+		},
+		Rules: rules{Trino: true, Standby: standbyByDefault, Limit: pick(t, 1, 2), MinAvailable: 1, Checks: rarely(t), Undo: !rarely(t)},
+	}
+	if pick(t, false, true) {
+		s.Rules.Standby, s.Rules.Gateway, s.Fleet.Deployments = standbyAskedFor, !rarely(t), pick(t, false, true)
+	}
+	s.Rules.ConfigMaps = rarely(t)
+	s.Rules.Auto = s.Rules.ConfigMaps
+	s.Steps = []step{workStep.Draw(t, "work")}
+	for range below(t, 8) {
+		s.Steps = append(s.Steps, pick(t, standbyStep, anyStep).Draw(t, "step"))
+	}
+	return s
+})
+
 // anySchedule is what a search plays.
 var anySchedule = rapid.Custom(func(t *rapid.T) schedule {
-	return pick(t, schedules, schedules, pick(t, schedules, skewedSyncs), badReleases).Draw(t, "")
+	return pick(t, schedules, schedules, pick(t, withStandbys, skewedSyncs), badReleases).Draw(t, "")
 })

@@ -25,6 +25,14 @@ var features = []feature{
 			s.Fleet.Lags[i] = pick[seconds](t, 0, 0, 1, 3)
 		}
 	}, stepsOf([]string{"reconfigure", "suspend", "delete-replicaset", "lag-controller", "lag-replicasets", "fail-write", "linger-write", "freeze-write"})},
+	{3, func(s schedule) bool { return s.Rules.Trino }, func(t *rapid.T, s *schedule) {
+		switch s.Rules.Standby = standbyAskedFor; {
+		case s.Fleet.Deployments && !rarely(t):
+			s.Rules.Standby, s.Rules.Gateway = standbyByDefault, false
+		case s.Rules.Gateway && pick(t, false, true):
+			s.Fleet.Clusters = 1
+		}
+	}, standbyStep},
 	{4, always, func(t *rapid.T, s *schedule) {
 		s.Rules.ConfigMaps, s.Rules.Auto = true, pick(t, false, true)
 		s.Rules.Keep = !s.Rules.Auto && pick(t, false, true)

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -61,7 +62,7 @@ func (j *judge) allows(g *grant) *fault {
 		if h.stalled(c) && c.hasPod(stuck) && next != c.sound[p.set.index] {
 			return breach("stalled-template", "%s is restarted for the release on which its set has stalled", p)
 		}
-		if no := h.order(p); no != nil {
+		if no := cmp.Or(h.order(p), h.unproved(p)); no != nil {
 			return no
 		}
 	}
@@ -161,11 +162,11 @@ func (h hearing) order(p *pod) *fault {
 func (h hearing) disruption(p *pod) *fault {
 	s, c := p.set, p.set.cluster
 	h.subject = c
-	inUse := h.inUse(c)
-	if inUse != nil && (s.coordinator || h.Fleet.Hookless) && h.contacts(c) {
+	inUse, idle := h.inUse(c), h.turnedAway(p)
+	if inUse != nil && (s.coordinator || h.Fleet.Hookless && !idle) && h.contacts(c) {
 		return inUse
 	}
-	drained := inUse == nil && h.leaves(c) && entryOf(h.entries.Turns, c) != nil
+	drained := idle || inUse == nil && h.leaves(c) && entryOf(h.entries.Turns, c) != nil
 	unlimited := drained && h.rules.AllAtOnce && !s.coordinator
 	if _, unexcused := h.count(s, p); unexcused >= h.limit(s) && !unlimited {
 		return breach("max-unavailable", "%s goes with %d of its set down already", p, unexcused)

@@ -2,7 +2,7 @@ package simulation
 
 // leaves reports a cluster whose turns take it out of the gateway.
 func (h hearing) leaves(c *cluster) bool {
-	return h.contacts(c) && h.rules.Gateway && (len(h.clusters) > 1 || h.shared())
+	return h.contacts(c) && h.rules.Gateway && (len(h.clusters) > 1 || h.shared() || h.rules.Standby == standbyAskedFor && (!c.active || h.hasStandIn(c, h.serves)))
 }
 
 func (h hearing) takenOut(c *cluster) bool {
@@ -23,9 +23,14 @@ func (h hearing) inUse(c *cluster) *fault {
 	}
 	for _, q := range c.queries {
 		sent := !c.active && ours && q.began.tick < c.switched.tick
-		if h.now < q.ends && (sent || h.known(c, q.began)) {
+		if h.runs(c, q) && !h.stranded(c) && (sent || h.known(c, q.began)) {
 			return breach("busy", "a pod that %s needs goes with a query that began at %s", c, q.began.at)
 		}
 	}
 	return nil
+}
+
+// relieved reports a cluster whose users a standby has.
+func (h hearing) relieved(c *cluster) bool {
+	return h.hasStandIn(c, func(b *standIn) bool { return h.serves(b) || b.active && (h.lostLately(b.id) || h.useless(c)) })
 }

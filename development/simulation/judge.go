@@ -23,6 +23,9 @@ type judge struct {
 	// outageSince is when the present outage could first have been ended, trapped when a request last had a mishap, and
 	// lastUnpinned when a new pod last missed the webhook.
 	outageSince, trapped, lastUnpinned time.Duration
+	// standbys has all that the ledger has ever had, and spareLost when each last lost a pod.
+	standbys  []standbyEntry
+	spareLost map[string]time.Duration
 }
 
 // grant is the daemon's licence to disrupt one pod.
@@ -50,8 +53,8 @@ func (g *grant) eviction() bool { return g.cause == "eviction" }
 type history struct {
 	// troubled is since when it has had a slot down or held, a turn or a release; zero while it has none.
 	troubled time.Duration
-	// unfit and staffed are when its coordinator was last asked while it could run no query, and while it had an active worker.
-	unfit, staffed time.Duration
+	// These are when its coordinator was last asked while it could run no query, while it had an active worker, and while it had none.
+	unfit, staffed, unstaffed time.Duration
 	// sidecarUntil is when the last of its sidecars stops failing.
 	sidecarUntil time.Duration
 	// turnBegan and restarted describe its latest turn.
@@ -111,7 +114,7 @@ func (j *judge) leaderSawAll() {
 		for _, s := range c.sets {
 			for ordinal := range s.slots {
 				slot := &s.slots[ordinal]
-				up := j.longUp(slot.pod, j.now)
+				up := j.longUp(slot.pod, j.now) && !slot.pod.unadopted()
 				slot.added, whole = slot.added && !up, whole && (up || !s.has(ordinal))
 			}
 			j.findsCopies(s)
@@ -184,6 +187,9 @@ func (j *judge) stored(s *sight, next entries, releases string) {
 		if slot := g.pod.slot(); g.eviction() && slot.taken != nil && slot.taken.cause != "rollout" {
 			slot.taken = nil
 		}
+	}
+	for _, sb := range next.Standbys {
+		j.standbys = with(j.standbys, sb)
 	}
 	j.entries = next
 }
@@ -324,7 +330,7 @@ func (j *judge) switches(t *task, c *cluster) actor {
 		return daemon
 	}
 	h := hearing{judge: j, sight: t.sight}
-	if !h.neighbourRouted() && !slices.ContainsFunc(j.clusters, func(peer *cluster) bool {
+	if !h.neighbourRouted() && !h.relieved(c) && !slices.ContainsFunc(j.clusters, func(peer *cluster) bool {
 		return peer != c && h.routed(peer) && (h.standsIn(peer) || h.useless(c) || h.stranger(peer))
 	}) {
 		j.fail("last-routed", "cluster %s leaves the gateway as the last one that is routed and works", c)

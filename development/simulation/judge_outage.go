@@ -23,7 +23,7 @@ func (j *judge) heldOut() *cluster {
 	i := slices.IndexFunc(j.clusters, func(c *cluster) bool {
 		return !c.active && c.by == daemon && !c.coordinator.outside && j.works(c) && j.open(c.head()) == nil
 	})
-	if i < 0 || !j.canSwitch() || slices.ContainsFunc(j.allClusters(), func(c *cluster) bool { return c.active && j.seemsToWork(c) }) {
+	if i < 0 || !j.canSwitch() || slices.ContainsFunc(j.allClusters(), func(c *cluster) bool { return c.active && j.seemsToWork(c) || j.hasStandIn(c, j.serves) }) {
 		return nil
 	}
 	return j.clusters[i]

@@ -3,7 +3,10 @@ package simulation
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // Here the judge follows releases. What counts is what pods run: a go that breaks a promise is noted when it is stored,
@@ -72,6 +75,8 @@ type course struct {
 	// had has those that it has begun at some time, ran those that a pod of it has had, and inherited those that it was found with.
 	// pushed has those that it began while it was expedited.
 	had, ran, inherited, pushed map[change]bool
+	// shown has those that a standby of it has had, and failedAside those that it has refused there.
+	shown, failedAside map[change]bool
 	// ailing means that its attempt was refused or has stalled, so that its next is a fix.
 	ailing bool
 	// unproved means that it has begun a release, and has not finished one since.
@@ -99,7 +104,9 @@ func (c *course) landed() (at time.Duration) {
 }
 
 // tried reports a bad change for which the cluster is no longer a new one.
-func (c *course) tried(bad change) bool { return c.had[bad] && c.ran[bad] || c.inherited[bad] }
+func (c *course) tried(bad change) bool {
+	return c.had[bad] && c.ran[bad] || c.inherited[bad] || c.failedAside[bad]
+}
 
 // forbidden has the bad changes that no restart may now bring to a cluster: the refused ones, and those that another
 // is still trying, unless a person has pushed one of the two ahead.
@@ -133,7 +140,7 @@ func (j *judge) opensBooks(s *set) {
 		s.give(version{template: ancient})
 	}
 	s.cluster.course = course{
-		arrivals: map[release]time.Duration{}, trying: map[change]bool{}, barred: map[change]bool{}, had: map[change]bool{}, ran: map[change]bool{}, inherited: map[change]bool{}, pushed: map[change]bool{},
+		arrivals: map[release]time.Duration{}, trying: map[change]bool{}, barred: map[change]bool{}, had: map[change]bool{}, ran: map[change]bool{}, inherited: map[change]bool{}, pushed: map[change]bool{}, shown: map[change]bool{},
 	}
 }
 
@@ -308,8 +315,12 @@ func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
 	}
 	for _, change := range bad {
 		// A flaw that its good release has too, that no pod has had, or that lets pods start where they did not, was not what it refused.
-		if !c.trying[change] || !c.ran[change] || r.Check == "start" && !change.flaw.stopsPods() {
+		aside := c.shown[change] && strings.HasPrefix(r.Why, "on a standby")
+		if !aside && (!c.trying[change] || !c.ran[change]) || r.Check == "start" && !change.flaw.stopsPods() {
 			continue
+		}
+		if aside {
+			c.had[change], c.failedAside = true, model.With(c.failedAside, change, true)
 		}
 		if _, known := j.refused[change]; !known && j.Fleet.Repository {
 			j.refused[change] = refusedBy{j.world, j.now}

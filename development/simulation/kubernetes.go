@@ -32,6 +32,9 @@ type kubernetes struct {
 	// backup is the record on the daemon's Lease. damaged means that the ledger cannot be read.
 	backup  model.BackupRecord
 	damaged bool
+	// spares has the pods with a standby's label. noRoom is until when no new one gets a node.
+	spares []*pod
+	noRoom time.Duration
 	watches
 }
 
@@ -127,6 +130,8 @@ type pod struct {
 	ordinal              int
 	name, uid, ip, owner string
 	version
+	// spare is nil unless the daemon has made it.
+	*spare
 	// object is as admission left it, and mounts is the catalog or the copy that it reads.
 	object                             *corev1.Pod
 	mounts                             string
@@ -161,6 +166,9 @@ type pod struct {
 	undated bool
 	// found means that it was there when the daemon had no record of its set.
 	found bool
+	// relieved means that another has taken over from it. outversioned is when it was last listed with another image than an active worker's.
+	relieved     bool
+	outversioned time.Duration
 }
 
 func (p *pod) String() string { return p.name + "#" + p.uid }
@@ -206,6 +214,7 @@ func (w *world) build() {
 		c.coordinator = w.addSet(c, "coordinator", 1)
 	}
 	w.publishBudgets()
+	w.publishSpares()
 	w.publishLedger(model.Record{})
 }
 
@@ -379,6 +388,13 @@ func (w *world) sicken(p *pod, d time.Duration) {
 }
 
 func (w *world) setReady(p *pod, ready bool) {
+	if p.aside() && !p.gone && p.ready != ready {
+		w.logf("%s turns %s", p, either(ready, "Ready", "unready"))
+		w.judge.spareChanges(p)
+		p.ready, p.since = ready, w.moment()
+		w.publishSpares()
+		w.after(registration, w.wakeAll)
+	}
 	if !p.alive() || p.ready == ready {
 		return
 	}
@@ -426,6 +442,8 @@ func (w *world) remove(p *pod) {
 	if s := p.set; p.slot().pod == p {
 		w.judge.stopsServing(p)
 		w.vacate(p)
+	} else if p.aside() {
+		w.judge.spareChanges(p)
 	} else {
 		s.leaving = slices.DeleteFunc(s.leaving, func(other *pod) bool { return other == p })
 	}
@@ -442,7 +460,7 @@ func (w *world) vacate(p *pod) {
 	if slot.scratch != nil && slot.scratch.owner == p.uid {
 		slot.scratch = nil
 	}
-	if slot.pod = nil; p.set.coordinator {
+	if slot.pod = nil; p.set.coordinator && (p.ordinal == 0 || p.relieved) {
 		p.set.cluster.queries = nil
 	}
 }

@@ -19,6 +19,10 @@ func (w *world) publishPods(s *set) {
 	if s.deployed != nil {
 		pods = append(pods, s.leaving...)
 	}
+	pods = slices.DeleteFunc(pods, func(p *pod) bool { return p.spare != nil && p.owner == "" })
+	if len(w.spares) > 0 {
+		w.publishSpares()
+	}
 	all[s.index] = make([]*model.Pod, len(pods))
 	for i, p := range pods {
 		all[s.index][i] = w.show(p)

@@ -37,7 +37,13 @@ func (w *world) admitPod(p *pod, maker *appsv1.ReplicaSet) (pinned bool) {
 	if !pinned && w.now > 0 && !w.Fleet.NoWebhook {
 		w.judge.lastUnpinned = w.now
 	}
-	p.object, p.version = object, version{templateIn(&object.Spec), s.cluster.catalog.content}
+	w.read(p, object)
+	return pinned
+}
+
+// read fills in what a pod runs.
+func (w *world) read(p *pod, object *corev1.Pod) {
+	p.object, p.version = object, version{templateIn(&object.Spec), p.set.cluster.catalog.content}
 	for _, volume := range object.Spec.Volumes {
 		switch name := volume.ConfigMap.Name; {
 		case p.mounts == "":
@@ -50,7 +56,6 @@ func (w *world) admitPod(p *pod, maker *appsv1.ReplicaSet) (pinned bool) {
 		p.content = contentOf(mounted)
 	}
 	p.undated = w.undated(p)
-	return pinned
 }
 
 // answering is the replica that the API server reaches for a pod, if any.

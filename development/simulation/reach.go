@@ -33,6 +33,8 @@ var kindsOfAction = []string{
 	"set write " + model.ActionLetGo, "set write " + deployment.ActionPrune, "set write " + deployment.ActionMark, "set write " + deployment.ActionUnmark,
 	"set write " + deployment.ActionResume, "set write " + deployment.ActionRemake, "set write " + deployment.ActionPause,
 	"set write " + copies.ActionCopy, "set write " + copies.ActionAdopt, "set write " + copies.ActionDrop,
+	"standby " + string(model.StandbyMake), "standby " + string(model.StandbyHandOver), "standby " + string(model.StandbyUnlabel),
+	"standby " + string(model.StandbyDrop), "standby " + string(model.StandbySwitch),
 	"volume " + string(model.VolumeGrow), "volume " + string(model.VolumeOrphan), "volume " + string(model.VolumeCreate),
 	"volume " + string(model.VolumeRestore), "volume " + string(model.VolumeRelease), "volume " + string(model.VolumeClear),
 }
@@ -48,6 +50,9 @@ func (c counts) pass(result controller.Result) {
 	}
 	for _, step := range result.Written {
 		c[anAction+"volume "+string(step.Action)]++
+	}
+	for _, write := range result.Standbys {
+		c[anAction+"standby "+string(write.Action)]++
 	}
 	for _, write := range result.Changed {
 		c[anAction+"set write "+write.Action]++

@@ -92,7 +92,7 @@ func (r *replica) lead(leads bool) {
 	if r.term = nil; leads {
 		t := r.newTask("replica")
 		r.term = &term{task: t, servers: &servers{task: t}, due: r.world.now, quiet: interval}
-		reach := controller.World{Config: func() *config.Config { return r.config }, Observer: t.observer, Ledger: t.ledger, Storage: t, Backup: t, Sharing: t.sharing()}
+		reach := controller.World{Config: func() *config.Config { return r.config }, Observer: t.observer, Ledger: t.ledger, Storage: t, Backup: t, Standbys: t, Sharing: t.sharing()}
 		if r.world.Rules.DryRuns {
 			reach.TryDelete = t.tryDelete
 		}
@@ -225,7 +225,11 @@ type task struct {
 
 func (r *replica) newTask(name string) *task {
 	t := &task{world: r.world, replica: r, name: name}
-	t.observer = observe.New(observe.Options{Cache: t, API: t, Now: r.clock})
+	options := observe.Options{Cache: t, API: t, Now: r.clock}
+	if !r.world.Fleet.NoWebhook {
+		options.Standbys = t
+	}
+	t.observer = observe.New(options)
 	t.ledger = ledger.New(ledger.Options{Observer: t.observer, Writer: t, Now: r.clock})
 	return t
 }

@@ -110,7 +110,11 @@ type rules struct {
 	// DryRuns tries deletes before it needs them, and Adopts takes in every set.
 	DryRuns bool `json:"dryRuns,omitzero"`
 	Adopts  bool `json:"adopts,omitzero"`
+	// Standby is empty where the config has switched it off.
+	Standby string `json:"standby,omitzero"`
 }
+
+const standbyByDefault, standbyAskedFor = "default", "asked"
 
 func (r rules) config() *config.Config {
 	cfg := config.Default()
@@ -150,6 +154,9 @@ func (r rules) config() *config.Config {
 	group.Trino.IdleTimeout, group.Trino.ProceedOnIdleTimeout = idleTimeout, r.Proceed
 	if group.Trino.Rehearse, group.Trino.Canary = nil, nil; r.Checks {
 		group.Trino.Rehearse, group.Trino.Canary, group.Trino.Hook = &config.Rehearse{}, &config.Canary{For: canaryFor}, &config.Hook{}
+	}
+	if group.Trino.Standby.Implied = r.Standby == standbyByDefault; r.Standby == "" {
+		group.Trino.Standby = nil
 	}
 	if r.AllAtOnce {
 		group.Trino.DrainedMaxUnavailable = &config.Amount{Value: 100, Percent: true}

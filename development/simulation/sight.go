@@ -26,6 +26,9 @@ type sight struct {
 	// read is when a slot's pod was read live, which then stands in for the cache.
 	read map[*slot]tick
 
+	// lull is when it last saw a coordinator without a query, just before a handover.
+	lull moment
+
 	// These say what has befallen the run.
 	delayed, failed bool
 	holdups         int

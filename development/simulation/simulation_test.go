@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
 )
 
 var (
@@ -22,7 +24,7 @@ var (
 	faults   = flag.Int("faults", 20, "end a search after this many faults")
 	save     = flag.String("save", "", "write the schedules that fail into this directory, and tell each in one line")
 	kept     = flag.String("kept", "testdata/*.json", "the schedules that TestKept plays")
-	syncs    = flag.Bool("syncs", false, "search only schedules in which the clusters follow a repository")
+	only     = flag.String("only", "", "search only schedules with syncs from a repository, or with standbys")
 	trace    = flag.Bool("show", false, "tell the stories of kept schedules that pass, too")
 )
 
@@ -42,13 +44,13 @@ func must(t *testing.T, err error) {
 }
 
 func TestSchedules(t *testing.T) {
-	began, chosen := time.Now(), search{of: anySchedule, count: batch, maxFaults: 1}
+	began, chosen := time.Now(), search{count: batch, maxFaults: 1}
 	if *duration > 0 || *count > 0 {
-		chosen = search{of: anySchedule, first: *from, count: *count, end: began.Add(*duration), maxFaults: int32(*faults)}
+		chosen = search{first: *from, count: *count, end: began.Add(*duration), maxFaults: int32(*faults)}
 		fmt.Printf("from schedule %d\n", *from)
 	}
-	if *syncs {
-		chosen.of = skewedSyncs
+	if chosen.of = map[string]*rapid.Generator[schedule]{"": anySchedule, "syncs": skewedSyncs, "standbys": withStandbys}[*only]; chosen.of == nil {
+		t.Fatalf("-only is syncs or standbys, not %q", *only)
 	}
 	reached := chosen.play(t)
 	for _, name := range slices.Sorted(maps.Keys(reached)) {
@@ -69,9 +71,9 @@ func TestSchedules(t *testing.T) {
 		"hold for resize", anAction + "volume grow", anAction + "volume orphan", anAction + "volume create", anAction + "volume release",
 		"bad release", "undo", "turn for a bad release", "refusal by start", "refusal by probe", "pod kept from a release", "set let go",
 		"outage beside a cluster that is out", anAction + "set write resume", anAction + "set write copy", anAction + "set write drop-copy",
-		"call fails", "call lingers", "call crashes", "call stalls", "call freezes",
+		anAction + "standby hand-over", anAction + "standby switch", "call fails", "call lingers", "call crashes", "call stalls", "call freezes",
 	} {
-		if reached[name]*200 < reached["schedule"] && !*syncs {
+		if reached[name]*200 < reached["schedule"] && *only == "" {
 			t.Errorf("%q was reached %d times, too seldom for the run to prove much", name, reached[name])
 		}
 	}

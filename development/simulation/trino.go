@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -50,6 +51,21 @@ func (c *cluster) String() string { return c.name }
 type query struct {
 	began moment
 	ends  time.Duration
+	// waits means that it came while no worker was active. It stands for a stream of such, which lasts until one is.
+	waits bool
+}
+
+// runs reports a query that has not ended.
+func (w *world) runs(c *cluster, q query) bool {
+	return w.now < q.ends || q.waits && !w.hasWorker(c.head())
+}
+
+func (w *world) hasWorker(head *pod) bool {
+	if head == nil {
+		return false
+	}
+	nodes, _ := w.workers(head)
+	return slices.ContainsFunc(nodes, func(n model.Node) bool { return n.Active })
 }
 
 // head returns the coordinator, if it answers.
@@ -64,14 +80,14 @@ func (w *world) wakeAll() { w.eachReplica((*replica).wake) }
 
 func (w *world) startQuery(c *cluster, d time.Duration) {
 	if c.head() != nil {
-		c.queries = append(c.queries, query{began: w.moment(), ends: w.now + d})
+		c.queries = append(c.queries, query{began: w.moment(), ends: w.now + d, waits: !w.hasWorker(c.head())})
 		w.after(d, w.wakeAll)
 	}
 }
 
 // traffic reports a cluster that the gateway keeps busy. One with no peer gets only the queries of the schedule.
 func (w *world) traffic(c *cluster) bool {
-	return c.active && w.Fleet.Tail > 0 && w.Rules.Gateway && (len(w.clusters) > 1 || w.shared())
+	return c.active && w.Fleet.Tail > 0 && w.Rules.Gateway && (len(w.clusters) > 1 || w.shared() || w.hasStandIn(c, w.serves))
 }
 
 func (w *world) setActive(c *cluster, active bool, by actor) {
@@ -93,35 +109,54 @@ func (w *world) backends() []model.Backend {
 		checked := c.switched.tick == 0 || w.now >= c.switched.at+healthCheck
 		backends[i] = model.Backend{Name: c.name, RoutingGroup: "adhoc", Active: c.active, Routed: c.active && checked && c.head() != nil}
 	}
+	for _, b := range w.standIns {
+		routed := b.active && w.now >= b.switched.at+healthCheck && w.spareHead(b.id) != nil
+		backends = append(backends, model.Backend{Name: b.name, RoutingGroup: "adhoc", Active: b.active, Routed: routed})
+	}
 	return backends
 }
 
 func (w *world) load(c *cluster) model.Queries {
-	var load model.Queries
-	ended := 0
-	for _, q := range c.queries {
-		if w.now < q.ends {
-			load.Unfinished++
-		} else {
-			ended++
-		}
+	for i, q := range c.queries {
+		c.queries[i].waits = q.waits && !w.hasWorker(c.head())
 	}
-	if load.Latest = strconv.Itoa(ended); w.traffic(c) {
-		load.Unfinished++
+	load := tally(c.queries, w.traffic(c), func(q query) bool { return w.runs(c, q) })
+	if !w.hasWorker(c.head()) {
+		load.Waiting = load.Unfinished
 	}
 	return load
 }
 
-func (w *world) workers(head *pod) (nodes []model.Node, works bool) {
-	flawed := head.has(failsProbe)
+// spareLoad is that of a standby's coordinator.
+func (w *world) spareLoad(id string) model.Queries {
+	b := cmp.Or(first(w.standIns, func(b *standIn) bool { return b.id == id }), &standIn{})
+	return tally(b.queries, b.active && w.Fleet.Tail > 0, func(q query) bool { return w.now < q.ends })
+}
+
+func tally(queries []query, traffic bool, runs func(query) bool) model.Queries {
+	open := len(where(queries, runs))
+	return model.Queries{Unfinished: open + rank(traffic), Latest: strconv.Itoa(len(queries) - open)}
+}
+
+// joiners lists the workers that have announced themselves to a coordinator: those pointed at it, and those that find it by its Service.
+func (w *world) joiners(head *pod) []*pod {
+	pods := where(w.spares, func(p *pod) bool { return p.follows == head.ip && !p.terminating })
 	for _, s := range head.set.cluster.sets {
 		for _, slot := range s.slots {
-			if p := slot.pod; !s.coordinator && p.alive() && w.announced(p) && w.announced(head) {
-				active := p.image == head.image && w.now >= p.inactiveUntil
-				nodes = append(nodes, model.Node{ID: p.uid, Host: p.ip, Active: active})
-				works, flawed = works || active, flawed || active && p.has(failsProbe)
+			if !s.coordinator && slot.pod.alive() && !head.aside() && (head.spare == nil || w.now >= head.joinedAt+registration) {
+				pods = append(pods, slot.pod)
 			}
 		}
+	}
+	return slices.DeleteFunc(pods, func(p *pod) bool { return !w.announced(p) || !w.announced(head) })
+}
+
+func (w *world) workers(head *pod) (nodes []model.Node, works bool) {
+	flawed := head.has(failsProbe)
+	for _, p := range w.joiners(head) {
+		active := p.image == head.image && w.now >= p.inactiveUntil
+		nodes = append(nodes, model.Node{ID: p.uid, Host: p.ip, Active: active, Version: strconv.Itoa(p.image)})
+		works, flawed = works || active, flawed || active && p.has(failsProbe)
 	}
 	return nodes, works && !flawed
 }
@@ -226,16 +261,25 @@ func (s *servers) answer(q model.Question, at time.Time) func(*model.Report) {
 	var nodes []model.Node
 	var found model.Finding
 	answers, works := false, false
+	if head := first(w.spares, func(p *pod) bool { return p.uid == q.UID }); head != nil && head.aside() && head.ready && w.now >= w.trinoDown {
+		answers, load, found = true, w.spareLoad(head.id), w.finding(head, q.Topic)
+		nodes, works = w.workers(head)
+	}
 	for _, c := range w.clusters {
 		if head := c.head(); head != nil && head.uid == q.UID && w.now >= w.trinoDown {
 			answers, load = true, w.load(c)
 			if nodes, works = w.workers(head); !works {
 				c.unfit = w.now
 			}
-			if slices.ContainsFunc(nodes, func(n model.Node) bool { return n.Active }) {
+			if w.hasWorker(head) {
 				c.staffed = w.now
+				for _, p := range where(w.joiners(head), func(p *pod) bool { return p.image != head.image }) {
+					p.outversioned = w.now
+				}
+			} else {
+				c.unstaffed = w.now
 			}
-			found = w.finding(c, q.Topic)
+			found = w.finding(head, q.Topic)
 		} else if head == nil && q.Topic == model.TopicProbe && slices.Contains(c.heads, q.UID) {
 			c.unfit = w.now // Its coordinator is unready or gone, so it runs no query for anybody.
 		}
@@ -258,8 +302,9 @@ func (s *servers) answer(q model.Question, at time.Time) func(*model.Report) {
 
 func (s *servers) Switch(_ context.Context, _ *config.Gateway, change model.Switch) error {
 	t, w, kind := s.task, s.task.world, deactivateOne
-	c := w.clusters[slices.IndexFunc(w.clusters, func(c *cluster) bool { return c.name == change.Backend })]
-	if change.Active {
+	c := cmp.Or(first(w.clusters, func(c *cluster) bool { return c.name == change.Backend }), &cluster{active: true})
+	own, standbyID := model.StandsInFor(change.Backend)
+	if change.Active || change.Add != nil {
 		kind = activateOne
 	}
 	// A deactivation that is held up cannot tell when it took effect, or whether it did, so the backend counts as ours either way.
@@ -272,6 +317,10 @@ func (s *servers) Switch(_ context.Context, _ *config.Gateway, change model.Swit
 		if w.now < max(w.gatewayDown, w.gatewayRefuses) {
 			t.failed = true
 			return errRequest
+		}
+		if standbyID != "" {
+			w.switchStandIn(t, change, own, standbyID)
+			return nil
 		}
 		claim()
 		if c.active != change.Active {
@@ -296,9 +345,11 @@ func (s *servers) Switch(_ context.Context, _ *config.Gateway, change model.Swit
 }
 
 // finding is what a check sees on a cluster: the flaw of any new pod that serves. What failed before does not count.
-func (w *world) finding(c *cluster, topic model.Topic) (found model.Finding) {
+func (w *world) finding(head *pod, topic model.Topic) (found model.Finding) {
+	c := head.set.cluster
 	shown := map[model.Topic]flaw{model.TopicRehearsal: failsRehearsal, model.TopicCanary: failsCanary}[topic]
-	if shown != "" && c.hasPod(func(p *pod) bool { return p.serving() && p.has(shown) && !c.sound[p.set.index].has(shown) }) {
+	flawed := func(p *pod) bool { return p.ready && p.has(shown) && !c.sound[p.set.index].has(shown) }
+	if shown != "" && (flawed(head) || slices.ContainsFunc(w.joiners(head), flawed) || !head.aside() && c.hasPod(flawed)) {
 		found.Outcome, found.Note = model.Failed, "a pod "+string(shown)
 	}
 	if topic == model.TopicCatalogs && w.Rules.Checks {

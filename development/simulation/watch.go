@@ -25,6 +25,7 @@ const (
 	kindReplicaSets
 	kindConfigMaps
 	kindRevisions
+	kindStandbys
 	kinds
 )
 
@@ -41,6 +42,7 @@ type watches struct {
 	configMaps    shelf[*corev1.ConfigMap, model.ConfigMap]
 	revisions     shelf[*appsv1.ControllerRevision, model.SavedTemplate]
 	ledgers       []model.Record
+	spareVersions [][]*model.StandbyPod
 	budgetHistory [][]budget
 }
 

@@ -32,7 +32,7 @@ func (w *world) startDrain(d drain) {
 }
 
 func (w *world) attempt(d *drain) {
-	if !d.pod.alive() || w.now > d.until {
+	if d.pod == nil || d.pod.terminating || d.pod.gone || w.now > d.until {
 		w.drains--
 		return
 	}
@@ -102,6 +102,11 @@ func (t *task) hear(snap *model.Snapshot, requests []plan.Eviction) model.Readin
 
 func (w *world) evict(t *task, d *drain) {
 	p := d.pod
+	if p.aside() && !p.gone {
+		w.logf("%s admits the eviction of %s", t, p)
+		w.judge.evictsSpare(t, p)
+		w.stopSpare(p, w.Fleet.Stop.duration())
+	}
 	if !p.alive() {
 		return
 	}

@@ -39,6 +39,7 @@ type world struct {
 
 	kubernetes
 	clusters []*cluster
+	standIns []*standIn
 	// Until these moments, the gateway and the coordinators fail or answer slowly.
 	gatewayDown, gatewayRefuses, trinoDown, slowAnswers time.Duration
 

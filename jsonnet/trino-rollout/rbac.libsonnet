@@ -25,14 +25,19 @@ function(p)
 
   local deletesClaims = p.volumes.releaseLocal || p.volumes.staleClaims;
   local watched = [
-    rule('', 'pods', read + ['delete'] + when(p.deployments && p.guardsScale, ['patch'])),
+    rule('', 'pods', read + ['delete'] + when(p.webhooks.enabled, ['create', 'patch'])),
     rule('apps', 'statefulsets', read + ['patch'] + when(p.volumes.resize, ['create', 'delete'])),
     rule('policy', 'poddisruptionbudgets', ['list', 'watch']),
     // Its copies of templates are of this kind. It patches a copy's owner back after a resize.
     rule('apps', 'controllerrevisions', read + ['create', 'patch', 'delete']),
   ] + events + when(p.volumes.resize || deletesClaims, [
     rule('', 'persistentvolumeclaims', ['get'] + when(p.volumes.resize, ['list', 'patch']) + when(deletesClaims, ['delete'])),
+  ]) + when(p.webhooks.enabled, [
+    // A standby's pods must keep out of the first and within the second.
+    rule('', 'services', ['list']),
+    rule('networking.k8s.io', 'networkpolicies', ['list']),
   ]) + when(p.deployments, [
+    rule('discovery.k8s.io', 'endpointslices', ['list', 'patch']),
     rule('apps', 'deployments', read + ['patch']),
     rule('apps', 'replicasets', read + ['create', 'patch', 'delete']),
   ]) + when(p.configMaps != 'ignore', [rule('', 'configmaps', read + when(p.copiesConfigMaps, ['create', 'patch', 'delete']))]);
@@ -43,6 +48,8 @@ function(p)
       rule('admissionregistration.k8s.io', kind + 'webhookconfigurations', ['get', 'update'], p.qualifiedName)
       for kind in ['validating', 'mutating']
     ] + [rule('admissionregistration.k8s.io', 'mutatingwebhookconfigurations', ['get', 'update'], p.firstName)])
+    // It owns the pods of standbys.
+    + when(p.webhooks.enabled, [rule('admissionregistration.k8s.io', 'mutatingwebhookconfigurations', ['get'], p.qualifiedName)])
     + when(p.volumes.resize, [rule('storage.k8s.io', 'storageclasses', ['get'])])
     + when(p.volumes.releaseLocal, [rule('', 'persistentvolumes', ['get']), rule('', 'nodes', ['get', 'list'])]);
 

@@ -98,9 +98,12 @@ and 1 on any other failure, such as a set that is meant for the daemon and that 
 
 // progressLine redraws a bar on a terminal, and elsewhere prints a line for each change.
 type progressLine struct {
-	out  io.Writer
-	last string
+	out     io.Writer
+	last    string
+	printed time.Time
 }
+
+const detailEvery = 30 * time.Second
 
 func (p *progressLine) show(pods status.Progress, text string) {
 	line := fmt.Sprintf("%s pods up to date: %s", pods, render.Plain(text))
@@ -108,7 +111,13 @@ func (p *progressLine) show(pods status.Progress, text string) {
 	switch {
 	case line == p.last:
 	case width == 0:
+		// What changes from moment to moment comes last, in brackets. A log needs that only now and then.
+		lead, _, _ := strings.Cut(line, " (")
+		if strings.HasPrefix(p.last, lead) && time.Since(p.printed) < detailEvery {
+			return
+		}
 		fmt.Fprintln(p.out, line)
+		p.printed = time.Now()
 	default:
 		const cells = 20
 		filled := cells * pods.Done / max(1, pods.Total)

@@ -9,7 +9,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
-// daemonPatience lets a daemon that has run before be upgraded, or its lease pass to a standby.
+// daemonPatience lets a daemon that has run before be upgraded, or its lease pass to another replica.
 const daemonPatience = time.Minute
 
 // operatorTime is several times what Stackable's operator takes to act on a change.
@@ -58,8 +58,12 @@ func (w *waiter) run(ctx context.Context, timeout time.Duration, check func(cont
 		return verdict{final: true, code: exitFailure, text: err.Error()}
 	}
 	v := w.judge(checked, time.Now())
-	for !v.final && limited.Err() == nil {
-		show(w.last.Progress(), v.text)
+	for behind := true; !v.final && limited.Err() == nil; {
+		// Each of the daemon's own writes puts the status behind for a moment, which is no news.
+		if behind || w.last.Behind == "" {
+			show(w.last.Progress(), v.text)
+		}
+		behind = w.last.Behind != ""
 		select {
 		case <-limited.Done():
 		case <-time.After(waitPoll):

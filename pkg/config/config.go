@@ -119,8 +119,18 @@ type Trino struct {
 	Rehearse *Rehearse
 	Canary   *Canary
 	Hook     *Hook
+	// Standby is nil where none is ever made.
+	Standby *Standby
 	// Gateway is nil where clients reach the coordinators directly.
 	Gateway *Gateway
+}
+
+// Standby has a temporary copy of a cluster try each release first, and serve its users while it restarts.
+type Standby struct {
+	// Implied means that the file does not mention it. Only a cluster of Deployments without a gateway then gets one.
+	Implied bool
+	// Workers is of each set, for one that serves behind a gateway.
+	Workers Amount
 }
 
 // GatewayKind names a load balancer's product.
@@ -198,7 +208,7 @@ func Default() *Config {
 func DefaultTrino() *Trino {
 	rehearse, canary := impliedChecks()
 	return &Trino{
-		Rehearse: rehearse, Canary: canary,
+		Rehearse: rehearse, Canary: canary, Standby: &Standby{Implied: true, Workers: Amount{Value: 100, Percent: true}},
 		Credentials: Credentials{User: "trino-rollout"},
 		IdleFor:     10 * time.Second,
 		IdleTimeout: 30 * time.Minute,

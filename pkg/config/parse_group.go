@@ -69,6 +69,10 @@ func trinoFields(t *Trino) fields {
 		"rehearse":      rehearse(&t.Rehearse),
 		"canary":        canary(&t.Canary),
 		"hook":          hook(&t.Hook),
+		"standby": section(&t.Standby, DefaultTrino().Standby, func(s *Standby, v value) error {
+			s.Implied = false
+			return fields{"workers": scalar(&s.Workers, parsePositiveAmount)}.read(v)
+		}),
 		"drainedMaxUnavailable": section(&t.DrainedMaxUnavailable, &Amount{}, func(amount *Amount, v value) error {
 			return scalar(amount, parsePositiveAmount)(v)
 		}),

@@ -63,7 +63,8 @@ func TestEveryKeyIsRead(t *testing.T) {
 				IdleFor: 5 * time.Second, IdleTimeout: 2 * time.Hour, ProceedOnIdleTimeout: true,
 				MinWorkers: Amount{4, false}, Probe: "SELECT count(*) FROM tpch.tiny.nation", DrainedMaxUnavailable: &Amount{100, true},
 				Rehearse: &Rehearse{Queries: 7, AsOwner: true}, Hook: &Hook{URLFile: "/secrets/hook", Timeout: time.Minute},
-				Canary: &Canary{For: 10 * time.Minute, MinQueries: 20, MaxMoreFailures: 5, MaxSlowdown: 2.5},
+				Standby: &Standby{Workers: Amount{50, true}},
+				Canary:  &Canary{For: 10 * time.Minute, MinQueries: 20, MaxMoreFailures: 5, MaxSlowdown: 2.5},
 				Gateway: &Gateway{
 					Credentials: Credentials{User: "admin", TokenFile: "/secrets/token", CAFile: "/secrets/lb.crt"},
 					Kind:        TrinoLB, URL: "https://lb:8443", LeaveLast: true,

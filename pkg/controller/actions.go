@@ -15,6 +15,7 @@ func (g *Group) actions(result *Result) []action.Action {
 		g.world.Ledger.Writes(result.Plan.Change, &result.Changed),
 		g.volumeSteps(result),
 		g.switches(result),
+		g.standbyWrites(result),
 	)
 }
 

@@ -17,11 +17,12 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 )
 
-// Servers is a group's coordinators and gateway. Only Switch waits for them.
+// Servers is a group's coordinators and gateway. Only Switch and AwaitLull wait for them.
 type Servers interface {
 	Readings(cfg *config.Config) model.Readings
 	Ask(ctx context.Context, cfg *config.Trino, questions []model.Question) (next time.Time)
 	Switch(ctx context.Context, cfg *config.Gateway, change model.Switch) error
+	AwaitLull(ctx context.Context, q model.Question) bool
 }
 
 // World is all that a pass reaches, apart from a group's Servers.
@@ -31,7 +32,9 @@ type World struct {
 	Ledger   *ledger.Ledger
 	// Storage is asked only about the sets that need it. With none, volumes are left alone.
 	Storage observe.StorageAPI
-	DryRun  bool
+	// Standbys is needed where the Observer has them.
+	Standbys StandbyAPI
+	DryRun   bool
 	// Sharing may be nil, where nobody else uses the gateway.
 	Sharing *Sharing
 	// Backup keeps what must outlive the ledger, and TryDelete sends a dry run. Either may be nil.
@@ -49,6 +52,7 @@ type Group struct {
 	seen    model.Seen
 	backup  *backup.Keeper
 	dryRuns *dryrun.Asker
+	tries   map[string]model.StepTry
 	past    lingering
 	lag     lag
 	// fruitless counts the passes, from fruitlessSince on, that read live and changed only the ledger, if that.
@@ -78,6 +82,8 @@ type Result struct {
 	Written []model.VolumeStep
 	// Changed lists the writes to the objects of sets that took effect.
 	Changed []model.SetWrite
+	// Standbys lists the writes for standbys that took effect.
+	Standbys []model.StandbyWrite
 	// Switched lists the switches that the gateway has made.
 	Switched []model.Switch
 	Err      error
@@ -96,7 +102,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 		snap.Readings.Groups = g.earlierGroups(snap)
 		snap.Readings.Verdicts = func() map[string]model.Verdicts { return g.otherVerdicts(cfg) }
 		g.backup.Fill(ctx, snap)
-		snap.Readings.DryRuns = g.dryRuns.Answers()
+		snap.Readings.DryRuns, snap.Readings.StandbyTries = g.dryRuns.Answers(), g.tries
 		if snap.Fresh != nil && touchesVolumes(result.Plan) {
 			snap.Storage = g.storage.Fresh(ctx, snap, result.Plan.Volumes)
 		} else {
@@ -139,7 +145,7 @@ const maxFruitless = 14
 
 func (g *Group) spins(result *Result) bool {
 	now := g.storage.Now()
-	if len(result.Deleted)+len(result.Written)+len(result.Changed)+len(result.Switched) > 0 {
+	if len(result.Deleted)+len(result.Written)+len(result.Changed)+len(result.Switched)+len(result.Standbys) > 0 {
 		g.fruitless = 0
 		return false
 	}

@@ -35,6 +35,8 @@ func (o *outside) Readings(*config.Config) model.Readings {
 
 func (*outside) Ask(context.Context, *config.Trino, []model.Question) (next time.Time) { return next }
 
+func (*outside) AwaitLull(context.Context, model.Question) bool { return false }
+
 func (o *outside) Switch(_ context.Context, _ *config.Gateway, change model.Switch) error {
 	o.switches = append(o.switches, change)
 	return nil

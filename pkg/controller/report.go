@@ -63,6 +63,10 @@ func (r *Reporter) Passed(result Result) {
 		r.groups[p.Snapshot.Group] = &told{warnings: map[string]time.Time{}}
 	}
 	n := news{Reporter: r, told: r.groups[p.Snapshot.Group], plan: p, logger: log.With(r.logger, "group", p.Snapshot.Group)}
+	for _, write := range result.Standbys {
+		n.info("msg", "standby step", "cluster", write.Standby.Cluster.Name, "action", write.Action, "done", write.Text)
+		n.events.Normal(n.coordinatorOf(write.Standby.Cluster), "StandbyStep", "done: "+write.Text)
+	}
 	for _, restart := range result.Deleted {
 		n.restart(restart)
 	}
@@ -105,11 +109,7 @@ func (n news) restart(restart model.Restart) {
 func (n news) steps() {
 	say := func(key model.Key, step model.Step) {
 		n.info("msg", "turn", "cluster", key.Name, "step", step)
-		var object model.Object
-		if cluster := n.plan.Snapshot.Cluster(key); cluster != nil {
-			object = cluster.Sets[len(cluster.Sets)-1].Object()
-		}
-		n.events.Normal(object, "Turn", fmt.Sprintf("turn of cluster %s: %s", key.Name, step))
+		n.events.Normal(n.coordinatorOf(key), "Turn", fmt.Sprintf("turn of cluster %s: %s", key.Name, step))
 	}
 	before, after := &n.plan.Snapshot.Ledger, &n.plan.Ledger
 	for _, turn := range before.Turns {
@@ -161,6 +161,14 @@ func (n news) warn(failure error) {
 	if n.plan.Snapshot.Unknown.None() {
 		maps.DeleteFunc(n.warnings, func(_ string, seen time.Time) bool { return now.Sub(seen) > warningMemory })
 	}
+}
+
+// coordinatorOf is where an Event about a cluster goes.
+func (n news) coordinatorOf(key model.Key) model.Object {
+	if cluster := n.plan.Snapshot.Cluster(key); cluster != nil {
+		return cluster.Sets[len(cluster.Sets)-1].Object()
+	}
+	return model.Object{}
 }
 
 // anySet is where an Event about the whole group goes.

@@ -19,7 +19,7 @@ const lateTries = 3
 type switchingServers struct{ *observe.Servers }
 
 func (s switchingServers) Switch(ctx context.Context, cfg *config.Gateway, change model.Switch) error {
-	err := gateway.SetActive(ctx, cfg, change.Backend, change.Active)
+	err := gateway.Switch(ctx, cfg, change)
 	s.Switched(change, err)
 	return err
 }

@@ -105,10 +105,12 @@ func (d *daemon) wire(ctx context.Context) (err error) {
 	if d.flags.DryRun {
 		// It adopts nothing, and would otherwise have nothing to check.
 		sight.Preview = func(set *model.SetObject) *model.SetObject { return adopt.Preview(d.config.Current(), set) }
+	} else if d.flags.Webhook.On() {
+		sight.Standbys = d.cache
 	}
 	observer := observe.New(sight)
 	d.world = controller.World{
-		Config: d.config.Current, Observer: observer, Storage: d.client.Storage(), DryRun: d.flags.DryRun,
+		Config: d.config.Current, Observer: observer, Storage: d.client.Storage(), Standbys: d.client.Standbys(), DryRun: d.flags.DryRun,
 		Ledger: ledger.New(ledger.Options{Observer: observer, Writer: d.writer, Now: time.Now}),
 	}
 	if !d.flags.DryRun {

@@ -84,6 +84,7 @@ func (e *exam) changeAll(group string) {
 	}
 	// The other groups are not in the snapshot; checkAfter sees to them.
 	snap.Rules.After = nil
+	snap.Standbys.Possible = e.install == nil || e.install.Webhook.On()
 	p := plan.Next(snap, nil)
 	for _, warning := range p.Warnings {
 		e.reason(warning.Reason)

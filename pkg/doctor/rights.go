@@ -58,6 +58,11 @@ func (e *exam) needsFor(set *model.Set) (rights []right) {
 	need(true, "apps", "controllerrevisions", "get list watch create patch delete", "namespaces")
 	need(set.Configs != nil, "", "configmaps", "get list watch", "configMaps")
 	need(e.install.Webhook.On() && keepsConfigMaps(set), "", "configmaps", "create patch delete", "configMaps")
+	standbys := e.install.Webhook.On() && set.Role == model.Coordinator
+	need(standbys, "", "pods", "create patch", "webhooks")
+	need(standbys, "", "services", "list", "webhooks")
+	need(standbys, "networking.k8s.io", "networkpolicies", "list", "webhooks")
+	need(standbys && deployment, "discovery.k8s.io", "endpointslices", "list patch", "deployments")
 	return rights
 }
 

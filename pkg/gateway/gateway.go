@@ -32,12 +32,12 @@ type product interface {
 	setActive(ctx context.Context, name string, active bool) error
 }
 
+func reach(cfg *config.Gateway) api {
+	return api{client: httpclient.New(httpclient.Options{Credentials: cfg.Credentials}), base: strings.TrimRight(cfg.URL, "/")}
+}
+
 func open(cfg *config.Gateway) (product, error) {
-	server := api{
-		client: httpclient.New(httpclient.Options{Credentials: cfg.Credentials}),
-		base:   strings.TrimRight(cfg.URL, "/"),
-	}
-	switch cfg.Kind {
+	switch server := reach(cfg); cfg.Kind {
 	case config.TrinoGateway:
 		return trinoGateway{server}, nil
 	case config.TrinoLB:
@@ -68,8 +68,23 @@ func SetActive(ctx context.Context, cfg *config.Gateway, name string, active boo
 	if err != nil {
 		return err
 	}
-	if err := gateway.setActive(ctx, name, active); err != nil {
-		return fmt.Errorf("%s backend %q: %w", verb(active), name, err)
+	return failedTo(verb(active), name, gateway.setActive(ctx, name, active))
+}
+
+// Switch carries out a change of any kind. Only Trino Gateway adds and removes backends.
+func Switch(ctx context.Context, cfg *config.Gateway, change model.Switch) error {
+	switch {
+	case change.Remove:
+		return failedTo("remove", change.Backend, trinoGateway{reach(cfg)}.remove(ctx, change.Backend))
+	case change.Add != nil:
+		return failedTo("add", change.Backend, trinoGateway{reach(cfg)}.add(ctx, *change.Add))
+	}
+	return SetActive(ctx, cfg, change.Backend, change.Active)
+}
+
+func failedTo(what, backend string, err error) error {
+	if err != nil {
+		return fmt.Errorf("%s backend %q: %w", what, backend, err)
 	}
 	return nil
 }
@@ -89,6 +104,10 @@ type api struct {
 
 // call decodes a 200 answer into result, unless that is nil. Each segment is escaped.
 func (a api) call(ctx context.Context, method string, result any, segments ...string) error {
+	return a.send(ctx, method, nil, result, segments...)
+}
+
+func (a api) send(ctx context.Context, method string, content io.Reader, result any, segments ...string) error {
 	address := []string{a.base}
 	for _, segment := range segments {
 		// Servers resolve these even when they are escaped, and the call would reach another route.
@@ -97,11 +116,13 @@ func (a api) call(ctx context.Context, method string, result any, segments ...st
 		}
 		address = append(address, url.PathEscape(segment))
 	}
-	req, err := http.NewRequestWithContext(ctx, method, strings.Join(address, "/"), nil)
+	req, err := http.NewRequestWithContext(ctx, method, strings.Join(address, "/"), content)
 	if err != nil {
 		return errors.New("the gateway's url is not valid")
 	}
-	req.Header.Set("Accept", "application/json")
+	if req.Header.Set("Accept", "application/json"); content != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
 	resp, err := a.client.Do(req)
 	if err != nil {
 		if dial := new(net.OpError); errors.As(err, &dial) && dial.Op == "dial" {

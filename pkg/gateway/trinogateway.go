@@ -3,10 +3,12 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,7 +17,17 @@ import (
 
 const parallelStateReads = 8
 
+var errNoEffect = errors.New("the gateway accepted the call, but its list does not show the change")
+
 type trinoGateway struct{ api }
+
+// entry is a backend as the gateway stores it.
+type entry struct {
+	Name         string `json:"name"`
+	ProxyTo      string `json:"proxyTo"`
+	RoutingGroup string `json:"routingGroup"`
+	Active       *bool  `json:"active"`
+}
 
 func (g trinoGateway) backends(ctx context.Context) ([]model.Backend, error) {
 	backends, err := g.list(ctx)
@@ -54,12 +66,7 @@ func (g trinoGateway) routed(ctx context.Context, backend model.Backend) (bool, 
 
 // list uses the route that needs the API role, not its public twin, so that a wrong login shows before the first turn.
 func (g trinoGateway) list(ctx context.Context) ([]model.Backend, error) {
-	var entries []struct {
-		Name         string `json:"name"`
-		ProxyTo      string `json:"proxyTo"`
-		RoutingGroup string `json:"routingGroup"`
-		Active       *bool  `json:"active"`
-	}
+	var entries []entry
 	if err := g.call(ctx, http.MethodGet, &entries, "gateway", "backend", "all"); err != nil {
 		return nil, err
 	}
@@ -123,7 +130,26 @@ func (g trinoGateway) setActive(ctx context.Context, name string, active bool) e
 	case i < 0:
 		return errUnknown
 	case backends[i].Active != active:
-		return cmp.Or(refusal, errors.New("the gateway accepted the call, but its list does not show the change"))
+		return cmp.Or(refusal, errNoEffect)
 	}
 	return nil
+}
+
+func (g trinoGateway) add(ctx context.Context, backend model.Backend) error {
+	body, _ := json.Marshal(entry{backend.Name, backend.ProxyTo, backend.RoutingGroup, new(true)}) // Strings always marshal.
+	return g.modify(ctx, "add", string(body), backend.Name)
+}
+
+func (g trinoGateway) remove(ctx context.Context, name string) error {
+	return g.modify(ctx, "delete", name, name)
+}
+
+// modify lets the list decide, as setActive does.
+func (g trinoGateway) modify(ctx context.Context, route, body, name string) error {
+	refusal := g.send(ctx, http.MethodPost, strings.NewReader(body), nil, "gateway", "backend", "modify", route)
+	backends, err := g.list(ctx)
+	if listed := slices.ContainsFunc(backends, func(backend model.Backend) bool { return backend.Name == name }); err == nil && listed == (route == "add") {
+		return nil
+	}
+	return cmp.Or(refusal, err, errNoEffect)
 }

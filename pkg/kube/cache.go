@@ -39,9 +39,10 @@ type Cache struct {
 	converter     PodConverter
 	counts        bool
 	deploymentAPI deployment.API
-	// setPages and deploymentPages have one entry for each namespace.
+	// These have one entry for each namespace.
 	setPages        []*pager[*appsv1.StatefulSet, *appsv1.StatefulSetList]
 	deploymentPages []*deploymentPager
+	standbyPages    []*pager[*corev1.Pod, *corev1.PodList]
 
 	mu          sync.RWMutex
 	version     uint64
@@ -49,6 +50,7 @@ type Cache struct {
 	sets        byKey[model.SetObject]
 	pods        podTable
 	budgets     byKey[model.Budget]
+	standbys    byKey[model.StandbyPod]
 	records     recordTable
 	deployments *deployment.Store
 	configMaps  *configMapTable
@@ -60,6 +62,7 @@ func NewCache(opts CacheOptions) *Cache {
 	c := &Cache{
 		client: opts.Client, namespaces: opts.Namespaces, troubles: opts.Troubles, changed: opts.Changed,
 		sets: newByKey(setConcerns), budgets: newByKey(budgetConcerns), records: recordTable{newByKey(recordConcerns)},
+		standbys: newByKey(standbyConcerns),
 	}
 	c.pods = podTable{bySet: map[model.Key][]*model.Pod{}, sets: c.sets}
 	c.counts, c.deployments = opts.Deployments, deployment.NewStore()
@@ -69,6 +72,9 @@ func NewCache(opts CacheOptions) *Cache {
 	for _, namespace := range opts.Namespaces {
 		if opts.Deployments {
 			c.watchDeployments(namespace)
+		}
+		if opts.Webhook && opts.Writes {
+			c.watchStandbys(namespace)
 		}
 		c.setPages = append(c.setPages, (&mirror[*appsv1.StatefulSet, *appsv1.StatefulSetList, *model.SetObject]{
 			cache: c, api: api.AppsV1().StatefulSets(namespace), namespace: namespace, convert: StatefulSet, table: c.sets,

@@ -48,11 +48,14 @@ func (c *Client) WriteCertificates(ctx context.Context, next model.Record) (err 
 	return c.Explain("write secret "+certificateSecret+in(c.Namespace), err)
 }
 
+// webhooksName is that of the install's webhook configurations.
+func (c *Client) webhooksName() string { return model.Name + "-" + c.Namespace }
+
 // Publish sets the caBundle of this install's webhooks, and the path of those that vouch. It skips a configuration that
 // does not exist. It calls wanted after reading them and writes by compare-and-swap, so a slow replica never puts older
 // values back. unvouched reports that there are webhooks, and that none vouches.
 func (c *Client) Publish(ctx context.Context, wanted func() (bundle []byte, secret string, err error)) (unvouched bool, err error) {
-	name, api := model.Name+"-"+c.Namespace, c.API.AdmissionregistrationV1()
+	name, api := c.webhooksName(), c.API.AdmissionregistrationV1()
 	validating, err := api.ValidatingWebhookConfigurations().Get(ctx, name, metav1.GetOptions{})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return false, c.Explain("get validatingwebhookconfiguration "+name, err)

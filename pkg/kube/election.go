@@ -19,7 +19,7 @@ const (
 	leaseDuration = 15 * time.Second
 	// renewDeadline ends a term well before another replica may take the lease.
 	renewDeadline = 10 * time.Second
-	// A standby tries every 1 to 2 retry periods, and is to take over within 2 s.
+	// Another replica tries every 1 to 2 retry periods, and is to take over within 2 s.
 	retryPeriod = 750 * time.Millisecond
 )
 
@@ -105,7 +105,7 @@ func (c *candidate) claim(ctx context.Context, deadline time.Time) bool {
 	return c.write(ctx, c.Identity)
 }
 
-// resign lets a standby take over at once.
+// resign lets another replica take over at once.
 func (c *candidate) resign(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, renewDeadline)
 	defer cancel()

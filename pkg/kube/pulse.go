@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// pulsePatience outlasts three of a standby's reads of the lease.
+// pulsePatience outlasts three of another replica's reads of the lease.
 const pulsePatience = 6 * time.Second
 
 // pulse tells whether a published status is still being kept up. A status is written only when it changes, so its age

@@ -15,7 +15,7 @@ import (
 const (
 	statusName    = model.Name + "-status"
 	statusDataKey = "status.json"
-	// renewalPatience covers several renewals, and a standby taking over a released lease.
+	// renewalPatience covers several renewals, and another replica taking over a released lease.
 	renewalPatience = 4 * retryPeriod
 )
 

@@ -18,7 +18,7 @@ func differs(a, b model.Ledger) bool {
 		a.Soak.Cluster != b.Soak.Cluster || !a.Soak.Since.Equal(b.Soak.Since) ||
 		!slices.EqualFunc(a.Holds, b.Holds, sameHold) || !slices.EqualFunc(a.Evictions, b.Evictions, sameEviction) ||
 		!slices.EqualFunc(a.Lapsed, b.Lapsed, sameEviction) || !maps.Equal(a.FailedShutdowns, b.FailedShutdowns) || !maps.EqualFunc(a.Revisions, b.Revisions, maps.Equal) ||
-		!slices.EqualFunc(a.Turns, b.Turns, sameTurn) || !slices.EqualFunc(a.Stalls, b.Stalls, storedAlike) ||
+		!slices.EqualFunc(a.Turns, b.Turns, sameTurn) || !slices.EqualFunc(a.Stalls, b.Stalls, storedAlike) || !slices.EqualFunc(a.Standbys, b.Standbys, storedAlike) ||
 		!maps.EqualFunc(a.Scales, b.Scales, sameScale) || !maps.EqualFunc(a.StageSoaks, b.StageSoaks, time.Time.Equal) ||
 		!maps.EqualFunc(a.Configs, b.Configs, sameConfigs) ||
 		!slices.EqualFunc(a.Clusters, b.Clusters, sameCluster) || !slices.EqualFunc(a.Refusals, b.Refusals, storedAlike) ||

@@ -53,7 +53,7 @@ func New(opts Options) *Ledger { return &Ledger{opts: opts} }
 
 // Pending reports whether a change asks for anything.
 func Pending(snap *model.Snapshot, change model.Change) bool {
-	return len(change.Restarts)+len(change.Switches)+len(change.Volumes)+len(change.Writes) > 0 || differs(snap.Ledger, change.Ledger)
+	return len(change.Restarts)+len(change.Switches)+len(change.Volumes)+len(change.Writes)+len(change.Standbys) > 0 || differs(snap.Ledger, change.Ledger)
 }
 
 // Outcome is how far a Commit got.

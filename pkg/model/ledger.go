@@ -18,6 +18,8 @@ type Ledger struct {
 	// Reserved is the pod that the loop restarts next. Evictions leave room for it.
 	Reserved Key `json:"reserved,omitzero"`
 
+	Standbys []Standby `json:"standbys,omitempty"`
+
 	Turns  []Turn        `json:"turns,omitempty"`
 	Stalls []Stall       `json:"stalls,omitempty"`
 	Soak   Soak          `json:"soak,omitzero"`
@@ -149,7 +151,7 @@ type Scale struct {
 
 // Clone returns a ledger whose entries can be added, dropped and replaced. Lists inside an entry stay shared.
 func (l Ledger) Clone() Ledger {
-	l.Holds, l.Evictions = slices.Clone(l.Holds), slices.Clone(l.Evictions)
+	l.Holds, l.Evictions, l.Standbys = slices.Clone(l.Holds), slices.Clone(l.Evictions), slices.Clone(l.Standbys)
 	l.Turns, l.Stalls, l.Scales = slices.Clone(l.Turns), slices.Clone(l.Stalls), maps.Clone(l.Scales)
 	l.Clusters, l.Refusals, l.Lapsed = slices.Clone(l.Clusters), slices.Clone(l.Refusals), slices.Clone(l.Lapsed)
 	return l
@@ -177,7 +179,7 @@ func (l *Ledger) Stall(cluster Key) *Stall {
 
 // Busy reports whether the ledger still has something to finish, even if its group has no sets.
 func (l *Ledger) Busy() bool {
-	return len(l.Holds)+len(l.Turns) > 0 || l.Resize.Set != Key{}
+	return len(l.Holds)+len(l.Turns)+len(l.Standbys) > 0 || l.Resize.Set != Key{}
 }
 
 func find[T any](items []T, match func(*T) bool) *T {
@@ -196,6 +198,7 @@ type Change struct {
 	Switches []Switch
 	Volumes  []VolumeStep
 	Writes   []SetWrite
+	Standbys []StandbyWrite
 	// Confirm names the pods that the decision rests on, which must be read live.
 	Confirm []Key
 }
@@ -215,4 +218,7 @@ type Switch struct {
 	Cluster Key
 	Backend string
 	Active  bool
+	// Add makes a standby's backend, and Remove deletes it.
+	Add    *Backend
+	Remove bool
 }

@@ -56,6 +56,8 @@ type Readings struct {
 	Backup Reading[Ledger]
 	// DryRuns is keyed by pod UID. It is nil where no delete is ever tried.
 	DryRuns map[string]DryRun
+	// StandbyTries has, by a standby's ID, how its last write went.
+	StandbyTries map[string]StepTry
 }
 
 // Report is what one coordinator last said.

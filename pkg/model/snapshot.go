@@ -35,6 +35,7 @@ type Snapshot struct {
 
 	Readings Readings
 	Storage  Storage
+	Standbys Standbys
 }
 
 // Set finds a set of the group, or returns nil.

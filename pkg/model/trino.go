@@ -18,6 +18,8 @@ type Node struct {
 type Queries struct {
 	// Unfinished counts the queries of all users in every state but FINISHED and FAILED.
 	Unfinished int
+	// Waiting counts those of them that have not begun to run.
+	Waiting int
 	// Latest changes whenever a query ends, so that one that came and went between two reads is noticed.
 	Latest string
 	// Transactions counts those that are open between two statements, unless NoTransactions says why it cannot.

@@ -80,7 +80,7 @@ func (s *SetObject) Kind() string {
 
 // Pod names a slot. That is also the name of the pod in it, except where a hold has outlived a pod without an ordinal.
 func (s Set) Pod(ordinal int) Key {
-	if s.Workload == nil || ordinal < 0 || ordinal >= len(s.Names) {
+	if ordinal < 0 || ordinal >= len(s.Names) {
 		return s.Key.Pod(ordinal)
 	}
 	return Key{Namespace: s.Namespace, Name: s.Names[ordinal]}

@@ -49,11 +49,20 @@ type API interface {
 	ReadSet(ctx context.Context, set *model.SetObject) (*model.SetObject, []*model.Pod, error)
 }
 
+// Standbys finds the pods of all standbys.
+type Standbys interface {
+	StandbyPods() []*model.StandbyPod
+	// ReadStandbyPods reads live.
+	ReadStandbyPods(ctx context.Context) ([]*model.StandbyPod, error)
+}
+
 // Options is what an Observer needs.
 type Options struct {
 	Cache Cache
 	API   API
-	Now   func() time.Time
+	// Standbys is nil where the daemon makes none.
+	Standbys Standbys
+	Now      func() time.Time
 	// Parallel is how many live reads may run at once; with less than 2 they run in the caller's goroutine.
 	Parallel int
 	// Preview may stand another set in for each cached one. It is only for those who never act on a snapshot.
@@ -107,8 +116,11 @@ func (o *Observer) Groups() []string {
 			groups = append(groups, group)
 		}
 	}
+	for _, pod := range o.standbyPods() {
+		groups = append(groups, pod.Group)
+	}
 	slices.Sort(groups)
-	return groups
+	return slices.Compact(groups)
 }
 
 // Ledgers lists those in the cache that can be read, by group. They are shared.
@@ -125,7 +137,7 @@ func (o *Observer) Ledgers() iter.Seq2[string, model.Ledger] {
 // Cached makes a snapshot without any API call.
 func (o *Observer) Cached(cfg *config.Config, group string) *model.Snapshot {
 	in := source{cache: o.opts.Cache, record: o.opts.Cache.Ledger(group), ledgers: &o.ledgers}
-	in.watched = o.directory()
+	in.watched, in.standbys = o.directory(), o.standbysOf(group, o.standbyPods())
 	in.sets, in.own = in.watched.byGroup[group], func(set *model.SetObject) bool { return set.Group() == group }
 	return in.snapshot(cfg, group, o.opts.Now())
 }
@@ -151,6 +163,10 @@ func (o *Observer) live(ctx context.Context, record model.Record, cached *model.
 		in.sets, err = o.opts.API.ListSets(ctx, cached.Group)
 		return err
 	}}
+	reads = append(reads, func() (err error) {
+		in.standbys, err = o.readStandbys(ctx, record, cached)
+		return err
+	})
 	var mu sync.Mutex
 	for _, key := range slices.Compact(slices.SortedFunc(slices.Values(pods), model.Key.Compare)) {
 		if slot, _ := cached.Slot(key); counted(cached, key) != (model.Key{}) || slot == nil && cached.Set(key) != nil && cached.Ledger.Hold(key) == nil {

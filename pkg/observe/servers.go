@@ -184,6 +184,14 @@ func (s *Servers) ask(ctx context.Context, cfg *config.Trino, q model.Question, 
 	s.answered()
 }
 
+// AwaitLull asks a coordinator without pause, and reports true at a moment at which it runs no query.
+func (s *Servers) AwaitLull(ctx context.Context, q model.Question) bool {
+	s.mu.Lock()
+	known := s.memories[q.UID].Memory
+	s.mu.Unlock()
+	return addressee(nil, q, known).AwaitLull(ctx)
+}
+
 // Switched notes how a switch went, and forgets all that the gateway said before it.
 func (s *Servers) Switched(change model.Switch, err error) {
 	s.mu.Lock()

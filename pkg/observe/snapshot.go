@@ -31,13 +31,14 @@ type source struct {
 	// live has the pods that were read live, with nil for one that does not exist.
 	live map[model.Key]*model.Pod
 	// whole has the pods of the sets that were read live as a whole.
-	whole map[*model.SetObject][]*model.Pod
+	whole    map[*model.SetObject][]*model.Pod
+	standbys model.Standbys
 }
 
 func (in *source) snapshot(cfg *config.Config, group string, now time.Time) *model.Snapshot {
 	snap := &model.Snapshot{
 		Now: now, Group: group, Config: cfg, Rules: cfg.Group(group),
-		Unknown: in.cache.Unreadable(), LedgerVersion: in.record.ResourceVersion,
+		Unknown: in.cache.Unreadable(), LedgerVersion: in.record.ResourceVersion, Standbys: in.standbys,
 	}
 	var err error
 	if snap.Ledger, err = in.ledgers.Decode(in.record); err != nil {

@@ -20,7 +20,7 @@ const (
 	finishRelease
 	makeUsable
 	fix
-	// firstTrialBegun is for a cluster that has, or has had, some pods of its release.
+	// firstTrialBegun is for a cluster that has, or has had, some pods of its release, if only a standby's.
 	firstTrialBegun
 	firstTrial
 	follower
@@ -40,7 +40,7 @@ func (p *planner) claim(c *Cluster) claim {
 	// A release that somebody has accepted is what the others will be compared with.
 	case phase.is(fixing|goingBack) || c.course.Waived():
 		return fix
-	case len(c.attempt().Had) > 0 || slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.rolls() && s.moved }):
+	case len(c.attempt().Had) > 0 || p.holdsByStandby(c) || slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.rolls() && s.moved }):
 		return firstTrialBegun
 	case p.proven(c):
 		return follower

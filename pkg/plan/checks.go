@@ -33,6 +33,9 @@ func (p *planner) checks(c *Cluster) release.Checks {
 // test runs the check that a cluster's state calls for.
 func (p *planner) test(c *Cluster) release.Result {
 	a, checks := c.attempt(), p.checks(c)
+	if c.standbyFailed.Outcome != "" && a.Forward() && a.Open() && c.standbyRan.alike(a.Wanted.Sets) {
+		return c.standbyFailed
+	}
 	var check func(*Cluster, time.Time) release.Result
 	switch a.State {
 	case model.StateFirstWave, model.StateChecking:
@@ -151,6 +154,10 @@ func (p *planner) probe(c *Cluster, since time.Time) release.Result {
 	if !p.timers.Reached(end) || p.trino.Probe(c.Cluster, end, standing).Code != model.CodeProbeFailed {
 		return release.Result{Outcome: model.Pending, Waiting: no}
 	}
+	return probeFailure(no)
+}
+
+func probeFailure(no model.Reason) release.Result {
 	_, cause, _ := strings.Cut(no.Text, "the probe fails")
 	return failed(model.CheckProbe, "the probe fails"+cause)
 }

@@ -177,16 +177,20 @@ func (p *planner) hook(c *Cluster, since time.Time) release.Result {
 	if !p.trino.Staffed(c.Cluster) {
 		return release.Result{}
 	}
-	switch found := p.trino.Examine(c.Cluster, model.TopicHook, p.exam(c), 0, since); {
+	found := p.callHook(c.Cluster, p.exam(c), since)
+	c.hooked = found.Waiting.Or(c.hooked)
+	return found
+}
+
+func (p *planner) callHook(c *model.Cluster, exam model.Exam, since time.Time) release.Result {
+	switch found := p.trino.Examine(c, model.TopicHook, exam, 0, since); {
 	case found.Err != "":
-		c.hooked = model.Because(model.CodeHookFailed, "the hook gives no verdict on cluster %s: %s", c.Name, found.Err)
-		return release.Result{Outcome: model.Unable, Waiting: c.hooked}
+		return release.Result{Outcome: model.Unable, Waiting: model.Because(model.CodeHookFailed, "the hook gives no verdict on cluster %s: %s", c.Name, found.Err)}
 	case found.At.IsZero():
-		c.hooked = model.Because(model.CodeJudging, "waiting for the hook's verdict on cluster %s", c.Name)
-		return release.Result{Outcome: model.Pending, Waiting: c.hooked}
+		return pending(model.Because(model.CodeJudging, "waiting for the hook's verdict on cluster %s", c.Name))
 	//guard:hook-refuses
 	case found.Value.Outcome == model.Failed:
-		p.trino.Examine(c.Cluster, model.TopicHook, p.exam(c), hookRetry, since)
+		p.trino.Examine(c, model.TopicHook, exam, hookRetry, since)
 		return failed(model.CheckHook, found.Value.Note)
 	}
 	passed := release.Result{Outcome: model.Passed}

@@ -71,6 +71,9 @@ func evict(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Fleet, trin
 	if !snap.Unknown.None() {
 		return verdict
 	}
+	if answer, isStandby := evictStandby(snap, request); isStandby {
+		return answer
+	}
 	if set == nil {
 		return withoutSlot(snap, request.Pod)
 	}

@@ -82,6 +82,13 @@ func goesOn(snap *model.Snapshot, asked *model.RefusedEviction) bool {
 func RecordEvictions(snap *model.Snapshot, refused []Eviction) model.Change {
 	ledger := snap.Ledger.Clone()
 	for _, request := range refused {
+		if pod := standbyPod(snap, request.Pod); pod != nil {
+			// The next one starts on another node.
+			if sb := ledger.Standby(pod.ID); sb != nil && unused(sb) {
+				sb.Step, sb.Since = model.StandbyLeaves, snap.Now
+			}
+			continue
+		}
 		set, ordinal := snap.Slot(request.Pod)
 		if set == nil || set.At(ordinal) == nil || !snap.Unknown.None() {
 			continue

@@ -75,6 +75,7 @@ var gates = []gate{
 	{name: "window", check: (*planner).outsideWindow, stops: renewals, passes: pastPacing | offGood | unusable | expedited},
 	{name: "deletable", check: (*planner).undeletable, stops: rollouts | requests},
 	{name: "can finish", check: (*planner).cannotFinish, stops: rollouts, passes: pastPacing | offGood | setAside},
+	{name: "standby", check: (*planner).unproved, stops: renewals, passes: begun | goingBack | midRestart | unusable},
 }
 
 // Gates reports, by name, which gates have stopped something in this plan.

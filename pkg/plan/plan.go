@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/safety"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/turn"
@@ -49,6 +50,8 @@ type Cluster struct {
 	Stalled bool
 	// HeldForGood is why a refusal keeps it from its release, unless a fix that is being tried may end that.
 	HeldForGood model.Reason
+	// HandsOver means that a standby takes over from its coordinator, before its workers restart.
+	HandsOver bool
 
 	// unsettled is why its templates cannot be acted on yet.
 	unsettled model.Reason
@@ -59,6 +62,12 @@ type Cluster struct {
 	coordinatorOutdated bool
 	// stage is its index among the group's stages.
 	stage int
+	// unproved means that the gate for a standby is shut. standbyChecks is what that standby has yet to show, and standbyFailed a
+	// check that it has not passed on standbyRan. standby is why the cluster has one at all.
+	unproved               bool
+	standbyChecks, standby model.Reason
+	standbyFailed          release.Result
+	standbyRan             versions
 	standingOfRelease
 }
 
@@ -105,6 +114,8 @@ type planner struct {
 	resized map[model.Key][]int
 	// taken lists the pods that this plan restarts.
 	taken map[model.Key]bool
+	// wanted has the IDs of the standbys that this plan has a use for.
+	wanted map[string]bool
 	// attempts lists the clusters that others may have to wait for: those that have had a go, or have stalled.
 	attempts []*Cluster
 	// retargeted names a cluster whose claim only the next plan knows. No release sets out before that.
@@ -126,7 +137,7 @@ type planner struct {
 // Next plans a group. It changes neither of its arguments.
 func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	timers := model.NewTimers(snap.Now, seen)
-	p := &planner{Plan: &Plan{Snapshot: snap}, snap: snap, taken: map[model.Key]bool{}, timers: timer.On(timers)}
+	p := &planner{Plan: &Plan{Snapshot: snap}, snap: snap, taken: map[model.Key]bool{}, wanted: map[string]bool{}, timers: timer.On(timers)}
 	p.Ledger = snap.Ledger.Clone()
 	p.ledger = &p.Ledger
 	p.trino = turn.New(snap, timers)
@@ -146,6 +157,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 	}
 	if p.known() {
 		p.lostTurn = p.trino.Reclaim(p.ledger)
+		p.trackStandbys()
 		p.trackReleases()
 		p.trackStalls()
 		p.findAttempts()
@@ -162,6 +174,7 @@ func Next(snap *model.Snapshot, seen model.Seen) *Plan {
 		p.shelter()
 		p.arbitrate()
 		p.serveAll()
+		p.tendStandbys()
 		p.noteWaits()
 		p.steadyReservation()
 		p.tidySets()

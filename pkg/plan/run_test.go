@@ -21,6 +21,8 @@ type run struct {
 	// readings answers a plan's questions, and switched hears of its switches.
 	readings func() model.Readings
 	switched func(model.Switch)
+	// adds may put into a snapshot what the drawing cannot show.
+	adds func(*model.Snapshot)
 }
 
 func draw(t *testing.T, fleet string) *run {
@@ -35,7 +37,9 @@ func (r *run) next() string {
 	r.Deleted = nil
 	for range 20 {
 		snap := r.Snapshot()
-		snap.Readings = r.readings()
+		if snap.Readings = r.readings(); r.adds != nil {
+			r.adds(snap)
+		}
 		r.plan = plan.Next(snap, r.seen)
 		if r.seen = r.plan.Seen; !ledger.Pending(snap, r.plan.Change) {
 			return strings.Join(r.Deleted, " ")

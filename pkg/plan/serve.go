@@ -59,6 +59,9 @@ func (p *planner) serve(c *Cluster, jobs []job) model.Reason {
 		return turn.Parked(p.snap, t)
 	}
 	if p.snap.Contacts(c.Cluster) && jobs[0].set.Role == model.Worker {
+		if idle := p.outversioned(jobs); len(idle) > 0 {
+			return p.wave(idle, safety.TurnedAway, nil)
+		}
 		jobs = p.inactiveFirst(c, jobs)
 	}
 	if byTurn, _ := p.removal(jobs[0]); byTurn {
@@ -96,6 +99,14 @@ func (p *planner) inactiveFirst(c *Cluster, jobs []job) []job {
 		}
 	}
 	return append(inactive, rest...)
+}
+
+// outversioned picks the outdated workers that their coordinator turns away for their version. They have no work to lose.
+func (p *planner) outversioned(jobs []job) []job {
+	return slices.DeleteFunc(slices.Clone(jobs), func(j job) bool {
+		c := j.set.cluster
+		return !j.renews || j.unsent || j.set.Role != model.Worker || c.coordinatorOutdated || !p.trino.Outversioned(c.Cluster, j.pod)
+	})
 }
 
 func (p *planner) serveRequests() {
@@ -142,12 +153,16 @@ func (p *planner) queued(s *Set) model.Reason {
 // roll restarts what it can of one cluster, and reports whether the clusters after it must wait.
 func (p *planner) roll(c *Cluster) bool {
 	busy := !p.phase(c).is(setAside) && !p.inFlight(c, func(h *model.Hold) bool { return h.Rollout }).None()
-	if !c.rolls() {
+	if !c.rolls() && !c.unproved {
 		return busy
 	}
 	// One sync reaches the clusters moments apart, which must not change their order. One that never settles loses its place.
 	if !c.unsettled.None() {
 		return !p.restless(c) || busy
+	}
+	if c.unproved {
+		c.Reason = p.tryOnStandby(c)
+		return reasons.Is(c.Reason.Code, reasons.Brief) || busy
 	}
 	inTurn := p.needsTurn(c)
 	if no := p.takeBaseline(c, !inTurn); !no.None() {
@@ -156,7 +171,7 @@ func (p *planner) roll(c *Cluster) bool {
 	}
 	before := len(p.Restarts)
 	keeps := func(no model.Reason) bool {
-		return len(p.Restarts) > before || p.inTurn(c) || reasons.Is(no.Code, reasons.Brief) && !p.phase(c).is(setAside)
+		return len(p.Restarts) > before || p.inTurn(c) || no.Code == model.CodeNeverIdle && p.holdsByStandby(c) || reasons.Is(no.Code, reasons.Brief) && !p.phase(c).is(setAside)
 	}
 	if inTurn {
 		c.Reason = p.startRolloutTurn(c)
@@ -190,12 +205,12 @@ func (p *planner) triesInTurn(c *Cluster) bool {
 		return false
 	}
 	//guard:every-release-takes-a-turn
-	return !p.snap.Readings.Gateway.Good() || !p.trino.Exposed(c.Cluster)
+	return !p.snap.Readings.Gateway.Good() || !p.trino.Exposed(c.Cluster) || p.leavesByStandby(c)
 }
 
 // firstWave says why no more workers are restarted in service: those that went first have yet to be checked.
 func (p *planner) firstWave(c *Cluster) model.Reason {
-	tried := c.pods.Coming || c.hasPod(func(s *Set, pod *model.Pod) bool { return s.changes() && !s.Outdated(pod) })
+	tried := c.pods.Coming || c.hasPod(func(s *Set, pod *model.Pod) bool { return s.Role == model.Worker && s.changes() && !s.Outdated(pod) })
 	// A first wave that has been scaled away is sent again. A lagging cache shows the same.
 	//guard:wave-is-checked
 	if c.is(model.StateCanary) || c.is(model.StateFirstWave) && (tried || !p.listed(c)) {

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
@@ -55,13 +56,19 @@ func (p *planner) neverStarts(s *Set, pod *model.Pod) string {
 	}) {
 		return ""
 	}
-	since := p.timers.Since(timer.NotStarted.Of(pod.UID))
 	// Its hold ends once it has been up, so a pod that only loses its node later is not blamed.
-	hold := p.ledger.Hold(s.Pod(pod.Ordinal))
-	switch {
+	if hold := p.ledger.Hold(s.Pod(pod.Ordinal)); hold == nil || !renews(hold) {
+		deadline = 0
+	}
+	return p.failsToStart(pod, deadline)
+}
+
+// failsToStart is for a pod that is scheduled and not Ready. With no deadline, only a container that fails counts.
+func (p *planner) failsToStart(pod *model.Pod, deadline time.Duration) string {
+	switch since := p.timers.Since(timer.NotStarted.Of(pod.UID)); {
 	case pod.Failure != "" && p.timers.Reached(since.Add(p.snap.Config.RepairAfter)):
 		return fmt.Sprintf("pod %s does not start: %s", pod.Name, pod.Failure)
-	case hold != nil && renews(hold) && p.timers.Reached(since.Add(deadline)):
+	case deadline > 0 && p.timers.Reached(since.Add(deadline)):
 		return fmt.Sprintf("pod %s has not turned Ready within %s", pod.Name, deadline)
 	}
 	return ""

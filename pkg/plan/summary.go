@@ -33,7 +33,7 @@ func (p *planner) summarise() {
 		if judged, leads := p.releaseReason(c); leads {
 			c.Reason, verdict = judged, verdict.Or(judged)
 		} else {
-			c.Reason = c.Reason.Or(judged).Or(c.comeback).Or(p.trino.Failing(c.Cluster))
+			c.Reason = c.Reason.Or(judged).Or(c.comeback).Or(c.standby).Or(p.trino.Failing(c.Cluster))
 		}
 		c.Stalled, c.HeldForGood = p.unmended(c), p.heldForGood(c)
 		if c.Reason.Code != model.CodeQueued {

@@ -37,6 +37,9 @@ func (p *planner) startTurn(c *Cluster, jobs []job) model.Reason {
 		p.turnQueued = p.turnQueued || !rollout
 		return queued
 	}
+	if no := p.withStandby(c, jobs); !no.None() {
+		return no
+	}
 	var requests []safety.Request
 	for _, j := range jobs {
 		// A repair needs no room.
@@ -177,6 +180,9 @@ func (p *planner) advance(t *model.Turn) bool {
 	jobs, work := p.turnWork(c, t)
 	eviction, evicting := p.eviction(c)
 	doomed := p.trino.Doomed(p.ledger, c.Cluster)
+	for _, list := range jobs {
+		work.Costless = t.Exposed && !evicting && len(jobs) == 1 && len(p.outversioned(list)) == len(list)
+	}
 	work.Pending, work.Stalled = work.Pending || evicting || !doomed.None(), stalled
 
 	outcome := p.trino.Advance(p.fleet, t, p.proof(c, work))

@@ -51,7 +51,7 @@ func (p *planner) mustGoBack(c *Cluster) bool {
 	case c.is(model.StateRefused):
 		return r != nil && r.Undo
 	case c.begun():
-		return !c.held.None() && p.undoes(c)
+		return !c.held.None() && p.undoes(c) || p.staysSplit(c)
 	case !c.toBegin():
 		return false
 	case !c.held.None():
@@ -66,6 +66,16 @@ func (p *planner) mustGoBack(c *Cluster) bool {
 	return slices.ContainsFunc(c.Sets, func(s *Set) bool {
 		return s.changes() && reasons.Is(p.firstShut(rollouts, s, s.due).Code, reasons.Long)
 	})
+}
+
+// staysSplit reports a cluster whose users have come back in mid-turn, and leave it no moment to go on in.
+func (p *planner) staysSplit(c *Cluster) bool {
+	t := p.ledger.Turn(c.Key)
+	//guard:split-cluster-goes-back=true
+	if t == nil || !t.Exposed || t.Step != model.StepDrain || !c.coordinatorOutdated {
+		return false
+	}
+	return p.timers.Reached(t.Since.Add(p.snap.RulesOf(c.Key).ProgressDeadline)) && p.trino.Split(c.Cluster)
 }
 
 // wayBack returns the good release as far as new pods can be given it, or says why an undo would be of no use.

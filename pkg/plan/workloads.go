@@ -18,12 +18,16 @@ func (p *planner) prepare(s *Set) model.Reason {
 	//guard:copies-come-first
 	if !s.prepared() && len(p.lacksCopies(s)) > 0 {
 		s.awaitsCopies = true
-		return model.Because(model.CodeRestarting, "copying the template and the ConfigMaps of %s", s.Name)
+		return copying(s)
 	}
 	if p.begin(s); s.prepared() || s.Workload == nil {
 		return model.Reason{}
 	}
 	return model.Because(model.CodeRestarting, "giving the ReplicaSet of %s its new template", s.Name)
+}
+
+func copying(s *Set) model.Reason {
+	return model.Because(model.CodeRestarting, "copying the template and the ConfigMaps of %s", s.Name)
 }
 
 // write adds writes to the plan, unless the set has some already: each rests on the set as it was read.

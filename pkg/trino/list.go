@@ -50,6 +50,10 @@ func PastLimit(err error) bool {
 // done is false for a state that a later release may add.
 func (q Query) done() bool { return q.State == "FINISHED" || q.State == "FAILED" }
 
+func (q Query) waits() bool {
+	return q.State == "QUEUED" || q.State == "WAITING_FOR_RESOURCES" || q.State == "DISPATCHING"
+}
+
 // History calls each for every query that the coordinator remembers, in no order, without those that the daemon sent
 // and those that the config ignores. It downloads the whole list, which may be large.
 func (c Coordinator) History(ctx context.Context, each func(Query)) error {

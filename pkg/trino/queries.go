@@ -103,7 +103,9 @@ func (t *tally) add(q Query, ignored bool) {
 	switch {
 	case ignored:
 	case !q.done():
-		t.load.Unfinished++
+		if t.load.Unfinished++; q.waits() {
+			t.load.Waiting++
+		}
 		t.running = append(t.running, model.Running{ID: q.ID, User: fmt.Sprintf("%.100s", q.User), Since: q.Created})
 		slices.SortFunc(t.running, model.OldestFirst)
 		t.running = t.running[:min(len(t.running), model.MaxRunning)]

@@ -60,7 +60,7 @@ func TestEveryUnfinishedStateCounts(t *testing.T) {
 	for _, state := range states {
 		server.Begin(standin.Query{User: "analyst", State: state})
 	}
-	wantQueries(t, c, model.Queries{Unfinished: len(states)})
+	wantQueries(t, c, model.Queries{Unfinished: len(states), Waiting: 3})
 }
 
 func TestOwnQueriesNeedBothUserAndSource(t *testing.T) {

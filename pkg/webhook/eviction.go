@@ -35,6 +35,7 @@ type Cache interface {
 	// Counts reports whether it watches sets whose pods have no ordinals, which Owner finds.
 	Counts() bool
 	Owner(pod model.Key) *model.SetObject
+	StandbyGroup(pod model.Key) string
 }
 
 // EvictionOptions is what the eviction webhook needs.
@@ -112,6 +113,9 @@ func readEviction(request *admissionv1.AdmissionRequest) (plan.Eviction, error) 
 
 // groupOf returns "" for a pod of no group, or says why that cannot be known.
 func (e *evictions) groupOf(ctx context.Context, pod model.Key) (group string, unknown model.Reason) {
+	if group := e.Cache.StandbyGroup(pod); group != "" {
+		return group, model.Reason{}
+	}
 	key, _, ok := pod.Slot()
 	counts := e.Cache.Counts()
 	if !ok && !counts || pod.Namespace == e.Namespace && ownPod.MatchString(pod.Name) {

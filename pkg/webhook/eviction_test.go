@@ -53,6 +53,7 @@ func (w *world) LedgerGroups() []string   { return []string{"g"} }
 
 func (w *world) SavedOf(*model.SetObject) model.Saved { return model.Saved{} }
 
+func (w *world) StandbyGroup(model.Key) string    { return "" }
 func (w *world) Counts() bool                     { return false }
 func (w *world) Version() uint64                  { return 0 }
 func (w *world) Owner(model.Key) *model.SetObject { return nil }

@@ -11,12 +11,17 @@
 {{- end }}
 
 {{- define "trino-rollout.rules.watched" }}
-- {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete{{ if and .deployments .guardsScale }}, patch{{ end }}]}
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete{{ if .webhooks.enabled }}, create, patch{{ end }}]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, patch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, watch, create, patch, delete]}
+{{- if .webhooks.enabled }}
+- {apiGroups: [""], resources: [services], verbs: [list]}
+- {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list]}
+{{- end }}
 {{- if .deployments }}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, patch]}
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, patch]}
 - {apiGroups: [apps], resources: [replicasets], verbs: [get, list, watch, create, patch, delete]}
 {{- end }}
@@ -39,6 +44,9 @@
   verbs: [get, update]
   resourceNames: [{{ .qualifiedName }}]
 - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [get, update], resourceNames: [{{ .firstName }}]}
+{{- end }}
+{{- if .webhooks.enabled }}
+- {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [get], resourceNames: [{{ .qualifiedName }}]}
 {{- end }}
 {{- if .volumes.resize }}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get]}

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"regexp"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -89,4 +90,14 @@ func (f Fleet) deploymentRolledOut(ctx context.Context, d *appsv1.Deployment) er
 		return fmt.Errorf("%s has %d pods and wants %d", d.Name, len(pods), *d.Spec.Replicas)
 	}
 	return nil
+}
+
+var standbyEnding = regexp.MustCompile(`-[0-9a-f]{10}-[0-9]{5}$`)
+
+// MadeFrom names the set from which the daemon has made a pod for a standby, or is "" for a pod of Kubernetes' making.
+func MadeFrom(pod *corev1.Pod) string {
+	if pod.GenerateName != "" || !standbyEnding.MatchString(pod.Name) {
+		return ""
+	}
+	return standbyEnding.ReplaceAllString(pod.Name, "")
 }

@@ -75,6 +75,7 @@ func TestEachRightComesWithItsFeature(t *testing.T) {
 	watched := func(in string) []string {
 		return []string{in + " pods get,list,watch,delete", in + " statefulsets get,list,watch,patch", in + " poddisruptionbudgets list,watch", in + " events create,patch", in + " controllerrevisions get,list,watch,create,patch,delete"}
 	}
+	standbys := []string{"a pods create,patch", "a services list", "a networkpolicies list", "cluster mutatingwebhookconfigurations/trino-rollout-ops get"}
 	for _, tc := range []struct {
 		name   string
 		params Params
@@ -84,12 +85,12 @@ func TestEachRightComesWithItsFeature(t *testing.T) {
 		{name: "nothing for a file that is no YAML", params: Params{Config: "a: [\n"}},
 		{name: "nothing for an empty adopt", params: Params{Config: "adopt: []"}},
 		{name: "nothing for adoption", params: Params{Config: "adopt: [{selector: a=b, group: g}]"}},
-		{"self-made certificate", Params{Webhooks: true}, []string{
+		{"self-made certificate", Params{Webhooks: true}, append(standbys,
 			"ops secrets create", "ops secrets/trino-rollout-webhook get,update",
 			"cluster validatingwebhookconfigurations/trino-rollout-ops get,update", "cluster mutatingwebhookconfigurations/trino-rollout-ops get,update",
 			"cluster mutatingwebhookconfigurations/0-trino-rollout-ops get,update",
-		}},
-		{name: "no Secret for cert-manager", params: Params{Webhooks: true, Certificate: Certificate{IssuerRef: IssuerRef{Kind: "Issuer", Name: "ca"}}}},
+		)},
+		{"no Secret for cert-manager", Params{Webhooks: true, Certificate: Certificate{IssuerRef: IssuerRef{Kind: "Issuer", Name: "ca"}}}, standbys},
 		{"resize", Params{Volumes: Volumes{Resize: true}}, []string{
 			"a statefulsets create,delete", "a persistentvolumeclaims get,list,patch", "cluster storageclasses get",
 		}},

@@ -171,6 +171,9 @@ func (r *Recorder) describe(object runtime.Object) (c change, ok bool) {
 		}
 		if hash, ok := object.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; ok {
 			c.counted, c.owner, c.slot.Set = true, hash, prefix+strings.TrimSuffix(object.GenerateName, "-"+hash+"-")
+			if object.GenerateName == "" {
+				c.slot.Set = prefix + fleet.MadeFrom(object)
+			}
 		}
 		c.slot.Cluster, c.slot.Role = object.Labels[fleet.ClusterLabel], object.Labels[fleet.RoleLabel]
 		c.up, c.terminating, c.image = fleet.Up(object), object.DeletionTimestamp != nil, object.Spec.Containers[0].Image

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -137,6 +138,16 @@ func (g *Gateway) Remove(name string) {
 func (g *Gateway) Active(name string) bool {
 	e, _ := g.lookup(name)
 	return e.active
+}
+
+// At lists the backends that lead to an address, as host:port.
+func (g *Gateway) At(address string) (names []string) {
+	for _, e := range g.snapshot() {
+		if strings.HasSuffix(e.ProxyTo, "//"+address) {
+			names = append(names, e.Name)
+		}
+	}
+	return names
 }
 
 // Routed reports whether the backend gets new queries.

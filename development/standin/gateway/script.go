@@ -74,7 +74,7 @@ func (g *Gateway) Calls() []string {
 	return slices.Clone(g.calls)
 }
 
-// Switches returns the changes that calls to the API have made, as "deactivate NAME" and "activate NAME".
+// Switches returns the changes that calls to the API have made, such as "deactivate NAME" and "add NAME".
 func (g *Gateway) Switches() []string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -112,8 +112,12 @@ func (g *Gateway) switchBackend(r *http.Request) bool {
 	if g.opts.BeforeSwitch != nil {
 		g.opts.BeforeSwitch(name, verb == "activate")
 	}
-	g.mu.Lock()
-	g.switches = append(g.switches, verb+" "+name)
-	g.mu.Unlock()
+	g.note(verb + " " + name)
 	return g.SetActive(name, verb == "activate")
+}
+
+func (g *Gateway) note(change string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.switches = append(g.switches, change)
 }

@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"time"
 
@@ -23,6 +24,8 @@ func NewTrinoGateway(opts Options) (*Gateway, error) {
 			http.Error(w, "No cluster found with name: "+r.PathValue("name"), http.StatusNotFound)
 		}
 	}))
+	api.HandleFunc("POST /gateway/backend/modify/add", g.withAPIRole(g.addBackend))
+	api.HandleFunc("POST /gateway/backend/modify/delete", g.withAPIRole(g.deleteBackend))
 	api.HandleFunc("GET /api/public/backends", g.serveBackends)
 	api.HandleFunc("GET /api/public/backends/{name}/state", g.serveState)
 
@@ -40,6 +43,26 @@ func (g *Gateway) withAPIRole(next http.HandlerFunc) http.HandlerFunc {
 			return
 		}
 		next(w, r)
+	}
+}
+
+func (g *Gateway) addBackend(w http.ResponseWriter, r *http.Request) {
+	var backend Backend
+	if err := json.NewDecoder(r.Body).Decode(&backend); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+	} else if _, exists := g.lookup(backend.Name); exists {
+		http.Error(w, "duplicate key value violates unique constraint", http.StatusInternalServerError)
+	} else {
+		g.note("add " + backend.Name)
+		g.Add(backend)
+	}
+}
+
+func (g *Gateway) deleteBackend(_ http.ResponseWriter, r *http.Request) {
+	name, _ := io.ReadAll(r.Body) // What is cut short names no backend.
+	if _, exists := g.lookup(string(name)); exists {
+		g.note("delete " + string(name))
+		g.Remove(string(name))
 	}
 }
 

@@ -63,6 +63,7 @@ func Run(t *testing.T, start Start) {
 		part("health", s.health)
 		part("activation waits for a health check", s.activationWaits)
 		part("routing", s.routing)
+		part("a backend comes and goes", s.comesAndGoes)
 	}
 }
 

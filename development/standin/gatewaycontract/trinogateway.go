@@ -6,6 +6,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/trino-rollout/trino-rollout/pkg/gateway"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // The parts of the contract that only Trino Gateway has, with its default monitor.
@@ -53,6 +56,27 @@ func (s *subject) activationWaits(t *testing.T) {
 		t.Errorf("before its health check, an activated backend is %+v", got)
 	}
 	s.wantQueriesAt(t, "", second)
+}
+
+func (s *subject) comesAndGoes(t *testing.T) {
+	added := model.Backend{Name: etl + "-standby", ProxyTo: startCoordinator(t, "standby").url, RoutingGroup: "etl"}
+	change := func(change model.Switch) {
+		// A write may be sent twice.
+		change.Backend = added.Name
+		for range 2 {
+			if err := gateway.Switch(t.Context(), &s.config, change); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	change(model.Switch{Add: &added})
+	s.waitRouted(t, added.Name, true)
+	s.setActive(t, etl, false)
+	s.wantQueriesAt(t, "etl", "standby")
+	change(model.Switch{Remove: true})
+	s.setActive(t, etl, true)
+	s.waitRouted(t, etl, true)
+	s.list(t)
 }
 
 func (s *subject) submit(t *testing.T, group string) (answer page, status int) {

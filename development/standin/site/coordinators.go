@@ -13,11 +13,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/trino-rollout/trino-rollout/development/cluster/kubelet"
 	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 	"github.com/trino-rollout/trino-rollout/development/standin/coordinator"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 const (
@@ -48,8 +48,9 @@ func AllCounted(script *coordinator.Script) {
 // instance is the coordinator of one pod.
 type instance struct {
 	*coordinator.Coordinator
-	pod     *corev1.Pod
-	started time.Time
+	pod *corev1.Pod
+	// joined is when it has taken over from another, if it has.
+	started, joined time.Time
 	// running counts users' queries. Site.mu guards it.
 	running int
 	// Its catalogs and its failure go with it. Site.mu guards them.
@@ -68,7 +69,7 @@ func (s runtime) Start(ctx context.Context, pod *corev1.Pod) (kubelet.Container,
 			return container, err
 		}
 	}
-	if err := s.read(ctx, pod); err != nil || pod.Labels[fleet.RoleLabel] != fleet.Coordinator {
+	if err := s.read(ctx, pod); err != nil || !coordinates(pod) {
 		return nil, err
 	}
 	c := &instance{pod: pod, started: time.Now()}
@@ -89,7 +90,9 @@ func (s runtime) Start(ctx context.Context, pod *corev1.Pod) (kubelet.Container,
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.coordinators[clusterOf(pod)] = c
+	if s.instances[pod.UID] = c; !hidden(pod) {
+		s.coordinators[clusterOf(pod)] = c
+	}
 	return c, nil
 }
 
@@ -106,8 +109,8 @@ func (s *Site) script(c *instance) coordinator.Script {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	script := coordinator.Script{Version: versionOf(c.pod), ProbeError: s.probeError(c.pod)}
-	for _, pod := range s.workers(clusterOf(c.pod)) {
-		if !s.announced(pod.UID, c) {
+	for _, pod := range s.workersOf(c) {
+		if !s.announced(pod, c) {
 			continue
 		}
 		script.Workers = append(script.Workers, coordinator.Worker{
@@ -127,15 +130,18 @@ func (s *Site) script(c *instance) coordinator.Script {
 	return script
 }
 
-func (s *Site) announced(worker types.UID, c *instance) bool {
-	since, ok := s.readySince[worker]
+func (s *Site) announced(worker *corev1.Pod, c *instance) bool {
+	since, ok := s.readySince[worker.UID]
+	if !hidden(worker) {
+		since = model.Later(since, c.joined)
+	}
 	return ok && min(time.Since(since), time.Since(c.started)) >= s.opts.CountDelay
 }
 
 func (s *Site) workers(cluster string) []*corev1.Pod {
 	var workers []*corev1.Pod
 	for _, object := range s.pods.List() {
-		if pod := object.(*corev1.Pod); clusterOf(pod) == cluster && pod.Labels[fleet.RoleLabel] != fleet.Coordinator {
+		if pod := object.(*corev1.Pod); clusterOf(pod) == cluster && !coordinates(pod) && !hidden(pod) {
 			workers = append(workers, pod)
 		}
 	}
@@ -159,6 +165,10 @@ func (s *Site) BeginQuery(cluster string) (end func()) {
 		s.T.Fatalf("cluster %s has no coordinator", cluster)
 		return nil
 	}
+	return s.begin(c)
+}
+
+func (s *Site) begin(c *instance) (end func()) {
 	count := func(n int) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -210,6 +220,9 @@ func (s *Site) coordinator(cluster string) *instance {
 // dialService is the Service in front of each coordinator: the gateway knows a cluster by its name alone.
 func (s *Site) dialService(ctx context.Context, network, address string) (net.Conn, error) {
 	cluster, _, _ := net.SplitHostPort(address)
+	if net.ParseIP(cluster).IsLoopback() {
+		return new(net.Dialer).DialContext(ctx, network, address)
+	}
 	c := s.coordinator(cluster)
 	if c == nil {
 		return nil, fmt.Errorf("cluster %s has no coordinator", cluster)

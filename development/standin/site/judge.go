@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 	"github.com/trino-rollout/trino-rollout/development/standin/coordinator"
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // The judge goes by the stand-ins' own state and its own watch, never by anything that the daemon says.
@@ -29,6 +31,7 @@ func (s *Site) watchPods() {
 			},
 			UpdateFunc: func(old, pod any) {
 				s.noteReady(pod.(*corev1.Pod))
+				s.noteJoined(old.(*corev1.Pod), pod.(*corev1.Pod))
 				if fleet.Up(old.(*corev1.Pod)) && pod.(*corev1.Pod).DeletionTimestamp != nil {
 					s.judgeDeletion(old.(*corev1.Pod))
 				}
@@ -55,13 +58,30 @@ func (s *Site) noteReady(pod *corev1.Pod) {
 }
 
 func (s *Site) judgeDeletion(pod *corev1.Pod) {
-	cluster := clusterOf(pod)
-	what := "its coordinator"
-	if pod.Labels[fleet.RoleLabel] != fleet.Coordinator {
+	if hidden(pod) {
+		s.judgeStandby(pod)
+		return
+	}
+	cluster, what := clusterOf(pod), "its coordinator"
+	s.mu.Lock()
+	c, workers := cmp.Or(s.instances[pod.UID], s.coordinators[cluster]), s.workers(cluster)
+	busy := c != nil && c.running > 0
+	if c != nil {
+		workers = s.workersOf(c)
+	}
+	s.mu.Unlock()
+	if !coordinates(pod) {
 		what = "its last worker"
-		if pod.Spec.Containers[0].Lifecycle == nil {
+		atWork := func(other *corev1.Pod) bool {
+			return fleet.Up(other) && c != nil && versionOf(other) == versionOf(c.pod)
+		}
+		switch {
+		// One of another version than its coordinator has no work.
+		case slices.ContainsFunc(workers, atWork) && versionOf(pod) != versionOf(c.pod):
+			return
+		case pod.Spec.Containers[0].Lifecycle == nil:
 			what = "a worker without a hook"
-		} else if slices.ContainsFunc(s.workers(cluster), fleet.Up) {
+		case slices.ContainsFunc(workers, fleet.Up):
 			return
 		}
 	}
@@ -70,9 +90,6 @@ func (s *Site) judgeDeletion(pod *corev1.Pod) {
 			s.harm("%s lost %s while in the gateway", cluster, what)
 		}
 	}
-	s.mu.Lock()
-	busy := s.coordinators[cluster] != nil && s.coordinators[cluster].running > 0
-	s.mu.Unlock()
 	if busy {
 		s.harm("%s lost %s while busy", cluster, what)
 	}
@@ -82,8 +99,9 @@ func (s *Site) judgeSwitch(backend string, active bool) {
 	s.mu.Lock()
 	cluster, ours := s.backends[backend]
 	s.mu.Unlock()
-	switch {
-	case !ours:
+	switch own, _ := model.StandsInFor(backend); {
+	case own != "" && !active && !s.Gateway.LastRouted(backend):
+	case !ours && own == "":
 		s.harm("the foreign backend %s was switched", backend)
 	case active && s.unfit(cluster) != "":
 		s.harm("%s was put back with %s", backend, s.unfit(cluster))

@@ -64,7 +64,9 @@ func (s *Site) read(ctx context.Context, pod *corev1.Pod) error {
 func (s *Site) runs(pod *corev1.Pod) string {
 	lines := []string{pod.Spec.Containers[0].Image}
 	for _, variable := range pod.Spec.Containers[0].Env {
-		lines = append(lines, variable.Name+"="+variable.Value)
+		if variable.Name != javaOptions {
+			lines = append(lines, variable.Name+"="+variable.Value)
+		}
 	}
 	return strings.Join(append(lines, s.files[pod.UID]...), "\n")
 }
@@ -109,7 +111,7 @@ func (s *Site) running(cluster string) (Release, error) {
 	release := Release{}
 	for _, object := range s.pods.List() {
 		pod := object.(*corev1.Pod)
-		if clusterOf(pod) != cluster {
+		if clusterOf(pod) != cluster || hidden(pod) {
 			continue
 		}
 		role, runs := pod.Labels[fleet.RoleLabel], s.runs(pod)
@@ -138,7 +140,7 @@ func (s *Site) Keep(cluster string, release Release) (check func() error) {
 		for _, pod := range s.made[from:] {
 			got, want := s.runs(pod), release[pod.Labels[fleet.RoleLabel]]
 			// A pod that has not started has read no file yet.
-			if _, started := s.files[pod.UID]; clusterOf(pod) == cluster && got != want && (started || !strings.HasPrefix(want+"\n", got+"\n")) {
+			if _, started := s.files[pod.UID]; clusterOf(pod) == cluster && !hidden(pod) && got != want && (started || !strings.HasPrefix(want+"\n", got+"\n")) {
 				return fmt.Errorf("%s was made with %q, want %q", pod.Name, got, want)
 			}
 		}

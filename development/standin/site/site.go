@@ -61,6 +61,7 @@ type Site struct {
 	mu           sync.Mutex
 	readySince   map[types.UID]time.Time
 	coordinators map[string]*instance
+	instances    map[types.UID]*instance
 	// dynamic means that a catalog has been made, and that a query may no longer name just any.
 	dynamic bool
 	scripts map[string]func(*coordinator.Script)
@@ -79,7 +80,7 @@ func New(env *harness.Env, opts Options) *Site {
 	opts.CountDelay = cmp.Or(opts.CountDelay, 500*time.Millisecond)
 	s := &Site{
 		Env: env, opts: opts,
-		readySince: map[types.UID]time.Time{}, coordinators: map[string]*instance{},
+		readySince: map[types.UID]time.Time{}, coordinators: map[string]*instance{}, instances: map[types.UID]*instance{},
 		scripts: map[string]func(*coordinator.Script){}, backends: map[string]string{}, files: map[types.UID][]string{},
 	}
 	if !opts.NoGateway {

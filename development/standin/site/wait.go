@@ -12,18 +12,22 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// Steps returns the step of each turn in the ledger of fleet.Group, by cluster name.
-func (s *Site) Steps() map[string]model.Step {
+func (s *Site) ledger() (ledger model.Ledger) {
 	s.T.Helper()
 	stored, err := s.Client.CoreV1().ConfigMaps(s.Namespace).Get(s.Ctx, "trino-rollout-ledger-"+fleet.Group, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return nil
+		return ledger
 	}
 	s.Must(err)
-	var ledger model.Ledger
 	s.Must(json.Unmarshal([]byte(stored.Data["ledger.json"]), &ledger))
+	return ledger
+}
+
+// Steps returns the step of each turn in the ledger of fleet.Group, by cluster name.
+func (s *Site) Steps() map[string]model.Step {
+	s.T.Helper()
 	steps := map[string]model.Step{}
-	for _, turn := range ledger.Turns {
+	for _, turn := range s.ledger().Turns {
 		steps[turn.Cluster.Name] = turn.Step
 	}
 	return steps

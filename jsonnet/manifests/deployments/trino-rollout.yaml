@@ -34,6 +34,14 @@ rules:
   verbs:
   - get
   - update
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - trino-rollout-trino
+  resources:
+  - mutatingwebhookconfigurations
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -350,6 +358,7 @@ rules:
   - list
   - watch
   - delete
+  - create
   - patch
 - apiGroups:
   - apps
@@ -384,6 +393,25 @@ rules:
   - events
   verbs:
   - create
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - list
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - list
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
   - patch
 - apiGroups:
   - apps

@@ -34,6 +34,14 @@ rules:
   verbs:
   - get
   - update
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - trino-rollout-trino
+  resources:
+  - mutatingwebhookconfigurations
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -349,6 +357,8 @@ rules:
   - list
   - watch
   - delete
+  - create
+  - patch
 - apiGroups:
   - apps
   resources:
@@ -383,6 +393,18 @@ rules:
   verbs:
   - create
   - patch
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - list
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - list
 - apiGroups:
   - ""
   resources:

@@ -42,6 +42,7 @@ defaults:
     rehearse: {queries: 7, asOwner: true}
     canary: {maxSlowdown: 2.5}
     hook: {urlFile: /secrets/hook, timeout: 1m}
+    standby: {workers: 50%}
     gateway:
       kind: trino-lb
       url: https://lb:8443/

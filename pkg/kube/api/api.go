@@ -11,6 +11,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -29,6 +30,7 @@ var groups = map[schema.GroupVersion]func(*runtime.Scheme) error{
 	authorizationv1.SchemeGroupVersion: authorizationv1.AddToScheme,
 	coordinationv1.SchemeGroupVersion:  coordinationv1.AddToScheme,
 	corev1.SchemeGroupVersion:          corev1.AddToScheme,
+	discoveryv1.SchemeGroupVersion:     discoveryv1.AddToScheme,
 	networkingv1.SchemeGroupVersion:    networkingv1.AddToScheme,
 	policyv1.SchemeGroupVersion:        policyv1.AddToScheme,
 	storagev1.SchemeGroupVersion:       storagev1.AddToScheme,

@@ -8,6 +8,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -21,6 +22,7 @@ type (
 	AuthorizationV1         struct{ Group }
 	CoordinationV1          struct{ Group }
 	CoreV1                  struct{ Group }
+	DiscoveryV1             struct{ Group }
 	NetworkingV1            struct{ Group }
 	PolicyV1                struct{ Group }
 	StorageV1               struct{ Group }
@@ -104,6 +106,18 @@ func (g CoreV1) Pods(namespace string) *gentype.ClientWithList[*corev1.Pod, *cor
 
 func (g CoreV1) Secrets(namespace string) *gentype.ClientWithList[*corev1.Secret, *corev1.SecretList] {
 	return resource[corev1.Secret, corev1.SecretList](g.Group, "secrets", namespace)
+}
+
+func (g CoreV1) Services(namespace string) *gentype.ClientWithList[*corev1.Service, *corev1.ServiceList] {
+	return resource[corev1.Service, corev1.ServiceList](g.Group, "services", namespace)
+}
+
+func (c *Clientset) DiscoveryV1() DiscoveryV1 {
+	return DiscoveryV1{c.groups[discoveryv1.SchemeGroupVersion]}
+}
+
+func (g DiscoveryV1) EndpointSlices(namespace string) *gentype.ClientWithList[*discoveryv1.EndpointSlice, *discoveryv1.EndpointSliceList] {
+	return resource[discoveryv1.EndpointSlice, discoveryv1.EndpointSliceList](g.Group, "endpointslices", namespace)
 }
 
 func (c *Clientset) NetworkingV1() NetworkingV1 {

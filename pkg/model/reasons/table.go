@@ -52,6 +52,10 @@ var table = map[model.Code]meaning{
 	model.CodeSwitchInDoubt:  {Rolling, Brief, "Nothing: it ends within a minute. If it keeps coming back, find out why the gateway is slow."},
 	model.CodeLedgerLost:     {Waiting, Lingers, "Nothing: refusals and turns are restored from the Lease. Keep the ledger out of pruning and of restores."},
 
+	model.CodeStandby:   {Rolling, Brief, "Nothing: the standby is made, checked and removed by itself."},
+	model.CodeNeverIdle: {Waiting, 0, "Let its users pause, or wait for a quieter hour. Behind Trino Gateway, with `trino.standby`, a cluster needs no quiet moment."},
+	model.CodeNoStandby: {Waiting, Lingers, "Mend what the message names, so that the next restart has a standby. `trino.standby: null` makes none."},
+
 	model.CodeLabelsDisagree: {Waiting, GivesWay, "Label the sets as the message says. Labels on a set restart nothing."},
 	model.CodeWrongBackend:   {Waiting, GivesWay, "Name the cluster's own backend in `trino-rollout/backend`, or correct the backend's `proxyTo`."},
 	model.CodeLastActive:     {Waiting, 0, "Nothing: if no other worker registers within a minute, its cluster takes a turn."},
@@ -79,7 +83,7 @@ var table = map[model.Code]meaning{
 	model.CodeSeveralBudgets:    {Waiting, 0, "Leave one budget on each pod: Kubernetes evicts no pod that has two."},
 	model.CodeNoPreStop:         {Waiting, 0, "Give the workers a `preStop` hook that asks Trino to shut down, and waits for it."},
 	model.CodePreStopFailed:     {Waiting, 0, "Let the hook's user write system information on the workers, have the hook wait, and give it a long enough grace period. This ends with a new template or the next good shutdown."},
-	model.CodeExposed:           {Waiting, 0, "Add a second cluster behind a gateway, or set `windows` to choose the hour."},
+	model.CodeExposed:           {Waiting, 0, "Add a second cluster behind a gateway, or set `windows` to choose the hour. Behind Trino Gateway, `trino.standby` does for a second cluster."},
 	model.CodeDuplicateBackend:  {Waiting, 0, "Give each cluster all of its own backends, and no other's, in `trino-rollout/backend`."},
 	model.CodeBackendInactive:   {Waiting, 0, "Activate the backend in the gateway, unless it is meant to be out."},
 	model.CodeReactivated:       {Waiting, 0, "Stop whatever activates the backend, or pause the cluster to end its turn."},

@@ -17,6 +17,8 @@ const (
 	Leaving
 	// Drained is out of the gateway and idle. The rest of the group was considered when it left.
 	Drained
+	// TurnedAway is a worker that gets no work for its version. Its cluster loses nothing with it, but sets still go one at a time.
+	TurnedAway
 )
 
 // Request asks to disrupt the pod in one slot.
@@ -113,7 +115,7 @@ func (f *Fleet) enoughClusters(req Request) model.Reason {
 	// A cluster that serves nobody has nothing to lose, and must be able to get its fix.
 	//guard:unavailable-for-sure=true
 	nobody := f.servesNobody(own)
-	if req.Standing == Drained || nobody && !f.Available(own) {
+	if req.Standing == Drained || req.Standing == TurnedAway || nobody && !f.Available(own) {
 		return model.Reason{}
 	}
 	_, down := f.Slot(req.Set, req.Ordinal)

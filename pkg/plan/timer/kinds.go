@@ -29,6 +29,12 @@ const (
 	CoordinatorUp // this run of it is up
 	LastList      // its turn is about to restart the first pod
 
+	// Standbys.
+	Unwanted     // nothing has asked for a standby
+	Unstaffed    // its pods are Ready, and it runs no query
+	Unadopted    // its coordinator has taken over, and has no owner
+	StandbyCheck // its coordinator is being checked
+
 	// Holds and evictions.
 	DeleteUnsent     // a held pod is still there
 	EvictionAdmitted // a pod whose eviction was allowed is still there
@@ -54,6 +60,8 @@ const (
 	Uncounted     // a Ready worker is not counted
 	NoWorker      // a coordinator has no active worker
 	SeenToOutlast // a fresh list of workers has shown one of the last two outlast our patience
+
+	TwoVersions // a cluster's workers and its coordinator differ in version
 
 	// What Trino says of a fleet.
 	Removing    // the rule lets a pod of a cluster go

@@ -13,6 +13,8 @@ import (
 type Work struct {
 	// Pending means that a pod is still to be restarted or evicted.
 	Pending bool
+	// Costless means that none of those does any work.
+	Costless bool
 	// Waiting is why it is too early to tell that all is done: a pod on its way back, or a template that has just changed.
 	Waiting model.Reason
 	Stalled bool
@@ -166,7 +168,7 @@ func (p *Planner) whileOut(fleet *safety.Fleet, turn *model.Turn, cluster *model
 		// Half upgraded, it has no worker until its coordinator follows.
 		p.unprotect(fleet, cluster)
 	}
-	return p.drain(turn, cluster)
+	return p.drain(turn, cluster, work.Costless)
 }
 
 // goesBack tells of a turn that ends early.

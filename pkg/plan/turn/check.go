@@ -62,6 +62,9 @@ func (p *Planner) checkCoordinator(cluster *model.Cluster, c coordinator) {
 		passes(model.TopicWorkers, model.CodeTrinoUnknown, "cannot list the workers of", report.Workers.Err, active)
 	}
 	if !active {
+		if cluster.Replicas(model.Worker) > 0 && report.Workers.Good() {
+			p.failing[cluster] = model.Because(model.CodeNotCounted, "coordinator %s counts no worker, and so runs no query", c.name)
+		}
 		return
 	}
 	passes(model.TopicProbe, model.CodeProbeFailed, "the probe fails on", report.Probe.Err, report.Probe.Good())
@@ -119,7 +122,7 @@ func (p *Planner) checkBackends(cluster *model.Cluster, inTurn bool) {
 		p.warn(cluster, no)
 		return
 	}
-	if _, alone := p.leavable(cluster); alone {
+	if _, alone := p.leavable(cluster); alone && !p.standsInFor(cluster) {
 		p.warn(cluster, exposed.With("it is the only backend of its routing group"))
 	}
 	for _, name := range cluster.Backends {
@@ -133,4 +136,9 @@ func (p *Planner) checkBackends(cluster *model.Cluster, inTurn bool) {
 			}
 		}
 	}
+}
+
+func (p *Planner) standsInFor(cluster *model.Cluster) bool {
+	standby := p.snap.RulesOf(cluster.Key).Trino.Standby
+	return standby != nil && !standby.Implied && p.snap.Standbys.Possible && !p.isTrinoLB()
 }

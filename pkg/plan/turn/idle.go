@@ -35,6 +35,7 @@ func (p *Planner) queries(cluster *model.Cluster, since time.Time) (load model.Q
 			unknown = unknown.Or(model.Because(model.CodeTurn, "waiting for coordinator %s to list its queries", c.name))
 		}
 		load.Unfinished += reading.Value.Unfinished
+		load.Waiting += reading.Value.Waiting
 		load.Transactions += reading.Value.Transactions
 		load.NoTransactions = cmp.Or(load.NoTransactions, reading.Value.NoTransactions)
 		if reading.Value.FetchedBy.After(load.FetchedBy) {
@@ -48,8 +49,8 @@ func (p *Planner) queries(cluster *model.Cluster, since time.Time) (load model.Q
 	return load, asOf, unknown
 }
 
-// idle is asked only while the cluster gets no queries, so the quiet period cannot begin before it left.
-func (p *Planner) idle(cluster *model.Cluster) model.Reason {
+// Idle is asked only while the cluster gets no queries, so the quiet period cannot begin before it left.
+func (p *Planner) Idle(cluster *model.Cluster) model.Reason {
 	load, asOf, unknown := p.queries(cluster, time.Time{})
 	p.askForTransactions(cluster, load)
 	if !unknown.None() || asOf.IsZero() {
@@ -94,9 +95,16 @@ func (p *Planner) askForTransactions(cluster *model.Cluster, load model.Queries)
 }
 
 // drain waits for idle, and then holds the turn at its restart step for as long as that lasts.
-func (p *Planner) drain(turn *model.Turn, cluster *model.Cluster) model.Reason {
+func (p *Planner) drain(turn *model.Turn, cluster *model.Cluster, costless bool) model.Reason {
 	timeout := p.snap.RulesOf(cluster.Key).Trino.IdleTimeout
-	no := p.idle(cluster)
+	no := p.Idle(cluster)
+	//guard:stranded-queries-keep-nothing-busy
+	if no.Code == model.CodeBusy && p.stranded(cluster) {
+		no = model.Reason{}
+	}
+	if turn.Exposed && no.Code == model.CodeBusy {
+		no = p.whileReachable(turn, cluster, no, costless)
+	}
 	turn.Forced = turn.Forced && !p.keepsQueries(cluster)
 	if !no.None() && !turn.Forced {
 		//guard:step-back-needs-a-query

@@ -88,7 +88,7 @@ func (p *Planner) twoClusters(cluster *model.Cluster) model.Reason {
 		case first.pod == nil:
 			first, firsts = c, reading.Value
 		case c.set == first.set && (len(firsts) == 0 || len(reading.Value) == 0):
-			// A standby has no workers.
+			// A spare coordinator has no workers.
 		//guard:two-clusters
 		case !shared:
 			return model.Because(model.CodeLabelsDisagree, "the labels make one cluster, %s, of coordinators %s and %s, but they have no worker in common; give every set the label %s",

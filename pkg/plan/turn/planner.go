@@ -26,8 +26,11 @@ type Planner struct {
 	timers   timer.Set
 	asked    map[subject]int
 	rosters  map[*model.Cluster]*roster
+	shadows  map[string]*model.Cluster
 	backends map[string]model.Backend
-	owners   map[string]*model.Cluster
+	// listed has those that a cluster may count on.
+	listed []model.Backend
+	owners map[string]*model.Cluster
 	// timeless means that no plan came before, and that the readings were asked for just now.
 	timeless bool
 	// off is what Reclaim has left to be seen back, and unsettled why it could not tell.
@@ -60,14 +63,17 @@ func New(snap *model.Snapshot, timers *model.Timers) *Planner {
 	}
 	p := &Planner{
 		snap: snap, timers: timer.On(timers), timeless: timeless,
-		asked: map[subject]int{}, rosters: map[*model.Cluster]*roster{},
+		asked: map[subject]int{}, rosters: map[*model.Cluster]*roster{}, shadows: map[string]*model.Cluster{},
 		backends: map[string]model.Backend{}, owners: map[string]*model.Cluster{}, failing: map[*model.Cluster]model.Reason{},
 	}
 	if !p.hasGateway() {
 		return p
 	}
 	for _, backend := range snap.Readings.Gateway.Value {
-		p.backends[backend.Name] = backend
+		backend, isPeer := p.asPeer(backend)
+		if p.backends[backend.Name] = backend; isPeer {
+			p.listed = append(p.listed, backend)
+		}
 	}
 	for _, cluster := range snap.Clusters {
 		for _, name := range cluster.Backends {

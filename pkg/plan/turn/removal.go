@@ -30,7 +30,11 @@ func (p *Planner) Removal(fleet *safety.Fleet, ledger *model.Ledger, req safety.
 		return p.coordinatorRemoval(ledger, coordinator{set, pod.Name, pod}, req.Eviction)
 	case !pod.Ready:
 		return p.unreadyWorkerRemoval(fleet, ledger, set, pod)
-	case p.snap.Contacts(set.Cluster) && lastWorker(fleet, ledger, set.Cluster):
+	}
+	switch borrows, waiting := p.borrows(set, pod); {
+	case !waiting.None():
+		return false, waiting
+	case p.snap.Contacts(set.Cluster) && !borrows && lastWorker(fleet, ledger, set.Cluster):
 		return true, model.Reason{}
 	//guard:unsound-hook
 	case p.snap.Contacts(set.Cluster) && p.snap.HookFault(set, pod) != "":
@@ -85,7 +89,7 @@ func (p *Planner) inService(fleet *safety.Fleet, ledger *model.Ledger, set *mode
 	if !p.snap.Contacts(cluster) {
 		return firm(p.disagreement(cluster, loosely), p.misplaced(set, pod, loosely))
 	}
-	if fleet.Up(cluster, model.Worker) <= 1 {
+	if borrows, _ := p.borrows(set, pod); !borrows && fleet.Up(cluster, model.Worker) <= 1 {
 		return model.Because(model.CodeMaxUnavailable, "waiting for another worker of cluster %s to be up: pod %s is the last", cluster.Name, pod.Name)
 	}
 	balancer := p.retiring(cluster)
@@ -125,7 +129,7 @@ func (p *Planner) unlistable(ledger *model.Ledger, cluster *model.Cluster, since
 
 // lastActive reports a pod without which the cluster would have no active worker that is staying.
 func lastActive(fleet *safety.Fleet, cluster *model.Cluster, r *roster, pod *model.Pod) bool {
-	if !r.calls(pod) && (!r.anonymous || r.active == 0 || !pod.Ready) {
+	if r.lent > 0 || !r.calls(pod) && (!r.anonymous || r.active == 0 || !pod.Ready) {
 		return false
 	}
 	going := 1
@@ -208,7 +212,7 @@ func (p *Planner) coordinatorRemoval(ledger *model.Ledger, c coordinator, evicti
 		}
 	}
 	timeout := p.snap.RulesOf(cluster.Key).Trino.IdleTimeout
-	if no = p.idle(cluster); p.proceeds(cluster) && p.timers.Lasted(timer.Removing.Of(c.pod.UID), timeout) {
+	if no = p.Idle(cluster); p.proceeds(cluster) && p.timers.Lasted(timer.Removing.Of(c.pod.UID), timeout) {
 		return false, model.Reason{}
 	}
 	return false, no

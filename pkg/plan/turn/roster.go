@@ -2,6 +2,7 @@ package turn
 
 import (
 	"iter"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -24,6 +25,10 @@ type roster struct {
 	anonymous bool
 	// listed has each name and address of a worker, and whether that worker is active.
 	listed map[string]bool
+	// outversioned has those of the workers that are of another version than an active one.
+	outversioned map[string]bool
+	// lent counts the active workers of standbys that are staying.
+	lent int
 }
 
 // roster returns nil unless every coordinator has listed its workers at or after since.
@@ -41,7 +46,7 @@ func (p *Planner) roster(cluster *model.Cluster, every time.Duration, since time
 		return nil
 	}
 	if p.rosters[cluster] == nil {
-		p.rosters[cluster] = match(cluster, nodes)
+		p.rosters[cluster] = p.match(cluster, nodes)
 	}
 	return p.rosters[cluster]
 }
@@ -88,19 +93,27 @@ func workerPods(cluster *model.Cluster) iter.Seq2[*model.Set, *model.Pod] {
 }
 
 // match goes by identity, since a coordinator still counts a worker for seconds after it has gone.
-func match(cluster *model.Cluster, nodes []model.Node) *roster {
+func (p *Planner) match(cluster *model.Cluster, nodes []model.Node) *roster {
 	ours, pods := map[string]bool{}, 0
 	for _, pod := range workerPods(cluster) {
 		ours[pod.Name], ours[pod.IP] = true, true
 		pods++
 	}
+	lenders := p.lenders(cluster)
+	for _, pod := range lenders {
+		ours[pod.Name], ours[pod.IP] = true, true
+		pods++
+	}
 	delete(ours, "")
-	r := &roster{listed: make(map[string]bool, len(nodes))}
+	r := &roster{listed: make(map[string]bool, len(nodes)), outversioned: map[string]bool{}}
+	working := slices.IndexFunc(nodes, func(node model.Node) bool { return node.Active })
 	seen, recognised, anyNamed := map[model.Node]bool{}, false, false
 	for _, node := range nodes {
 		names, named := namesOf(node)
 		for _, name := range names {
-			r.listed[name] = r.listed[name] || node.Active
+			if r.listed[name] = r.listed[name] || node.Active; working >= 0 && !node.Active && name != "" && node.Version != nodes[working].Version {
+				r.outversioned[name] = true
+			}
 		}
 		own := slices.ContainsFunc(names, func(name string) bool { return ours[name] })
 		recognised, anyNamed = recognised || own, anyNamed || named
@@ -111,7 +124,14 @@ func match(cluster *model.Cluster, nodes []model.Node) *roster {
 		}
 	}
 	delete(r.listed, "")
+	// An address may have passed from a worker that has gone to one that is at work.
+	maps.DeleteFunc(r.outversioned, func(name string, _ bool) bool { return r.listed[name] })
 	slices.Sort(r.strangers)
+	for _, pod := range lenders {
+		if r.calls(pod.Pod) && p.staysLent(pod) {
+			r.lent++
+		}
+	}
 	for set, pod := range workerPods(cluster) {
 		switch {
 		case pod.Terminating || set.At(pod.Ordinal) != pod:

@@ -39,7 +39,7 @@ func (p *Planner) unreadable(cluster *model.Cluster) model.Reason {
 // peers lists the backends that get a backend's queries while it is out.
 func (p *Planner) peers(cluster *model.Cluster, backend model.Backend) []model.Backend {
 	var peers []model.Backend
-	for _, other := range p.snap.Readings.Gateway.Value {
+	for _, other := range p.listed {
 		owner := p.owners[other.Name]
 		own := owner == cluster || slices.Contains(cluster.Backends, other.Name) || other.ProxyTo != "" && other.ProxyTo == backend.ProxyTo
 		// trino-lb does not reveal its groups, so a stranger's cluster may serve other users altogether.

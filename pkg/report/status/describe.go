@@ -82,7 +82,7 @@ func (g *Group) judge() {
 func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 	snap := p.Snapshot
 	out := Cluster{
-		Namespace: c.Namespace, Name: c.Name, Available: c.Available, TakesTurns: snap.Contacts(c.Cluster), PausedByConfig: snap.RulesOf(c.Key).Paused,
+		Namespace: c.Namespace, Name: c.Name, Available: c.Available, HandsOver: c.HandsOver, TakesTurns: snap.Contacts(c.Cluster), PausedByConfig: snap.RulesOf(c.Key).Paused,
 		Reason: dated(snap.Unknown.Or(c.Reason), before.Reason, snap.Now), Sets: make([]Set, len(c.Sets)),
 		Stage: placeOf(snap, c), ChangedConfigMaps: changedConfigMaps(c),
 		Queries: queriesOf(snap, c), KeepsQueries: c.KeepQueriesUntil.After(snap.Now), IdleTimeoutSeconds: idleTimeoutOf(snap, c),

@@ -28,7 +28,9 @@ type Stage struct {
 	Pods      []string `json:"pods"`
 	AtOnce    int      `json:"atOnce"`
 	// Turn means that the cluster takes a turn for this, whose other steps Seconds includes.
-	Turn    bool    `json:"turn,omitempty"`
+	Turn bool `json:"turn,omitempty"`
+	// Standby means that one takes over in the pod's place.
+	Standby bool    `json:"standby,omitempty"`
 	Seconds float64 `json:"seconds,omitempty"`
 	// Held is a wait of unknown length, which no estimate includes.
 	Held Reason `json:"held,omitzero"`
@@ -45,8 +47,12 @@ func (g Group) Forecast() Forecast {
 	f := Forecast{Group: g.Name, State: g.State, Reason: g.Reason, Stages: []Stage{}}
 	typical := g.typicalRestart()
 	for _, c := range g.Clusters {
-		for i, s := range c.Sets {
-			last := !slices.ContainsFunc(c.Sets[i+1:], func(later Set) bool { return later.count(render.PodOutdated) > 0 })
+		sets := c.Sets
+		if c.HandsOver {
+			sets = slices.Concat(sets[len(sets)-1:], sets[:len(sets)-1])
+		}
+		for i, s := range sets {
+			last := !slices.ContainsFunc(sets[i+1:], func(later Set) bool { return later.count(render.PodOutdated) > 0 })
 			if stage := g.stage(c, s, typical, last); len(stage.Pods) > 0 {
 				f.Stages = append(f.Stages, stage)
 			}
@@ -105,7 +111,8 @@ func (g Group) stage(c Cluster, s Set, typical map[model.Role]float64, last bool
 	stage.AtOnce = max(1, min(stage.AtOnce, len(stage.Pods)))
 	waves := math.Ceil(float64(len(stage.Pods)) / float64(stage.AtOnce))
 	stage.Seconds = waves * cmp.Or(s.RestartSeconds, typical[s.Role], typical[""])
-	if stage.Turn = c.TakesTurns && s.Role == model.Coordinator; stage.Turn && stage.Seconds > 0 {
+	stage.Standby = c.HandsOver && s.Role == model.Coordinator
+	if stage.Turn = c.TakesTurns && !c.HandsOver && s.Role == model.Coordinator; stage.Turn && stage.Seconds > 0 {
 		for _, step := range steps[max(0, slices.Index(steps, c.Step)):] {
 			if step != model.StepRestart {
 				stage.Seconds += g.StepSeconds[step]

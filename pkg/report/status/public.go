@@ -46,7 +46,7 @@ func (v vocabulary) group(g Group) Group {
 func (v vocabulary) cluster(c Cluster) Cluster {
 	out := Cluster{
 		Namespace: c.Namespace, Name: c.Name, State: c.State, Reason: v.reason(c.Reason), Health: c.Health, Available: c.Available, TakesTurns: c.TakesTurns,
-		Step: c.Step, StepSince: c.StepSince, OutOfGateway: c.OutOfGateway, ExpeditedUntil: c.ExpeditedUntil, Verdict: c.Verdict.public(),
+		HandsOver: c.HandsOver, Step: c.Step, StepSince: c.StepSince, OutOfGateway: c.OutOfGateway, ExpeditedUntil: c.ExpeditedUntil, Verdict: c.Verdict.public(),
 		PausedByConfig: c.PausedByConfig, Stage: c.Stage, Windows: c.Windows, CanarySeconds: c.CanarySeconds, ChangedConfigMaps: c.ChangedConfigMaps, KeepsQueries: c.KeepsQueries,
 		IdleTimeoutSeconds: c.IdleTimeoutSeconds, Sets: each(c.Sets, v.set),
 	}

@@ -179,7 +179,7 @@ func (p *Publisher) keep(unpublished map[string]string) {
 	p.unpublished = unpublished
 }
 
-// Current is what this replica serves. The leader reads its own publication, so a standby gives the same answer.
+// Current is what this replica serves. The leader reads its own publication, so every replica gives the same answer.
 func (p *Publisher) Current() (Status, error) {
 	p.mu.Lock()
 	statuses := p.unpublished

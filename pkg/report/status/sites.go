@@ -12,7 +12,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/sites"
 )
 
-// The leader copies the other sites' statuses beside its own. So a standby can show them, and a reader needs no right there.
+// The leader copies the other sites' statuses beside its own. So any replica can show them, and a reader needs no right there.
 
 // siteLag is the oldest that a known site's answer can be, and time for it to be published there and here.
 const siteLag = sites.StaleAfter + 5*publishPause

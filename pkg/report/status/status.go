@@ -123,8 +123,9 @@ type Cluster struct {
 	// Health is what its sets are marked with.
 	Health    model.Health `json:"health,omitempty"`
 	Available bool         `json:"available"`
-	// TakesTurns means that its coordinator restarts in a turn; Step is where a turn stands now.
+	// TakesTurns means that its coordinator restarts in a turn, unless it HandsOver to a standby. Step is where a turn stands now.
 	TakesTurns     bool       `json:"takesTurns,omitempty"`
+	HandsOver      bool       `json:"handsOver,omitempty"`
 	Step           model.Step `json:"step,omitempty"`
 	StepSince      time.Time  `json:"stepSince,omitzero"`
 	OutOfGateway   bool       `json:"outOfGateway,omitempty"`

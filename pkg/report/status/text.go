@@ -182,6 +182,8 @@ func (p Printer) Forecast(f Forecast) {
 			}
 			if note == "" && stage.Turn {
 				note = "in the cluster's turn"
+			} else if note == "" && stage.Standby {
+				note = "a standby takes over"
 			}
 			row(fmt.Sprint(i+1), render.Plain(stage.Cluster), render.Plain(abridge(stage.Pods)), fmt.Sprint(stage.AtOnce), estimate, render.Plain(note))
 		}

@@ -13,6 +13,9 @@ func Releasable(set *model.SetObject, pods []*model.Pod, ledger model.Ledger) er
 		turn := ledger.Turns[0]
 		return fmt.Errorf("cluster %s of group %s is in mid-turn, at the step %s", turn.Cluster.Name, set.Group(), turn.Step)
 	}
+	if len(ledger.Standbys) > 0 {
+		return fmt.Errorf("cluster %s of group %s has a standby", ledger.Standbys[0].Cluster.Name, set.Group())
+	}
 	if ledger.Resize.Set == set.Key {
 		return fmt.Errorf("the volumes of %s are being grown", set.Name)
 	}

@@ -143,6 +143,9 @@ func (w *workload) set() *model.SetObject {
 	return &set
 }
 
+// Live returns the ReplicaSet that makes the pods of a set that Join has made, or nil.
+func Live(set *model.SetObject) *ReplicaSet { return set.Workload.(*workload).live }
+
 // Kind implements model.Workload.
 func (w *workload) Kind() string { return model.KindDeployment }
 

@@ -75,6 +75,14 @@ func Admit(pod *corev1.Pod, set *model.Set, ledger *model.Ledger, reads Reads) (
 	return spec, errors.Join(err, useCopies(pod, set, owner, record, content, reads))
 }
 
+// Mount gives a pod that no set makes the ConfigMaps of one of a set's versions.
+func Mount(pod *corev1.Pod, set *model.Set, version model.Version, reads Reads) error {
+	if set.Configs == nil || !set.Configs.Keep || len(set.Configs.Content(version.Config)) == 0 {
+		return nil
+	}
+	return useCopies(pod, set, set.UID, set.Configs.ConfigRecord, set.Configs.Content(version.Config), reads)
+}
+
 // rebuild makes a StatefulSet's pod as its controller would have from another template. It returns nil, and leaves the
 // pod alone, if it cannot.
 func rebuild(pod *corev1.Pod, key model.Key, revision string, reads Reads) (json.RawMessage, error) {
