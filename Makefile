@@ -90,8 +90,8 @@ endif
 demo: ## Change three clusters at once, without the daemon and with it
 	@$(call demo,demo,demo)
 
-demo-trino: ## Upgrade two Trino releases on a real node under load and count failed queries; KIND=StatefulSet, FROM=434, SCENES=upgrade
-	@$(call demo,demo-trino,real/realtrino/demo) $(if $(KIND),-kind=$(KIND)) $(if $(FROM),-from=$(FROM)) $(if $(SCENES),-scenes=$(SCENES))
+demo-trino: ## Upgrade Trino on a real node under load and count failed queries; KIND=StatefulSet, FROM=434, SCENES=lone, CHANGES=2
+	@$(call demo,demo-trino,real/realtrino/demo) $(if $(KIND),-kind=$(KIND)) $(if $(FROM),-from=$(FROM)) $(if $(SCENES),-scenes=$(SCENES)) $(if $(CHANGES),-changes=$(CHANGES))
 
 dev: ## Leave a fleet and the daemon running, to try with kubectl
 	@$(call demo,demo,demo) -stay

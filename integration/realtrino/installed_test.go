@@ -27,7 +27,7 @@ func TestARefusedCatalogDoesNotReachTheHeldClusterThroughANewWorker(t *testing.T
 	s.installDaemon(s.site.PlainConfig() + probe)
 	s.startLoad(realtrino.Short, realtrino.Short)
 
-	s.upgrade("catalogs: {tpch: null, renamed: connector.name=tpch}")
+	s.upgrade(realtrino.NoTPCH)
 	s.waitUndone("a")
 	first := s.PodsOf(bWorker)[0].Name
 	_, err := s.Kubectl("scale", "deployment", bWorker, "--replicas=2")

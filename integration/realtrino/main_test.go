@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 		if testing.Short() {
 			return realtrino.Prepare(realtrino.Current)
 		}
-		return realtrino.Prepare(realtrino.Current, realtrino.WithPasswords, realtrino.Oldest)
+		return realtrino.Prepare(realtrino.Current, realtrino.Previous, realtrino.WithPasswords, realtrino.Oldest)
 	})
 	m.Run()
 }

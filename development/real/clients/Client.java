@@ -27,7 +27,7 @@ public final class Client {
         login.setProperty("user", job.get(2));
         String result;
         try {
-            result = "rows\t" + run(job.get(1), login, Long.parseLong(job.get(3)), Long.parseLong(job.get(4)), job.subList(5, job.size()));
+            result = "rows\t" + run(job.get(1), login, Long.parseLong(job.get(4)), Long.parseLong(job.get(5)), job.subList(6, job.size()));
         } catch (Exception e) {
             result = "error\t" + (e.getMessage() + " " + e.getCause()).replaceAll("\\s+", " ");
         }

@@ -19,7 +19,7 @@ def say(job, word, text):
         print(job, word, " ".join(str(text).split()), sep="\t", flush=True)
 
 
-def run(job, url, user, row_pause, statement_pause, *statements):
+def run(job, url, user, retry, row_pause, statement_pause, *statements):
     try:
         transaction = len(statements) > 1
         # Not the connection's own "with", which would hide a commit that fails.
@@ -29,7 +29,7 @@ def run(job, url, user, row_pause, statement_pause, *statements):
             auth=trino.auth.BasicAuthentication(user, password) if password else None,
             verify=ca_file or True,
             isolation_level=IsolationLevel.READ_UNCOMMITTED if transaction else IsolationLevel.AUTOCOMMIT,
-            max_attempts=1,
+            max_attempts=trino.constants.DEFAULT_MAX_ATTEMPTS if retry == "true" else 1,
             request_timeout=300,
         )
         with contextlib.closing(connection):

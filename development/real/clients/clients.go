@@ -1,8 +1,8 @@
-// Package clients runs queries with Trino's own JDBC driver and Python client, and lets neither retry.
+// Package clients runs queries with Trino's own JDBC driver and Python client. Neither retries, unless a job says so.
 //
 // Each is one process, whose argument is the CA file, with the password in TRINO_PASSWORD. It reads a
-// job from each line: id, URL, user, the two pauses in milliseconds, and the statements, with tabs between. It runs jobs
-// side by side and writes a line for each: the id, then "rows" and their number, or "error" and its text.
+// job from each line: id, URL, user, whether to retry, the two pauses in milliseconds, and the statements, with tabs between.
+// It runs jobs side by side and writes a line for each: the id, then "rows" and their number, or "error" and its text.
 package clients
 
 import (
@@ -57,6 +57,8 @@ type Job struct {
 	Statements []string
 	// RowPause comes after every 1,000 rows, and StatementPause after every statement.
 	RowPause, StatementPause time.Duration
+	// AsShipped lets the client retry and keep its connections, as it does by default.
+	AsShipped bool
 }
 
 // Client is a running client program.
@@ -172,13 +174,14 @@ func (c *Client) Close() {
 
 // Run does a job against a coordinator or a gateway, and returns the number of rows read. The context ends only the wait.
 func (c *Client) Run(ctx context.Context, url string, job Job) (rows int, err error) {
-	door, err := c.doors.to(url)
-	if err != nil {
-		return 0, err
+	if !job.AsShipped {
+		if url, err = c.doors.to(url); err != nil {
+			return 0, err
+		}
 	}
 	id, answer := strconv.FormatInt(c.lastID.Add(1), 10), make(chan string, 1)
 	c.answers.Store(id, answer)
-	line := fmt.Sprintf("%s\t%s\t%s\t%d\t%d", id, door, cmp.Or(job.User, c.user), job.RowPause.Milliseconds(), job.StatementPause.Milliseconds())
+	line := fmt.Sprintf("%s\t%s\t%s\t%t\t%d\t%d", id, url, cmp.Or(job.User, c.user), job.AsShipped, job.RowPause.Milliseconds(), job.StatementPause.Milliseconds())
 	for _, sql := range job.Statements {
 		line += "\t" + strings.Join(strings.Fields(sql), " ")
 	}

@@ -13,6 +13,8 @@ serverConfig:
   http-server.https.keystore.path: server.pem
   proxy.http-client.trust-store-path: ca.pem
   monitor.http-client.trust-store-path: ca.pem
+  proxy.http-client.https.hostname-verification: {{not .AnyName}}
+  monitor.http-client.https.hostname-verification: {{not .AnyName}}
 {{- else}}
   http-server.http.port: {{.Port}}
 {{- end}}

@@ -61,6 +61,8 @@ type Options struct {
 	// ServerPEM is a file with a key and its certificate. With it the gateway serves HTTPS alone.
 	// CAFile then vouches for the gateway and for its backends.
 	ServerPEM, CAFile string
+	// AnyName takes a backend's certificate whatever names it has.
+	AnyName bool
 	// Open leaves the login of the API off.
 	Open bool
 }

@@ -30,7 +30,7 @@ type Daemon struct {
 	site *Site
 }
 
-// PlainConfig is the README's configuration, for a Plain site. It ends inside defaults.trino.
+// PlainConfig is the README's configuration, for a Plain site. With a gateway it ends inside defaults.trino.
 func (s *Site) PlainConfig() string {
 	kind := "Deployment"
 	if s.opts.Clusters[0].StatefulSets {
@@ -41,6 +41,9 @@ func (s *Site) PlainConfig() string {
 
 // GatewayConfig is PlainConfig without the adoption.
 func (s *Site) GatewayConfig() string {
+	if s.Gateway == nil {
+		return ""
+	}
 	return fmt.Sprintf("defaults:\n  trino:\n    gateway: {kind: trino-gateway, url: %q}\n", s.Gateway.URL())
 }
 
@@ -131,6 +134,11 @@ func (d *Daemon) Run(ctx context.Context, args ...string) (string, error) {
 		err = fmt.Errorf("trino-rollout %s: %w: %s", args[0], err, complaints.String())
 	}
 	return string(out), err
+}
+
+// Wait runs `trino-rollout wait`, until the rollout has ended either way.
+func (d *Daemon) Wait(ctx context.Context) (string, error) {
+	return d.Run(ctx, "wait", "--timeout=15m")
 }
 
 // Cluster returns what `trino-rollout status` says of one.

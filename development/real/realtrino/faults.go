@@ -27,6 +27,12 @@ var Faults = []Fault{NoCatalog, DeadDatabase, NoFunction, StricterRule, LittleMe
 // WorkersWithoutTPCH fails the probe. Current Trino gives the same error as for NoCatalog.
 const WorkersWithoutTPCH Values = "worker: {additionalJVMConfig: [-Dcatalog.disabled-catalogs=tpch], annotations: {" + faultAnnotation + ": no-tpch}}"
 
+// NoStart has a property that Trino does not know, so that no node starts.
+const NoStart Values = "server: {coordinatorExtraConfig: no.such-property=1, workerExtraConfig: no.such-property=1}"
+
+// NoTPCH takes away the catalog that every kind of work reads.
+const NoTPCH Values = "catalogs: {tpch: null, renamed: connector.name=tpch}"
+
 // FaultOf returns a pod's fault, or "".
 func FaultOf(pod *corev1.Pod) Fault { return Fault(pod.Annotations[faultAnnotation]) }
 

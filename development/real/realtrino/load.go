@@ -45,6 +45,24 @@ var (
 	}}
 )
 
+// Sparse is about four queries a second, with quiet moments between them. Some come from clients as they are shipped.
+var Sparse = []Work{
+	Short.Resting(700 * time.Millisecond), Short.Resting(500 * time.Millisecond).AsShipped(),
+	{Name: "one second", Rows: 1, Rest: time.Second, Job: clients.Job{Statements: []string{"SELECT sum(pause(200 + regionkey)) FROM tpch.tiny.region"}}},
+}
+
+// Resting returns the work with a longer pause between its runs.
+func (w Work) Resting(d time.Duration) Work {
+	w.Rest = d
+	return w
+}
+
+// AsShipped returns the work for a client that retries and keeps its connections.
+func (w Work) AsShipped() Work {
+	w.Name, w.Job.AsShipped = w.Name+", retrying", true
+	return w
+}
+
 // Tally is what the users have seen.
 type Tally struct {
 	Passed int
@@ -53,6 +71,8 @@ type Tally struct {
 	Failures []string
 	// Failed has when each of those ran.
 	Failed []Span
+	// Slowest is the longest that a query took, whether it passed or not.
+	Slowest time.Duration
 }
 
 // Span is a stretch of time.
@@ -95,8 +115,8 @@ func (s *Site) WarmUp(ctx context.Context) error {
 	return clusters.Wait()
 }
 
-// StartLoad starts, for each work given, one user of the JDBC driver and one of the Python client, all through the
-// gateway. The default is Short twice, Long and SlowReader. The context cuts them off; Stop lets them finish.
+// StartLoad starts, for each work given, one user of the JDBC driver and one of the Python client, all at the
+// site's URL. The default is Short twice, Long and SlowReader. The context cuts them off; Stop lets them finish.
 func (s *Site) StartLoad(ctx context.Context, works ...Work) *Load {
 	if len(works) == 0 {
 		works = []Work{Short, Short, Long, SlowReader}
@@ -108,7 +128,7 @@ func (s *Site) StartLoad(ctx context.Context, works ...Work) *Load {
 			load.users.Go(func() {
 				for running.Err() == nil {
 					began := time.Now()
-					if err := Do(ctx, client, s.Gateway.URL(), work); ctx.Err() == nil {
+					if err := Do(ctx, client, s.URL(), work); ctx.Err() == nil {
 						load.count(client.Name+" "+work.Name, Span{began, time.Now()}, err)
 					}
 					time.Sleep(thinkTime + work.Rest)
@@ -122,6 +142,7 @@ func (s *Site) StartLoad(ctx context.Context, works ...Work) *Load {
 func (l *Load) count(user string, ran Span, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.tally.Slowest = max(l.tally.Slowest, ran.To.Sub(ran.From).Round(100*time.Millisecond))
 	if err == nil {
 		l.tally.Passed++
 		l.tally.PassedBy[user]++

@@ -62,6 +62,8 @@ type Options struct {
 	Shop bool
 	// StopAtOnce saves each worker's stop 18 s. A cluster that has been drained needs no grace period.
 	StopAtOnce bool
+	// NoGateway has users query the first cluster's Service. It needs Plain.
+	NoGateway bool
 	// Gateway chooses the gateway's monitor. The site fills in the rest.
 	Gateway realgateway.Options
 	// Values are added to every cluster's, for good.
@@ -163,6 +165,9 @@ func (s *Site) loadImages(ctx context.Context) error {
 }
 
 func (s *Site) startGateway(ctx context.Context) (err error) {
+	if s.opts.NoGateway {
+		return nil
+	}
 	opts, login := s.opts.Gateway, s.login()
 	opts.ServerPEM, opts.CAFile, opts.Open = login.ServerPEM, login.CAFile, s.opts.Plain
 	if s.Gateway, err = realgateway.StartPod(ctx, s.node, s.gatewayNamespace(), opts); err != nil {
@@ -254,10 +259,18 @@ func (s *Site) ClusterURL(cluster string) string {
 	return fmt.Sprintf("%s://%s-trino.%s.svc.cluster.local:%s", scheme, cluster, s.opts.Namespace, port)
 }
 
-// Routed returns nil if the gateway sends queries to every cluster.
+// URL is where users send their queries.
+func (s *Site) URL() string {
+	if s.Gateway == nil {
+		return s.ClusterURL(s.opts.Clusters[0].Name)
+	}
+	return s.Gateway.URL()
+}
+
+// Routed returns nil if the gateway sends queries to every cluster, or there is none.
 func (s *Site) Routed() error {
 	for _, cluster := range s.opts.Clusters {
-		if !s.Gateway.Routed(cluster.Name) {
+		if s.Gateway != nil && !s.Gateway.Routed(cluster.Name) {
 			return fmt.Errorf("the gateway does not route to %s", cluster.Name)
 		}
 	}
@@ -307,7 +320,10 @@ func releaseAt(ctx context.Context, ip string) (Release, error) {
 
 // Logs returns the end of the gateway's log, and of that of every node that runs.
 func (s *Site) Logs(ctx context.Context) string {
-	logs := fmt.Sprintf("--- gateway\n%s\n", s.Gateway.Log())
+	var logs string
+	if s.Gateway != nil {
+		logs = fmt.Sprintf("--- gateway\n%s\n", s.Gateway.Log())
+	}
 	pods, _ := s.node.Pods(ctx, s.opts.Namespace, trinoPods) // It serves a report of another error.
 	for i, pod := range pods {
 		logs += fmt.Sprintf("--- %s\n%s\n", pod.Name, jvm.LogTail(s.node.PodLog(ctx, &pods[i])))

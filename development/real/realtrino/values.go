@@ -26,6 +26,11 @@ func (r Release) Image() Values { return Values(fmt.Sprintf("image: {tag: %q}", 
 // Rebuilt is Image with another tag.
 func (r Release) Rebuilt() Values { return (r + rebuilt).Image() }
 
+// Setting changes a property in the ConfigMaps of both roles.
+func Setting(n int) Values {
+	return Values(fmt.Sprintf("{coordinator: &set {additionalJVMConfig: [-Dquery.max-history=%d]}, worker: *set}", 100+n))
+}
+
 // Workers sets their number.
 func Workers(n int) Values { return Values(fmt.Sprintf("server: {workers: %d}", n)) }
 

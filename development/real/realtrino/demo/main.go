@@ -1,4 +1,4 @@
-// Command demo upgrades two real Trino clusters at once under load, and keeps count of the queries that fail.
+// Command demo upgrades real Trino clusters under load, and keeps count of the queries that fail.
 package main
 
 import (
@@ -18,6 +18,8 @@ import (
 const (
 	patience   = 90 * time.Minute
 	badRelease = "bad-release"
+	// usual leaves out the lone cluster, which takes as long as the rest.
+	usual = "kubernetes,upgrade," + badRelease
 )
 
 // A scene runs on fresh clusters, in a namespace of its name, and returns its line of the summary.
@@ -30,12 +32,14 @@ var scenes = []scene{
 	{"kubernetes", "An upgrade by Kubernetes alone", upgradeAlone},
 	{"upgrade", "The upgrade with trino-rollout", upgradeGuarded},
 	{badRelease, "A bad release with trino-rollout", stopBadRelease},
+	{"lone", "A lone cluster without a gateway", upgradeLone},
 }
 
 type options struct {
 	scenes       []string
 	from, to     realtrino.Release
 	statefulSets bool
+	changes      int
 }
 
 func (o options) releases() (releases []realtrino.Release) {
@@ -67,12 +71,13 @@ func parseFlags() (options, error) {
 		names = append(names, scene.name)
 	}
 	all := strings.Join(names, ",")
-	chosen := flag.String("scenes", all, "the scenes to play")
+	chosen := flag.String("scenes", usual, "the scenes to play, of "+all)
+	changes := flag.Int("changes", 10, "how many a lone cluster gets without the daemon, and again with it")
 	kind := flag.String("kind", "Deployment", "Deployment or StatefulSet")
 	from := flag.String("from", string(realtrino.Previous), "the release of Trino to start on")
 	to := flag.String("to", string(realtrino.Current), "the release of Trino to upgrade to")
 	flag.Parse()
-	opts := options{strings.Split(*chosen, ","), realtrino.Release(*from), realtrino.Release(*to), *kind == "StatefulSet"}
+	opts := options{strings.Split(*chosen, ","), realtrino.Release(*from), realtrino.Release(*to), *kind == "StatefulSet", *changes}
 	if !opts.statefulSets && *kind != "Deployment" {
 		return opts, fmt.Errorf("the kind is StatefulSet or Deployment, not %q", *kind)
 	}

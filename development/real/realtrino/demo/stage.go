@@ -25,18 +25,26 @@ type stage struct {
 }
 
 // startClusters returns once both have answered a query and are in the gateway.
-func (s *stage) startClusters(ctx context.Context, opts realtrino.Options) (err error) {
-	opts.Namespace = s.namespace
+func (s *stage) startClusters(ctx context.Context, opts realtrino.Options) error {
 	for _, name := range clusters {
 		opts.Clusters = append(opts.Clusters, realtrino.Cluster{Name: name, Workers: 1, StatefulSets: s.statefulSets})
 	}
+	return s.start(ctx, opts)
+}
+
+func (s *stage) start(ctx context.Context, opts realtrino.Options) (err error) {
+	opts.Namespace = s.namespace
 	if err := s.node.CreateNamespace(ctx, s.namespace); err != nil {
 		return err
 	}
 	if s.site, err = realtrino.New(ctx, s.node, opts); err != nil {
 		return err
 	}
-	fmt.Printf("Two Helm releases of Trino are starting, behind %s.\n", s.site.Gateway)
+	if opts.NoGateway {
+		fmt.Println("One Helm release of Trino is starting, with no gateway.")
+	} else {
+		fmt.Printf("Two Helm releases of Trino are starting, behind %s.\n", s.site.Gateway)
+	}
 	if err := until(ctx, func() bool { return s.settled(ctx) }); err != nil {
 		return err
 	}
