@@ -28,7 +28,7 @@ var (
 	trace    = flag.Bool("show", false, "tell the stories of kept schedules that pass, too")
 )
 
-const batch = 400
+const batch = 600
 
 func TestMain(m *testing.M) {
 	// A run keeps next to nothing, so the collector would otherwise start every few schedules.
