@@ -91,8 +91,9 @@ func (p *planner) withStandby(c *Cluster, jobs []job) model.Reason {
 	if jobs[0].renews {
 		v = c.targets()
 	}
+	succeeded := p.successorOf(c)
 	// A pod that has its hold, or is broken, goes the ordinary way.
-	if i := slices.IndexFunc(jobs, func(j job) bool { return j.set == p.successorOf(c) && !j.unsent && j.pod.Ready }); i >= 0 {
+	if i := slices.IndexFunc(jobs, func(j job) bool { return j.set == succeeded && !j.unsent && j.pod.Ready }); i >= 0 {
 		return p.takeOver(c, jobs[i], v)
 	}
 	standsIn, unknown := p.standsIn(c)
@@ -107,7 +108,7 @@ func (p *planner) standby(c *Cluster, use model.StandbyUse, v versions) *model.S
 	for i := range p.ledger.Standbys {
 		sb := &p.ledger.Standbys[i]
 		// One that has taken over is the cluster's own coordinator, and is no standby for its next restart.
-		spent := sb.Step == model.StandbyLeaves || use == model.UseTakeOver && sb.Step == model.StandbyServes && c.coordinatorPod(sb.Replaces) == nil
+		spent := sb.Step == model.StandbyLeaves || use == model.UseTakeOver && sb.Step == model.StandbyServes && !c.hasCoordinator(sb.Replaces)
 		if sb.Cluster == c.Key && sb.Use == use && runs(sb, v) && (!spent || sb.Outcome == model.Unable) {
 			return sb
 		}
@@ -184,8 +185,8 @@ func (p *planner) moveStandby(sb *model.Standby, step model.StandbyStep) {
 }
 
 // doWithout has the cluster restart as it would with no standby.
-func (p *planner) doWithout(sb *model.Standby, format string, args ...any) {
-	sb.Outcome, sb.Why = model.Unable, brief(fmt.Sprintf(format, args...))
+func (p *planner) doWithout(sb *model.Standby, why string) {
+	sb.Outcome, sb.Why = model.Unable, brief(why)
 	p.moveStandby(sb, model.StandbyLeaves)
 }
 
@@ -231,13 +232,7 @@ func (p *planner) headOf(sb *model.Standby) *model.StandbyPod {
 	return nil
 }
 
-// coordinatorPod finds one of the cluster's own that is not terminating.
-func (c *Cluster) coordinatorPod(uid string) (found *model.Pod) {
-	c.hasPod(func(s *Set, pod *model.Pod) bool {
-		if s.Role == model.Coordinator && pod.UID == uid {
-			found = pod
-		}
-		return found != nil
-	})
-	return found
+// hasCoordinator reports one of the cluster's own that is not terminating.
+func (c *Cluster) hasCoordinator(uid string) bool {
+	return c.hasPod(func(s *Set, pod *model.Pod) bool { return s.Role == model.Coordinator && pod.UID == uid })
 }

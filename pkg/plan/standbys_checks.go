@@ -68,7 +68,7 @@ func (p *planner) judgeStandby(c *Cluster, sb *model.Standby) {
 		}
 		fallthrough
 	default:
-		p.doWithout(sb, "%s", found.Why)
+		p.doWithout(sb, found.Why)
 	}
 }
 

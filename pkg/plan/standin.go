@@ -45,7 +45,7 @@ func (p *planner) standIn(c *Cluster, v versions) model.Reason {
 	}
 	last := p.snap.Readings.StandbyTries[sb.ID]
 	if p.timers.Reached(sb.Since.Add(p.standbyPatience(c))) {
-		p.doWithout(sb, "%s", cmp.Or(last.Err, "the gateway does not route to it; it must reach a pod's IP, and over HTTPS accept a certificate that does not name that"))
+		p.doWithout(sb, cmp.Or(last.Err, "the gateway does not route to it; it must reach a pod's IP, and over HTTPS accept a certificate that does not name that"))
 	}
 	for _, own := range unrouted {
 		if backend, lacking := p.trino.StandIn(p.trino.Shadow(c.Cluster, sb), own, sb.BackendFor(own.Name)); lacking && sb.Step == model.StandbyServes {

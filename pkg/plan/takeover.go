@@ -78,7 +78,7 @@ func (p *planner) endTakeOver(c *Cluster, sb *model.Standby) model.Reason {
 			return waiting
 		}
 	}
-	atWork := c != nil && p.snap.Contacts(c.Cluster) && c.coordinatorPod(sb.Coordinator) != nil
+	atWork := c != nil && p.snap.Contacts(c.Cluster) && c.hasCoordinator(sb.Coordinator)
 	//guard:lent-workers-stay
 	if atWork && sb.Step == model.StandbyServes && (p.workersFollow(c) || !p.trino.KeepsAWorker(p.fleet, c.Cluster)) {
 		return model.Because(model.CodeStandby, "the workers of a standby serve cluster %s until its own have joined", c.Name)
