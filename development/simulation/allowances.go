@@ -100,29 +100,6 @@ func (j *judge) seemsToWork(c *cluster) bool {
 	return j.works(c) || (!slices.Contains(j.clusters, c) || c.coordinator.outside) && c.head() != nil
 }
 
-// A routing group needs a backend.
-
-// takesOverTrial is for a cluster that can run no query. Another that is then the last to work cannot leave to finish its
-// trial, so this one gets the release, which nobody has found bad, and tries it instead.
-func (j *judge) takesOverTrial(s *sight, c *cluster) {
-	working := where(j.clusters, func(other *cluster) bool { return other != c && other.active && j.works(other) })
-	h := hearing{judge: j, sight: s}
-	if len(working) == 1 && h.leaves(c) && h.seemsUnusable(c) {
-		clear(working[0].trying)
-	}
-	// The same goes for a fix, which may keep any part of what was refused.
-	if slices.ContainsFunc(j.clusters, func(other *cluster) bool {
-		return other != c && other.ailing && h.needs(other, c) && !slices.Contains(other.condemned, s.release(other))
-	}) {
-		clear(c.barred)
-		for _, other := range j.clusters {
-			if other != c && other.ailing {
-				clear(other.trying)
-			}
-		}
-	}
-}
-
 // A webhook that fails closed would stop every pod while the daemon is down, so the pin fails open.
 
 // knowsPin reports a replica that can tell what a set's new pod should get: from the ledger, or else from its other pods.
@@ -231,10 +208,10 @@ func (h hearing) sidecars() bool {
 
 // looksBad reports a release whose pod has had a node and its ConfigMaps for progressDeadline, and has never been of use.
 // That is just what a bad release does. Its owner then ships another.
-func (j *judge) looksBad(c *cluster) bool {
+func (j *judge) looksBad(s *sight, c *cluster) bool {
 	seemsFlawed := func(p *pod) bool {
-		useless := !p.ready && !p.unschedulable && !p.unmounted || p.inactiveUntil > j.now-readingLife
-		return useless && j.now-p.created >= progressDeadline-j.skew() || p.undated && p.flawed()
+		useless := wasUnready(s, p) && !p.unschedulable && !p.unmounted || p.inactiveUntil > s.decided-readingLife
+		return useless && s.decided-p.created >= progressDeadline-j.skew() || p.undated && p.flawed()
 	}
 	return c.hasPod(seemsFlawed) || slices.ContainsFunc(j.spares, func(p *pod) bool { return p.set.cluster == c && !p.seenReady && seemsFlawed(p) })
 }
@@ -334,6 +311,9 @@ func (j *judge) losesLedger(onlyDamaged bool) {
 // mayMistakeFix reports that a cluster has passed over a commit. A fix with a checksum of its own then looks just like
 // the refused release, and stays held until the next.
 func (j *judge) mayMistakeFix() bool { return j.skipped }
+
+// looksLikeRefused reports a time at which a change to a refused field is taken for the same commit. Owners wait that out.
+func (j *judge) looksLikeRefused() bool { return j.lastRefusal > 0 && j.now < j.lastRefusal+syncSkew }
 
 // Clocks differ.
 

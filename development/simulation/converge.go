@@ -113,6 +113,9 @@ func (w *world) shipAgain() {
 	if w.damaged || len(w.judge.releases.Clusters) == 0 {
 		return // Nobody can see what is held.
 	}
+	if w.judge.looksLikeRefused() {
+		return
+	}
 	due := slices.ContainsFunc(w.clusters, func(c *cluster) bool {
 		return slices.ContainsFunc(c.condemned, func(refused release) bool { return w.outlastsItsFix(c, refused) })
 	})

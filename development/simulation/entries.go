@@ -28,7 +28,7 @@ type standbyEntry struct{ ID string }
 type clusterEntry struct {
 	Cluster, Step, Cause string
 	Backends             []string
-	Restarted            bool
+	Restarted, Parked    bool
 }
 
 func parse[T any](data string) (parsed T) {

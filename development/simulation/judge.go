@@ -23,6 +23,8 @@ type judge struct {
 	// outageSince is when the present outage could first have been ended, trapped when a request last had a mishap, and
 	// lastUnpinned when a new pod last missed the webhook.
 	outageSince, trapped, lastUnpinned time.Duration
+	// lastRefusal is when one was last stored.
+	lastRefusal time.Duration
 	// standbys has all that the ledger has ever had, and spareLost when each last lost a pod.
 	standbys  []standbyEntry
 	spareLost map[string]time.Duration
@@ -266,7 +268,7 @@ func (j *judge) beginsTurn(s *sight, c *cluster, turn *clusterEntry) {
 	j.reached["turn"]++
 	// Its clocks run from the decision, however long the write took.
 	j.trouble(c)
-	if c.turnLost && !c.active {
+	if c.turnLost && (!c.active || turn.Parked) {
 		c.turnLost, c.restarted = false, true
 		return // It goes on with the turn that went with the ledger.
 	}

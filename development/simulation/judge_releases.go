@@ -212,7 +212,7 @@ func (j *judge) storedReleases(s *sight, next releaseEntries) {
 		old := slices.ContainsFunc(j.refusals, func(old refusalEntry) bool { return old.By == r.By && old.Since == r.Since })
 		for _, c := range j.clusters {
 			if c.is(r.By) && !old {
-				j.refusals = append(j.refusals, r)
+				j.refusals, j.lastRefusal = append(j.refusals, r), j.now
 				j.refuses(s, c, r)
 			}
 			if c.is(r.By) && r.Doubted {
@@ -221,6 +221,10 @@ func (j *judge) storedReleases(s *sight, next releaseEntries) {
 		}
 	}
 	for _, c := range j.clusters {
+		// Nothing is promised to a cluster that joins the group after its refusals have ended.
+		if len(next.Refusals) == 0 && !slices.ContainsFunc(c.sets, func(s *set) bool { return !s.outside }) {
+			clear(c.barred)
+		}
 		was, is := before.of(c), next.of(c)
 		for _, set := range c.sets {
 			_, known := was.Good.Sets[set.name]
@@ -267,8 +271,7 @@ func (j *judge) goes(s *sight, c *cluster) {
 
 // begins judges a release's first touch of a cluster.
 func (j *judge) begins(s *sight, c *cluster) {
-	now, h := latest(c.passages), hearing{judge: j, sight: s}
-	j.takesOverTrial(s, c)
+	now := latest(c.passages)
 	if c.unproved = true; c.heldBy != nil && c.heldFrom == j.releases.of(c).shown() && !c.runs(now.release) {
 		now.objection = breach("held", "cluster %s begins a release that it had waiting when cluster %s refused one", c, c.heldBy)
 	}
@@ -277,7 +280,7 @@ func (j *judge) begins(s *sight, c *cluster) {
 			continue
 		}
 		for _, other := range j.clusters {
-			excused := c.ran[bad] && (c.had[bad] || h.midway(c)) || c.runs(now.release) || !c.barred[bad] && (s.expedites(c) || other.pushed[bad])
+			excused := c.ran[bad] && c.had[bad] || c.runs(now.release) || !c.barred[bad] && (s.expedites(c) || other.pushed[bad])
 			if other != c && !excused && (other.trying[bad] && other.ran[bad] || c.barred[bad] && other.had[bad]) {
 				now.objection = breach("spread", "cluster %s begins a release that %s, though cluster %s has had that", c, bad.flaw, other)
 			}
@@ -300,7 +303,7 @@ func (j *judge) refuses(s *sight, c *cluster, r refusalEntry) {
 	bad := refused.badChanges()
 	switch {
 	case r.Check == "abort" && c.ordered && !c.idleAbort:
-	case r.Check != "abort" && (len(bad) > 0 || j.looksBad(c)):
+	case r.Check != "abort" && (len(bad) > 0 || j.looksBad(s, c)):
 	default:
 		j.fail("blame", "a good release of cluster %s is refused: %s", c, r.Why)
 	}

@@ -31,9 +31,9 @@ func (j *judge) handsOver(t *task, p *pod) {
 	}
 	attempt := j.releases.of(c).Attempt
 	g := &grant{pod: old, cause: "label", sight: s, given: j.moment(), forward: attempt.goes(), release: attempt.Wanted.ID, barred: j.forbidden(c)}
-	// Without copies, an evicted pod's successor reads the ConfigMap as it is now, as any new pod does.
-	evicted := old.refused > 0 && p.template == old.template && !j.keepsConfigMaps()
-	if g.unasked = p.version != old.version && !evicted; g.unasked {
+	// Without copies, the successor of a pod that is asked for reads the ConfigMap as it is now, as any new pod does.
+	asked := (old.refused > 0 || old.labelled) && p.template == old.template && !j.keepsConfigMaps()
+	if g.unasked = p.version != old.version && !asked; g.unasked {
 		g.cause = "rollout"
 	}
 	old.relieved = true

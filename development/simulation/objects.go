@@ -10,6 +10,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/deployment"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 // Here the true state becomes the objects that the daemon reads.
@@ -95,7 +96,8 @@ func (s *set) revision(t template) string { return s.name + "-" + t.String() }
 
 func (w *world) statefulSet(s *set) *model.SetObject {
 	object := &model.SetObject{
-		Key: keyOf(s.name), UID: s.uid, ResourceVersion: strconv.Itoa(s.version), Deleting: s.exists == dying,
+		Workload: statefulset.Workload{},
+		Key:      keyOf(s.name), UID: s.uid, ResourceVersion: strconv.Itoa(s.version), Deleting: s.exists == dying,
 		Generation: int64(s.generation), StatusCurrent: s.status.generation == s.generation,
 		Labels: s.labels(), Annotations: w.annotations(s),
 		Replicas: s.replicas, Start: s.start, OnDelete: true, OrderedReady: s.ordered, MinReady: w.Fleet.MinReady.duration(),

@@ -97,6 +97,11 @@ func (w *world) tellFleet() {
 			if !c.Reason.None() {
 				w.logf("replica %d says of cluster %s: %s [%s]", r.index, c.Name, c.Reason, c.Reason.Code)
 			}
+			for _, s := range c.Sets {
+				if !s.Reason.None() && s.Reason != c.Reason {
+					w.logf("replica %d says of %s: %s [%s]", r.index, s.Name, s.Reason, s.Reason.Code)
+				}
+			}
 		}
 	}
 }

@@ -15,6 +15,8 @@ import (
 const (
 	// syncGap lies between two commits, and between two syncs of a cluster, so that each settles.
 	syncGap = 20 * time.Second
+	// syncSkew is the default.
+	syncSkew = 5 * time.Minute
 	// slowestSync leaves a minute of syncSkew for the daemon to see it.
 	slowestSync = 4 * time.Minute
 )

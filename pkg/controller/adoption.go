@@ -97,7 +97,7 @@ func (a *Adopter) tend(ctx context.Context, set *model.SetObject, group string, 
 			state.Wrote(set, time.Now())
 			_ = level.Info(logger).Log("msg", "adopted set")
 			how := "it is OnDelete"
-			if set.Workload != nil {
+			if set.Kind() == model.KindDeployment {
 				how = "it has the group's label"
 			}
 			a.opts.Events.Normal(set.Object(), "Adopted", fmt.Sprintf("adopted %s into group %s: %s, and no pod was restarted", set.Name, group, how))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 func TestAWebhookThatIsStillStartingIsNoFailedAdoption(t *testing.T) {
@@ -20,7 +21,7 @@ func TestAWebhookThatIsStillStartingIsNoFailedAdoption(t *testing.T) {
 	for since, warns := range map[time.Duration]bool{10 * time.Second: false, time.Minute: true} {
 		var state adoptee
 		state.Failed(time.Now().Add(-since))
-		if adopter.tend(t.Context(), &model.SetObject{ResourceVersion: "1"}, "g", &state); (state.said != "") != warns {
+		if adopter.tend(t.Context(), &model.SetObject{Workload: statefulset.Workload{}, ResourceVersion: "1"}, "g", &state); (state.said != "") != warns {
 			t.Errorf("after %s it says %q", since, state.said)
 		}
 	}

@@ -29,7 +29,7 @@ type membershipPatch struct {
 // Adopt gives a set its group label, and a StatefulSet OnDelete. It fails with model.ErrConflict if the set has changed.
 func (c *Client) Adopt(ctx context.Context, set *model.SetObject, group string) error {
 	edit := metadataEdit{ResourceVersion: set.ResourceVersion, Labels: map[string]*string{model.LabelGroup: &group}}
-	if set.Workload != nil {
+	if set.Kind() == model.KindDeployment {
 		return c.editDeployment(ctx, set, edit)
 	}
 	if !set.OnDelete || set.Annotations[membership.AnnotationFound] == "" {
@@ -52,7 +52,7 @@ func (c *Client) Release(ctx context.Context, set *model.SetObject) error {
 	for _, key := range model.MarkAnnotations {
 		edit.Annotations[key] = nil
 	}
-	if set.Workload != nil {
+	if set.Kind() == model.KindDeployment {
 		return c.editDeployment(ctx, set, edit)
 	}
 	var strategy appsv1.StatefulSetUpdateStrategy
@@ -76,7 +76,7 @@ func (c *Client) letGo(ctx context.Context, write model.SetWrite) (bool, error) 
 // SelectsByGroup reports a set whose selector has the group's label. Its template can then never lose that.
 func (c *Client) SelectsByGroup(ctx context.Context, set *model.SetObject) (bool, error) {
 	var selector *metav1.LabelSelector
-	if set.Workload == nil {
+	if set.Kind() == model.KindStatefulSet {
 		found, err := c.getStatefulSet(ctx, set.Key)
 		if err != nil {
 			return false, err

@@ -21,6 +21,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/objects"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 // shortValue is the longest annotation that is kept on the chance that it asks for a deletion.
@@ -77,6 +78,7 @@ func metadata(in metav1.Object) model.SetObject {
 // StatefulSet keeps the fields in use.
 func StatefulSet(in *appsv1.StatefulSet) *model.SetObject {
 	set := metadata(in)
+	set.Workload = statefulset.Workload{}
 	set.StatusCurrent, set.Revision = in.Status.ObservedGeneration == in.Generation, in.Status.UpdateRevision
 	set.Replicas, set.ReadyReplicas = int(ptr.Deref(in.Spec.Replicas, 1)), int(in.Status.ReadyReplicas)
 	set.OnDelete = in.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 // PodFinder reads the pods of sets of any kind live. It reads those of a namespace's StatefulSets only once.
@@ -18,7 +17,7 @@ type PodFinder struct {
 // Find returns a set with its pods seated, and all of those pods, with a slot or without.
 func (f *PodFinder) Find(ctx context.Context, c *Client, found *model.SetObject) (*model.Set, []*model.Pod, error) {
 	set := &model.Set{SetObject: found}
-	if found.Workload != nil {
+	if found.Kind() == model.KindDeployment {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		read, pods, err := c.alone().Read(ctx, found)
@@ -40,6 +39,6 @@ func (f *PodFinder) Find(ctx context.Context, c *Client, found *model.SetObject)
 		f.byNamespace[set.Namespace] = pods
 	}
 	pods := f.byNamespace[set.Namespace][set.UID]
-	statefulset.Seat(set, pods)
+	set.Workload.Seat(set, pods, &model.Ledger{}, time.Now())
 	return set, pods, nil
 }

@@ -70,7 +70,7 @@ func (c *Client) AnnotateSet(ctx context.Context, set model.Key, annotations map
 
 // Annotate is AnnotateSet for a set of any kind.
 func (c *Client) Annotate(ctx context.Context, set *model.SetObject, annotations map[string]*string) error {
-	if set.Workload != nil {
+	if set.Kind() == model.KindDeployment {
 		return c.editDeployment(ctx, set, metadataEdit{Annotations: annotations})
 	}
 	return c.AnnotateSet(ctx, set.Key, annotations)
@@ -79,7 +79,7 @@ func (c *Client) Annotate(ctx context.Context, set *model.SetObject, annotations
 // Mark is Annotate for a set that is still as it was read. Otherwise it fails with model.ErrConflict.
 func (c *Client) Mark(ctx context.Context, set *model.SetObject, annotations map[string]*string) error {
 	edit := metadataEdit{ResourceVersion: set.ResourceVersion, Annotations: annotations}
-	if set.Workload != nil {
+	if set.Kind() == model.KindDeployment {
 		return c.editDeployment(ctx, set, edit)
 	}
 	return c.patchMembership(ctx, set.Key, edit, appsv1.StatefulSetUpdateStrategy{})

@@ -50,7 +50,7 @@ func gone(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsConf
 func (w *Writer) WriteSet(ctx context.Context, write model.SetWrite) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if write.Action == model.ActionLetGo && write.Set.Workload == nil {
+	if write.Action == model.ActionLetGo && write.Set.Kind() == model.KindStatefulSet {
 		return w.client.letGo(ctx, write)
 	}
 	if kind := write.Target.Kind; kind == copies.KindConfigMap || kind == copies.KindTemplate {

@@ -61,7 +61,7 @@ func sameComeback(a, b model.Comeback) bool {
 }
 
 func sameAttempt(a, b model.Attempt) bool {
-	return a.State == b.State && a.Purpose == b.Purpose && a.Failed == b.Failed && a.FailedSet == b.FailedSet && a.Baseline == b.Baseline && sameRelease(a.Wanted, b.Wanted) && maps.Equal(a.Back, b.Back) && slices.Equal(a.Had, b.Had) &&
+	return a.State == b.State && a.Purpose == b.Purpose && a.GoodFails == b.GoodFails && a.Failed == b.Failed && a.FailedSet == b.FailedSet && a.Baseline == b.Baseline && sameRelease(a.Wanted, b.Wanted) && maps.Equal(a.Back, b.Back) && slices.Equal(a.Had, b.Had) &&
 		a.Arrived.Equal(b.Arrived) && a.Since.Equal(b.Since) && a.Begun.Equal(b.Begun) && a.Until.Equal(b.Until) && a.Retry.Equal(b.Retry)
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 // A daemon may be upgraded while a set is absent, and this text is then all that is left of the set. Never change it.
@@ -21,7 +22,7 @@ func TestStoredIntentIsReadAndWrittenBackWhole(t *testing.T) {
 		t.Fatal(err)
 	}
 	intent := &state.Resize
-	intent.Outline = model.NewResize(intent.StandIn(), nil, nil).Outline
+	intent.Outline = model.NewResize(intent.StandIn(statefulset.Workload{}), nil, nil).Outline
 	if again := encode(t, state); again != strings.Replace(storedIntent, `"version":1`, `"version":3`, 1) {
 		t.Errorf("it came back as %s", again)
 	}

@@ -144,11 +144,15 @@ func (l *Ledger) Deletes(change model.Change, deleted *[]model.Restart) []action
 	return actions
 }
 
-// Writes returns a stored change's writes to sets, a chain for each. They note in made those that took effect.
+// Writes returns a stored change's writes to sets, a chain for each, and one for those that leave together. They note in made those that took effect.
 func (l *Ledger) Writes(change model.Change, made *[]model.SetWrite) []action.Action {
 	actions := make([]action.Action, len(change.Writes))
 	for i, write := range change.Writes {
-		actions[i] = action.Action{Chain: "objects of " + write.Set.String(), Do: func(ctx context.Context) error {
+		chain := "objects of " + write.Set.String()
+		if write.Set.Departs() {
+			chain = "sets that leave"
+		}
+		actions[i] = action.Action{Chain: chain, Do: func(ctx context.Context) error {
 			done, err := l.opts.Writer.WriteSet(ctx, write)
 			if done {
 				*made = append(*made, write)

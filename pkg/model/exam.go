@@ -87,3 +87,12 @@ func With[M ~map[K]V, K comparable, V any](original M, key K, value V) M {
 	next[key] = value
 	return next
 }
+
+// Without returns a copy of a map that lacks a key, or nil if that leaves nothing.
+func Without[K comparable, V any](m map[K]V, key K) map[K]V {
+	m = maps.Clone(m)
+	if delete(m, key); len(m) == 0 {
+		return nil
+	}
+	return m
+}

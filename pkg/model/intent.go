@@ -58,13 +58,14 @@ func NewResize(set *SetObject, sizes map[string]int64, manifest json.RawMessage)
 func (r Resize) None() bool { return r.Set == Key{} }
 
 // StandIn returns the set that takes the place of the absent one in a snapshot.
-func (r Resize) StandIn() *SetObject {
+func (r Resize) StandIn(kind Workload) *SetObject {
 	o, hook := r.Outline, HookFault("")
 	if !o.PreStop {
 		hook = HookMissing
 	}
 	return &SetObject{
-		Key: r.Set, UID: r.UID, Labels: o.Labels, Annotations: o.Annotations, Replicas: max(0, o.Replicas), Start: o.Start,
+		Workload: kind,
+		Key:      r.Set, UID: r.UID, Labels: o.Labels, Annotations: o.Annotations, Replicas: max(0, o.Replicas), Start: o.Start,
 		OnDelete: o.OnDelete, OrderedReady: o.OrderedReady, MinReady: time.Duration(o.MinReadySeconds) * time.Second,
 		ServiceName: o.ServiceName, Revision: o.Revision,
 		Template: Template{Hash: o.TemplateHash, Labels: o.PodLabels, Images: o.Images, Hook: hook},

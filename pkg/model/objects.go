@@ -12,7 +12,7 @@ import (
 
 // The types in this file say what the API server says. They are shared, and never changed once made.
 
-// SetObject is the part of the API object that the daemon uses. With a Workload, it describes a set of another kind.
+// SetObject is the part of the API object that the daemon uses.
 type SetObject struct {
 	Key
 	UID             string
@@ -26,8 +26,7 @@ type SetObject struct {
 	// Application is that of Argo CD which it is from, if any.
 	Application string
 	// Owner is the object that controls the set, if any.
-	Owner *Object
-	// Workload is nil for a real StatefulSet.
+	Owner    *Object
 	Workload Workload
 
 	Replicas     int

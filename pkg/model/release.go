@@ -120,6 +120,8 @@ type Attempt struct {
 	FailedSet string `json:"failedSet,omitempty"`
 	// Retry is the earliest moment for another undo, after one whose pods did not get their pins.
 	Retry time.Time `json:"retry,omitzero"`
+	// GoodFails means that it has gone back to wait, and that the good release did not work.
+	GoodFails bool `json:"goodFails,omitempty"`
 }
 
 // Purpose is what an attempt is for.

@@ -26,7 +26,7 @@ type Snapshot struct {
 	LedgerVersion string
 	// Held has the pod, if any, that bears the name in each hold, even where its set has gone.
 	Held map[Key]*Pod
-	// Seats has the names of the slots, and of their pods, in the sets that have a Workload.
+	// Seats has the names of the slots, and of their pods, in the sets that are not Numbered.
 	Seats map[Key]Seat
 	// Claimed has, by backend, a cluster of another group that takes it for its own.
 	Claimed map[string]Key
@@ -52,7 +52,7 @@ func (s *Snapshot) Slot(pod Key) (*Set, int) {
 		return seat.Set, seat.Ordinal
 	}
 	key, ordinal, ok := pod.Slot()
-	if set := s.Set(key); ok && set != nil && set.Workload == nil && set.Has(ordinal) {
+	if set := s.Set(key); ok && set != nil && set.Numbered() && set.Has(ordinal) {
 		return set, ordinal
 	}
 	return nil, 0

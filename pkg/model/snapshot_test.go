@@ -28,9 +28,13 @@ func TestAPodIsUpOnceReadyForMinReadyAndBrokenAfterRepairAfter(t *testing.T) {
 	}
 }
 
+type numbered struct{ Workload }
+
+func (numbered) Numbered() bool { return true }
+
 func TestSlotsBeginAtTheSetsFirstOrdinal(t *testing.T) {
 	pod := &Pod{Name: "a-6"}
-	set := &Set{SetObject: &SetObject{Key: Key{"ns", "a"}, Start: 5, Replicas: 2}, Slots: []*Pod{nil, pod}}
+	set := &Set{SetObject: &SetObject{Key: Key{"ns", "a"}, Start: 5, Replicas: 2, Workload: numbered{}}, Slots: []*Pod{nil, pod}}
 	snap := &Snapshot{Sets: []*Set{set}}
 	for key, want := range map[Key]*Set{{"ns", "a-4"}: nil, {"ns", "a-5"}: set, {"ns", "a-6"}: set, {"ns", "a-7"}: nil, {"other", "a-5"}: nil} {
 		if got, _ := snap.Slot(key); got != want {

@@ -18,11 +18,13 @@ const LabelLeaving = Name + "/leaving"
 // CodeDeparting is the reason of such a set.
 const CodeDeparting Code = "leaving-group"
 
-// Workload is what a set does that is not a StatefulSet. The planner knows numbered slots and nothing else. The workload
+// Workload is what differs between the kinds of set. The planner knows numbered slots and nothing else. The workload
 // says which pod sits in which slot, what the slot is called, and what must be written for new pods to get the set's pin.
 type Workload interface {
 	Kind() string
-	// MayOwn reports whether a pod of this name could be one of the set's.
+	// Numbered means that a pod's name says which slot it has. Otherwise slots are a count, and no single pod proves anything.
+	Numbered() bool
+	// MayOwn reports a name for which all of the set's pods must be read.
 	MayOwn(pod string) bool
 	// Seat fills the set's Slots, Names, Surplus and Unseen.
 	Seat(set *Set, pods []*Pod, ledger *Ledger, now time.Time)
@@ -70,13 +72,11 @@ type Seat struct {
 	Ordinal int
 }
 
-// Kind returns KindStatefulSet, or the kind of the set's Workload.
-func (s *SetObject) Kind() string {
-	if s.Workload == nil {
-		return KindStatefulSet
-	}
-	return s.Workload.Kind()
-}
+// Kind returns KindStatefulSet or KindDeployment.
+func (s *SetObject) Kind() string { return s.Workload.Kind() }
+
+// Numbered reports a set whose pods' names say which slots they have.
+func (s *SetObject) Numbered() bool { return s.Workload.Numbered() }
 
 // Pod names a slot. That is also the name of the pod in it, except where a hold has outlived a pod without an ordinal.
 func (s Set) Pod(ordinal int) Key {
@@ -97,7 +97,7 @@ func (s *Set) PodName(ordinal int) string {
 // NewHold returns a hold on one of the set's pods.
 func (s *Set) NewHold(pod *Pod, cause Cause, at time.Time) Hold {
 	hold := Hold{Pod: s.Pod(pod.Ordinal), UID: pod.UID, Cause: cause, At: at}
-	if s.Workload != nil {
+	if !s.Numbered() {
 		hold.Set = s.Name
 	}
 	return hold

@@ -78,7 +78,7 @@ func (c *candidate) selected(selector labels.Selector, perPod bool) (int, map[in
 	only := map[int]bool{}
 	for i, pod := range c.Slots {
 		ordinal, all := c.Start+i, c.labelsOf(pod)
-		if perPod && c.Workload == nil {
+		if perPod && c.Numbered() {
 			all = labels.Merge(all, labels.Set{model.LabelPodName: c.Pod(ordinal).Name, model.LabelPodIndex: strconv.Itoa(ordinal)})
 		}
 		if selector.Matches(all) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 // withIntent marks the set that is being re-created, and rebuilds it while it is absent, so that its pods still count.
@@ -16,7 +17,7 @@ func withIntent(intent model.Resize, sets []*model.Set) []*model.Set {
 	case i >= 0:
 		sets[i].Recreating = !intent.Shelved || sets[i].Deleting && sets[i].UID == intent.UID
 	case intent.Outline.Replicas <= maxSlots:
-		absent := intent.StandIn()
+		absent := intent.StandIn(statefulset.Workload{})
 		sets = append(sets, &model.Set{SetObject: absent, Role: role(absent), Recreating: true})
 	}
 	return sets

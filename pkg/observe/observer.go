@@ -28,7 +28,7 @@ type Cache interface {
 	Sets() []*model.SetObject
 	// Pods lists the pods that are named after a set, by ascending ordinal.
 	Pods(set model.Key) []*model.Pod
-	// PodsOf lists the pods of a set with a Workload.
+	// PodsOf lists the pods of a set that is not Numbered.
 	PodsOf(set *model.SetObject) []*model.Pod
 	// SavedOf returns what is left of a set's templates outside its own objects. Its list is not the caller's.
 	SavedOf(set *model.SetObject) model.Saved
@@ -94,14 +94,7 @@ func (o *Observer) readDirectory() *directory {
 			sets[i] = o.opts.Preview(set)
 		}
 	}
-	return newDirectory(sets, o.cachedPods)
-}
-
-func (o *Observer) cachedPods(set *model.SetObject) []*model.Pod {
-	if set.Workload == nil {
-		return o.opts.Cache.Pods(set.Key)
-	}
-	return o.opts.Cache.PodsOf(set)
+	return newDirectory(sets, (&source{cache: o.opts.Cache}).podsOf)
 }
 
 // Groups lists the groups that have a set, or something left to finish.

@@ -10,7 +10,6 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
-	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 // The largest group: what fits a ledger, and a pass that stays quick.
@@ -136,7 +135,7 @@ func (in *source) pods(set model.Key) []*model.Pod {
 	pods := in.cache.Pods(set)
 	for read, whole := range in.whole {
 		//guard:live-list
-		if read.Key == set && read.Workload == nil {
+		if read.Key == set && read.Numbered() {
 			pods = slices.Clone(whole)
 		}
 	}
@@ -155,19 +154,6 @@ func (in *source) pods(set model.Key) []*model.Pod {
 // others lists the sets outside the group.
 func (in *source) others() []*model.SetObject {
 	return slices.DeleteFunc(slices.Clone(in.watched.all), in.own)
-}
-
-// fill puts a set's pods into its slots.
-func (in *source) fill(snap *model.Snapshot, set *model.Set) {
-	set.Saved = in.cache.SavedOf(set.SetObject)
-	if set.Workload == nil {
-		statefulset.Seat(set, in.pods(set.Key))
-		if _, fresh := in.whole[set.SetObject]; fresh {
-			snap.Fresh[set.Key] = true
-		}
-	} else {
-		in.seat(snap, set)
-	}
 }
 
 func (in *source) findHeld(snap *model.Snapshot) {

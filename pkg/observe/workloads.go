@@ -8,7 +8,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
-// counted finds the set with a Workload that a name belongs to: a slot's, a pod's, a hold's or its own.
+// counted finds the set without ordinals that a name belongs to: a slot's, a pod's, a hold's or its own.
 func counted(cached *model.Snapshot, key model.Key) model.Key {
 	if seat, ok := cached.Seats[key]; ok {
 		return seat.Set.Key
@@ -16,13 +16,13 @@ func counted(cached *model.Snapshot, key model.Key) model.Key {
 	if hold := cached.Ledger.Hold(key); hold != nil && hold.Set != "" && cached.Set(hold.Owner()) != nil {
 		return hold.Owner()
 	}
-	if set := cached.Set(key); set != nil && set.Workload != nil {
+	if set := cached.Set(key); set != nil && !set.Numbered() {
 		return key
 	}
 	return model.Key{}
 }
 
-// readWhole reads every pod of each set that is named, and of each with a Workload that a name to confirm may belong to.
+// readWhole reads every pod of each set that is named, and of each without ordinals that a name to confirm may belong to.
 // Where slots are a count, no single pod proves anything.
 func (o *Observer) readWhole(ctx context.Context, in *source, cached *model.Snapshot, names []model.Key) error {
 	wanted, strangers := map[model.Key]bool{}, []model.Key(nil)
@@ -40,7 +40,7 @@ func (o *Observer) readWhole(ctx context.Context, in *source, cached *model.Snap
 	var reads []func() error
 	for i, set := range in.sets {
 		owns := func(pod model.Key) bool {
-			return pod.Namespace == set.Namespace && set.Workload != nil && set.Workload.MayOwn(pod.Name)
+			return pod.Namespace == set.Namespace && set.Workload.MayOwn(pod.Name)
 		}
 		if !wanted[set.Key] && !slices.ContainsFunc(strangers, owns) {
 			continue
@@ -59,6 +59,9 @@ func (o *Observer) readWhole(ctx context.Context, in *source, cached *model.Snap
 }
 
 func (in *source) podsOf(set *model.SetObject) []*model.Pod {
+	if set.Numbered() {
+		return in.pods(set.Key)
+	}
 	//guard:live-count
 	if pods, read := in.whole[set]; read {
 		return pods
@@ -66,8 +69,9 @@ func (in *source) podsOf(set *model.SetObject) []*model.Pod {
 	return in.cache.PodsOf(set)
 }
 
-// seat has a Workload fill its set, and notes the names that it has given.
-func (in *source) seat(snap *model.Snapshot, set *model.Set) {
+// fill has a set's pods put into its slots, and notes the names that those have been given.
+func (in *source) fill(snap *model.Snapshot, set *model.Set) {
+	set.Saved = in.cache.SavedOf(set.SetObject)
 	_, fresh := in.whole[set.SetObject]
 	pods := in.podsOf(set.SetObject)
 	var state *model.ClusterState
@@ -78,8 +82,13 @@ func (in *source) seat(snap *model.Snapshot, set *model.Set) {
 	if named := set.Workload.Named(snap.Ledger.Revisions[set.Key], state); named != nil {
 		set.SetObject = named
 	}
-	set.Saved.Templates = slices.Concat(set.Saved.Templates, set.Workload.Templates())
-	set.Workload.Seat(set, pods, &snap.Ledger, snap.Now)
+	set.Saved.Templates = append(slices.Clip(set.Saved.Templates), set.Workload.Templates()...)
+	if set.Workload.Seat(set, pods, &snap.Ledger, snap.Now); fresh {
+		snap.Fresh[set.Key] = true
+	}
+	if set.Numbered() {
+		return
+	}
 	if snap.Seats == nil {
 		snap.Seats = map[model.Key]model.Seat{}
 	}
@@ -90,9 +99,6 @@ func (in *source) seat(snap *model.Snapshot, set *model.Set) {
 			}
 		}
 	}
-	if fresh {
-		snap.Fresh[set.Key] = true
-	}
 }
 
 // findHeldWithoutOrdinal finds a hold's own pod, and else the pod that has taken its slot.
@@ -102,7 +108,7 @@ func (in *source) findHeldWithoutOrdinal(snap *model.Snapshot, hold model.Hold) 
 	}
 	var set *model.SetObject
 	for _, other := range slices.Concat(in.others(), in.sets) {
-		if other.Workload != nil && other.Key == hold.Owner() {
+		if !other.Numbered() && other.Key == hold.Owner() {
 			set = other
 		}
 	}
@@ -121,7 +127,7 @@ func (in *source) findHeldWithoutOrdinal(snap *model.Snapshot, hold model.Hold) 
 
 // sameName says why a group cannot have two sets of one name, which only their kinds tell apart.
 func sameName(sets []*model.SetObject) model.Reason {
-	if !slices.ContainsFunc(sets, func(set *model.SetObject) bool { return set.Workload != nil }) {
+	if !slices.ContainsFunc(sets, func(set *model.SetObject) bool { return !set.Numbered() }) {
 		return model.Reason{}
 	}
 	seen := make(map[model.Key]bool, len(sets))

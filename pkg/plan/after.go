@@ -107,7 +107,7 @@ func (c *Cluster) rollsAfterOthers() bool {
 func (p *planner) needsListed(s *Set) bool {
 	all := true
 	for _, other := range s.needs {
-		all = (other.Workload == nil || p.fresh(other.Key)) && all
+		all = (other.Kind() == model.KindStatefulSet || p.fresh(other.Key)) && all
 	}
 	return all
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
@@ -85,36 +84,6 @@ func (p *planner) findUnusable() {
 
 func (p *planner) useless(c *Cluster) bool {
 	return p.snap.Contacts(c.Cluster) && p.trino.Useless(c.Cluster)
-}
-
-// outOfOrder also has the cluster probed, and so is asked only where another is waiting for it.
-func (p *planner) outOfOrder(c *Cluster) bool {
-	return c.unusable || p.phase(c).is(setAside) || p.useless(c)
-}
-
-// needsPeer names the wait of a stage for one cluster, or with nil for any that works.
-func needsPeer(peer *Cluster, stage int) timer.Key {
-	if peer == nil {
-		return timer.NeedsPeer.Of(strconv.Itoa(stage))
-	}
-	return timer.NeedsPeer.Of(strconv.Itoa(stage), peer.String())
-}
-
-// await tells the next plan, which it asks for, that a cluster cannot go on until a peer is in order.
-func (p *planner) await(peer, by *Cluster) { p.timers.Lasted(needsPeer(peer, by.stage), time.Second) }
-
-// awaitsAny reports a cluster that the last plan found unable to go on for want of a peer.
-func (p *planner) awaitsAny(c *Cluster) bool { return p.timers.Running(timer.NeedsPeer.Of(c.String())) }
-
-// awaited reports a cluster that is out of order, while one of a stage cannot go on for that.
-func (p *planner) awaited(c *Cluster, stage int) bool {
-	for _, wait := range []timer.Key{needsPeer(c, stage), needsPeer(nil, stage)} {
-		if p.timers.Running(wait) && p.outOfOrder(c) {
-			p.timers.Since(wait)
-			return true
-		}
-	}
-	return false
 }
 
 // findAttempts lists those that others may have to wait for, and notes which have had pods to restart in service for

@@ -41,6 +41,10 @@ func (p *planner) restore() model.Reason {
 	backup = backup.Clone()
 	p.ledger.Backup, p.ledger.Clusters, p.ledger.Refusals = backup.Backup, backup.Clusters, backup.Refusals
 	p.ledger.Configs, p.ledger.Revisions = backup.Configs, backup.Revisions
+	//guard:lost-resize-is-restored
+	if p.ledger.Resize.None() {
+		p.ledger.Resize = backup.Resize
+	}
 	for _, turn := range backup.Turns {
 		if p.ledger.Turn(turn.Cluster) == nil {
 			p.ledger.Turns = append(p.ledger.Turns, turn)
@@ -68,19 +72,22 @@ func (p *planner) restore() model.Reason {
 func (p *planner) nameUnseen(c *Cluster) {
 	for i := range p.ledger.Refusals {
 		if r := &p.ledger.Refusals[i]; r.Waiting[c.Key] == unseenRelease && c.Observed() {
-			r.Waiting = maps.Clone(r.Waiting)
-			if r.Waiting[c.Key] = c.attempt().Wanted.ID; c.is(model.StateGood) {
-				delete(r.Waiting, c.Key)
+			if r.Waiting = model.With(r.Waiting, c.Key, c.attempt().Wanted.ID); c.is(model.StateGood) {
+				r.Waiting = model.Without(r.Waiting, c.Key)
 			}
 		}
 	}
 }
 
-// markBackup has the backup written again once a release has begun, been refused, turned back or ended, or a turn has been parked.
+// markBackup has the backup written again once a release has begun, been refused, turned back or ended, a turn has been
+// parked, or a set is to be re-created.
 func (p *planner) markBackup() {
 	digest, states, parked := "", p.ledger.AtStake(), p.ledger.ParkedTurns()
-	if len(states)+len(parked)+len(p.ledger.Refusals) > 0 {
+	if len(states)+len(parked)+len(p.ledger.Refusals) > 0 || !p.ledger.Resize.None() {
 		sum := sha256.New()
+		if r := &p.ledger.Resize; !r.None() {
+			_, _ = fmt.Fprintln(sum, r.UID, r.ResourceVersion, r.Restored, r.Outline.TemplateHash, r.Outline.Replicas)
+		}
 		for _, s := range states {
 			a := &s.Attempt
 			_, _ = fmt.Fprintln(sum, s.Cluster, s.Good.Sets, s.Pins, s.Accepted, s.Ruled.Unix(), a.Wanted.ID, a.Purpose, a.Begun.IsZero(), a.Open())

@@ -80,10 +80,12 @@ func (s *Set) changes() bool { return s.cluster.attempt().Wanted.Sets[s.Name].Ad
 
 // hasPod reports a pod of the cluster, not terminating, that a test picks.
 func (c *Cluster) hasPod(picks func(*Set, *model.Pod) bool) bool {
-	return slices.ContainsFunc(c.Sets, func(s *Set) bool {
-		picked := func(pod *model.Pod) bool { return pod != nil && !pod.Terminating && picks(s, pod) }
-		return slices.ContainsFunc(s.Slots, picked) || slices.ContainsFunc(s.Surplus, picked)
-	})
+	return slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.hasPod(picks) })
+}
+
+func (s *Set) hasPod(picks func(*Set, *model.Pod) bool) bool {
+	picked := func(pod *model.Pod) bool { return pod != nil && !pod.Terminating && picks(s, pod) }
+	return slices.ContainsFunc(s.Slots, picked) || slices.ContainsFunc(s.Surplus, picked)
 }
 
 // unproven picks the pods that run something other than the good release.

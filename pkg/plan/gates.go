@@ -57,7 +57,7 @@ var gates = []gate{
 	{name: "ConfigMaps read", check: (*planner).unreadConfig, stops: renewals, passes: pastPacing},
 	{name: "ConfigMaps exist", check: (*planner).missingConfig, stops: rollouts | requests},
 	{name: "bad release", check: (*planner).badRelease, stops: renewals},
-	{name: "held", check: (*planner).heldRelease, stops: renewals, passes: begun | goingBack},
+	{name: "held", check: (*planner).heldRelease, stops: renewals, passes: goingBack},
 	{name: "stalled template", check: (*planner).stalledTemplate, stops: rollouts, inTurn: skipsSet},
 	{name: "halt", check: (*planner).halt, stops: renewals, passes: setAside | midRestart | fixing | goingBack | unusable},
 	{name: "stalled image", check: (*planner).stalledImage, stops: renewals, passes: setAside | begun | fixing | goingBack | expedited},

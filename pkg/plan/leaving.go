@@ -26,7 +26,7 @@ func (p *planner) seeOff() {
 		return
 	}
 	// One sync drops the label set by set, and a later write of it may bring a template.
-	settled := p.timers.Lasted(timer.Departing.Of(names...), p.snap.Config.Settle) && !p.lingers()
+	due := p.timers.Lasted(timer.Departing.Of(names...), p.snap.Config.Settle) && !p.lingers()
 	//guard:let-go-when-done
 	if busy != nil {
 		for _, s := range leaving {
@@ -34,18 +34,19 @@ func (p *planner) seeOff() {
 		}
 		return
 	}
-	// The copies go first everywhere: nobody follows the ConfigMaps of workers whose coordinator has left.
-	cleared := true
+	// The copies go first everywhere: nobody follows the ConfigMaps of workers whose coordinator has left. The sets follow
+	// in the same pass, since without copies nothing pins their pods.
+	var drops, last []model.SetWrite
+	settled := true
 	for _, s := range leaving {
-		s.untidy, cleared = model.Because(model.CodeDeparting, "letting %s go", s.Name), settled && p.clearCopies(s) && cleared
+		s.untidy, settled = model.Because(model.CodeDeparting, "letting %s go", s.Name), due && p.mayWrite(s) && settled
+		if s.DepartsForGood() && s.mayCopy() {
+			drops = append(drops, copies.Tidy(s.Set, nil)...)
+		}
+		last = append(last, model.SetWrite{Set: s.Set, Action: model.ActionLetGo, Text: "let " + s.Name + " go, as its owner asked", Target: s.Object(), ResourceVersion: s.ResourceVersion})
 	}
-	if !cleared {
-		return
-	}
-	for _, s := range leaving {
-		p.write(s, []model.SetWrite{{
-			Set: s.Set, Action: model.ActionLetGo, Text: "let " + s.Name + " go, as its owner asked", Target: s.Object(), ResourceVersion: s.ResourceVersion,
-		}})
+	if settled {
+		p.Writes = slices.Concat(p.Writes, drops, last)
 	}
 }
 
@@ -73,14 +74,4 @@ func (p *planner) hasNothingLeft(c *Cluster) bool {
 		return !s.untidy.None() || len(s.Requested) > 0 || adopt.Releasable(s.SetObject, s.Pods(), *p.ledger) != nil
 	}
 	return c.unsettled.None() && promotion.Unproven(p.ledger, c.Cluster) == "" && p.inFlight(c, anyHold).None() && !slices.ContainsFunc(c.Sets, unfinished)
-}
-
-// clearCopies removes the copies that no pod mounts. It reports that none is left.
-func (p *planner) clearCopies(s *Set) bool {
-	if !s.DepartsForGood() || !s.mayCopy() {
-		return true
-	}
-	writes := copies.Tidy(s.Set, nil)
-	p.write(s, writes)
-	return len(writes) == 0
 }

@@ -27,7 +27,7 @@ const (
 	hasTurn
 	// inTurn: its turn is not parked.
 	inTurn
-	// midRestart: its turn has restarted a pod, so stopping would leave it on two versions.
+	// midRestart: it has a turn, and that or its attempt has restarted a pod, so stopping would leave it on two versions.
 	midRestart
 	// setAside: it has stalled.
 	setAside
@@ -59,7 +59,7 @@ func (p *planner) phase(c *Cluster) phase {
 	if t := p.ledger.Turn(c.Key); t != nil {
 		set(hasTurn, true)
 		set(inTurn, turn.Parked(p.snap, t).None())
-		set(midRestart, t.Restarted)
+		set(midRestart, t.Restarted || c.begun())
 		set(overdue, p.trino.DrainOverdue(t, c.Cluster))
 		if t.Restarted && t.Step == model.StepVerify && c.pausedSet() != nil {
 			set(pausedMidTurn, true)

@@ -62,6 +62,8 @@ type Cluster struct {
 	coordinatorOutdated bool
 	// stage is its index among the group's stages.
 	stage int
+	// awaited is made when first needed, and starts with the cluster itself.
+	awaited []*Cluster
 	// unproved means that the gate for a standby is shut. standbyChecks is what that standby has yet to show, and standbyFailed a
 	// check that it has not passed on standbyRan. standby is why the cluster has one at all.
 	unproved               bool

@@ -46,12 +46,19 @@ func (p *planner) heldForGood(c *Cluster) model.Reason {
 	return model.Reason{}
 }
 
-// triesFix reports a cluster that the refusing one needs to work before it can restart. What it has waiting may
+// triesFix reports a cluster that the refusing one needs before it can try its fix. What it has waiting may
 // be that same fix, unless it is all that was refused.
 func (p *planner) triesFix(r *model.Refusal, c *Cluster) bool {
 	a, by := c.attempt(), p.cluster(r.By)
 	whole := len(release.Without(r.Release.Changes, a.Wanted.Changes)) == 0
-	return by != nil && !r.Mended && by.toBegin() && !whole && (a.Forward() && c.begun() || p.awaited(c, by.stage))
+	switch {
+	case by == nil || r.Mended || !by.toBegin() || whole:
+		return false
+	case a.Forward() && c.begun() || p.breaksCircle(c, by):
+		return true
+	}
+	// Of two fixes that hold each other, one goes that is held on a guess, once any later commit has had its time.
+	return a.Purpose == model.PurposeFix && len(c.course.SameValues(r)) == 0 && p.inCircle(c, by) && p.timers.Reached(a.Arrived.Add(c.course.Skew))
 }
 
 // undecided reports a cluster whose owner may want something that its state does not show yet.
@@ -93,7 +100,7 @@ func (p *planner) badRelease(s *Set, _ []*model.Pod) model.Reason {
 	return model.Reason{}
 }
 
-// heldRelease is the gate that keeps it from the others.
+// heldRelease is the gate that keeps it from the others, also from one that has begun.
 func (p *planner) heldRelease(s *Set, _ []*model.Pod) model.Reason { return p.held(s.cluster) }
 
 // refusal describes a cluster that has refused a release.

@@ -11,6 +11,9 @@ import (
 // This file runs each cluster's state machine. census.go and checks.go give it its inputs, undo.go goes back, and
 // arbiter.go says whose go it is.
 
+// maxFirstReads bounds the sets whose first sight is read live, since all reads of a pass have seconds to end in.
+const maxFirstReads = 16
+
 // standingOfRelease is what one plan knows of a cluster's release.
 type standingOfRelease struct {
 	// course points into the ledger. Until the cluster has been seen at rest, its state is one that is not stored.
@@ -136,7 +139,10 @@ func (p *planner) enlist(c *Cluster) {
 	sets := make(map[string]model.Version, len(c.Sets))
 	for _, s := range c.Sets {
 		if sets[s.Name] = s.good(); s.good() == (model.Version{}) {
-			sets[s.Name] = s.Running()
+			// A cache that lags may lack the only pod that shows what the set ran.
+			if sets[s.Name] = s.Running(); len(p.Confirm) < maxFirstReads {
+				p.fresh(s.Key)
+			}
 		}
 	}
 	good.Sets = sets

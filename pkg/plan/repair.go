@@ -71,7 +71,7 @@ func (p *planner) repairPod(s *Set, pod *model.Pod, down safety.Down) model.Reas
 		return no
 	}
 	// Where slots are a count, the excuse may belong to another pod that is on its way back.
-	return p.restart(j, down.Excused && (s.Workload == nil || p.inFlightOf(s, anyHold).None()))
+	return p.restart(j, down.Excused && (s.Numbered() || p.inFlightOf(s, anyHold).None()))
 }
 
 // repairsInTurn reports a cluster whose users a repair would send to a release that has yet to be checked.

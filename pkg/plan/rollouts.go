@@ -22,7 +22,7 @@ func (p *planner) unchangedSince(c *Cluster) time.Time {
 	state := []string{c.String(), templates(c)}
 	for _, s := range c.Sets {
 		// Only a StatefulSet's revision shows a pod field that is newer than the daemon.
-		if s.Workload == nil {
+		if s.Kind() == model.KindStatefulSet {
 			state = append(state, s.Revision)
 		}
 		// A first sight of its ConfigMaps shows in no version.

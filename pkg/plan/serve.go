@@ -37,21 +37,6 @@ func (p *planner) serveAll() {
 	}
 }
 
-// noteWaits tells the next plan which clusters cannot go on until another is in order.
-func (p *planner) noteWaits() {
-	for _, c := range p.Clusters {
-		for _, s := range c.Sets {
-			if !reasons.Is(c.Reason.Or(s.Reason).Code, reasons.NeedsPeer) {
-				continue
-			}
-			// Only a stage's rollout keeps the later ones waiting. A label does not.
-			if p.timers.Since(timer.NeedsPeer.Of(c.String())); s.rolls() {
-				p.await(nil, c)
-			}
-		}
-	}
-}
-
 // serve restarts pods of one set in service, or starts the turn that they need.
 func (p *planner) serve(c *Cluster, jobs []job) model.Reason {
 	// Its turn is parked, and nothing is known of the queries that it was waiting for.

@@ -11,10 +11,10 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
 )
 
-// frontier is the first stage that the later ones must wait for, and why. With no reason, there is none.
+// frontier is a cluster of the first stage that the later ones must wait for, if there is one.
 type frontier struct {
-	stage int
-	model.Reason
+	*Cluster
+	why model.Reason
 }
 
 // trackStages runs each stage's soak, and finds the frontier.
@@ -37,8 +37,8 @@ func (p *planner) trackStages() {
 			no = model.Because(model.CodeStage, "waiting for stage %d to finish", c.stage+1).With("cluster %s has just changed", c.Name)
 		}
 		// A stage that is still rolling says more than the soak of one of its clusters.
-		if f := p.frontier; !no.None() && (f.None() || c.stage < f.stage || c.stage == f.stage && f.Code == model.CodeSoak && no.Code == model.CodeStage) {
-			p.frontier = frontier{stage: c.stage, Reason: no}
+		if f := p.frontier; !no.None() && (f.Cluster == nil || c.stage < f.stage || c.stage == f.stage && f.why.Code == model.CodeSoak && no.Code == model.CodeStage) {
+			p.frontier = frontier{c, no}
 		}
 	}
 	p.ledger.StageSoaks = soaks
@@ -84,13 +84,9 @@ func (p *planner) warnOfUnusedStages() {
 }
 
 func (p *planner) earlierStage(s *Set, _ []*model.Pod) model.Reason {
-	// The earlier stage may be waiting for this very cluster to work again.
-	if p.frontier.stage < s.cluster.stage && p.awaited(s.cluster, p.frontier.stage) {
-		return model.Reason{}
-	}
 	//guard:stage-order
-	if p.frontier.stage < s.cluster.stage {
-		return p.frontier.Reason
+	if f := p.frontier; f.Cluster != nil && f.stage < s.cluster.stage && !p.breaksCircle(s.cluster, f.Cluster) {
+		return f.why
 	}
 	return model.Reason{}
 }

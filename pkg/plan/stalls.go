@@ -203,6 +203,7 @@ func (p *planner) halted() model.Reason {
 func (p *planner) halt(s *Set, _ []*model.Pod) model.Reason {
 	// A restart brings no new template, and may be what an outage needs.
 	if p.Halted && (!p.phase(s.cluster).is(expedited) || !slices.Equal(s.cluster.attempt().Wanted.Changes, []string{release.RestartChange})) {
+		p.await(s.cluster, nil)
 		return p.halted()
 	}
 	return model.Reason{}
@@ -220,10 +221,10 @@ func (p *planner) stalledTemplate(s *Set, _ []*model.Pod) model.Reason {
 	return model.Reason{}
 }
 
-// stalledPods lists the pods that keep a set from being whole. One that only waits for its delete does not.
+// stalledPods lists the pods of a set that do not come up, tolerated or not.
 func (p *planner) stalledPods(s *Set) (pods []*model.Pod) {
 	for _, down := range p.fleet.Down(s.Set) {
-		if pod := s.At(down.Ordinal); pod != nil && !pod.Ready && !pod.Terminating && !down.Excused {
+		if pod := s.At(down.Ordinal); pod != nil && !pod.Ready && !pod.Terminating {
 			pods = append(pods, pod)
 		}
 	}
@@ -241,7 +242,7 @@ func (p *planner) stalledImage(s *Set, pods []*model.Pod) model.Reason {
 				return slices.ContainsFunc(p.stalledPods(stalled), func(pod *model.Pod) bool { return slices.Contains(stalled.ImagesOf(pod), image) })
 			})
 			if blamed && len(pods) > 0 && isNewTo(s, pods, image) {
-				p.await(other, s.cluster)
+				p.await(s.cluster, other)
 				return model.Because(model.CodeStalledImage, "cluster %s is not moved to image %s, on which cluster %s has stalled", s.cluster.Name, image, other.Name)
 			}
 		}

@@ -156,8 +156,13 @@ func (p *planner) openStandby(c *Cluster, use model.StandbyUse, v versions) mode
 			sb.Replicas[s.Name] = p.standbyOf(c).Workers.Ceil(s.Replicas)
 		}
 	}
-	givenUp := func(other model.Standby) bool { return other.Cluster == c.Key && p.justGivenUp(&other) }
-	if !c.unsettled.None() || slices.ContainsFunc(p.ledger.Standbys, givenUp) || !p.listed(c) {
+	// One that should have left, and still gets queries, shows that the gateway would not take the next either.
+	lingers := func(other model.Standby) bool {
+		backends, _ := p.trino.BackendsOf(&other)
+		routed := other.Step == model.StandbyLeaves && slices.ContainsFunc(backends, func(b model.Backend) bool { return b.Active })
+		return other.Cluster == c.Key && (routed || p.justGivenUp(&other))
+	}
+	if !c.unsettled.None() || slices.ContainsFunc(p.ledger.Standbys, lingers) || !p.listed(c) {
 		return c.unsettled.Or(starting(c))
 	}
 	sum := sha256.Sum256(fmt.Append(nil, c.Key, len(p.ledger.Standbys), " ", p.snap.Now.UnixNano()))

@@ -171,6 +171,9 @@ func (p *planner) standbyFailsProbe(c *Cluster, sb *model.Standby, shadow *model
 	switch passed, waiting := p.trino.Passes(c.Cluster, end); {
 	case !waiting.None():
 		return pending(waiting)
+	// A lagging cache may show a coordinator that has been replaced.
+	case !passed && !p.listed(c):
+		return pending(no)
 	//guard:standby-fails-alone
 	case !passed:
 		return unable("the probe fails on it, and on the cluster too")

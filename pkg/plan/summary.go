@@ -70,7 +70,7 @@ func (p *planner) unfinished(s *Set) model.Reason {
 }
 
 func unguarded(s *Set) model.Reason {
-	if s.Workload != nil {
+	if s.Kind() == model.KindDeployment {
 		return model.Because(model.CodeNotOnDelete, "waiting for Kubernetes to roll %s, which the webhook did not pause", s.Name)
 	}
 	return model.Because(model.CodeNotOnDelete, "waiting for Kubernetes to roll %s, which is not OnDelete", s.Name)

@@ -98,8 +98,7 @@ func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 		if other == c || !other.attempt().Open() || p.isolates(other.Key) {
 			continue
 		}
-		if name := release.Shared(other.changesOnTrial(), own); name != "" && p.stoppedAhead(other, c) {
-			p.await(other, c)
+		if name := release.Shared(other.changesOnTrial(), own); name != "" && p.stoppedAhead(other, c) && !p.breaksCircle(c, other) {
 			return model.Because(model.CodeStalledChange, "cluster %s does not get the change on which cluster %s has stopped: %s", c.Name, other.Name, name)
 		}
 	}
@@ -112,28 +111,34 @@ func (p *planner) stoppedAhead(other, c *Cluster) bool {
 	case !other.held.None() && p.phase(c).is(fixing):
 		return false
 	case p.phase(other).is(setAside):
-		return !c.unusable || !p.awaitsAny(other)
+		return true
 	case !p.unjudged(other):
 		return false
 	case other.blocked:
-		return (other.begun() || !p.ranksWith(c, other)) && !p.outOfOrder(c)
+		return other.begun() || !p.ranksWith(c, other)
 	case p.givesWay(other):
 		return true
 	case p.trying(other) || !other.leads(c):
 		return false
 	}
 	// It has gone back with no verdict, and is the first to try again.
-	waits := c.stage < other.stage || !other.held.None() || other.rollsAfterOthers() || p.Halted || p.awaited(c, other.stage)
+	waits := c.stage < other.stage || !other.held.None() || other.rollsAfterOthers() || p.Halted
 	return !waits
 }
 
 // reachedChanges lists those of the wanted release that the cluster's pods have, or have had.
 func (c *Cluster) reachedChanges() []string {
 	a := c.attempt()
-	if a.Forward() && c.begun() || c.hasPod(func(s *Set, pod *model.Pod) bool { return unproven(s, pod) && s.Runs(pod, a.Wanted.Sets[s.Name]) }) {
+	if a.Forward() && c.begun() {
 		return a.Wanted.Changes
 	}
-	return a.Had
+	var reached []*model.Set
+	for _, s := range c.Sets {
+		if s.hasPod(func(s *Set, pod *model.Pod) bool { return unproven(s, pod) && s.Runs(pod, a.Wanted.Sets[s.Name]) }) {
+			reached = append(reached, s.Set)
+		}
+	}
+	return c.course.HadWith(reached)
 }
 
 // changesOnTrial adds those of which its pods may have an earlier commit's value, which has had no verdict either.

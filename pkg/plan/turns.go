@@ -140,7 +140,9 @@ func (p *planner) advanceTurns() {
 		over := p.advance(t)
 		// Whether pods are left to restart is for a live list to say, or a lagging cache would send the turn back and forth.
 		moved := over || before.Step != t.Step || before.Refused != t.Refused || before.Cleared.IsZero() != t.Cleared.IsZero()
-		if c := p.cluster(t.Cluster); c != nil && moved && before.Step != model.StepRejoin && before.Step != model.StepRouted && !p.listed(c) && t.Step == model.StepVerify {
+		c := p.cluster(t.Cluster)
+		unlisted := c != nil && moved && before.Step != model.StepRejoin && before.Step != model.StepRouted && !p.listed(c)
+		if t.Step == model.StepVerify && (p.disputed(&before) || unlisted) {
 			t.Step, t.Since = before.Step, before.Since
 		}
 		if over {
@@ -148,6 +150,13 @@ func (p *planner) advanceTurns() {
 			i--
 		}
 	}
+}
+
+// disputed reports, for a moment, a turn that another leader has taken back from its check since the last plan.
+func (p *planner) disputed(stored *model.Turn) bool {
+	verifies := timer.Verifies.Of(stored.Cluster.String())
+	p.timers.Since(verifies)
+	return stored.Step != model.StepVerify && p.timers.Running(verifies) && !p.timers.Lasted(timer.Disputed.Of(stored.Cluster.String(), stored.Since.String()), time.Second)
 }
 
 // advance reports whether the turn is over.

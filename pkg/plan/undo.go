@@ -51,8 +51,8 @@ func (p *planner) mustGoBack(c *Cluster) bool {
 	case c.is(model.StateRefused):
 		return r != nil && r.Undo
 	case c.begun():
-		return !c.held.None() && p.undoes(c) || p.staysSplit(c)
-	case !c.toBegin():
+		return !c.held.None() && (p.undoes(c) || c.pods.Due) || p.staysSplit(c)
+	case !c.toBegin() || c.attempt().GoodFails:
 		return false
 	case !c.held.None():
 		return c.hasPod(unproven)

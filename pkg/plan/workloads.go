@@ -10,7 +10,7 @@ import (
 
 // prepared reports that a deleted pod of the set comes back on its target.
 func (s *Set) prepared() bool {
-	return s.pin().Alike(s.Target) && (s.Workload == nil || s.Workload.Makes(s.Target.Revision))
+	return s.pin().Alike(s.Target) && s.Workload.Makes(s.Target.Revision)
 }
 
 // prepare moves a set's pin to its target, and says why its pods must wait for that.
@@ -20,7 +20,7 @@ func (p *planner) prepare(s *Set) model.Reason {
 		s.awaitsCopies = true
 		return copying(s)
 	}
-	if p.begin(s); s.prepared() || s.Workload == nil {
+	if p.begin(s); s.prepared() || s.Kind() != model.KindDeployment {
 		return model.Reason{}
 	}
 	return model.Because(model.CodeRestarting, "giving the ReplicaSet of %s its new template", s.Name)
@@ -30,9 +30,13 @@ func copying(s *Set) model.Reason {
 	return model.Because(model.CodeRestarting, "copying the template and the ConfigMaps of %s", s.Name)
 }
 
-// write adds writes to the plan, unless the set has some already: each rests on the set as it was read.
+// mayWrite reports a set that has no writes in the plan yet: each rests on the set as it was read.
+func (p *planner) mayWrite(s *Set) bool {
+	return p.fresh(s.Key) && !slices.ContainsFunc(p.Writes, func(w model.SetWrite) bool { return w.Set == s.Set })
+}
+
 func (p *planner) write(s *Set, writes []model.SetWrite) {
-	if len(writes) > 0 && p.fresh(s.Key) && !slices.ContainsFunc(p.Writes, func(w model.SetWrite) bool { return w.Set == s.Set }) {
+	if len(writes) > 0 && p.mayWrite(s) {
 		p.Writes = append(p.Writes, writes...)
 	}
 }
@@ -62,7 +66,7 @@ func (s *Set) waitsUnprepared() bool { return s.OnDelete && len(s.due) == 0 && !
 func (p *planner) keepNames() {
 	p.ledger.Revisions = nil
 	for _, s := range p.sets {
-		if s.Workload == nil || s.Workload.Names() == nil {
+		if s.Workload.Names() == nil {
 			continue
 		}
 		if p.ledger.Revisions == nil {
@@ -94,9 +98,6 @@ func (p *planner) tidySets() {
 
 // tidy says what keeps a set's own objects from being at rest, and with act makes the writes that have them follow its pin.
 func (p *planner) tidy(s *Set, act bool) model.Reason {
-	if s.Workload == nil {
-		return model.Reason{}
-	}
 	writes, waiting := s.Workload.Tidy(s.Set, s.pin().Revision)
 	// A rollout that Kubernetes had begun would go on to whatever the owner has written since.
 	if c := s.cluster; !s.OnDelete && (!c.held.None() || c.course.Refused() != nil) && len(writes) > 0 && writes[0].Target == s.Object() {

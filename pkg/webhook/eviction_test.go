@@ -24,6 +24,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/ledger"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 const replicas = 100
@@ -65,7 +66,7 @@ func (w *world) Set(key model.Key) *model.SetObject {
 		return nil
 	}
 	return &model.SetObject{
-		Key: key, UID: key.Name, Labels: map[string]string{model.LabelGroup: "g"},
+		Workload: statefulset.Workload{}, Key: key, UID: key.Name, Labels: map[string]string{model.LabelGroup: "g"},
 		Replicas: replicas, ReadyReplicas: replicas, OnDelete: true, StatusCurrent: true, Revision: "1",
 	}
 }
@@ -211,7 +212,7 @@ func TestWhatCannotBeKnownOrRecordedIsRefused(t *testing.T) {
 
 func TestAPodWhoseSetIsBeingRecreatedIsRefusedThoughTheLedgerLags(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		absent := &model.SetObject{Key: model.Key{Namespace: "ns", Name: "c"}, UID: "c", Replicas: replicas}
+		absent := &model.SetObject{Workload: statefulset.Workload{}, Key: model.Key{Namespace: "ns", Name: "c"}, UID: "c", Replicas: replicas}
 		record, err := ledger.Record(model.Ledger{Resize: model.NewResize(absent, nil, nil)}, "")
 		data := record.Data
 		if err != nil {

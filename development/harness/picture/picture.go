@@ -19,6 +19,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/observe"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/copies"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 // Group is that of every drawn set.
@@ -74,7 +75,8 @@ func (f *Fleet) draw(cluster string, role model.Role, pods string) {
 	name := cluster + "-" + string(role)
 	own := map[string]string{model.LabelGroup: Group, model.LabelInstance: cluster, model.LabelComponent: string(role)}
 	f.sets[name] = &model.SetObject{
-		Key: Key(name), UID: name, StatusCurrent: true, OnDelete: true, Replicas: len(pods), Revision: "new", Labels: own, Annotations: map[string]string{},
+		Workload: statefulset.Workload{},
+		Key:      Key(name), UID: name, StatusCurrent: true, OnDelete: true, Replicas: len(pods), Revision: "new", Labels: own, Annotations: map[string]string{},
 		Template: model.Template{Hash: "new", Labels: own, Images: []string{"trino:new"}},
 	}
 	f.earlier[name] = map[string]model.Template{"old": {Hash: "old", Labels: own, Images: []string{"trino:old"}}}

@@ -16,6 +16,9 @@ import (
 // retry is the pause after a failed request. The ledger comes first, so such a failure stops nothing.
 const retry = 5 * time.Second
 
+// planLife is how long what a plan knows may be written. After that another leader may have moved on.
+const planLife = 10 * time.Second
+
 // Store holds a group's record outside its ledger.
 type Store interface {
 	ReadBackup(ctx context.Context, group string) (model.BackupRecord, error)
@@ -34,6 +37,8 @@ type Keeper struct {
 	// releases is the newest that the store is known to have had.
 	releases     model.Ledger
 	read, failed time.Time
+	// known is when the backends that are to be kept were last worked out.
+	known time.Time
 	// unread is why the last read failed.
 	unread error
 }
@@ -45,7 +50,12 @@ func New(store Store, group string, now func() time.Time) *Keeper {
 
 // Fill adds the record to a snapshot's readings.
 func (k *Keeper) Fill(ctx context.Context, snap *model.Snapshot) {
-	if k.usable() && k.due(snap) {
+	// A process that was frozen may have missed another leader's whole term.
+	//guard:backup-is-read-after-a-freeze
+	if k.now().Sub(k.known) > 2*planLife {
+		k.read = time.Time{}
+	}
+	if k.known = k.now(); k.usable() && k.due(snap) {
 		k.load(ctx)
 	}
 	if snap.Readings.OffBackends, snap.Readings.Backup.Value = k.off, k.releases; k.unread != nil {
@@ -130,6 +140,10 @@ func (k *Keeper) Keep(ctx context.Context, off []model.OffBackend, ledger *model
 		}
 	}
 	change := func(record model.BackupRecord) model.BackupRecord {
+		//guard:late-backup-claims-nothing
+		if k.now().Sub(k.known) > planLife {
+			k.off = k.saved
+		}
 		off, _ = k.merge(record.SwitchedOff)
 		if text, err := json.Marshal(append([]model.OffBackend{}, off...)); err == nil && (unsaved || len(off) > 0) {
 			record.SwitchedOff = string(text)
@@ -148,7 +162,7 @@ func (k *Keeper) Keep(ctx context.Context, off []model.OffBackend, ledger *model
 	if k.off, k.saved = off, off; ahead {
 		k.releases = decode(releases)
 	}
-	return true
+	return k.now().Sub(k.known) <= planLife
 }
 
 // Switched notes a deactivation whose outcome is unknown.
@@ -162,5 +176,6 @@ func (k *Keeper) Switched(ctx context.Context, change model.Switch, err error) {
 			off[i].Unanswered = k.now().UTC().Truncate(time.Second)
 		}
 	}
+	k.known = k.now()
 	k.Keep(ctx, off, &k.releases)
 }

@@ -161,7 +161,7 @@ func TestAFailedWriteIsMadeAgain(t *testing.T) {
 	if s.err = errors.New("down"); keeper.Keep(t.Context(), nil, none) {
 		t.Error("a failed write counts as stored")
 	}
-	s.err, s.now = nil, epoch.Add(time.Minute)
+	s.err, s.now = nil, epoch.Add(6*time.Second)
 	if keeper.Keep(t.Context(), nil, none); s.SwitchedOff != "[]" {
 		t.Errorf("the record is %s, want it empty", s.SwitchedOff)
 	}

@@ -43,6 +43,9 @@ func extract(whole *model.Ledger, clusters []model.ClusterState, refusals []mode
 		Backup: whole.Backup, Turns: whole.ParkedTurns(), Clusters: clusters, Refusals: slices.Clone(refusals),
 		Configs: maps.Clone(whole.Configs), Revisions: maps.Clone(whole.Revisions),
 	}
+	if len(whole.Resize.Manifest) <= maxSize/2 {
+		part.Resize = whole.Resize
+	}
 	kept, sets := map[model.Key]bool{}, map[model.Key]bool{}
 	for i, state := range clusters {
 		// Its coordinator lists them again.

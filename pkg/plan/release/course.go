@@ -55,6 +55,11 @@ func (c Course) had() []string {
 	return c.Attempt.Had
 }
 
+// HadWith lists the wanted changes that the cluster has had once these sets have theirs.
+func (c Course) HadWith(sets []*model.Set) []string {
+	return among(c.Attempt.Wanted.Changes, slices.Concat(c.Attempt.Had, c.changes(sets)))
+}
+
 // Rename gives the wanted release the ID that it has now that a set has joined or gone.
 func (c Course) Rename(id string) {
 	old := c.Attempt.Wanted.ID
@@ -96,12 +101,13 @@ func (c Course) Begin(set string, target model.Version, inTurn bool) {
 	if a.State == model.StateGood {
 		return
 	}
-	if pin, _ := c.Pin(set); pin != target {
+	switch pin, _ := c.Pin(set); {
+	case pin == target:
+	case a.Forward():
 		c.Pins = model.With(c.Pins, set, target)
-		if a.Forward() {
-			own := slices.DeleteFunc(slices.Clone(c.Sets), func(other *model.Set) bool { return other.Name != set })
-			a.Had = among(a.Wanted.Changes, slices.Concat(a.Had, c.changes(own)))
-		}
+		a.Had = c.HadWith(slices.DeleteFunc(slices.Clone(c.Sets), func(other *model.Set) bool { return other.Name != set }))
+	default:
+		c.Pins = model.Without(c.Pins, set)
 	}
 	first := a.Begun.IsZero()
 	if first {

@@ -24,7 +24,7 @@ func (c Course) refuse(check model.Check, why string) {
 	// A cluster that only went back to wait has nothing to go back to. What its owner wants is all that may mend it.
 	if !a.Forward() && len(a.Wanted.Changes) > 0 && c.Refused() == nil {
 		c.resume()
-		a.Retry = c.Now.AddDate(1, 0, 0)
+		a.GoodFails = true
 		return
 	}
 	c.enter(model.StateRefused)
@@ -69,9 +69,12 @@ func (c Course) keepHolds(next model.Release) {
 	last := c.Attempt.Wanted
 	kept := among(next.Changes, last.Changes)
 	for i, r := range c.Ledger.Refusals {
+		switch held, waits := r.Waiting[c.Cluster]; {
 		//guard:hold-outlasts-other-changes
-		if held, waits := r.Waiting[c.Cluster]; waits && held == last.ID && Shared(kept, r.Release.Changes) != "" {
+		case waits && held == last.ID && Shared(kept, r.Release.Changes) != "":
 			c.Ledger.Refusals[i].Waiting = model.With(r.Waiting, c.Cluster, next.ID)
+		case waits && r.Mended:
+			c.Ledger.Refusals[i].Waiting = model.Without(r.Waiting, c.Cluster)
 		}
 	}
 }
@@ -148,18 +151,12 @@ func (c Course) Holds(r *model.Refusal, isolated bool) model.Reason {
 		}
 		return model.Because(model.CodeHeld, "cluster %s is held, since release %s of cluster %s was bad", state.Cluster.Name, r.Release.ID, r.By.Name)
 	}
-	fixes := state.Attempt.Purpose == model.PurposeFix && !r.Mended && !slices.Equal(r.Release.Changes, wanted.Changes)
-	own := c.Ledger.Refusal(state.Cluster)
-	for _, change := range r.Release.Changes {
-		// A fix may have to keep a part of what its own cluster has had. What none has had, any that refused it may try.
-		kept := fixes && (slices.Contains(state.Attempt.Had, change) || r.Untried && own != nil && slices.Contains(own.Release.Changes, change))
-		//guard:same-change-is-held
-		if slices.Contains(wanted.Changes, change) && !kept && (!isolated || IsImage(change)) {
-			return held().With("it has the same change: %s", Name(change))
-		}
+	//guard:same-change-is-held
+	if same := c.SameValues(r); len(same) > 0 && (!isolated || IsImage(same[0])) {
+		return held().With("it has the same change: %s", Name(same[0]))
 	}
 	//guard:waiting-change-is-held
-	if r.Waiting[state.Cluster] == wanted.ID && !isolated {
+	if r.Waiting[state.Cluster] == wanted.ID && !isolated && !(r.Mended && c.leavesAll(r)) {
 		return held().With("it had a change waiting then")
 	}
 	//guard:same-commit-is-held
@@ -167,4 +164,18 @@ func (c Course) Holds(r *model.Refusal, isolated bool) model.Reason {
 		return held().With("it got a change to %s at about the same time", name)
 	}
 	return model.Reason{}
+}
+
+// SameValues lists the changes that are known to be a refused release's, the images first. Any other hold is a guess.
+func (c Course) SameValues(r *model.Refusal) []string {
+	a, own := &c.Attempt, c.Ledger.Refusal(c.Cluster)
+	same := among(r.Release.Changes, a.Wanted.Changes)
+	if a.Purpose != model.PurposeFix || r.Mended || slices.Equal(r.Release.Changes, a.Wanted.Changes) {
+		return same
+	}
+	// A fix may have to keep a part of what its own cluster has had. What none has had, any that refused it may try.
+	if same = Without(same, a.Had); r.Untried && own != nil {
+		same = Without(same, own.Release.Changes)
+	}
+	return same
 }

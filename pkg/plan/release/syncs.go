@@ -141,6 +141,12 @@ func (c Course) leaves(r *model.Refusal, name string) bool {
 	})
 }
 
+// leavesAll reports that it does so wherever its release alters what the refused one did.
+func (c Course) leavesAll(r *model.Refusal) bool {
+	shared := overlap(r, c.ClusterState)
+	return len(shared) > 0 && !slices.ContainsFunc(shared, func(name string) bool { return !c.leaves(r, name) })
+}
+
 // replaced reports that a cluster has the commit after the refused one. A second arrival alone does not show that, since
 // the first may have been a commit that the refusing cluster never got. So that cluster must have had its next too,
 // and that must have had its time to arrive here.

@@ -80,7 +80,7 @@ func (c Cut) Refusal(ctx context.Context) (no model.Reason, unknown error) {
 // drops its highest ordinals, and a ReplicaSet its unready pods first.
 func (c Cut) LeastBusy(ctx context.Context) ([]*model.Pod, error) {
 	ready := slices.DeleteFunc(slices.Concat(c.Set.Slots, c.Set.Surplus), func(pod *model.Pod) bool { return pod == nil || !pod.Ready || pod.Terminating })
-	if c.Set.Workload == nil || c.Set.Role != model.Worker || c.Replicas == 0 || len(ready) <= c.Replicas || len(c.Coordinators) == 0 {
+	if c.Set.Kind() == model.KindStatefulSet || c.Set.Role != model.Worker || c.Replicas == 0 || len(ready) <= c.Replicas || len(c.Coordinators) == 0 {
 		return nil, nil
 	}
 	load := make(map[*model.Pod]int, len(ready))

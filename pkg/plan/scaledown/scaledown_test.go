@@ -10,6 +10,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/harness/picture"
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 type answers struct {
@@ -49,7 +50,7 @@ func TestOnlyTheLastPodsOfABusyClusterAreRefused(t *testing.T) {
 	keeping.Set.Cluster.ExpediteUntil, keeping.Set.Cluster.KeepQueriesUntil = expedited.Set.Cluster.ExpediteUntil, expedited.Set.Cluster.ExpediteUntil
 	fetching := answers{fetchedBy: expedited.Snapshot.Now.Add(time.Minute)}
 	secondSet := cut("a:N/NN", "a-worker", 0, busy)
-	secondSet.Set.Cluster.Sets = append(secondSet.Set.Cluster.Sets, &model.Set{SetObject: &model.SetObject{Replicas: 1}, Role: model.Worker})
+	secondSet.Set.Cluster.Sets = append(secondSet.Set.Cluster.Sets, &model.Set{SetObject: &model.SetObject{Workload: statefulset.Workload{}, Replicas: 1}, Role: model.Worker})
 	for name, test := range map[string]struct {
 		Cut
 		refusal, unknown string
@@ -79,6 +80,8 @@ func TestOnlyTheLastPodsOfABusyClusterAreRefused(t *testing.T) {
 
 // counted is any kind of set whose pods have no ordinals.
 type counted struct{ model.Workload }
+
+func (counted) Kind() string { return model.KindDeployment }
 
 func TestTheLeastBusyWorkersGo(t *testing.T) {
 	for _, test := range []struct {

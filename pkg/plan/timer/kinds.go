@@ -14,7 +14,10 @@ const (
 	// Releases.
 	Baseline     // its workers are about to restart in service
 	Sampling     // a cluster is about to begin its release
-	NeedsPeer    // a cluster of this stage cannot go on until another is in order
+	Awaits       // a cluster cannot go on before another has
+	Circle       // that one has been found to wait for it too
+	Verifies     // a turn is to be at its verify step
+	Disputed     // another leader has taken it back from there
 	Blocked      // its attempt has restarted nothing
 	NotStarted   // a scheduled pod of its target is not Ready
 	NeverCounted // a Ready worker of its target is not counted

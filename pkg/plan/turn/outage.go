@@ -133,11 +133,15 @@ func (p *Planner) fit(fleet *safety.Fleet, a absent) belief {
 		}
 	}
 	since := p.timers.Since(timer.Fit.Of(a.String(), coordinatorUIDs(a.Cluster)))
+	// An eviction may never come. If it does, queries wait for the next worker, where without a backend they fail.
+	mayLast := func(set *model.Set, pod *model.Pod) bool {
+		return p.lasts(fleet, set, pod) || set.At(pod.Ordinal) == pod && holdstate.At(&p.snap.Ledger, set, pod.Ordinal) == holdstate.Admitted
+	}
 	if a.Replicas(model.Worker) > 0 {
 		switch r := p.roster(a.Cluster, 2*closely, since); {
 		case r == nil && p.noRoster(a.Cluster, since).Code == model.CodeTurn:
 			return p.promptly(possible, since)
-		case r == nil || r.serving == 0 || !p.keepsAWorker(fleet, a.Cluster, r):
+		case r == nil || r.serving == 0 || !keepsAWorker(a.Cluster, r, mayLast):
 			return ruledOut
 		//guard:recall-needs-probe=true
 		case a.rank != model.RankRestarted:
@@ -179,9 +183,9 @@ func (p *Planner) lasts(fleet *safety.Fleet, set *model.Set, pod *model.Pod) boo
 }
 
 // keepsAWorker reports a cluster with an active worker that is not on its way out.
-func (p *Planner) keepsAWorker(fleet *safety.Fleet, cluster *model.Cluster, r *roster) bool {
+func keepsAWorker(cluster *model.Cluster, r *roster, lasts func(*model.Set, *model.Pod) bool) bool {
 	for set, pod := range workerPods(cluster) {
-		if p.lasts(fleet, set, pod) && (r.calls(pod) || r.anonymous) {
+		if lasts(set, pod) && (r.calls(pod) || r.anonymous) {
 			return true
 		}
 	}

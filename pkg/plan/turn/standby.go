@@ -18,7 +18,7 @@ func (p *Planner) Shadow(cluster *model.Cluster, sb *model.Standby) *model.Clust
 	}
 	shadow := &model.Cluster{Key: cluster.Key}
 	for _, real := range cluster.Sets {
-		set := &model.Set{SetObject: &model.SetObject{Key: real.Key, ServiceName: real.ServiceName}, Cluster: shadow, Role: real.Role}
+		set := &model.Set{SetObject: &model.SetObject{Key: real.Key, ServiceName: real.ServiceName, Workload: real.Workload}, Cluster: shadow, Role: real.Role}
 		for i := 0; i < sb.Replicas[real.Name] || p.snap.Standbys.Named(sb.ID, sb.PodName(real.Name, i)) != nil; i++ {
 			set.Names, set.Slots, set.Replicas = append(set.Names, sb.PodName(real.Name, i)), append(set.Slots, nil), i+1
 			if pod := p.snap.Standbys.Named(sb.ID, set.Names[i]); pod != nil && !pod.Terminating && !pod.Ended {
@@ -91,7 +91,8 @@ func (p *Planner) Borrower(cluster *model.Cluster, pods []*model.StandbyPod) (ui
 // KeepsAWorker reports a cluster that has one of its own at work, or has none to have.
 func (p *Planner) KeepsAWorker(fleet *safety.Fleet, cluster *model.Cluster) bool {
 	r := p.roster(cluster, closely, time.Time{})
-	return cluster.Replicas(model.Worker) == 0 || r != nil && p.keepsAWorker(fleet, cluster, r) && p.Registering(cluster).None()
+	lasts := func(set *model.Set, pod *model.Pod) bool { return p.lasts(fleet, set, pod) }
+	return cluster.Replicas(model.Worker) == 0 || r != nil && keepsAWorker(cluster, r, lasts) && p.Registering(cluster).None()
 }
 
 // asPeer returns a backend as others may count on it. One of a standby is no peer once that leaves, and works only with its pods.

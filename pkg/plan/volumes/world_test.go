@@ -9,6 +9,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 const gi = 1 << 30
@@ -38,7 +39,7 @@ func newWorld() *world {
 
 func (w *world) add(name string) *model.Set {
 	set := &model.Set{Cluster: &model.Cluster{Key: key(name)}, SetObject: &model.SetObject{
-		Key: key(name), UID: name + "-uid", ResourceVersion: "1", StatusCurrent: true, Revision: "r", Replicas: 2, ReadyReplicas: 2,
+		Workload: statefulset.Workload{}, Key: key(name), UID: name + "-uid", ResourceVersion: "1", StatusCurrent: true, Revision: "r", Replicas: 2, ReadyReplicas: 2,
 		Labels: map[string]string{model.LabelGroup: "g"}, Volumes: []model.VolumeTemplate{{Name: "data", Size: gi}},
 	}}
 	live := *set.SetObject

@@ -159,7 +159,7 @@ func (s Status) behindPods(ctx context.Context, client *kube.Client, live map[mo
 			if pod != nil && pod.Ready && !pod.Terminating && !slices.ContainsFunc(requests, func(r Request) bool { return r.on(pod) }) {
 				continue
 			}
-			if spare--; set.Workload == nil && letter == render.PodCurrent || set.Workload != nil && spare < 0 {
+			if spare--; set.Numbered() && letter == render.PodCurrent || !set.Numbered() && spare < 0 {
 				return "waiting for the daemon to see the last change to pod " + set.PodName(set.Start+i), nil
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 type memoryStore struct {
@@ -46,7 +47,7 @@ func pausedPass(now time.Time, sets, replicas int) controller.Result {
 	for i := range sets {
 		key := model.Key{Namespace: "ns", Name: fmt.Sprintf("s%03d", i)}
 		set := &model.Set{
-			SetObject: &model.SetObject{Key: key, StatusCurrent: true, OnDelete: true, Revision: "new", Replicas: replicas},
+			SetObject: &model.SetObject{Workload: statefulset.Workload{}, Key: key, StatusCurrent: true, OnDelete: true, Revision: "new", Replicas: replicas},
 			Index:     i, Cluster: &model.Cluster{Key: key}, Role: model.Worker, MaxUnavailable: 1, Paused: true,
 		}
 		for ordinal := range replicas {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 // draw makes a group from a picture such as "a:NNo/o b:ooo/o": each cluster's workers, then its coordinator.
@@ -68,7 +69,7 @@ func TestForecast(t *testing.T) {
 
 func TestFind(t *testing.T) {
 	set := func(namespace, name, cluster string) *model.SetObject {
-		return &model.SetObject{Key: model.Key{Namespace: namespace, Name: name}, Labels: map[string]string{model.LabelInstance: cluster}}
+		return &model.SetObject{Workload: statefulset.Workload{}, Key: model.Key{Namespace: namespace, Name: name}, Labels: map[string]string{model.LabelInstance: cluster}}
 	}
 	live := []*model.SetObject{set("x", "a", "a"), set("x", "a-worker", "a"), set("x", "b-worker", "b"), set("y", "b-worker", "b"), set("x", "lone", "")}
 	for name, want := range map[string]string{
@@ -105,7 +106,7 @@ func TestTheLargestGroupFitsAConfigMap(t *testing.T) {
 		name := fmt.Sprintf("%063d", i)
 		g.Clusters = append(g.Clusters, Cluster{
 			Namespace: name, Name: name, State: Waiting, Reason: long, TakesTurns: true, Step: model.StepRestart, StepSince: long.Since, OutOfGateway: true, ExpeditedUntil: long.Since,
-			Sets: []Set{{Name: name, Role: model.Coordinator, Pods: strings.Repeat("o", 50), Reason: long, Paused: true, After: []model.Key{pod}, RestartSeconds: 1234.5, Basis: basis(&model.SetObject{})}},
+			Sets: []Set{{Name: name, Role: model.Coordinator, Pods: strings.Repeat("o", 50), Reason: long, Paused: true, After: []model.Key{pod}, RestartSeconds: 1234.5, Basis: basis(&model.SetObject{Workload: statefulset.Workload{}})}},
 		})
 	}
 	for range maxWarnings {

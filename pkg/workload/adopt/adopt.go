@@ -63,7 +63,7 @@ func (h *History) recent(now time.Time) []time.Time {
 // Next says whether to write the group label and OnDelete to a set that adopt: matches, and warns of an owner that undoes them.
 func (h *History) Next(set *model.SetObject, now time.Time) (write bool, warning model.Reason) {
 	// Only a StatefulSet has a strategy to set.
-	guarded := set.OnDelete || set.Workload != nil
+	guarded := set.OnDelete || set.Kind() == model.KindDeployment
 	if guarded && set.Group() != "" || set.Deleting || set.ResourceVersion == h.replaced {
 		return false, model.Reason{}
 	}

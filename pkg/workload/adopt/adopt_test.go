@@ -11,6 +11,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/config"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 func TestGroup(t *testing.T) {
@@ -42,7 +43,7 @@ func TestAnOwnerThatInsistsGetsTwoWritesAnHour(t *testing.T) {
 	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	for minute := range 120 {
 		now := start.Add(time.Duration(minute) * time.Minute)
-		set := &model.SetObject{Key: model.Key{Name: "a"}, ResourceVersion: strconv.Itoa(minute + 1)}
+		set := &model.SetObject{Workload: statefulset.Workload{}, Key: model.Key{Name: "a"}, ResourceVersion: strconv.Itoa(minute + 1)}
 		write, warning := history.Next(set, now)
 		if strings.Contains(warning.Text, "the owner of a puts RollingUpdate back") != (minute > 0) {
 			t.Fatalf("minute %d: got the warning %q", minute, warning)
@@ -62,7 +63,7 @@ func TestAnOwnerThatInsistsGetsTwoWritesAnHour(t *testing.T) {
 
 func TestReleasable(t *testing.T) {
 	key := model.Key{Namespace: "ns", Name: "a"}
-	settled := model.SetObject{Key: key, OnDelete: true, StatusCurrent: true, Revision: "new"}
+	settled := model.SetObject{Workload: statefulset.Workload{}, Key: key, OnDelete: true, StatusCurrent: true, Revision: "new"}
 	for _, tc := range []struct {
 		set    model.SetObject
 		pod    model.Pod
@@ -71,9 +72,9 @@ func TestReleasable(t *testing.T) {
 	}{
 		{settled, model.Pod{Revision: "new"}, model.Ledger{}, "<nil>"},
 		{settled, model.Pod{Revision: "old", Terminating: true}, model.Ledger{}, "<nil>"},
-		{model.SetObject{Key: key, Revision: "new"}, model.Pod{Revision: "old"}, model.Ledger{}, "<nil>"},
+		{model.SetObject{Workload: statefulset.Workload{}, Key: key, Revision: "new"}, model.Pod{Revision: "old"}, model.Ledger{}, "<nil>"},
 		{settled, model.Pod{Revision: "old"}, model.Ledger{}, "a has 1 outdated"},
-		{model.SetObject{Key: key, OnDelete: true}, model.Pod{}, model.Ledger{}, "has not seen yet"},
+		{model.SetObject{Workload: statefulset.Workload{}, Key: key, OnDelete: true}, model.Pod{}, model.Ledger{}, "has not seen yet"},
 		{settled, model.Pod{Revision: "new"}, model.Ledger{Turns: []model.Turn{{Cluster: model.Key{Name: "b"}}}}, "cluster b"},
 		{settled, model.Pod{Revision: "new"}, model.Ledger{Resize: model.Resize{Set: key}}, "being grown"},
 	} {

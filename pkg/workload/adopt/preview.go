@@ -14,7 +14,7 @@ func Preview(cfg *config.Config, set *model.SetObject) *model.SetObject {
 		return set
 	}
 	adopted := *set
-	adopted.OnDelete = set.OnDelete || set.Workload == nil
+	adopted.OnDelete = set.OnDelete || set.Kind() == model.KindStatefulSet
 	adopted.Labels = map[string]string{}
 	maps.Copy(adopted.Labels, set.Labels)
 	adopted.Labels[model.LabelGroup] = group

@@ -10,6 +10,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/copies"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 // watcher follows a set of one pod, which mounts catalogs and rules, takes variables from env, and may mount extra.
@@ -36,7 +37,7 @@ func (w *watcher) ConfigMapsOf(*model.SetObject) (map[string]*model.ConfigMap, [
 }
 
 func (w *watcher) look() *model.Set {
-	set := &model.Set{SetObject: &model.SetObject{OnDelete: true}, Role: w.role, Saved: model.Saved{Pins: true}, Slots: []*model.Pod{pod("a", 0, nil)}}
+	set := &model.Set{SetObject: &model.SetObject{Workload: statefulset.Workload{}, OnDelete: true}, Role: w.role, Saved: model.Saved{Pins: true}, Slots: []*model.Pod{pod("a", 0, nil)}}
 	set.Template.ConfigMaps = []model.ConfigMapUse{{Name: "catalogs"}, {Name: "env", Variables: true}, {Name: "extra", Optional: true}, {Name: "rules"}}
 	set.Cluster = &model.Cluster{Sets: []*model.Set{set}}
 	w.snap.Now = w.snap.Now.Add(time.Minute)

@@ -9,12 +9,13 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/configmaps"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/copies"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 var (
 	first, second = model.Digests{"catalogs": "1"}, model.Digests{"catalogs": "2"}
 	noon          = time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC)
-	owner         = &model.SetObject{Key: model.Key{Name: "a"}, UID: "a", OnDelete: true, StatusCurrent: true, Revision: "r", Template: model.Template{ConfigMaps: []model.ConfigMapUse{{Name: "catalogs"}}}}
+	owner         = &model.SetObject{Workload: statefulset.Workload{}, Key: model.Key{Name: "a"}, UID: "a", OnDelete: true, StatusCurrent: true, Revision: "r", Template: model.Template{ConfigMaps: []model.ConfigMapUse{{Name: "catalogs"}}}}
 )
 
 // pod was made so long after noon, with copies of some content unless that is nil.

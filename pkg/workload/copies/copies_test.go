@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 // kept is a set whose catalogs have the content 3, with a copy of each of these contents and of the template of that name.
 func kept(copied ...string) *model.Set {
 	c := &model.Configs{Keep: true, Known: map[string]model.Digests{}, ConfigRecord: model.ConfigRecord{Now: model.Digests{"catalogs": "3"}}}
-	set := &model.Set{SetObject: &model.SetObject{Key: model.Key{Name: "a"}, UID: "a"}, Configs: c}
+	set := &model.Set{SetObject: &model.SetObject{Workload: statefulset.Workload{}, Key: model.Key{Name: "a"}, UID: "a"}, Configs: c}
 	template := &model.Template{ConfigMaps: []model.ConfigMapUse{{Name: "catalogs"}}}
 	for _, name := range []string{"1", "2", "3"} {
 		c.Known[name] = model.Digests{"catalogs": name}
@@ -82,7 +83,7 @@ func TestNames(t *testing.T) {
 		t.Errorf("a Deployment's copy is %s", got)
 	}
 	long := strings.Repeat("a", 239) + ".b"
-	if name := ConfigMapName(&model.SetObject{}, long, "1"); len(name) > 253 || strings.Contains(name, ".-") || !IsOf(name, long) || IsOf(name, "a") {
+	if name := ConfigMapName(&model.SetObject{Workload: statefulset.Workload{}}, long, "1"); len(name) > 253 || strings.Contains(name, ".-") || !IsOf(name, long) || IsOf(name, "a") {
 		t.Errorf("a long one's copy is %s", name)
 	}
 }

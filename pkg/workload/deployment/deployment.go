@@ -149,6 +149,9 @@ func Live(set *model.SetObject) *ReplicaSet { return set.Workload.(*workload).li
 // Kind implements model.Workload.
 func (w *workload) Kind() string { return model.KindDeployment }
 
+// Numbered implements model.Workload.
+func (w *workload) Numbered() bool { return false }
+
 // Templates implements model.Workload.
 func (w *workload) Templates() []*model.SavedTemplate {
 	all := []*model.SavedTemplate{{Revision: w.Set.Template.Hash, Template: &w.Set.Template, In: w.set().Object()}}

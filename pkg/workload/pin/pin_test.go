@@ -13,6 +13,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/copies"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 const (
@@ -38,7 +39,7 @@ type held struct {
 }
 
 func hold() *held {
-	set := &model.SetObject{Key: model.Key{Name: "a"}, UID: "uid", OnDelete: true, Selector: "app=a", Labels: map[string]string{model.LabelGroup: "g"}, Volumes: []model.VolumeTemplate{{Name: "data"}}}
+	set := &model.SetObject{Workload: statefulset.Workload{}, Key: model.Key{Name: "a"}, UID: "uid", OnDelete: true, Selector: "app=a", Labels: map[string]string{model.LabelGroup: "g"}, Volumes: []model.VolumeTemplate{{Name: "data"}}}
 	meta := metav1.ObjectMeta{Labels: map[string]string{model.LabelCopy: "true"}, OwnerReferences: []metav1.OwnerReference{{Kind: model.KindStatefulSet, Name: "a", UID: "uid"}}}
 	return &held{
 		live: set, state: model.ClusterState{Good: model.Release{Sets: map[string]model.Version{"a": {Revision: "good"}}}},

@@ -21,6 +21,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/deployment"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/objects"
+	"github.com/trino-rollout/trino-rollout/pkg/workload/statefulset"
 )
 
 // serving answers a read by the last word of its path, and notes each write.
@@ -115,7 +116,7 @@ func TestNoStandbySharesWhatTheRealPodNeedsAlone(t *testing.T) {
 		"the host's network":     {HostNetwork: true},
 		"":                       mounting(hostPath, true),
 	} {
-		err := a.fit(t.Context(), &corev1.Pod{Spec: spec}, model.StandbyWrite{Set: &model.Set{SetObject: &model.SetObject{}}})
+		err := a.fit(t.Context(), &corev1.Pod{Spec: spec}, model.StandbyWrite{Set: &model.Set{SetObject: &model.SetObject{Workload: statefulset.Workload{}}}})
 		if errors.Is(err, model.ErrRefused) != (want != "") || !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("got %v, want %q to be shared", err, want)
 		}
