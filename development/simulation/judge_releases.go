@@ -271,7 +271,7 @@ func (j *judge) goes(s *sight, c *cluster) {
 
 // begins judges a release's first touch of a cluster.
 func (j *judge) begins(s *sight, c *cluster) {
-	now := latest(c.passages)
+	now, h := latest(c.passages), hearing{judge: j, sight: s}
 	if c.unproved = true; c.heldBy != nil && c.heldFrom == j.releases.of(c).shown() && !c.runs(now.release) {
 		now.objection = breach("held", "cluster %s begins a release that it had waiting when cluster %s refused one", c, c.heldBy)
 	}
@@ -280,7 +280,7 @@ func (j *judge) begins(s *sight, c *cluster) {
 			continue
 		}
 		for _, other := range j.clusters {
-			excused := c.ran[bad] && c.had[bad] || c.runs(now.release) || !c.barred[bad] && (s.expedites(c) || other.pushed[bad])
+			excused := c.ran[bad] && (c.had[bad] || h.midway(c)) || c.runs(now.release) || !c.barred[bad] && (s.expedites(c) || other.pushed[bad])
 			if other != c && !excused && (other.trying[bad] && other.ran[bad] || c.barred[bad] && other.had[bad]) {
 				now.objection = breach("spread", "cluster %s begins a release that %s, though cluster %s has had that", c, bad.flaw, other)
 			}

@@ -144,7 +144,7 @@ func (r *replica) pass() {
 		}
 		term.due, term.quiet = min(term.due, w.now+term.quiet), min(4*term.quiet, time.Hour)
 		for _, c := range w.clusters {
-			if result.Err == nil && term.task.began.tick > c.catalog.edited.tick && r.version(kindConfigMaps) == len(w.configMaps.versions)-1 && w.now >= max(c.catalog.unreadable, c.catalog.missing) && !w.damaged {
+			if result.Err == nil && !term.task.delayed && term.task.began.tick > c.catalog.edited.tick && r.version(kindConfigMaps) == len(w.configMaps.versions)-1 && w.now >= max(c.catalog.unreadable, c.catalog.missing) && !w.damaged {
 				c.catalog.seen = term.task.began.tick
 			}
 		}

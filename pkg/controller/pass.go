@@ -152,7 +152,10 @@ func (g *Group) spins(result *Result) bool {
 	if g.fruitless == 0 || now.Sub(g.fruitlessSince) >= time.Second {
 		g.fruitless, g.fruitlessSince = 0, now
 	}
-	g.fruitless++
+	// One that the live read has overruled makes the next few ask their questions again.
+	if g.fruitless++; !result.Acted {
+		g.fruitless++
+	}
 	return g.fruitless >= maxFruitless
 }
 

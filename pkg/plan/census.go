@@ -23,8 +23,8 @@ func (p *planner) census(c *Cluster) release.Census {
 			if s.Role == role && s.Replicas > 0 {
 				s.witness = p.count(s, count)
 				changes, shown = changes || s.changes(), shown || s.changes() && s.witness != nil
-				// The pod that is being evicted may be the only one that could show the release.
-				n.Coming = n.Coming || s.witness == nil && s.changes() && !p.inFlightOf(s, anyHold).None()
+				// The pod that is being evicted, or is tolerated as it starts, may be the only one that could show the release.
+				n.Coming = n.Coming || s.witness == nil && s.changes() && (!p.inFlightOf(s, anyHold).None() || s.hasPod(p.starting))
 			}
 		}
 		count.Lacking = c.Replicas(role) > 0 && (count.Target == 0 || changes && !shown)
@@ -35,6 +35,11 @@ func (p *planner) census(c *Cluster) release.Census {
 		}
 	}
 	return n
+}
+
+// starting picks a pod of the target that has a node, and still has time to turn Ready.
+func (p *planner) starting(s *Set, pod *model.Pod) bool {
+	return !pod.Ready && !pod.Unschedulable && !s.Outdated(pod) && !p.timers.Reached(pod.Created.Add(p.snap.RulesOf(s.cluster.Key).ProgressDeadline))
 }
 
 // losesOldPod reports a slot whose outdated pod is on its way out. A tolerated one has no hold to show that.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/timer"
 )
@@ -59,16 +60,25 @@ func (p *planner) inCircle(c, other *Cluster) bool {
 func (p *planner) breaksCircle(c, other *Cluster) bool {
 	// Its go changes what the others wait for, and must not be taken back for that.
 	circle := timer.Circle.Of(c.String(), c.attempt().Wanted.ID, other.String())
+	found := p.timers.Running(circle)
 	//guard:circle-is-broken
-	if (p.inCircle(c, other) || p.timers.Running(circle)) && p.outOfOrder(c) {
+	if (p.inCircle(c, other) || found) && (found && p.inTurn(c) || p.outOfOrder(c)) {
 		p.timers.Since(circle)
 		return true
 	}
 	return false
 }
 
-// outOfOrder also has the cluster probed, and so is asked only where another is waiting. Pods that are down have until
-// their deadline to come back, and no release mends a cluster that is scaled to zero.
+// outOfOrder reports a cluster that a release may mend, which rules out one that is scaled to zero. It also has the
+// cluster probed, and so is asked only where another is waiting.
 func (p *planner) outOfOrder(c *Cluster) bool {
-	return p.phase(c).is(setAside) || !c.pods.Parked && (c.unusable && !p.lacksRole(c) || p.useless(c))
+	if p.phase(c).is(setAside) && !c.hasPod(lapsed) {
+		return true
+	}
+	return !c.pods.Parked && (c.unusable && !p.lacksRole(c) || p.useless(c))
+}
+
+// lapsed picks a pod that has worked on its release and is now only unready, as when its node is in trouble.
+func lapsed(_ *Set, pod *model.Pod) bool {
+	return !pod.Ready && pod.Failure == "" && pod.Since.Sub(pod.Created) > timer.Skew
 }

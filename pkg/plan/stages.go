@@ -84,8 +84,13 @@ func (p *planner) warnOfUnusedStages() {
 }
 
 func (p *planner) earlierStage(s *Set, _ []*model.Pod) model.Reason {
+	c, f := s.cluster, p.frontier
+	// Of those that the stage may be waiting for, the earliest goes.
+	sooner := func(other *Cluster) bool {
+		return f.stage < other.stage && other.stage < c.stage && other.toBegin() && p.outOfOrder(other)
+	}
 	//guard:stage-order
-	if f := p.frontier; f.Cluster != nil && f.stage < s.cluster.stage && !p.breaksCircle(s.cluster, f.Cluster) {
+	if f.Cluster != nil && f.stage < c.stage && (!p.breaksCircle(c, f.Cluster) || slices.ContainsFunc(p.Clusters, sooner)) {
 		return f.why
 	}
 	return model.Reason{}

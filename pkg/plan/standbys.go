@@ -60,6 +60,10 @@ func (p *planner) unproved(s *Set, _ []*model.Pod) model.Reason {
 	if settings == nil || settings.Implied && p.successorOf(c) == nil || c.course.Waived() || !slices.ContainsFunc(c.Sets, differs) {
 		return model.Reason{}
 	}
+	// Its own pods have no users, and a turn that stays out for them would wait for ever.
+	if p.inTurn(c) && p.unfit(c) {
+		return model.Reason{}
+	}
 	for i := range p.ledger.Standbys {
 		//guard:standby-proves-first=true
 		if sb := &p.ledger.Standbys[i]; sb.Cluster == c.Key && sb.Outcome != "" && runs(sb, c.targets()) {

@@ -30,8 +30,13 @@ func (p *planner) awaitsSync(s *Set, _ []*model.Pod) model.Reason {
 		if p.isolated(r) {
 			continue
 		}
-		from := time.Unix(max(arrived.Unix(), r.Sync.Last), 0)
-		if no := waits(from, release.AwaitsFix(r, c.course.ClusterState), "a fix that cluster "+r.By.Name+" has proved"); !no.None() {
+		change := release.AwaitsFix(r, c.course.ClusterState)
+		// Within a group the trial sees to this.
+		//guard:fix-is-tried-first-elsewhere
+		if change != "" && r.Echoes && release.OnTrial(r, arrived) {
+			return model.Because(model.CodeSync, "cluster %s waits for cluster %s of group %s to prove its fix", c.Name, r.By.Name, r.From).With("that is %s", change)
+		}
+		if no := waits(time.Unix(max(arrived.Unix(), r.Sync.Last), 0), change, "a fix that cluster "+r.By.Name+" has proved"); !no.None() {
 			return no
 		}
 	}

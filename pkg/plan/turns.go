@@ -218,7 +218,8 @@ func (p *planner) advance(t *model.Turn) bool {
 // turnWork lists, by set, what a turn has left to restart.
 func (p *planner) turnWork(c *Cluster, t *model.Turn) (map[*Set][]job, turn.Work) {
 	var work turn.Work
-	rollout := t.Cause == model.CauseRollout
+	// Going on with the other sets would leave the cluster on two versions.
+	rollout := t.Cause == model.CauseRollout && !slices.ContainsFunc(c.Sets, func(s *Set) bool { return s.rolls() && s.gate.does(endsRollout) })
 	for _, s := range c.Sets {
 		if !s.Observed() {
 			work.Waiting = c.unsettled
@@ -228,10 +229,8 @@ func (p *planner) turnWork(c *Cluster, t *model.Turn) (map[*Set][]job, turn.Work
 		}
 		switch s.Reason = s.Reason.Or(s.gate.Reason); {
 		case s.gate.does(isAwaited):
-			work.Pending, work.Waiting = work.Pending || t.Cause == model.CauseRollout, s.gate.Reason
+			work.Pending, work.Waiting = work.Pending || rollout, s.gate.Reason
 		case s.gate.does(endsRollout):
-			// Going on with the other sets would leave the cluster on two versions.
-			rollout = false
 			if c.begun() && len(t.Ours) > 0 && t.Step == model.StepVerify {
 				p.warn(s.Set, model.Because(model.CodeLeftOut, "cluster %s is half restarted, and stays out of the gateway unless it passes its check: %s", c.Name, s.gate.Text))
 			}

@@ -168,14 +168,19 @@ func (c Course) Holds(r *model.Refusal, isolated bool) model.Reason {
 
 // SameValues lists the changes that are known to be a refused release's, the images first. Any other hold is a guess.
 func (c Course) SameValues(r *model.Refusal) []string {
-	a, own := &c.Attempt, c.Ledger.Refusal(c.Cluster)
+	a := &c.Attempt
 	same := among(r.Release.Changes, a.Wanted.Changes)
-	if a.Purpose != model.PurposeFix || r.Mended || slices.Equal(r.Release.Changes, a.Wanted.Changes) {
+	if r.Mended || slices.Equal(r.Release.Changes, a.Wanted.Changes) {
 		return same
 	}
 	// A fix may have to keep a part of what its own cluster has had. What none has had, any that refused it may try.
-	if same = Without(same, a.Had); r.Untried && own != nil {
-		same = Without(same, own.Release.Changes)
+	if a.Purpose == model.PurposeFix {
+		same = Without(same, a.Had)
+	}
+	for _, own := range c.Ledger.Refusals {
+		if r.Untried && own.By == c.Cluster {
+			same = Without(same, own.Release.Changes)
+		}
 	}
 	return same
 }

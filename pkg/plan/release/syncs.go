@@ -172,6 +172,11 @@ func Answered(r *model.Refusal, now time.Time) {
 	r.Sync.Next, r.Sync.Last, r.Sync.Over = cmp.Or(r.Sync.Next, now.Unix()), now.Unix(), false
 }
 
+// OnTrial reports that the refusing cluster has yet to prove a release which arrived at about this time.
+func OnTrial(r *model.Refusal, arrived time.Time) bool {
+	return !r.Mended && r.Sync.Last != 0 && arrived.Sub(time.Unix(r.Sync.Last, 0)).Abs() <= time.Duration(r.Sync.Skew)*time.Second
+}
+
 // Overtaken reports that the refusing cluster has passed over a release with no verdict, which others may still have.
 func Overtaken(r *model.Refusal) bool {
 	//guard:overtaken-fix-is-no-fix

@@ -85,6 +85,9 @@ func (p *Planner) Borrower(cluster *model.Cluster, pods []*model.StandbyPod) (ui
 	if slices.ContainsFunc(pods, func(pod *model.StandbyPod) bool { return r.lists(pod.Pod) }) {
 		return coordinatorUIDs(cluster), model.Reason{}
 	}
+	if i := slices.IndexFunc(pods, func(pod *model.StandbyPod) bool { return pod.Ready && !p.Overdue(pod.Pod) }); i >= 0 {
+		return "", model.Because(model.CodeStandby, "waiting to see whether the coordinator of cluster %s counts worker %s", cluster.Name, pods[i].Name)
+	}
 	return "", p.noRoster(cluster, time.Time{})
 }
 
@@ -157,8 +160,12 @@ func (p *Planner) StandIns() iter.Seq2[string, *model.Cluster] {
 
 // BackendsOf lists those of a standby, or says why they are not known.
 func (p *Planner) BackendsOf(sb *model.Standby) (own []model.Backend, unknown model.Reason) {
-	if sb.Use != model.UseStandIn || !p.hasGateway() {
+	up := slices.ContainsFunc(p.snap.Standbys.Of(sb.ID), func(pod *model.StandbyPod) bool { return pod.Role == model.Coordinator && pod.Ready && !pod.Terminating })
+	switch {
+	case sb.Use != model.UseStandIn || !p.hasGateway() && !up:
 		return nil, model.Reason{}
+	case !p.hasGateway():
+		return nil, model.Because(model.CodeLeftOut, "the standby of cluster %s may still get queries, and its group's gateway is no longer configured; undo that, or remove its backend and delete its coordinator yourself", sb.Cluster.Name)
 	}
 	if !p.askGateway(closely, time.Time{}).Known(p.snap.Now) {
 		return nil, p.gatewayUnknown()

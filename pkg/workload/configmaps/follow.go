@@ -60,6 +60,7 @@ func newest(set *model.Set) (made time.Time) {
 // advance notes a change.
 func advance(set *model.Set, used map[string]*model.ConfigMap, now time.Time) {
 	c, digests, upTo := set.Configs, model.Digests{}, newest(set)
+	var written time.Time
 	for _, use := range set.Template.ConfigMaps {
 		switch found := used[use.Name]; {
 		case slices.Contains(set.IgnoredConfigMaps, use.Name):
@@ -69,7 +70,7 @@ func advance(set *model.Set, used map[string]*model.ConfigMap, now time.Time) {
 			c.Mixed = c.Mixed.Or(mixed(c, use, found))
 			// This covers a pod that the cache does not show yet. A time far ahead would have pods restart until then.
 			if digests[use.Name] != c.Now[use.Name] && found.Written.Before(now.Add(timer.Skew)) {
-				upTo = model.Later(upTo, found.Written)
+				upTo, written = model.Later(upTo, found.Written), model.Later(written, found.Written)
 			}
 		case use.Optional:
 			digests[use.Name] = digestOf(c, use, &model.ConfigMap{})
@@ -92,13 +93,22 @@ func advance(set *model.Set, used map[string]*model.ConfigMap, now time.Time) {
 	} else if !maps.Equal(digests, c.Now) {
 		// The planner drops it again unless a version has it.
 		c.ConfigRecord = c.Keeping(c.Now)
-		if len(c.Earlier) > 0 {
-			upTo = model.Later(upTo, c.Earlier[len(c.Earlier)-1].UpTo)
+		// A pod that was made since the write may have read either content, so it counts as having neither.
+		if !written.IsZero() && !newest(set).Before(written) {
+			remember(c, c.Now, written.Add(-timer.Stamp))
+			c.Now = nil
 		}
-		c.Earlier = append(slices.Clip(c.Earlier), model.PastConfig{Digests: c.Now, UpTo: upTo})
+		remember(c, c.Now, upTo)
 	}
 	c.Now = digests
 	forget(c, set.Pods())
+}
+
+func remember(c *model.Configs, read model.Digests, upTo time.Time) {
+	if len(c.Earlier) > 0 {
+		upTo = model.Later(upTo, c.Earlier[len(c.Earlier)-1].UpTo)
+	}
+	c.Earlier = append(slices.Clip(c.Earlier), model.PastConfig{Digests: read, UpTo: upTo})
 }
 
 // forget blanks the past that no pod has read, so that one which the cache shows late counts as old. The last entry stays.

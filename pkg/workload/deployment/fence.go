@@ -35,7 +35,9 @@ func (a API) fenceResumes(ctx context.Context, set *model.SetObject, liveVersion
 	if err != nil {
 		return err
 	}
-	if !owner.Spec.Paused {
+	// A controller that has not seen the pause yet would act on an earlier resume.
+	//guard:deployment-pause-is-seen
+	if !owner.Spec.Paused || owner.Status.ObservedGeneration < owner.Metadata.Generation {
 		return objects.ErrChanged
 	}
 	return a.patch(ctx, set.Key, fence(owner.Metadata.ResourceVersion, liveVersion))

@@ -150,6 +150,9 @@ type withTemplate struct {
 		Template objects.Template      `json:"template"`
 		Paused   bool                  `json:"paused,omitempty"`
 	} `json:"spec"`
+	Status struct {
+		ObservedGeneration int64 `json:"observedGeneration"`
+	} `json:"status,omitzero"`
 }
 
 // get also returns the hashes of the object's template.
