@@ -141,7 +141,7 @@ func (g *Group) Pass(ctx context.Context) Result {
 }
 
 // maxFruitless is more passes than a second's bookkeeping takes.
-const maxFruitless = 14
+const maxFruitless, maxOverruled = 14, 10
 
 func (g *Group) spins(result *Result) bool {
 	now := g.storage.Now()
@@ -152,11 +152,9 @@ func (g *Group) spins(result *Result) bool {
 	if g.fruitless == 0 || now.Sub(g.fruitlessSince) >= time.Second {
 		g.fruitless, g.fruitlessSince = 0, now
 	}
-	// One that the live read has overruled makes the next few ask their questions again.
-	if g.fruitless++; !result.Acted {
-		g.fruitless++
-	}
-	return g.fruitless >= maxFruitless
+	// A pass that the live read has overruled sets off several more, which ask their questions again.
+	g.fruitless++
+	return g.fruitless >= maxFruitless || !result.Acted && result.Err == nil && g.fruitless >= maxOverruled
 }
 
 // touchesVolumes reports a plan that rests on storage, which must then be read again before it is carried out.

@@ -12,6 +12,9 @@ import (
 // This file keeps clusters from waiting for each other for ever. Each plan notes who waits for whom, and the next finds
 // the circles in that.
 
+// secondProbe outlasts the retry of one that has failed, since one failure may be a lost answer.
+const secondProbe = 15 * time.Second
+
 // waitOf names one cluster's wait for another, or with nil for any that is out of order to work again.
 func waitOf(c, other *Cluster) timer.Key {
 	if other == nil {
@@ -72,10 +75,13 @@ func (p *planner) breaksCircle(c, other *Cluster) bool {
 // outOfOrder reports a cluster that a release may mend, which rules out one that is scaled to zero. It also has the
 // cluster probed, and so is asked only where another is waiting.
 func (p *planner) outOfOrder(c *Cluster) bool {
-	if p.phase(c).is(setAside) && !c.hasPod(lapsed) {
+	switch {
+	case c.hasPod(lapsed):
+		return false
+	case p.phase(c).is(setAside):
 		return true
 	}
-	return !c.pods.Parked && (c.unusable && !p.lacksRole(c) || p.useless(c))
+	return !c.pods.Parked && (c.unusable && !p.lacksRole(c) || p.useless(c) && p.timers.Lasted(timer.Useless.Of(c.String()), secondProbe))
 }
 
 // lapsed picks a pod that has worked on its release and is now only unready, as when its node is in trouble.

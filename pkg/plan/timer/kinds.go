@@ -16,6 +16,7 @@ const (
 	Sampling     // a cluster is about to begin its release
 	Awaits       // a cluster cannot go on before another has
 	Circle       // that one has been found to wait for it too
+	Useless      // the cluster that it waits for runs no query
 	Verifies     // a turn is to be at its verify step
 	Disputed     // another leader has taken it back from there
 	Blocked      // its attempt has restarted nothing

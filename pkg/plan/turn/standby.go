@@ -160,7 +160,9 @@ func (p *Planner) StandIns() iter.Seq2[string, *model.Cluster] {
 
 // BackendsOf lists those of a standby, or says why they are not known.
 func (p *Planner) BackendsOf(sb *model.Standby) (own []model.Backend, unknown model.Reason) {
-	up := slices.ContainsFunc(p.snap.Standbys.Of(sb.ID), func(pod *model.StandbyPod) bool { return pod.Role == model.Coordinator && pod.Ready && !pod.Terminating })
+	up := slices.ContainsFunc(p.snap.Standbys.Of(sb.ID), func(pod *model.StandbyPod) bool {
+		return pod.Role == model.Coordinator && pod.Ready && !pod.Terminating
+	})
 	switch {
 	case sb.Use != model.UseStandIn || !p.hasGateway() && !up:
 		return nil, model.Reason{}

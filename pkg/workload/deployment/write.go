@@ -279,6 +279,7 @@ func (a API) create(ctx context.Context, set *model.SetObject, like withTemplate
 	owner := set.Object()
 	hash := labels.Set{PodSelector: revision[:10]}
 	kept := like
+	kept.Status.ObservedGeneration = 0
 	kept.Kind, kept.Spec.Replicas, kept.Spec.Paused, kept.Spec.Selector = "ReplicaSet", 0, false, like.Spec.Selector.DeepCopy()
 	kept.Spec.Selector.MatchLabels = labels.Merge(kept.Spec.Selector.MatchLabels, hash)
 	kept.Spec.Template.Metadata.Labels = labels.Merge(like.Spec.Template.Metadata.Labels, hash)
