@@ -156,7 +156,7 @@ func (c Course) Holds(r *model.Refusal, isolated bool) model.Reason {
 		return held().With("it has the same change: %s", Name(same[0]))
 	}
 	//guard:waiting-change-is-held
-	if r.Waiting[state.Cluster] == wanted.ID && !isolated && !(r.Mended && c.leavesAll(r)) {
+	if r.Waiting[state.Cluster] == wanted.ID && !isolated && (!r.Mended || !c.leavesAll(r)) {
 		return held().With("it had a change waiting then")
 	}
 	//guard:same-commit-is-held
