@@ -67,7 +67,8 @@ func (p *planner) phase(c *Cluster) phase {
 		}
 	}
 	set(fixing, a.Purpose == model.PurposeFix && a.Open())
-	if c.toBegin() && ph.is(unusable|midRestart) && c.hasPod(unproven) {
+	// A turn that only an eviction has asked for gives no release its go.
+	if c.toBegin() && (ph.is(unusable) || ph.is(midRestart) && ph.is(offGood)) && c.hasPod(unproven) {
 		_, cannot := p.wayBack(c)
 		set(fixing, !cannot.None())
 	}
