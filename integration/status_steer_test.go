@@ -14,7 +14,6 @@ import (
 	"github.com/trino-rollout/trino-rollout/development/harness/fleet"
 	"github.com/trino-rollout/trino-rollout/development/standin/site"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 )
 
 func TestStatusResumeKnowsWhatPausesASet(t *testing.T) {
@@ -100,7 +99,7 @@ func TestStatusOfAPauseInMidTurn(t *testing.T) {
 	s.Must(d.WriteConfig(s.Config(site.Settings{Group: "progressDeadline: 1s"})))
 	d.WaitLog("config reloaded")
 	s.WantStill("a-worker-1")
-	statusStart(s.Env, "status").exits(0, "Group trino is PAUSED", "leaves cluster a half restarted", "Next: "+reasons.Advice(model.CodePaused))
+	statusStart(s.Env, "status").exits(0, "Group trino is PAUSED", "leaves cluster a half restarted", "Run `trino-rollout resume cluster:"+s.Namespace+"/a -n "+s.Namespace+"`")
 	if lines := d.Lines(turnCode(model.CodeStalled)); len(lines) > 0 {
 		t.Errorf("it was called a stall: %q", lines)
 	}

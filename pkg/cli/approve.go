@@ -51,6 +51,6 @@ func stageOf(current status.Status, group string, stage int) (names []string) {
 }
 
 func approve(ctx context.Context, s steered, cluster status.Cluster) (string, error) {
-	done := fmt.Sprintf("approved for stage %d (release %s)", cluster.Stage.Number, cluster.Stage.Unapproved)
-	return done, s.client.Annotate(ctx, s.set, map[string]*string{model.AnnotationApproved: &cluster.Stage.Unapproved})
+	done := fmt.Sprintf("approved for stage %d %s", cluster.Stage.Number, named(cluster.Stage.Unapproved, cluster.Verdict))
+	return done, s.write(ctx, map[string]*string{model.AnnotationApproved: &cluster.Stage.Unapproved})
 }

@@ -34,7 +34,7 @@ early. CLUSTER is NAME or NAMESPACE/NAME.`,
 		return nil
 	}, act: func(ctx context.Context, s steered) (string, error) {
 		if *length == 0 {
-			return "no longer expedited", s.client.Annotate(ctx, s.set, map[string]*string{model.AnnotationExpedite: nil})
+			return "no longer expedited", s.write(ctx, map[string]*string{model.AnnotationExpedite: nil})
 		}
 		until := began.Add(*length).UTC().Format(time.RFC3339)
 		done := "expedited until " + until
@@ -44,6 +44,6 @@ early. CLUSTER is NAME or NAMESPACE/NAME.`,
 			until += " " + model.FailQueries
 			risk.add(s)
 		}
-		return done, s.client.Annotate(ctx, s.set, map[string]*string{model.AnnotationExpedite: &until})
+		return done, s.write(ctx, map[string]*string{model.AnnotationExpedite: &until})
 	}})
 }

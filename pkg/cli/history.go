@@ -34,8 +34,8 @@ and groups that have gone. CLUSTER is NAME or NAMESPACE/NAME.`,
 		past, err := status.Scope{Group: c.group, Clusters: args}.History(ctx, client, since)
 		switch {
 		case c.json():
-			return errors.Join(err, printJSON(c.stdout, past))
-		case len(past) > 0:
+			return errors.Join(err, printJSON(c.stdout, past.WithActs()))
+		case len(past.Rollouts)+len(past.Acts) > 0:
 			printer(c.stdout).History(past)
 		case err == nil:
 			fmt.Fprintf(c.stderr, "The daemon of namespace %s has recorded no such rollout.\n", client.Namespace)

@@ -25,7 +25,7 @@ it sets trino-rollout/paused=false instead, which overrides the config.` + targe
 }
 
 func resume(ctx context.Context, s steered) (done string, err error) {
-	annotations := map[string]*string{model.AnnotationPaused: nil, model.AnnotationGrafanaPaused: nil}
+	annotations := map[string]*string{model.AnnotationPaused: nil, model.AnnotationGrafanaPaused: nil, model.AnnotationPauseReason: nil}
 	pausedSibling := func(set *model.SetObject) bool {
 		return status.ClusterOf(set) == status.ClusterOf(s.set) && s.status.Paused(set)
 	}
@@ -37,9 +37,9 @@ func resume(ctx context.Context, s steered) (done string, err error) {
 	case s.status.PausedByConfig(s.set):
 		// Anywhere else a "false" would linger, and defeat a later pause of the whole group.
 		annotations[model.AnnotationPaused] = new("false")
-		done, err = "resumed, overriding the pause in the daemon's config", s.client.Annotate(ctx, s.set, annotations)
+		done, err = "resumed, overriding the pause in the daemon's config", s.write(ctx, annotations)
 	default:
-		done, err = "resumed", s.client.Annotate(ctx, s.set, annotations)
+		done, err = "resumed", s.write(ctx, annotations)
 	}
 	if why := s.status.NotResumable(s.set); err == nil && why != "" {
 		return "", passedOver{fmt.Errorf("%s stays paused, since %s", s.set.Key, why)}

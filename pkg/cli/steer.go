@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/utils/ptr"
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
@@ -31,7 +34,9 @@ type steering struct {
 	check func() error
 	// widen, if set, replaces the sets that were named. It gets no one set.
 	widen func(context.Context, steered) ([]*model.SetObject, error)
-	act   func(context.Context, steered) (done string, err error)
+	// vet, if set, judges every set before any is written.
+	vet func(steered) error
+	act func(context.Context, steered) (done string, err error)
 }
 
 // steered is one set being acted on.
@@ -41,6 +46,20 @@ type steered struct {
 	set    *model.SetObject
 	// all is every set that the command line names.
 	all []*model.SetObject
+	// user returns who Kubernetes takes the caller for, or "".
+	user func() string
+}
+
+// write steers the set by its annotations, in the caller's name.
+func (s steered) write(ctx context.Context, edit map[string]*string) error {
+	if user := s.user(); user != "" {
+		after := maps.Clone(s.set.Annotations)
+		for key, value := range edit {
+			after = model.With(after, key, ptr.Deref(value, ""))
+		}
+		edit = model.With(edit, model.AnnotationSteeredBy, new(model.Signature(after, user)))
+	}
+	return s.client.Annotate(ctx, s.set, edit)
 }
 
 // passedOver is an error of one set that stops no other.
@@ -95,9 +114,14 @@ func (c *cli) steer(cmd *cobra.Command, s steering) *cobra.Command {
 		if err == nil && s.widen != nil {
 			sets, err = s.widen(ctx, steered{client: client, status: current, all: sets})
 		}
-		report := setReport{cli: c}
+		for i := 0; i < len(sets) && s.vet != nil; i++ {
+			if refusal := s.vet(steered{status: current, set: sets[i]}); refusal != nil {
+				return refusal
+			}
+		}
+		report, user := setReport{cli: c}, sync.OnceValue(func() string { return client.User(ctx) })
 		for _, set := range sets {
-			done, failure := s.act(ctx, steered{client: client, status: current, set: set, all: sets})
+			done, failure := s.act(ctx, steered{client: client, status: current, set: set, all: sets, user: user})
 			if err = errors.Join(err, failure); failure == nil {
 				report.add(set, done)
 			} else if !errors.As(failure, new(passedOver)) {

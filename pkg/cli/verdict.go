@@ -3,12 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
@@ -59,14 +60,29 @@ func notUndone(cluster status.Cluster) error {
 }
 
 func promoteCommand(c *cli) *cobra.Command {
-	rule := ruling(promotion)
-	return c.steer(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "promote CLUSTER...",
 		Short: "approve a stage, end a canary, or accept a release that a check refused",
 		Long: `For a release that a check has refused or cannot judge: the cluster goes on without checks, and
 the other clusters are no longer held. For one on its canary: the canary ends now. For a coordinator that
-has restarted without a catalog: it goes on without. For a cluster of a manual stage: approves the releases that all of that stage's clusters have waiting.` + clusterUsage,
-	}, steering{kind: "cluster:", widen: wholeStages, act: func(ctx context.Context, s steered) (string, error) {
+has restarted without a catalog: it goes on without. For a cluster of a manual stage: approves the releases
+that all of that stage's clusters have waiting.
+
+Where the cluster has since been reverted, only the held clusters would get the refused change. That needs --spread.` + clusterUsage,
+	}
+	spread := cmd.Flags().Bool("spread", false, "let the held clusters have a change that this one has dropped")
+	rule := ruling(promotion)
+	return c.steer(cmd, steering{kind: "cluster:", widen: wholeStages, vet: func(s steered) error {
+		cluster, _ := s.status.ClusterOf(s.set.Key)
+		if order, _ := cluster.Promotion(); order != model.OrderAccept || len(cluster.LostCatalogs) > 0 {
+			return nil
+		}
+		//guard:spread-is-asked-for
+		if held := s.status.Spreads(cluster); len(held) > 0 && !*spread {
+			return fmt.Errorf("the refused release %s has been dropped where it was tried, and this would send its change to %s; sync the revert there, or give --spread", cluster.Verdict.Refused, strings.Join(held, ", "))
+		}
+		return nil
+	}, act: func(ctx context.Context, s steered) (string, error) {
 		if cluster, _ := s.status.ClusterOf(s.set.Key); toApprove(cluster) {
 			return approve(ctx, s, cluster)
 		}
@@ -75,18 +91,21 @@ has restarted without a catalog: it goes on without. For a cluster of a manual s
 }
 
 func promotion(cluster status.Cluster) (model.Order, string, error) {
-	unproven := slices.Contains([]model.Code{model.CodeProbeFailed, model.CodeCheckUnable, model.CodeHookFailed}, cluster.Reason.Code)
-	switch v := cluster.Verdict; {
-	case len(cluster.LostCatalogs) > 0:
-		return model.OrderAccept, "goes on without its lost catalogs", nil
-	case v.State == model.VerdictCanary:
-		return model.OrderPass, "has its canary ended", nil
-	case v.Refused != "" || unproven && v.State != model.VerdictGood:
-		return model.OrderAccept, "accepted", nil
+	switch order, done := cluster.Promotion(); {
+	case order != "":
+		return order, done, nil
 	case cluster.Reason.Code == model.CodeHeld:
-		return "", "", fmt.Errorf("%s; promote that cluster instead", cluster.Reason.Text)
+		return "", "", fmt.Errorf("%s. %s", cluster.Reason.Text, cluster.Reason.Next)
 	}
 	return "", "", fmt.Errorf("cluster %s has nothing to promote: its release is %s", cluster.Name, cluster.Verdict.State)
+}
+
+// named is how a release is shown to whoever has just ruled on it.
+func named(id string, v status.Verdict) string {
+	if len(v.Changes) == 0 || v.Release != id {
+		return "(release " + id + ")"
+	}
+	return "(release " + id + ": " + render.Plain(strings.Join(v.Changes, ", ")) + ")"
 }
 
 // rule makes a subcommand that writes a ruling on the release that the daemon has published for each cluster.
@@ -110,6 +129,6 @@ func ruling(order func(status.Cluster) (_ model.Order, done string, _ error)) fu
 		if last := cluster.Verdict.Ruled; !now.After(last) {
 			ruling.At = last.Add(time.Millisecond)
 		}
-		return done + " (release " + ruling.Release + ")", s.client.Annotate(ctx, s.set, map[string]*string{model.AnnotationVerdict: new(ruling.String())})
+		return done + " " + named(ruling.Release, cluster.Verdict), s.write(ctx, map[string]*string{model.AnnotationVerdict: new(ruling.String())})
 	}
 }

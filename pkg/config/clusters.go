@@ -13,7 +13,7 @@ const maxClusterEntries = 20_000
 
 // clusterKeys lists the group keys that one cluster may have for itself.
 var clusterKeys = []string{
-	"maxUnavailable", "tolerateUnavailable", "progressDeadline", "evictions", "paused", "soak", "windows",
+	"maxUnavailable", "tolerateUnavailable", "progressDeadline", "evictions", "paused", "soak", "windows", "freezes",
 	"onBadRelease", "configMaps", "trino",
 }
 

@@ -59,6 +59,7 @@ type Group struct {
 	Paused               bool
 	Soak                 time.Duration
 	Windows              Windows
+	Freezes              Freezes
 	// Trino is nil where it is switched off.
 	Trino *Trino
 

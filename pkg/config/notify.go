@@ -28,6 +28,7 @@ const (
 	EventStalled        Event = "stalled"
 	EventApproval       Event = "approval"
 	EventBadRelease     Event = "bad-release"
+	EventUndone         Event = "undone"
 	EventConfigRejected Event = "config-rejected"
 )
 
@@ -36,7 +37,7 @@ func (r Receiver) Wants(event Event) bool { return r.Events == nil || slices.Con
 
 func receiverFields(r *Receiver) fields {
 	events := map[string]Event{}
-	for _, event := range []Event{EventStarted, EventFinished, EventStalled, EventApproval, EventBadRelease, EventConfigRejected} {
+	for _, event := range []Event{EventStarted, EventFinished, EventStalled, EventApproval, EventBadRelease, EventUndone, EventConfigRejected} {
 		events[string(event)] = event
 	}
 	return fields{

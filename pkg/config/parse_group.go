@@ -20,6 +20,7 @@ func groupFields(g *Group) fields {
 		"paused":               scalar(&g.Paused, parseBool),
 		"soak":                 scalar(&g.Soak, parseDuration),
 		"windows":              list(&g.Windows, window),
+		"freezes":              freezes(&g.Freezes),
 		"trino":                section(&g.Trino, DefaultTrino(), readTrino),
 		"onBadRelease":         onBadRelease(&g.OnBadRelease),
 		"configMaps":           configMaps(&g.ConfigMaps),

@@ -18,7 +18,7 @@ func (d *daemon) addNotify() error {
 	}, []string{"result"})
 	notifier := notify.New(notify.Options{
 		Read: d.client.ReadNotices, Write: d.client.WriteNotices, Config: d.world.Config, Rejected: d.config.Err, Groups: d.world.Observer.Groups,
-		Trouble: d.troubles.Note, Count: func(result string) { attempts.WithLabelValues(result).Inc() }, Tick: time.Second / 2,
+		Namespace: d.client.Namespace, Trouble: d.troubles.Note, Count: func(result string) { attempts.WithLabelValues(result).Inc() }, Tick: time.Second / 2,
 	})
 	d.listeners, d.leaderTasks = append(d.listeners, notifier), append(d.leaderTasks, notifier.Run)
 	return d.registry.Register(attempts)

@@ -1,9 +1,11 @@
 package daemon
 
 import (
+	"context"
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -11,6 +13,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/controller"
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/report/history"
 	"github.com/trino-rollout/trino-rollout/pkg/report/marks"
 	"github.com/trino-rollout/trino-rollout/pkg/report/metrics"
 	"github.com/trino-rollout/trino-rollout/pkg/report/status"
@@ -37,7 +40,9 @@ func (d *daemon) addStatus() error {
 	if d.flags.DryRun {
 		d.tasks = append(d.tasks, untilDone(d.client.Listen))
 	}
-	status.Serve(d.mux, publisher.Current)
+	status.Serve(d.mux, publisher.Current, func() (history.History, error) {
+		return status.Scope{}.History(context.Background(), d.client, time.Time{})
+	})
 
 	if !d.flags.DryRun {
 		marker := &marks.Marker{Write: d.client.Mark, Wrote: func(err error) { d.troubles.Note("mark the sets", err) }}

@@ -47,7 +47,7 @@ func (c *Client) Release(ctx context.Context, set *model.SetObject) error {
 	edit := metadataEdit{
 		ResourceVersion: set.ResourceVersion,
 		Labels:          map[string]*string{model.LabelGroup: nil, model.LabelLeaving: nil},
-		Annotations:     map[string]*string{adopt.AnnotationReleased: new("true"), membership.AnnotationFound: nil, membership.AnnotationNext: nil},
+		Annotations:     map[string]*string{adopt.AnnotationReleased: new("true"), membership.AnnotationFound: nil, membership.AnnotationNext: nil, model.AnnotationSteeredBy: nil},
 	}
 	for _, key := range model.MarkAnnotations {
 		edit.Annotations[key] = nil

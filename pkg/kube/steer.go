@@ -47,6 +47,23 @@ func (c *Client) FindPods(ctx context.Context, namespace string) (map[string][]*
 	}
 }
 
+// User returns who the API server takes the client for, or "" if it does not say.
+func (c *Client) User(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	const version = "authentication.k8s.io/v1"
+	body, _ := json.Marshal(metav1.TypeMeta{APIVersion: version, Kind: "SelfSubjectReview"}) // Strings always marshal.
+	data, err := c.API.CoreV1().RESTClient().Post().AbsPath("/apis", version, "selfsubjectreviews").
+		SetHeader("Content-Type", "application/json").SetHeader("Accept", "application/json").Body(body).DoRaw(ctx)
+	var review struct {
+		Status struct{ UserInfo struct{ Username string } }
+	}
+	if err != nil || json.Unmarshal(data, &review) != nil {
+		return ""
+	}
+	return review.Status.UserInfo.Username
+}
+
 // metadataEdit is a merge patch, in which nil removes a key.
 type metadataEdit struct {
 	ResourceVersion string             `json:"resourceVersion,omitempty"`

@@ -66,7 +66,8 @@ func sameAttempt(a, b model.Attempt) bool {
 }
 
 func sameRelease(a, b model.Release) bool {
-	return a.ID == b.ID && a.Unnamed == b.Unnamed && maps.Equal(a.Sets, b.Sets) && slices.Equal(a.Changes, b.Changes)
+	return a.ID == b.ID && a.Unnamed == b.Unnamed && maps.Equal(a.Sets, b.Sets) && slices.Equal(a.Changes, b.Changes) &&
+		slices.Equal(a.Images, b.Images) && slices.Equal(a.ConfigMaps, b.ConfigMaps)
 }
 
 // storedAlike is for what a ledger seldom has. It allows for values that differ where their JSON does not, as an empty list and none do.

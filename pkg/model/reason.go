@@ -42,6 +42,7 @@ const (
 	CodeStalledImage Code = "stalled-image"
 	CodeHalted       Code = "halted"
 	CodeWindow       Code = "window"
+	CodeFrozen       Code = "frozen"
 	CodeSoak         Code = "soak"
 )
 
@@ -105,6 +106,25 @@ type Reason struct {
 	// Form and DetailForm are the formats that those were made from: the daemon's own words, which the page may show.
 	Form       string `json:"form,omitempty"`
 	DetailForm string `json:"detailForm,omitempty"`
+	// Cluster and Pod are what the commands in its advice are for.
+	Cluster Key `json:"cluster,omitzero"`
+	Pod     Key `json:"pod,omitzero"`
+}
+
+// For names the cluster, unless one is named already.
+func (r Reason) For(cluster Key) Reason {
+	if !r.None() && r.Cluster == (Key{}) {
+		r.Cluster = cluster
+	}
+	return r
+}
+
+// At names the pod in a slot, if there is one.
+func (r Reason) At(set *Set, ordinal int) Reason {
+	if pod := set.At(ordinal); pod != nil {
+		r.Pod = Key{Namespace: set.Namespace, Name: pod.Name}
+	}
+	return r
 }
 
 // Because makes a Reason.

@@ -59,6 +59,15 @@ type Release struct {
 	Changes []string `json:"changes,omitempty"`
 	// Unnamed means that it may have more, since an earlier template was not at hand.
 	Unnamed bool `json:"unnamed,omitempty"`
+	// Images and ConfigMaps say more of its changes, for people. Nothing is decided from them.
+	Images     []ImageMove `json:"images,omitempty"`
+	ConfigMaps []string    `json:"configMaps,omitempty"`
+}
+
+// ImageMove is a container's move from one image to another. From is empty for a new container.
+type ImageMove struct {
+	From string `json:"from,omitempty"`
+	To   string `json:"to"`
 }
 
 // Basis is why a release counts as good.

@@ -58,6 +58,14 @@ func (s *Snapshot) Slot(pod Key) (*Set, int) {
 	return nil, 0
 }
 
+// PodName returns what people call the pod in a slot. A Deployment's slot may bear the name of one that has gone.
+func (s *Snapshot) PodName(slot Key) string {
+	if set, ordinal := s.Slot(slot); set != nil {
+		return set.PodName(ordinal)
+	}
+	return slot.Name
+}
+
 // Cluster finds a cluster of the group, or returns nil.
 func (s *Snapshot) Cluster(key Key) *Cluster {
 	if i, ok := slices.BinarySearchFunc(s.Clusters, key, func(c *Cluster, key Key) int { return c.Compare(key) }); ok {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -27,8 +26,8 @@ type setting struct {
 var settings = []setting{
 	{model.AnnotationMaxUnavailable, parseMaxUnavailable, func(set *model.Set) string { set.MaxUnavailable = 1; return "1 applies" }},
 	{model.AnnotationTolerate, parseTolerate, func(set *model.Set) string { set.Tolerate = 0; return "0 applies" }},
-	{model.AnnotationPaused, parsePaused, pause},
-	{model.AnnotationGrafanaPaused, parsePaused, pause},
+	{model.AnnotationPaused, checkPause, pause},
+	{model.AnnotationGrafanaPaused, checkPause, pause},
 	{model.AnnotationAfter, parseAfter, pauseUntilMended},
 	{model.AnnotationBackend, parseBackends, pauseUntilMended},
 	{model.AnnotationExpedite, parseExpedite, func(*model.Set) string { return "nothing is expedited" }},
@@ -62,11 +61,11 @@ func configure(snap *model.Snapshot, set *model.Set) {
 		}
 	}
 	var stated bool
-	if set.PausedByConfig, stated = model.PausedBy(defaults); !stated {
+	if set.PausedByConfig, stated = model.PausedBy(defaults, snap.Now); !stated {
 		set.PausedByConfig = rules.Paused
 	}
-	_, own := model.PausedBy(set.Annotations)
-	set.Paused = set.PausedByConfig && !own
+	paused, own := model.PausedBy(set.Annotations, snap.Now)
+	set.Paused = paused || set.PausedByConfig && !own
 	for _, setting := range settings {
 		text, ok := set.Annotations[setting.key]
 		isPause := setting.key == model.AnnotationPaused || setting.key == model.AnnotationGrafanaPaused
@@ -108,13 +107,10 @@ func parseTolerate(set *model.Set, text string) error {
 	return err
 }
 
-func parsePaused(set *model.Set, text string) error {
-	paused, err := strconv.ParseBool(text)
-	if err != nil {
-		return fmt.Errorf("%q is neither true nor false", text)
-	}
-	set.Paused = set.Paused || paused
-	return nil
+// checkPause is only for the warning. What a pause means depends on the time, and on the config.
+func checkPause(_ *model.Set, text string) error {
+	_, _, err := model.ParsePause(text, time.Time{})
+	return err
 }
 
 // list splits at commas, and forgives spaces and a comma too many.

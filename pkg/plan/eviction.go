@@ -195,7 +195,11 @@ func untilDrained(snap *model.Snapshot, ledger *model.Ledger, fleet *safety.Flee
 			return fleet.Ask(req)
 		}
 	}
-	no := model.Because(model.CodeTurn, "%s %s may go once cluster %s is out of the gateway and idle", req.Set.Role, req.Set.PodName(req.Ordinal), req.Set.Cluster.Name)
+	format := "%s %s may go once cluster %s is out of the gateway and idle"
+	if trino := snap.Rules.Trino; trino == nil || trino.Gateway == nil {
+		format = "%s %s may go at a moment when cluster %s is idle"
+	}
+	no := model.Because(model.CodeTurn, format, req.Set.Role, req.Set.PodName(req.Ordinal), req.Set.Cluster.Name)
 	if asked != nil {
 		no.Detail = asked.Why
 	}

@@ -121,7 +121,11 @@ func (p *planner) setGates(c *Cluster) {
 func (p *planner) paused(s *Set, _ []*model.Pod) model.Reason {
 	//guard:pause
 	if s.Paused {
-		return model.Because(model.CodePaused, "%s is paused", s.Name)
+		pause := s.Pause(p.snap.Now)
+		if !pause.Until.IsZero() && !p.timers.Reached(pause.Until) {
+			return model.Because(model.CodePaused, "%s is paused until %s", s.Name, pause.Until.Format(time.RFC3339)).With("%s", pause.Reason)
+		}
+		return model.Because(model.CodePaused, "%s is paused", s.Name).With("%s", pause.Reason)
 	}
 	return model.Reason{}
 }
@@ -147,6 +151,10 @@ func (p *planner) soaking(s *Set, _ []*model.Pod) model.Reason {
 }
 
 func (p *planner) outsideWindow(s *Set, _ []*model.Pod) model.Reason {
+	//guard:freeze
+	if freeze, frozen := p.snap.RulesOf(s.cluster.Key).Freezes.At(p.snap.Now); frozen && !p.timers.Reached(freeze.Until) {
+		return model.Because(model.CodeFrozen, "no release starts during the freeze, which ends at %s", freeze.Until.Format(time.RFC3339)).With("%s", freeze.Reason)
+	}
 	if opens := p.snap.RulesOf(s.cluster.Key).Windows.Opens(p.snap.Now); !p.timers.Reached(opens) {
 		return model.Because(model.CodeWindow, "waiting for the next window, which opens at %s", opens.Format(time.RFC3339))
 	}

@@ -104,6 +104,29 @@ func TestSoak(t *testing.T) {
 	r.finish("b0")
 }
 
+func TestAFreezeGatesOnlyTheStart(t *testing.T) {
+	r := draw(t, "a:N/oo b:N/oL")
+	r.configureGroup(`freezes: [{from: 2030-01-01, until: 2030-01-07, reason: sale}, {from: "2030-01-08 01:00", until: 2030-01-31}]`)
+	r.finish("b1")
+	r.waits(model.CodeFrozen, "2030-01-08T00:00:00Z (sale)")
+	r.pass(12 * time.Hour)
+	r.restarts("b-worker-0")
+	r.Put("b-worker-0", 'N')
+	r.restarts("a-worker-1")
+	r.pass(2 * time.Hour)
+	r.Put("a-worker-1", 'N')
+	r.finish("a0")
+}
+
+func TestAPauseEndsAtItsTime(t *testing.T) {
+	r := draw(t, "a:/o")
+	r.annotate("a-worker", model.AnnotationPaused, "2030-01-07T14:00:00Z")
+	r.annotate("a-worker", model.AnnotationPauseReason, "month end")
+	r.waits(model.CodePaused, "until 2030-01-07T14:00:00Z (month end)")
+	r.pass(2 * time.Hour)
+	r.restarts("a-worker-0")
+}
+
 func TestAWindowGatesOnlyTheStart(t *testing.T) {
 	r := draw(t, "a:N/oo b:N/oL")
 	r.Config.Defaults.Windows = config.Windows{{Days: [7]bool{time.Monday: true}, Start: 13 * 60, End: 14 * 60, Zone: time.UTC}}

@@ -50,6 +50,8 @@ type Cluster struct {
 	Stalled bool
 	// HeldForGood is why a refusal keeps it from its release, unless a fix that is being tried may end that.
 	HeldForGood model.Reason
+	// Held is why a refusal keeps it from its release now, and Crashing a pod of it whose container does not run.
+	Held, Crashing model.Reason
 	// HandsOver means that a standby takes over from its coordinator, before its workers restart.
 	HandsOver bool
 

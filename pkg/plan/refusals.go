@@ -35,10 +35,10 @@ func (p *planner) held(c *Cluster) model.Reason {
 
 // heldForGood is held without the refusals whose fix is being tried, which may end their holds.
 func (p *planner) heldForGood(c *Cluster) model.Reason {
-	for i := 0; i < len(p.ledger.Refusals) && !c.held.None(); i++ {
+	for i := 0; i < len(p.ledger.Refusals) && !c.Held.None(); i++ {
 		r := &p.ledger.Refusals[i]
 		by := p.cluster(r.By)
-		fixing := r.Echoes && r.Sync.Next != 0 || by != nil && (by.superseded || p.phase(by).is(fixing) && !p.phase(by).is(setAside) && by.held.None())
+		fixing := r.Echoes && r.Sync.Next != 0 || by != nil && (by.superseded || p.phase(by).is(fixing) && !p.phase(by).is(setAside) && by.Held.None())
 		if no := p.heldBy(r, c); !no.None() && (r.Mended || !fixing) && !release.MayBeReplaced(r, c.course.ClusterState) {
 			return no
 		}
@@ -127,6 +127,9 @@ func undone(c *Cluster) model.Reason {
 	if r := c.course.Refused(); r != nil {
 		why = r.Why
 	}
+	if len(c.attempt().Had) == 0 {
+		return model.Because(model.CodeUndone, "cluster %s stays on its last good release, since %s was bad: %s", c.Name, c.attempt().Wanted.ID, why)
+	}
 	return model.Because(model.CodeUndone, "cluster %s is back on its last good release, since %s was bad: %s", c.Name, c.attempt().Wanted.ID, why)
 }
 
@@ -148,7 +151,7 @@ func (p *planner) unfit(c *Cluster) bool {
 func (p *planner) contain() {
 	for _, c := range p.Clusters {
 		// One that is scaled to zero would go straight back, for queries to wake it.
-		if p.unfit(c) || p.lacksCatalogs(c) || !c.held.None() && !c.pods.Parked && c.hasPod(unproven) && p.useless(c) {
+		if p.unfit(c) || p.lacksCatalogs(c) || !c.Held.None() && !c.pods.Parked && c.hasPod(unproven) && p.useless(c) {
 			c.stays = p.withdraw(c)
 		}
 		if gone := lost(c); !gone.None() {
@@ -162,7 +165,7 @@ func (p *planner) contain() {
 		} else if c.is(model.StateRefused) || c.course.Refused() != nil && c.attempt().Back != nil {
 			p.warn(c.lastSet(), p.refusal(c))
 		}
-		if i := slices.IndexFunc(c.Sets, func(s *Set) bool { return s.Givable(s.good()).Revision != s.good().Revision }); i >= 0 && !c.held.None() {
+		if i := slices.IndexFunc(c.Sets, func(s *Set) bool { return s.Givable(s.good()).Revision != s.good().Revision }); i >= 0 && !c.Held.None() {
 			p.warn(c.Sets[i].Set, model.Because(model.CodeBadTemplate, "cluster %s is held by a bad release, but a pod that a scale-up or an eviction makes there gets the new template", c.Name))
 		}
 	}

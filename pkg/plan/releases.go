@@ -24,8 +24,8 @@ type standingOfRelease struct {
 	superseded bool
 	// finished means that this plan has found its release good.
 	finished bool
-	// checking is what its check waits for, and held why a refusal keeps it from its release.
-	checking, held model.Reason
+	// checking is what its check waits for.
+	checking model.Reason
 	// stays is why a cluster with a bad release is still in the gateway.
 	stays model.Reason
 	// comeback is what a coordinator that has restarted has yet to show, and hooked why the hook has given no verdict.
@@ -88,7 +88,7 @@ func (p *planner) trackReleases() {
 	}
 	p.echoRefusals()
 	for _, c := range p.Clusters {
-		c.held = p.held(c)
+		c.Held = p.held(c)
 	}
 	p.forgetRefusals()
 }
@@ -111,7 +111,8 @@ func (p *planner) follow(c *Cluster) {
 			if !slices.Equal(a.Wanted.Changes, again.Changes) {
 				c.course.Arrive(nil, slices.DeleteFunc(slices.Clone(again.Changes), func(change string) bool { return release.Shared([]string{change}, a.Wanted.Changes) != "" }))
 			}
-			a.Wanted.Changes, a.Wanted.Unnamed = again.Changes, again.Unnamed
+			again.ID, again.Sets = a.Wanted.ID, a.Wanted.Sets
+			a.Wanted = again
 		}
 	case first || c.unsettled.None():
 		c.course.Follow(c.course.Wanted(c.Cluster), p.stalledInAttempt(c))

@@ -99,7 +99,7 @@ func (p *planner) earlierStage(s *Set, _ []*model.Pod) model.Reason {
 func (p *planner) approval(s *Set, _ []*model.Pod) model.Reason {
 	//guard:stage-approval
 	if c := s.cluster; promotion.Unapproved(p.snap, c.Cluster) {
-		return model.Because(model.CodeApproval, "stage %d needs approval: run `trino-rollout promote %s`", c.stage+1, c.Name)
+		return model.Because(model.CodeApproval, "stage %d needs approval", c.stage+1)
 	}
 	return model.Reason{}
 }

@@ -105,7 +105,7 @@ func TestAnApprovalIsForOneRelease(t *testing.T) {
 	r.configureGroup("stages: [{clusters: [dev]}, {clusters: [prod], approve: manual}]")
 	r.annotate("prod-worker", model.AnnotationExpedite, "2031-01-01T00:00:00Z")
 	r.finish("dev0")
-	r.waits(model.CodeApproval, "trino-rollout promote prod")
+	r.waits(model.CodeApproval, "stage 2 needs approval")
 	r.approve("prod")
 	r.restarts("prod-worker-2")
 	r.Put("prod-worker-2", 'N')

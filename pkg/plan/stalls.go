@@ -184,9 +184,10 @@ func (p *planner) stalled(c *Cluster) model.Reason {
 	case len(stall.Pods) == 0:
 		return model.Because(model.CodeStalled, "cluster %s is stalled at step %s of its turn, and is set aside", c.Name, stall.Step)
 	}
-	reason := model.Because(model.CodeStalled, "cluster %s is stalled and set aside: pod %s has not come up within %s", c.Name, stall.Pods[0], p.snap.RulesOf(c.Key).ProgressDeadline)
-	if set, ordinal := p.snap.Slot(model.Key{Namespace: c.Namespace, Name: stall.Pods[0]}); set != nil {
-		return reason.With("%s", p.fleet.State(set, ordinal))
+	slot := model.Key{Namespace: c.Namespace, Name: stall.Pods[0]}
+	reason := model.Because(model.CodeStalled, "cluster %s is stalled and set aside: pod %s has not come up within %s", c.Name, p.snap.PodName(slot), p.snap.RulesOf(c.Key).ProgressDeadline)
+	if set, ordinal := p.snap.Slot(slot); set != nil {
+		return reason.With("%s", p.fleet.State(set, ordinal)).At(set, ordinal)
 	}
 	return reason
 }

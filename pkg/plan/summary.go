@@ -18,7 +18,7 @@ func (p *planner) summarise() {
 		var ofSets model.Reason
 		for _, s := range c.Sets {
 			s.Down = p.fleet.Down(s.Set)
-			s.Reason = s.Reason.Or(p.unfinished(s))
+			s.Reason = s.Reason.Or(p.unfinished(s)).For(c.Key)
 			if ofSets.None() || ofSets.Code == model.CodeQueued && !s.Reason.None() {
 				ofSets = s.Reason
 			}
@@ -31,10 +31,11 @@ func (p *planner) summarise() {
 		}
 		c.Reason = p.behind.Or(c.Reason).Or(ofSets).Or(p.lostTurn)
 		if judged, leads := p.releaseReason(c); leads {
-			c.Reason, verdict = judged, verdict.Or(judged)
+			c.Reason, verdict = judged, verdict.Or(judged.For(c.Key))
 		} else {
 			c.Reason = c.Reason.Or(judged).Or(c.comeback).Or(c.standby).Or(p.trino.Failing(c.Cluster))
 		}
+		c.Reason, c.Crashing = c.Reason.For(c.Key), p.crashing(c)
 		c.Stalled, c.HeldForGood = p.unmended(c), p.heldForGood(c)
 		if c.Reason.Code != model.CodeQueued {
 			first = first.Or(c.Reason)
@@ -51,6 +52,18 @@ func (p *planner) summarise() {
 	if !p.snap.Unknown.None() {
 		p.warnStranded()
 	}
+}
+
+// crashing names a pod whose container does not run, whatever else its cluster waits for.
+func (p *planner) crashing(c *Cluster) model.Reason {
+	for _, s := range c.Sets {
+		for _, down := range s.Down {
+			if pod := s.At(down.Ordinal); pod != nil && !pod.Ready && !pod.Terminating && pod.Failure != "" {
+				return model.Because(model.CodePodDown, "pod %s is down", pod.Name).With("%s", p.fleet.State(s.Set, down.Ordinal)).At(s.Set, down.Ordinal)
+			}
+		}
+	}
+	return model.Reason{}
 }
 
 // unfinished covers the sets that nobody is acting on.

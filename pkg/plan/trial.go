@@ -108,7 +108,7 @@ func (p *planner) stalledChange(s *Set, _ []*model.Pod) model.Reason {
 // stoppedAhead reports a cluster whose trial of a change has stopped, and is not waiting for c to go first.
 func (p *planner) stoppedAhead(other, c *Cluster) bool {
 	switch {
-	case !other.held.None() && p.phase(c).is(fixing):
+	case !other.Held.None() && p.phase(c).is(fixing):
 		return false
 	case p.phase(other).is(setAside):
 		return true
@@ -122,7 +122,7 @@ func (p *planner) stoppedAhead(other, c *Cluster) bool {
 		return false
 	}
 	// It has gone back with no verdict, and is the first to try again.
-	waits := c.stage < other.stage || !other.held.None() || other.rollsAfterOthers() || p.Halted
+	waits := c.stage < other.stage || !other.Held.None() || other.rollsAfterOthers() || p.Halted
 	return !waits
 }
 

@@ -246,7 +246,7 @@ func TestRemovingTrinoInMidTurnRestartsNoBusyClusterAndNotItsLastPeer(t *testing
 	s.queries["a"] = model.Queries{Unfinished: 1}
 	s.restarts("")
 	s.Config.Defaults.Trino = nil
-	s.waits(model.CodeLeftOut, "trino-rollout forget ns/a")
+	s.waits(model.CodeLeftOut, "no longer configured")
 }
 
 func TestACoordinatorsEviction(t *testing.T) {

@@ -51,10 +51,10 @@ func (p *planner) mustGoBack(c *Cluster) bool {
 	case c.is(model.StateRefused):
 		return r != nil && r.Undo
 	case c.begun():
-		return !c.held.None() && (p.undoes(c) || c.pods.Due) || p.staysSplit(c)
+		return !c.Held.None() && (p.undoes(c) || c.pods.Due) || p.staysSplit(c)
 	case !c.toBegin() || c.attempt().GoodFails:
 		return false
-	case !c.held.None():
+	case !c.Held.None():
 		return c.hasPod(unproven)
 	}
 	// The pin fails open, and a newer release may have cut an attempt short. What was found running is left alone.

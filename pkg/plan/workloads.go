@@ -100,7 +100,7 @@ func (p *planner) tidySets() {
 func (p *planner) tidy(s *Set, act bool) model.Reason {
 	writes, waiting := s.Workload.Tidy(s.Set, s.pin().Revision)
 	// A rollout that Kubernetes had begun would go on to whatever the owner has written since.
-	if c := s.cluster; !s.OnDelete && (!c.held.None() || c.course.Refused() != nil) && len(writes) > 0 && writes[0].Target == s.Object() {
+	if c := s.cluster; !s.OnDelete && (!c.Held.None() || c.course.Refused() != nil) && len(writes) > 0 && writes[0].Target == s.Object() {
 		return model.Reason{}
 	}
 	if act {

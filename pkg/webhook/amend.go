@@ -15,6 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/conversion"
 	"k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // maxSetReview fits an old and a new object, each as large as the API server's 3 MiB limit on a request.
@@ -49,9 +51,17 @@ func (a amender[T]) review(ctx context.Context, request *admissionv1.AdmissionRe
 		return deny(http.StatusForbidden, metav1.StatusReasonForbidden, refusal.Error()), nil
 	}
 	if old != nil {
+		noteWhoSteers(any(old).(metav1.Object), any(next).(metav1.Object), request.UserInfo.Username)
 		keepTimes(any(old).(metav1.Object), any(next).(metav1.Object))
 	}
 	return withPatch(a.logger, a.dryRun, request, sent, next)
+}
+
+// noteWhoSteers names the user, whatever tool they used and whatever name they gave.
+func noteWhoSteers(old, next metav1.Object, user string) {
+	if annotations := next.GetAnnotations(); user != "" && model.Steering(annotations) != model.Steering(old.GetAnnotations()) {
+		next.SetAnnotations(model.With(annotations, model.AnnotationSteeredBy, model.Signature(annotations, user)))
+	}
 }
 
 var timeless = func() conversion.Equalities {

@@ -64,6 +64,7 @@ func (c Course) Wanted(cluster *model.Cluster) model.Release {
 		if _, known := set.TemplateOf(good.Sets[set.Name].Revision); !known {
 			wanted.Unnamed = true
 		}
+		c.detail(&wanted, set)
 	}
 	return wanted
 }
@@ -151,12 +152,18 @@ func Prefixed(prefix string, items []string) (all []string) {
 	return all
 }
 
-// difference compares templates. Pods differ from theirs by all that admission adds, so they show only the images.
-func (c Course) difference(set *model.Set, revision string) (images, fields []string) {
+// earlier returns a revision's template. Pods differ from theirs by all that admission adds, so they show only the images.
+func earlier(set *model.Set, revision string) (_ model.Template, known bool) {
 	old, known := set.TemplateOf(revision)
 	if i := slices.IndexFunc(set.Slots, func(pod *model.Pod) bool { return pod != nil && pod.Revision == revision }); !known && i >= 0 {
 		old.Images = set.Slots[i].Images
 	}
+	return old, known
+}
+
+// difference compares a set's template with an earlier one.
+func (c Course) difference(set *model.Set, revision string) (images, fields []string) {
+	old, known := earlier(set, revision)
 	for _, image := range set.Template.Images {
 		if !slices.Contains(old.Images, image) && old.Images != nil {
 			images = append(images, Image(image))

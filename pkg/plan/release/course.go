@@ -180,7 +180,7 @@ func (c Course) end(checks Checks) {
 		} else if checks.Probe {
 			c.Basis = model.BasisChecked
 		}
-		c.Before.Changes, c.Attempt, c.Fixed = nil, model.Attempt{}, false
+		c.Before, c.Attempt, c.Fixed = model.Release{ID: c.Before.ID, Sets: c.Before.Sets}, model.Attempt{}, false
 		c.mend(model.Release{ID: a.Wanted.ID, Changes: shown})
 	case len(a.Wanted.Changes) == 0:
 		c.Good.ID, c.Attempt = a.Wanted.ID, model.Attempt{}

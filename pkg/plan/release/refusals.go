@@ -146,10 +146,14 @@ func (c Course) Holds(r *model.Refusal, isolated bool) model.Reason {
 		return model.Reason{}
 	}
 	held := func() model.Reason {
-		if r.From != "" {
-			return model.Because(model.CodeHeld, "cluster %s is held, since release %s of cluster %s in group %s was bad", state.Cluster.Name, r.Release.ID, r.By.Name, r.From)
+		lifts := r.By
+		if Orphan(c.Ledger, r) {
+			lifts = state.Cluster
 		}
-		return model.Because(model.CodeHeld, "cluster %s is held, since release %s of cluster %s was bad", state.Cluster.Name, r.Release.ID, r.By.Name)
+		if r.From != "" {
+			return model.Because(model.CodeHeld, "cluster %s is held, since release %s of cluster %s in group %s was bad", state.Cluster.Name, r.Release.ID, r.By.Name, r.From).For(lifts)
+		}
+		return model.Because(model.CodeHeld, "cluster %s is held, since release %s of cluster %s was bad", state.Cluster.Name, r.Release.ID, r.By.Name).For(lifts)
 	}
 	//guard:same-change-is-held
 	if same := c.SameValues(r); len(same) > 0 && (!isolated || IsImage(same[0])) {

@@ -76,7 +76,7 @@ func (c Course) accept() {
 	c.Ledger.Refusals = slices.DeleteFunc(slices.Clone(c.Ledger.Refusals), func(r model.Refusal) bool {
 		return r.By == c.Cluster || Orphan(c.Ledger, &r) && !c.Holds(&r, false).None()
 	})
-	switch {
+	switch c.Record(model.CheckAbort, "", ""); {
 	case a.State == model.StateRefused && a.Back == nil && !a.Begun.IsZero():
 		c.Accepted = a.Wanted.ID
 		c.enter(model.StateRolling)

@@ -43,7 +43,7 @@ func (f *Fleet) Await(set *model.Set, ordinal int, code model.Code, why string) 
 	if state == uncounted {
 		return model.Because(code, "waiting for pod %s to be counted by its coordinator: %s", name, why)
 	}
-	return model.Because(code, "waiting for pod %s to be up: %s", name, why).With("%s", state)
+	return model.Because(code, "waiting for pod %s to be up: %s", name, why).With("%s", state).At(set, ordinal)
 }
 
 const uncounted = "its coordinator does not count it yet"

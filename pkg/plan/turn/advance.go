@@ -47,8 +47,8 @@ func Parked(snap *model.Snapshot, turn *model.Turn) model.Reason {
 	default:
 		return model.Reason{}
 	}
-	return model.Because(model.CodeLeftOut, "cluster %s is left out of the gateway in mid-turn, since %s; undo that, or see to backends %q yourself and run `trino-rollout forget %s`",
-		turn.Cluster.Name, cause, turn.Ours, turn.Cluster)
+	return model.Because(model.CodeLeftOut, "cluster %s is left out of the gateway in mid-turn, since %s; undo that, or see to backends %q yourself",
+		turn.Cluster.Name, cause, turn.Ours).For(turn.Cluster)
 }
 
 // Advance moves a turn on by as many steps as the readings allow.

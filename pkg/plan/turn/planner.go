@@ -122,7 +122,7 @@ func coordinators(cluster *model.Cluster) []coordinator {
 	for _, set := range cluster.Sets {
 		if set.Role == model.Coordinator {
 			for i, pod := range set.Slots {
-				all = append(all, coordinator{set: set, name: set.Pod(set.Start + i).Name, pod: pod})
+				all = append(all, coordinator{set: set, name: set.PodName(set.Start + i), pod: pod})
 			}
 		}
 	}

@@ -13,7 +13,8 @@ var unwell = []string{"node.kubernetes.io/not-ready", "node.kubernetes.io/unreac
 // unstick looks for what in its claims keeps a pod from being scheduled.
 func (p *planner) unstick(pod Stuck) {
 	found, read := p.snap.Storage.Pods[pod.Key()]
-	if found.Err != "" {
+	// Most such pods only wait for a claim or a node, and most installs have no right to claims.
+	if found.Err != "" && (pod.Set.GivesUpDisks != "" || p.timers.Reached(pod.Pod.Since.Add(p.snap.RulesOf(pod.Set.Cluster.Key).ProgressDeadline))) {
 		p.unknown(pod.Set, found.Err)
 	}
 	if !read {

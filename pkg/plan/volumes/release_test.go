@@ -107,3 +107,15 @@ func TestNothingIsReadWithoutNeed(t *testing.T) {
 		t.Errorf("with a size that it has, and a pod that was made just now, it needs %+v", needs)
 	}
 }
+
+// A pod with an ephemeral claim is unschedulable for a moment whenever it restarts.
+func TestClaimsThatCannotBeReadAreNewsOnlyOfAPodThatIsStuck(t *testing.T) {
+	for lasted, want := range map[time.Duration]int{time.Minute: 0, time.Hour: 1} {
+		w := newWorld()
+		w.strand(0)
+		w.set.Slots[0].Since, w.Storage.Pods[key("a-0")] = start, model.PodStorage{Err: "forbidden"}
+		if decision := w.decide(lasted); len(decision.Warnings) != want {
+			t.Errorf("after %s it warns of %v", lasted, decision.Warnings)
+		}
+	}
+}

@@ -12,41 +12,47 @@ import (
 
 const (
 	formatVersion = 1
-	// maxSize bounds a group's history. The limits below keep a rollout under a hundredth of it.
-	maxSize   = 512 << 10
-	maxImages = 4
-	maxImage  = 200
-	maxNote   = 300
+	// maxSize bounds a group's rollouts. The limits below keep a rollout under a hundredth of it.
+	maxSize    = 704 << 10
+	maxChanges = 8
+	maxChange  = 120
+	maxImage   = 200
+	maxNote    = 300
 )
 
-type stored struct {
-	Version  int       `json:"version"`
+// History is a group's, the oldest first.
+type History struct {
 	Rollouts []Rollout `json:"rollouts"`
+	Acts     []Act     `json:"acts,omitempty"`
 }
 
-// Decode reads a group's history, the oldest rollout first.
-func Decode(record model.Record) ([]Rollout, error) {
+type stored struct {
+	Version int `json:"version"`
+	History
+}
+
+// Decode reads a group's history.
+func Decode(record model.Record) (History, error) {
 	if record.ResourceVersion == "" {
-		return nil, nil
+		return History{}, nil
 	}
 	var s stored
 	switch err := json.Unmarshal([]byte(record.Data), &s); {
 	case s.Version > formatVersion:
-		return nil, fmt.Errorf("the history in ConfigMap %s has format %d, from a newer release", record.Name, s.Version)
+		return History{}, fmt.Errorf("the history in ConfigMap %s has format %d, from a newer release", record.Name, s.Version)
 	case err != nil:
-		return nil, fmt.Errorf("the history in ConfigMap %s is damaged; delete it to start afresh: %w", record.Name, err)
+		return History{}, fmt.Errorf("the history in ConfigMap %s is damaged; delete it to start afresh: %w", record.Name, err)
 	}
-	return s.Rollouts, nil
+	return s.History, nil
 }
 
 // encode drops the oldest rollouts that do not fit, those that have ended first.
-func encode(rollouts []Rollout) (string, error) {
-	data, err := marshal(stored{Version: formatVersion, Rollouts: rollouts})
-	excess := len(data) - maxSize
-	if err != nil || excess <= 0 {
-		return data, err
+func encode(h History) (string, error) {
+	data, err := marshal(h.Rollouts)
+	if err != nil {
+		return "", err
 	}
-	rollouts = slices.Clone(rollouts)
+	excess, rollouts := len(data)-maxSize, append([]Rollout{}, h.Rollouts...)
 	for _, open := range []bool{false, true} {
 		rollouts = slices.DeleteFunc(rollouts, func(r Rollout) bool {
 			if excess <= 0 || r.open() != open {
@@ -57,7 +63,7 @@ func encode(rollouts []Rollout) (string, error) {
 			return true
 		})
 	}
-	return marshal(stored{Version: formatVersion, Rollouts: rollouts})
+	return marshal(stored{formatVersion, History{rollouts, h.Acts[max(0, len(h.Acts)-maxActs):]}})
 }
 
 func marshal[T any](value T) (string, error) {

@@ -17,8 +17,11 @@ type Rollout struct {
 	Release string      `json:"release"`
 	Cause   model.Cause `json:"cause"`
 	// Changed lists what was new: "template", "configmap" or "restart".
-	Changed []string  `json:"changed,omitempty"`
-	Images  []Image   `json:"images,omitempty"`
+	Changed []string          `json:"changed,omitempty"`
+	Images  []model.ImageMove `json:"images,omitempty"`
+	// Changes says what the release brings. With Undo, the rollout takes that out again.
+	Changes []string  `json:"changes,omitempty"`
+	Undo    bool      `json:"undo,omitempty"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 	// Steps has the time spent in each step, in the order in which they first came.
@@ -33,12 +36,8 @@ type Rollout struct {
 	Note string `json:"note,omitempty"`
 	// Checks has how each ended.
 	Checks map[model.Check]model.Outcome `json:"checks,omitempty"`
-}
-
-// Image is a container's move from one image to another. From is empty for a new container.
-type Image struct {
-	From string `json:"from,omitempty"`
-	To   string `json:"to"`
+	// Acts is filled in by the reader, with what people did to its cluster for it.
+	Acts []Act `json:"acts,omitempty"`
 }
 
 // Spent is all the time that a rollout spent in one step.
@@ -49,8 +48,9 @@ type Spent struct {
 
 // These stand beside the steps of a turn, so that neither passes for a slow restart.
 const (
-	stepPaused model.Step = "paused"
-	stepCanary model.Step = "canary"
+	stepPaused  model.Step = "paused"
+	stepCanary  model.Step = "canary"
+	stepStandby model.Step = "standby"
 )
 
 // Result is how a rollout stands, or how it ended.

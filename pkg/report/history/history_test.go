@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -75,12 +76,12 @@ func (w *world) shows(want ...string) {
 	if err := w.recorder.flush(w.t.Context()); err != nil {
 		w.t.Fatal(err)
 	}
-	rollouts, err := Decode(w.stored)
+	past, err := Decode(w.stored)
 	if err != nil {
 		w.t.Fatal(err)
 	}
 	var table strings.Builder
-	Print(&table, rollouts, w.Now)
+	past.Print(&table, w.Now)
 	var got []string
 	for line := range strings.Lines(table.String()) {
 		got = append(got, strings.TrimPrefix(strings.Join(strings.Fields(line), " "), "2030-01-07T"))
@@ -96,8 +97,10 @@ func TestEachClustersRolloutIsOneEntry(t *testing.T) {
 	w.Set("b-worker").Annotations[model.AnnotationPaused] = "true"
 	w.run(0)
 	w.run(time.Minute, "a-worker-1")
-	w.shows("12:00:00Z a trino:old -> trino:new 60s running now restart for 60s")
-	w.Set("a-coordinator").Annotations[model.AnnotationPaused] = "true"
+	w.shows("12:00:00Z b paused - -", "12:00:00Z a trino:old -> trino:new 60s running now restart for 60s")
+	a := w.Set("a-coordinator").Annotations
+	a[model.AnnotationPaused], a[model.AnnotationPauseReason] = "2030-02-01T00:00:00Z", "month end"
+	a[model.AnnotationSteeredBy] = model.Signature(a, "ops")
 	w.run(time.Minute, "a-worker-0")
 	w.Now = w.Now.Add(time.Hour)
 	delete(w.Set("a-coordinator").Annotations, model.AnnotationPaused)
@@ -106,7 +109,15 @@ func TestEachClustersRolloutIsOneEntry(t *testing.T) {
 	delete(w.Set("b-worker").Annotations, model.AnnotationPaused)
 	w.run(0)
 	w.run(10*time.Second, "b-worker-0")
-	w.shows("12:00:00Z a trino:old -> trino:new 63m good restart 3m, paused 60m; passed start", "13:03:00Z b labelled pods 10s done restart 10s")
+	w.shows(
+		"12:00:00Z b paused - -",
+		"12:00:00Z a trino:old -> trino:new 63m good restart 3m, paused 60m; passed start",
+		"12:02:00Z a paused by ops until 2030-02-01T00:00:00Z (month end) - -",
+		// The name is of the pause. Whoever lifted it left none.
+		"13:02:00Z a resumed - -",
+		"13:03:00Z b resumed - -",
+		"13:03:00Z b labelled pods 10s done restart 10s",
+	)
 
 	writes := w.writes
 	w.newLeader()
@@ -125,7 +136,7 @@ func TestAStallAndItsFixAreTwoEntries(t *testing.T) {
 	w.Retemplate("a-worker", "fixed")
 	w.run(0)
 	w.run(time.Minute, "a-worker-0")
-	w.shows("12:00:00Z a trino:old -> trino:new 20m stalled restart 20m; pod a-worker-0 did not come up", "12:20:00Z a trino:new -> trino:fixed 60s good restart 60s; passed start")
+	w.shows("12:00:00Z a trino:old -> trino:new 20m stalled restart 20m; pod a-worker-0 did not come up", "12:20:00Z a trino:old -> trino:fixed 60s good restart 60s; passed start")
 }
 
 func TestARolloutThatIsOvertakenOrLosesItsCluster(t *testing.T) {
@@ -156,7 +167,8 @@ func TestVerdictsReachTheRolloutsThatTheyAreAbout(t *testing.T) {
 	w.run(time.Minute, "a-worker-0")
 	w.shows(
 		"12:00:00Z a trino:new -> trino:next 60s bad restart 60s; somebody ran `trino-rollout undo`; passed start",
-		"13:01:00Z a trino:next -> trino:new 60s undone restart 60s",
+		"13:01:00Z a undone (release f984174347c1) - -",
+		"13:01:00Z a undo of trino:new -> trino:next 60s undone restart 60s",
 	)
 }
 
@@ -169,11 +181,8 @@ func TestARestartOfAWholeSetIsCalledThat(t *testing.T) {
 }
 
 func TestTheDaemonsDowntimeIsNotTheRollouts(t *testing.T) {
-	for want, written := range map[string]bool{
-		"12:00:00Z a trino:old -> trino:new 30s good restart 30s; passed start": true,
-		// Killed before it wrote: the ledger still tells when it began, but no pod what it ran.
-		"12:00:00Z a rollout 30s good restart 30s; passed start": false,
-	} {
+	// Of a leader that was killed before it wrote, the ledger still tells.
+	for _, written := range []bool{true, false} {
 		w := draw(t, "a:/o")
 		if w.run(0); written {
 			w.shows("12:00:00Z a trino:old -> trino:new 1s running now restart for 0s")
@@ -182,7 +191,7 @@ func TestTheDaemonsDowntimeIsNotTheRollouts(t *testing.T) {
 		w.up("a-worker-0")
 		w.newLeader()
 		w.run(time.Hour)
-		w.shows(want)
+		w.shows("12:00:00Z a trino:old -> trino:new 30s good restart 30s; passed start")
 	}
 }
 
@@ -232,8 +241,11 @@ func TestTheLastHundredAlwaysFit(t *testing.T) {
 	for i := range 12 {
 		largest.Steps = append(largest.Steps, Spent{Step: model.Step(fmt.Sprint("rehearse", i)), Seconds: 1234567.8})
 	}
-	for range maxImages {
-		largest.Images = append(largest.Images, Image{From: clip(long, maxImage), To: clip(long, maxImage)})
+	for range 4 {
+		largest.Images = append(largest.Images, model.ImageMove{From: clip(long, maxImage), To: clip(long, maxImage)})
+	}
+	for range maxChanges {
+		largest.Changes = append(largest.Changes, clip(long, maxChange))
 	}
 	largest.Checks = map[model.Check]model.Outcome{}
 	for i := range 8 {
@@ -244,30 +256,12 @@ func TestTheLastHundredAlwaysFit(t *testing.T) {
 		rollouts = append(rollouts, largest)
 	}
 	rollouts[300].Release = "the newest"
-	data, err := encode(rollouts)
-	kept, _ := Decode(model.Record{ResourceVersion: "1", Data: data})
-	if err != nil || len(data) > maxSize || len(kept) <= 100 || kept[0].Release != "still open" || kept[len(kept)-1].Release != "the newest" {
+	act := Act{Cluster: largest.Cluster, At: now, Until: now, Ruled: now, Verb: expedited, Release: clip(long, maxChange), Reason: clip(long, maxChange), By: clip(long, maxChange)}
+	data, err := encode(History{rollouts, slices.Repeat([]Act{act}, 2*maxActs)})
+	read, _ := Decode(model.Record{ResourceVersion: "1", Data: data})
+	const configMapLimit = 1 << 20
+	if kept := read.Rollouts; err != nil || len(data) > configMapLimit || len(read.Acts) != maxActs || len(kept) <= 100 || kept[0].Release != "still open" || kept[len(kept)-1].Release != "the newest" {
 		t.Errorf("%d bytes hold %d rollouts: %v", len(data), len(kept), err)
-	}
-}
-
-func TestImagesAreComparedPastWhatAdmissionDoes(t *testing.T) {
-	for _, tc := range []struct{ pod, template, want string }{
-		{"trino:1 jmx:1", "trino:2 jmx:1", "trino:1>trino:2"},
-		{"istio:1 mirror.example/trinodb/trino:1", "trinodb/trino:2", "mirror.example/trinodb/trino:1>trinodb/trino:2"},
-		{"mirror.example/trinodb/trino:1", "trinodb/trino:1", ""},
-		{"trino:1", "own-build@sha256:ab", "trino:1>own-build@sha256:ab"},
-		{"trino:1", "trino:1 jmx:1", ">jmx:1"},
-	} {
-		got := ""
-		for to := range strings.FieldsSeq(tc.template) {
-			if from, moved := predecessor(to, strings.Fields(tc.pod), strings.Fields(tc.template)); moved {
-				got += from + ">" + to
-			}
-		}
-		if got != tc.want {
-			t.Errorf("from %q to %q gives %q, want %q", tc.pod, tc.template, got, tc.want)
-		}
 	}
 }
 
@@ -291,4 +285,13 @@ func TestOnlyWhatBroughtAReleaseIsCalledGood(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAHistoryOfTheLastReleaseOpensWhole(t *testing.T) {
+	w := draw(t, "a:/o")
+	w.stored = model.Record{ResourceVersion: "1", Data: `{"version":1,"rollouts":[{"cluster":"ns/a","release":"1","cause":"rollout",
+		"changed":["configmap","template"],"images":[{"from":"trino:1","to":"trino:2"}],"started":"2030-01-07T11:00:00Z","ended":"2030-01-07T11:00:30Z",
+		"steps":[{"step":"restart","seconds":30}],"restarted":true,"result":"good","note":"no trouble"}]}`}
+	w.run(0)
+	w.shows("11:00:00Z a trino:1 -> trino:2, new ConfigMap 30s good restart 30s; no trouble", "12:00:00Z a trino:old -> trino:new 1s running now restart for 0s")
 }

@@ -55,7 +55,8 @@ func (r *Recorder) Passed(result controller.Result) {
 	before, known := r.latest[snap.Group]
 	stored := storedLedger(result)
 	s := sighting{at: snap.Now, clusters: sight(result, before.clusters), states: stored.Clusters, refusals: stored.Refusals}
-	if known && reflect.DeepEqual(before.clusters, s.clusters) && reflect.DeepEqual(before.states, s.states) {
+	s.seeActs(result.Plan, before)
+	if known && len(s.acts) == 0 && reflect.DeepEqual(before.clusters, s.clusters) && reflect.DeepEqual(before.states, s.states) {
 		return
 	}
 	s.up = make(map[model.Key]time.Time, len(snap.Clusters))
@@ -72,6 +73,7 @@ func (r *Recorder) Passed(result controller.Result) {
 }
 
 func (r *Recorder) queue(group string, s sighting) {
+	s.standing = nil
 	waiting := r.waiting[group]
 	r.waiting[group] = append(waiting[max(0, len(waiting)+1-maxWaiting):], s)
 }
@@ -122,11 +124,11 @@ func (r *Recorder) flush(ctx context.Context) error {
 }
 
 func (r *Recorder) write(ctx context.Context, group string, sightings []sighting) error {
-	record, err := r.store.ReadHistory(ctx, group)
+	stored, err := r.store.ReadHistory(ctx, group)
 	if err != nil {
 		return err
 	}
-	rollouts, err := Decode(record)
+	h, err := Decode(stored)
 	if err != nil {
 		return err
 	}
@@ -137,14 +139,17 @@ func (r *Recorder) write(ctx context.Context, group string, sightings []sighting
 		if i == len(sightings)-1 {
 			at = at.Add(timer.Skew)
 		}
-		if !slices.ContainsFunc(rollouts, func(r Rollout) bool { return r.after(at) }) {
-			rollouts = s.apply(rollouts)
+		if !slices.ContainsFunc(h.Rollouts, func(r Rollout) bool { return r.after(at) }) {
+			h.Rollouts = s.apply(h.Rollouts)
+		}
+		if !slices.ContainsFunc(h.Acts, func(a Act) bool { return a.At.After(at) }) {
+			h.Acts = record(h.Acts, s.acts)
 		}
 	}
-	data, err := encode(rollouts)
-	if err != nil || data == record.Data || len(rollouts) == 0 {
+	data, err := encode(h)
+	if err != nil || data == stored.Data || len(h.Rollouts)+len(h.Acts) == 0 {
 		return err
 	}
-	record.Data = data
-	return r.store.WriteHistory(ctx, group, record)
+	stored.Data = data
+	return r.store.WriteHistory(ctx, group, stored)
 }

@@ -21,6 +21,9 @@ type sighting struct {
 	refusals []model.Refusal
 	// up has, for every cluster of the group, when its last pod came up.
 	up map[model.Key]time.Time
+	// acts has those of standing that the sighting before lacked.
+	acts     []Act
+	standing map[model.Key][]Act
 }
 
 // seen is one cluster that is not at rest.
@@ -34,18 +37,6 @@ type seen struct {
 	stall     string
 	release   release
 }
-
-// release is what a cluster was last seen to restart onto.
-type release struct {
-	id      string
-	changed []string
-	images  []Image
-	// taken means that this leader has restarted a pod onto it. Otherwise it may be one that still waits.
-	taken bool
-}
-
-// undoOf names the way back from a release.
-func undoOf(id string) string { return "undo of " + id }
 
 // causes lists the weightiest first: a rollout that serves an eviction on its way is still a rollout.
 var causes = []model.Cause{model.CauseRollout, model.CauseRepair, model.CauseResize, model.CauseLabel, model.CauseEviction, ""}
@@ -76,7 +67,7 @@ func sight(result controller.Result, before []seen) []seen {
 	}
 	var all []seen
 	for _, c := range p.Clusters {
-		s, waits := sightCluster(c, ledger, held)
+		s, waits := sightCluster(p.Snapshot, c, ledger, held)
 		if s.cause == "" && !waits {
 			continue
 		}
@@ -87,12 +78,10 @@ func sight(result controller.Result, before []seen) []seen {
 				s.since = before[i].since
 			}
 		}
-		id := c.ReleaseID()
-		if state := ledger.Cluster(c.Key); state != nil && state.Attempt.Back != nil {
-			id = undoOf(state.Attempt.Wanted.ID)
-		}
-		if s.cause != "" && s.release.id == "" || restarts && (!s.release.taken || s.release.id != id) {
-			s.release = release{id: id, changed: changed(c.Cluster), images: imageMoves(c.Cluster), taken: restarts}
+		state := ledger.Cluster(c.Key)
+		if s.cause != "" && s.release.id == "" || restarts && (!s.release.taken || s.release.id != idOf(c.Cluster, state)) {
+			s.release = releaseOf(c.Cluster, state, s.cause)
+			s.release.taken = restarts
 		}
 		all = append(all, s)
 	}
@@ -100,7 +89,7 @@ func sight(result controller.Result, before []seen) []seen {
 	return all
 }
 
-func sightCluster(c *plan.Cluster, ledger *model.Ledger, held map[model.Key][]model.Hold) (s seen, waits bool) {
+func sightCluster(snap *model.Snapshot, c *plan.Cluster, ledger *model.Ledger, held map[model.Key][]model.Hold) (s seen, waits bool) {
 	s = seen{cluster: c.Key, step: model.StepRestart}
 	state := ledger.Cluster(c.Key)
 	begun := state != nil && state.Attempt.UnderWay() && !state.Attempt.Begun.IsZero()
@@ -123,13 +112,19 @@ func sightCluster(c *plan.Cluster, ledger *model.Ledger, held map[model.Key][]mo
 	if turn := ledger.Turn(c.Key); turn != nil {
 		s.cause, s.restarted = weightier(s.cause, turn.Cause), s.restarted || turn.Restarted || turn.Step == model.StepVerify
 	}
+	proves := func(sb model.Standby) bool {
+		return sb.Cluster == c.Key && sb.Outcome != model.Unable && (sb.Step != model.StandbyLeaves || sb.Outcome == model.Passed)
+	}
+	if s.cause == "" && state != nil && state.Attempt.State == model.StateWaiting && slices.ContainsFunc(ledger.Standbys, proves) {
+		s.cause, s.step = model.CauseRollout, stepStandby
+	}
 	if begun {
 		if waits = true; state.Attempt.State == model.StateCanary && ledger.Turn(c.Key) == nil {
 			s.step, s.since = stepCanary, time.Time{}
 		}
 	}
 	if stall := ledger.Stall(c.Key); stall != nil && len(stall.Pods) > 0 {
-		s.stall = "pod " + stall.Pods[0] + " did not come up"
+		s.stall = "pod " + snap.PodName(model.Key{Namespace: c.Namespace, Name: stall.Pods[0]}) + " did not come up"
 	} else if stall != nil {
 		s.stall = "no progress at step " + string(stall.Step)
 	}
@@ -176,7 +171,14 @@ func (s sighting) apply(rollouts []Rollout) []Rollout {
 		if i < 0 {
 			i, rollouts = len(rollouts), append(rollouts, Rollout{Cluster: c.cluster, Started: stamp(cmp.Or(c.since, s.at)), Steps: []Spent{}})
 		}
-		c.update(&rollouts[i], s.at)
+		// An owner's revert names no change. It takes out what the rollout before it brought.
+		if c.update(&rollouts[i], s.at); rollouts[i].Undo && rollouts[i].Changes == nil {
+			for _, before := range rollouts[:i] {
+				if before.Cluster == c.cluster && before.Changes != nil {
+					rollouts[i].Changes = before.Changes
+				}
+			}
+		}
 	}
 	judge(rollouts, &model.Ledger{Clusters: s.states, Refusals: s.refusals})
 	return rollouts
@@ -189,7 +191,7 @@ func (c seen) partOf(r Rollout) bool {
 
 func (c seen) update(r *Rollout, now time.Time) {
 	if r.Release == "" || c.release.taken && !r.Restarted {
-		r.Release, r.Changed, r.Images = c.release.id, c.release.changed, c.release.images
+		r.Release, r.Changed, r.Changes, r.Images, r.Undo = c.release.id, c.release.changed, c.release.changes, c.release.images, c.release.undo
 	}
 	at := cmp.Or(c.since, now)
 	if r.Step == stepPaused {
@@ -218,6 +220,8 @@ func (s sighting) end(r *Rollout) {
 		r.Result = Gone
 	case !r.Restarted:
 		r.Result, r.Note = CalledOff, ""
+	case r.Undo:
+		r.Result, r.Note = Undone, ""
 	default:
 		r.Result, r.Note = Done, ""
 	}

@@ -13,7 +13,7 @@ func judge(rollouts []Rollout, ledger *model.Ledger) {
 	about := func(cluster model.Key, release string, reached time.Time) *Rollout {
 		for i, r := range slices.Backward(rollouts) {
 			// A later eviction restarts pods onto the same release, and is not judged.
-			if r.Cluster == cluster && r.Release == release && r.Restarted && !r.Started.After(stamp(reached)) {
+			if r.Cluster == cluster && r.Release == release && (r.Restarted || r.triedOnStandby()) && !r.Started.After(stamp(reached)) {
 				return &rollouts[i]
 			}
 		}
@@ -30,17 +30,12 @@ func judge(rollouts []Rollout, ledger *model.Ledger) {
 		}
 	}
 	for _, state := range ledger.Clusters {
-		switch a := state.Attempt; a.State {
-		case model.StateGood:
-			if r := about(state.Cluster, state.Good.ID, state.Since); r != nil && state.Basis == model.BasisPromoted {
-				r.Result, r.Note, r.Checks = Good, clip(strings.TrimSuffix("promoted; "+state.Summary(), "; "), maxNote), state.Checks
-			} else if r != nil && !r.open() && r.broughtRelease() {
-				r.Result, r.Note, r.Checks = Good, findings(state.CheckReport), state.Checks
-			}
-		case model.StateUndone:
-			if r := about(state.Cluster, undoOf(a.Wanted.ID), a.Since); r != nil && !r.open() {
-				r.Result = Undone
-			}
+		switch r := about(state.Cluster, state.Good.ID, state.Since); {
+		case r == nil || r.Undo || state.Attempt.State != model.StateGood:
+		case state.Basis == model.BasisPromoted:
+			r.Result, r.Note, r.Checks = Good, clip(strings.TrimSuffix("promoted; "+state.Summary(), "; "), maxNote), state.Checks
+		case !r.open() && r.broughtRelease():
+			r.Result, r.Note, r.Checks = Good, findings(state.CheckReport), state.Checks
 		}
 	}
 }
@@ -56,4 +51,8 @@ func findings(report model.CheckReport) string {
 // broughtRelease is false for pods that were restarted for another reason, and came back as they were.
 func (r *Rollout) broughtRelease() bool {
 	return len(r.Changed) > 0 || r.Cause == model.CauseRollout
+}
+
+func (r *Rollout) triedOnStandby() bool {
+	return r.Step == stepStandby || slices.ContainsFunc(r.Steps, func(s Spent) bool { return s.Step == stepStandby })
 }

@@ -2,6 +2,7 @@
 package notify
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -14,7 +15,9 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
 	"github.com/trino-rollout/trino-rollout/pkg/report/render"
+	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 )
 
 // These bound a notice.
@@ -37,7 +40,7 @@ type Notice struct {
 
 // sighting is what one pass shows of a group.
 type sighting struct {
-	group string
+	group, namespace string
 	// ledger is the version of the group's ledger.
 	ledger string
 	now    time.Time
@@ -56,9 +59,9 @@ func (s sighting) same(other sighting) bool {
 }
 
 // see goes by the stored ledger, since the plan's may never be stored.
-func see(p *plan.Plan) sighting {
+func see(p *plan.Plan, namespace string) sighting {
 	snap := p.Snapshot
-	s := sighting{group: snap.Group, ledger: snap.LedgerVersion, now: snap.Now.UTC().Truncate(time.Second), stored: model.Ledger{Clusters: snap.Ledger.Clusters}, standing: map[string]*Notice{}}
+	s := sighting{group: snap.Group, namespace: namespace, ledger: snap.LedgerVersion, now: snap.Now.UTC().Truncate(time.Second), stored: model.Ledger{Clusters: snap.Ledger.Clusters}, standing: map[string]*Notice{}}
 	stages := map[int][]*plan.Cluster{}
 	for _, c := range p.Clusters {
 		turn := snap.Ledger.Turn(c.Key)
@@ -71,10 +74,10 @@ func see(p *plan.Plan) sighting {
 		}
 		stage := snap.Rules.StageOf(c.Namespace, c.Name)
 		stages[stage] = append(stages[stage], c)
-		s.seeTrouble(snap, c)
+		s.seeTrouble(p, c)
 	}
 	for stage, clusters := range stages {
-		s.seeApproval(snap, stage, clusters)
+		s.seeApproval(p, stage, clusters)
 	}
 	return s
 }
@@ -93,25 +96,45 @@ func seeConfig(inForce *config.Config, rejected error, now time.Time) sighting {
 	return s
 }
 
-func (s *sighting) seeTrouble(snap *model.Snapshot, c *plan.Cluster) {
-	if stall := snap.Ledger.Stall(c.Key); stall != nil {
+func (s *sighting) seeTrouble(p *plan.Plan, c *plan.Cluster) {
+	snap, own := p.Snapshot, []model.Key{c.Key}
+	tell := func(key string, event config.Event, reason model.Reason, format string, args ...any) {
+		s.standing[key] = s.notice(key, event, own, "Cluster %s of group %s "+format, append([]any{c.Name, s.group}, args...)...)
+		s.standing[key].Next = status.Next(p, c, reason, s.namespace)
+	}
+	refusal, state := snap.Ledger.Refusal(c.Key), snap.Ledger.Cluster(c.Key)
+	// A cluster that is set aside for its bad release is told of once. An undo or a fix that stalls is news.
+	if stall := snap.Ledger.Stall(c.Key); stall != nil && (refusal == nil || state != nil && state.Attempt.UnderWay() && stall.Attempt.Equal(state.Attempt.Begun)) {
 		why := fmt.Sprintf("its turn is stuck at step %s: %s", stall.Step, c.Reason)
 		if len(stall.Pods) > 0 {
-			why = fmt.Sprintf("pod %s has not come up", stall.Pods[0])
+			why = c.Crashing.Or(model.Because(model.CodeStalled, "pod %s has not come up", snap.PodName(model.Key{Namespace: c.Namespace, Name: stall.Pods[0]}))).String()
 		}
-		key := fmt.Sprint("stalled ", c.Key, " ", stall.Since.Unix())
-		s.standing[key] = s.notice(key, config.EventStalled, []model.Key{c.Key}, "Cluster %s of group %s has stalled: %s.", c.Name, s.group, why)
-		s.standing[key].Next = reasons.Advice(model.CodeStalled)
+		tell(fmt.Sprint("stalled ", c.Key, " ", stall.Since.Unix()), config.EventStalled, model.Reason{Code: model.CodeStalled, Pod: cmp.Or(c.Crashing.Pod, c.Reason.Pod)}, "has stalled: %s.", why)
 	}
-	if refusal := snap.Ledger.Refusal(c.Key); refusal != nil {
-		key := fmt.Sprint("bad ", c.Key, " ", refusal.Release.ID)
-		s.standing[key] = s.notice(key, config.EventBadRelease, []model.Key{c.Key}, "Cluster %s of group %s has a bad release: %s.%s", c.Name, s.group, refusal.Why, s.checks([]model.Key{c.Key}))
-		s.standing[key].Next = reasons.Advice(model.CodeBadRelease)
+	if refusal == nil || state == nil {
+		return
+	}
+	about, next, goesBack := fmt.Sprint(c.Key, " ", refusal.Release.ID), model.Reason{Code: model.CodeBadRelease}, ""
+	if state.Attempt.Back != nil {
+		next.Code, goesBack = model.CodeUndone, " It goes back to its last good release by itself."
+	}
+	tell("bad "+about, config.EventBadRelease, next, "has a bad release%s: %s.%s%s", brings(refusal.Release), refusal.Why, s.checks(own), goesBack)
+	if s.standing["undone "+about] = nil; state.Attempt.State == model.StateUndone {
+		tell("undone "+about, config.EventUndone, next, "runs its last good release: the bad one%s is undone.", brings(refusal.Release))
 	}
 }
 
+// brings says in brackets what a release changes.
+func brings(r model.Release) string {
+	if changes := release.Describe(r); len(changes) > 0 {
+		return " (" + strings.Join(changes, ", ") + ")"
+	}
+	return ""
+}
+
 // seeApproval asks once for a stage's releases, when approval is all that they lack.
-func (s *sighting) seeApproval(snap *model.Snapshot, stage int, clusters []*plan.Cluster) {
+func (s *sighting) seeApproval(p *plan.Plan, stage int, clusters []*plan.Cluster) {
+	snap := p.Snapshot
 	slices.SortFunc(clusters, func(a, b *plan.Cluster) int { return a.Compare(b.Key) })
 	var keys []model.Key
 	codes := map[model.Code]bool{}
@@ -130,8 +153,9 @@ func (s *sighting) seeApproval(snap *model.Snapshot, stage int, clusters []*plan
 	}
 	key := fmt.Sprintf("approval %x", releases.Sum(nil)[:8])
 	if s.standing[key] = nil; codes[model.CodeApproval] && !codes[model.CodeSettling] && !codes[model.CodeSync] {
-		s.standing[key] = s.notice(key, config.EventApproval, keys, "Stage %d of group %s needs approval: %s.", stage+1, s.group, names(keys))
-		s.standing[key].Next = fmt.Sprintf("Run `trino-rollout promote %s`.", keys[0])
+		s.standing[key] = s.notice(key, config.EventApproval, keys, "Stage %d of group %s needs approval: %s.%s", stage+1, s.group, names(keys), s.changes(keys))
+		first := clusters[slices.IndexFunc(clusters, func(c *plan.Cluster) bool { return c.Reason.Code == model.CodeApproval })]
+		s.standing[key].Next = status.Next(p, first, first.Reason, s.namespace)
 	}
 }
 
@@ -145,22 +169,25 @@ func (s *sighting) notice(key string, event config.Event, clusters []model.Key, 
 
 // checks says which checks the clusters' releases have passed, and which could not run and why.
 func (s *sighting) checks(clusters []model.Key) string {
+	return s.alike(clusters, "Checks", func(state *model.ClusterState) string { return state.Summary() })
+}
+
+// changes says what those releases bring.
+func (s *sighting) changes(clusters []model.Key) string {
+	return s.alike(clusters, "Change", func(state *model.ClusterState) string { return strings.Join(release.Describe(state.Latest()), ", ") })
+}
+
+// alike has one sentence for the clusters of which the same can be said.
+func (s *sighting) alike(clusters []model.Key, label string, say func(*model.ClusterState) string) string {
 	var text strings.Builder
-	for _, alike := range render.Gather(clusters, s.summary) {
+	for _, alike := range render.Gather(clusters, func(cluster model.Key) string { return say(cmp.Or(s.stored.Cluster(cluster), &model.ClusterState{})) }) {
 		where := ""
 		if len(alike.Items) < len(clusters) {
 			where = " on " + names(alike.Items)
 		}
-		fmt.Fprintf(&text, " Checks%s: %s.", where, alike.Sentence)
+		fmt.Fprintf(&text, " %s%s: %s.", label, where, alike.Sentence)
 	}
 	return text.String()
-}
-
-func (s *sighting) summary(cluster model.Key) string {
-	if state := s.stored.Cluster(cluster); state != nil {
-		return state.Summary()
-	}
-	return ""
 }
 
 func names(clusters []model.Key) string {

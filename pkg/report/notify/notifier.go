@@ -38,6 +38,8 @@ type Options struct {
 	Read   func(context.Context) (model.Record, error)
 	Write  func(context.Context, model.Record) error
 	Config func() *config.Config
+	// Namespace is the daemon's.
+	Namespace string
 	// Rejected says why the config file is not the one in force, or is nil.
 	Rejected func() error
 	// Groups lists those that exist.
@@ -71,7 +73,7 @@ func (n *Notifier) Passed(result controller.Result) {
 	if len(snap.Config.Notify) == 0 || !snap.Unknown.None() {
 		return
 	}
-	n.note(see(result.Plan))
+	n.note(see(result.Plan, n.opts.Namespace))
 }
 
 func (n *Notifier) note(s sighting) {

@@ -70,7 +70,7 @@ func (b *bench) receiver(name string, receiver config.Receiver, answer func(http
 // lead starts a leader that knows nothing, beside any earlier one.
 func (b *bench) lead() (stop func()) {
 	n := New(Options{
-		Config: func() *config.Config { return b.Config }, Groups: b.LedgerGroups, Count: func(string) {}, Tick: time.Millisecond,
+		Config: func() *config.Config { return b.Config }, Groups: b.LedgerGroups, Count: func(string) {}, Namespace: "ops", Tick: time.Millisecond,
 		Read: func(context.Context) (model.Record, error) {
 			b.mu.Lock()
 			defer b.mu.Unlock()
@@ -174,7 +174,7 @@ func TestEachEventIsToldOnceThoughTheLeaderChangesAfterEach(t *testing.T) {
 		b.step()
 		return notices[len(notices)-1]
 	}
-	if got := then(config.EventStarted).Text; got != "Group trino has started a rollout: dev, prod." {
+	if got := then(config.EventStarted).Text; got != "Group trino has started a rollout: dev, prod. Change: trino:old -> trino:new." {
 		t.Error(got)
 	}
 	b.Put("dev-worker-1", 'P')
@@ -186,13 +186,13 @@ func TestEachEventIsToldOnceThoughTheLeaderChangesAfterEach(t *testing.T) {
 	b.Put("dev-worker-1", 'N')
 	b.step()
 	b.Put("dev-worker-0", 'N')
-	if got := then(config.EventApproval).Next; got != "Run `trino-rollout promote ns/prod`." {
+	if got := then(config.EventApproval); !strings.HasSuffix(got.Text, "prod. Change: trino:old -> trino:new.") || !strings.HasSuffix(got.Next, "`trino-rollout promote ns/prod -n ops`.") {
 		t.Error(got)
 	}
 	b.Set("prod-worker").Annotations[model.AnnotationApproved] = b.Snapshot().Cluster(picture.Key("prod")).ReleaseID()
 	b.step()
 	b.Put("prod-worker-0", 'N')
-	if got := then(config.EventFinished).Text; got != "Group trino has finished its rollout after 15m: dev, prod. Checks: passed start." {
+	if got := then(config.EventFinished).Text; got != "Group trino has finished its rollout after 15m: dev, prod. Change: trino:old -> trino:new. Checks: passed start." {
 		t.Error(got)
 	}
 	b.hears("few", config.EventFinished)
@@ -203,11 +203,11 @@ func TestEachEventIsToldOnceThoughTheLeaderChangesAfterEach(t *testing.T) {
 func TestAStageThatIsHalfApprovedDoesNotAskAgain(t *testing.T) {
 	b := newBench(t, "a:/o b:/o", "stages: [{clusters: [a, b], approve: manual}]")
 	r, _ := decode(model.Record{})
-	if got := r.news(see(plan.Next(b.Snapshot(), nil))); len(got) != 1 || got[0].Event != config.EventApproval {
+	if got := r.news(see(plan.Next(b.Snapshot(), nil), "ops")); len(got) != 1 || got[0].Event != config.EventApproval {
 		t.Fatalf("got %+v", got)
 	}
 	b.Set("b-worker").Annotations[model.AnnotationApproved] = b.Snapshot().Cluster(picture.Key("b")).ReleaseID()
-	if got := r.news(see(plan.Next(b.Snapshot(), nil))); len(got) > 0 {
+	if got := r.news(see(plan.Next(b.Snapshot(), nil), "ops")); len(got) > 0 {
 		t.Errorf("then got %+v", got[0])
 	}
 }
@@ -217,11 +217,12 @@ func TestABadReleaseIsToldOnce(t *testing.T) {
 	r, _ := decode(model.Record{})
 	snap := b.Snapshot()
 	p := plan.Next(snap, nil)
+	snap.Ledger.Clusters = p.Ledger.Clusters
 	snap.Ledger.Refusals = []model.Refusal{{By: picture.Key("a"), Release: model.Release{ID: "1"}, Why: "it fails its probe"}}
-	if got := r.news(see(p)); len(got) != 1 || got[0].Event != config.EventBadRelease || !strings.Contains(got[0].Text, "it fails its probe") || got[0].Next == "" {
+	if got := r.news(see(p, "ops")); len(got) != 1 || got[0].Event != config.EventBadRelease || !strings.Contains(got[0].Text, "it fails its probe") || got[0].Next == "" {
 		t.Fatalf("got %+v", got)
 	}
-	if got := r.news(see(p)); len(got) > 0 {
+	if got := r.news(see(p, "ops")); len(got) > 0 {
 		t.Errorf("then got %+v", got[0])
 	}
 }

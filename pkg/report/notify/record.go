@@ -82,7 +82,7 @@ func (r *record) news(s sighting) (notices []*Notice) {
 	}
 	if t.Started.IsZero() && len(s.rolling) > 0 {
 		t.Started = s.now
-		notices = append(notices, s.notice("started", config.EventStarted, s.pending, "Group %s has started a rollout: %s.", s.group, names(s.pending)))
+		notices = append(notices, s.notice("started", config.EventStarted, s.pending, "Group %s has started a rollout: %s.%s", s.group, names(s.pending), s.changes(s.pending)))
 	}
 	t.Clusters = slices.Compact(slices.SortedFunc(slices.Values(append(t.Clusters, s.rolling...)), model.Key.Compare))
 	var standing []string
@@ -96,7 +96,7 @@ func (r *record) news(s sighting) (notices []*Notice) {
 		}
 	}
 	if t.Standing = standing; !t.Started.IsZero() && len(s.pending) == 0 {
-		notices = append(notices, s.notice("finished", config.EventFinished, t.Clusters, "Group %s has finished its rollout after %s: %s.%s", s.group, render.Age(s.now, t.Started), names(t.Clusters), s.checks(t.Clusters)))
+		notices = append(notices, s.notice("finished", config.EventFinished, t.Clusters, "Group %s has finished its rollout after %s: %s.%s%s", s.group, render.Age(s.now, t.Started), names(t.Clusters), s.changes(t.Clusters), s.checks(t.Clusters)))
 		t.Started, t.Clusters = time.Time{}, nil
 	}
 	if len(notices) > 0 {

@@ -65,7 +65,7 @@ func pageSteps(steps []model.Step, now model.Step) []pageStep {
 	return all
 }
 
-// phrase is a stretch of advice, in which backticks mark what is to be typed.
+// phrase is a stretch of a sentence, in which backticks mark what is to be typed.
 type phrase struct {
 	Text  string
 	Typed bool
@@ -88,7 +88,8 @@ func parse(steps []model.Step) *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
 		"age":     func(since time.Time) string { return render.Age(time.Now(), since) },
 		"rfc3339": func(t time.Time) string { return t.Format(time.RFC3339) },
-		"span":    render.Span,
+		"clock":   func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
+		"dated":   func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") },
 		"squares": squares,
 		"steps":   func(now model.Step) []pageStep { return pageSteps(steps, now) },
 		"phrases": phrases,

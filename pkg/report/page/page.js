@@ -1,9 +1,15 @@
 "use strict";
 
+const refreshEvery = 2000;
+const staleAfter = 5500;
+
 const filter = document.getElementById("filter");
 const matches = document.getElementById("matches");
 const offline = document.getElementById("offline");
-let shownAt = new Date();
+// latest is what the daemon last sent. The filter works on a copy, so that its order is never lost.
+let latest = document.querySelector("main").cloneNode(true);
+let shownAt = Date.now();
+let failure = "";
 
 // Pods are matched by their squares, which spares the page a second copy of every name.
 function hasWord(row, word) {
@@ -11,18 +17,27 @@ function hasWord(row, word) {
     [...row.querySelectorAll(".pod")].some((pod) => pod.title.split(":")[0].includes(word));
 }
 
-function applyFilter() {
-  const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
-  const rows = [...document.querySelectorAll("[data-filter]")];
-  for (const row of rows) row.hidden = !words.every((word) => hasWord(row, word));
-  for (const section of document.querySelectorAll("section")) {
+function narrow(main, words) {
+  for (const row of main.querySelectorAll("[data-filter]")) row.hidden = !words.every((word) => hasWord(row, word));
+  for (const run of main.querySelectorAll(".timeline")) run.hidden = !run.querySelector("[data-filter]:not([hidden])");
+  for (const section of main.querySelectorAll("section")) {
     const named = words.every((word) => section.id.slice("group-".length).toLowerCase().includes(word));
     section.hidden = !named && !section.querySelector("[data-filter]:not([hidden])");
   }
+  const clusters = [...main.querySelectorAll(".clusters [data-filter]")];
+  for (const row of clusters.filter((row) => !row.hidden && words.includes(row.dataset.name.toLowerCase())).reverse()) {
+    for (const part of [row, row.closest("section")]) part.parentNode.prepend(part);
+  }
+  const shown = clusters.filter((row) => !row.hidden).length;
+  return main.querySelector("[data-filter]:not([hidden])") ? `${shown} of ${clusters.length} clusters` : "no match";
+}
+
+function draw() {
+  const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const main = latest.cloneNode(true);
+  say(matches, words.length > 0 ? narrow(main, words) : "");
   document.body.classList.toggle("filtered", words.length > 0);
-  const shown = rows.filter((row) => !row.hidden).length;
-  const count = shown > 0 ? `${shown} of ${rows.length} clusters` : "no match";
-  say(matches, words.length > 0 ? count : "");
+  update(document.querySelector("main"), main);
 }
 
 // A screen reader repeats a live region whenever it is written.
@@ -45,17 +60,25 @@ function update(old, fresh) {
 
 function show(page) {
   document.title = page.title;
-  document.body.classList.toggle("stale", page.body.classList.contains("stale"));
-  update(document.querySelector("main"), page.querySelector("main"));
-  applyFilter();
-  offline.hidden = true;
-  shownAt = new Date();
+  document.body.className = page.body.className;
+  [latest, shownAt, failure, offline.hidden] = [page.querySelector("main"), Date.now(), "", true];
+  draw();
 }
 
-function showOffline(error) {
+function age(milliseconds) {
+  const seconds = Math.floor(milliseconds / 1000);
+  const [unit, size] = [["d", 86400], ["h", 3600], ["m", 60]].find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
+  return Math.floor(seconds / size) + unit;
+}
+
+// It goes by the clock, since a frozen daemon fails no request for a long time.
+function checkAge() {
+  if (!failure && Date.now() - shownAt < staleAfter) return;
   if (!document.body.classList.contains("stale")) document.title = document.title.replace(" · ", " (stale) · ");
-  document.body.classList.add("stale");
-  say(offline, `The daemon does not answer (${error.message}). This is how things stood at ${shownAt.toLocaleTimeString()}.`);
+  document.body.classList.add("stale", "offline");
+  const [old, why] = offline.children;
+  say(old, `This status is ${age(Date.now() - shownAt)} old:`);
+  say(why, `the daemon does not answer${failure}. This is how things stood on ${new Date(shownAt).toLocaleString()}.`);
   offline.hidden = false;
 }
 
@@ -68,9 +91,9 @@ async function refresh() {
     if (!page.getElementById("groups")) throw new Error("another page came back");
     show(page);
   } catch (error) {
-    showOffline(error);
+    failure = ` (${error.message})`;
   }
-  setTimeout(refresh, 2000);
+  setTimeout(refresh, refreshEvery);
 }
 
 filter.value = new URL(location).searchParams.get("filter") ?? "";
@@ -79,7 +102,8 @@ filter.addEventListener("input", () => {
   if (filter.value) url.searchParams.set("filter", filter.value);
   else url.searchParams.delete("filter");
   history.replaceState(null, "", url);
-  applyFilter();
+  draw();
 });
-applyFilter();
-setTimeout(refresh, 2000);
+draw();
+setTimeout(refresh, refreshEvery);
+setInterval(checkAge, 250);

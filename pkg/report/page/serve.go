@@ -4,16 +4,22 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/http"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/report/history"
 )
 
 // The page is text from servers and annotations throughout, so it runs nothing but its own script.
 const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'"
 
 // Serve adds /api/v1/status and the page to a mux.
-func Serve[Status any](mux *http.ServeMux, steps []model.Step, current func() (Status, error)) {
+func Serve[Status any](mux *http.ServeMux, steps []model.Step, current func() (Status, error), past func() history.History) {
 	page := parse(steps)
+	type view struct {
+		Status    Status
+		Timelines map[string]*timeline
+	}
 	answer := func(contentType string, draw func(*bytes.Buffer, Status) error) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			var body bytes.Buffer
@@ -33,7 +39,9 @@ func Serve[Status any](mux *http.ServeMux, steps []model.Step, current func() (S
 		}
 	}
 	mux.Handle("GET /api/v1/status", answer("application/json", func(w *bytes.Buffer, s Status) error { return json.NewEncoder(w).Encode(s) }))
-	mux.Handle("GET /{$}", answer("text/html; charset=utf-8", func(w *bytes.Buffer, s Status) error { return page.Execute(w, s) }))
+	mux.Handle("GET /{$}", answer("text/html; charset=utf-8", func(w *bytes.Buffer, s Status) error {
+		return page.Execute(w, view{s, timelines(past(), time.Now())})
+	}))
 	for _, name := range []string{"page.css", "page.js"} {
 		mux.HandleFunc("GET /"+name, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, name) })
 	}

@@ -3,7 +3,6 @@ package preview
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -97,31 +96,13 @@ func (p *pair) findChanges(files map[model.Key][]string) {
 	template := &p.live.Spec.Template
 	if p.next != nil {
 		template = manifest.Applied(p.next, p.live)
-		p.template = describe(kube.Template(&p.live.Spec.Template), kube.Template(template))
+		p.template = release.Describe(release.Between(kube.Template(&p.live.Spec.Template), kube.Template(template)))
 	}
 	for _, use := range objects.Uses(&template.Spec) {
 		if changed := files[model.Key{Namespace: p.Namespace, Name: use.Name}]; len(changed) > 0 {
 			p.files = model.With(p.files, use.Name, changed)
 		}
 	}
-}
-
-// describe names what differs between two templates. It gives no value but an image.
-func describe(old, next model.Template) (changes []string) {
-	if old.Hash == next.Hash {
-		return nil
-	}
-	gone := release.Without(old.Images, next.Images)
-	for i, image := range release.Without(next.Images, old.Images) {
-		if i < len(gone) {
-			image = fmt.Sprintf("%s to %s", gone[i], image)
-		}
-		changes = append(changes, release.Image(image))
-	}
-	if changes = append(changes, spell(release.Altered(old.Fields, next.Fields))...); len(changes) == 0 {
-		return []string{"other fields of the pod template"}
-	}
-	return changes
 }
 
 func spell(changes []string) (names []string) {

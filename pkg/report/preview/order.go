@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/report/render"
@@ -94,6 +95,7 @@ func gates(g status.Group, c, previous status.Cluster) []string {
 	add(newStage && previous.Stage.SoakSeconds > 0, "the soak of stage %d, %s", previous.Stage.Number, render.Span(previous.Stage.SoakSeconds))
 	add(newStage && c.Stage.Manual, "approval of stage %d", c.Stage.Number)
 	add(c.Windows, "its window")
+	add(!c.FrozenUntil.IsZero(), "the freeze until %s", c.FrozenUntil.Format(time.RFC3339))
 	add(slices.ContainsFunc(c.Sets, func(s status.Set) bool { return s.Paused }), "its pause")
 	add(c.Health != model.HealthDone && c.Health != "", "its present release, which is %s", c.Health)
 	return all

@@ -14,6 +14,7 @@ import (
 
 	"github.com/trino-rollout/trino-rollout/pkg/kube"
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
 	"github.com/trino-rollout/trino-rollout/pkg/report/status"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/adopt"
 	"github.com/trino-rollout/trino-rollout/pkg/workload/manifest"
@@ -100,7 +101,7 @@ func (out *Preview) judge(daemon status.Daemon, p *pair, set status.Set, managed
 		changes = slices.Clone(p.template)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.files)) {
-		change := fmt.Sprintf("ConfigMap %s (%s)", name, strings.Join(p.files[name], ", "))
+		change := release.SpellConfigMaps([]string{name}, p.files[name])
 		if _, watched := set.ConfigMaps[name]; watched && why == "" && managed {
 			changes = append(changes, change)
 		} else if why == "" {

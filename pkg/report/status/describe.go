@@ -11,6 +11,7 @@ import (
 	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/promotion"
+	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
 	"github.com/trino-rollout/trino-rollout/pkg/report/marks"
 	"github.com/trino-rollout/trino-rollout/pkg/report/render"
 )
@@ -50,25 +51,37 @@ func describe(result controller.Result, before *Group) *Group {
 		}
 	}
 	g.judge()
-	for _, warning := range p.Warnings {
-		same := func(r Reason) bool { return r.Text == cut(warning.Text) }
-		// A stall is a cluster's state already.
-		if len(g.Warnings) == maxWarnings || same(g.Reason) || slices.ContainsFunc(g.Warnings, same) ||
-			slices.ContainsFunc(g.Clusters, func(c Cluster) bool {
-				return same(c.Reason) && (c.State == Stalled || warning.Code == model.CodeStalled)
-			}) {
-			continue
-		}
-		var known Reason
-		if i := slices.IndexFunc(before.Warnings, same); i >= 0 {
-			known = before.Warnings[i]
-		}
-		g.Warnings = append(g.Warnings, dated(warning.Reason, known, snap.Now))
-	}
+	g.addWarnings(p, before.Warnings)
 	for _, asked := range p.Ledger.Evictions[:min(len(p.Ledger.Evictions), maxDrains)] {
 		g.Drains = append(g.Drains, Drain{Pod: asked.Pod, Since: stamp(asked.First)})
 	}
 	return g
+}
+
+// addWarnings leaves out what is said already. A stall is a cluster's state.
+func (g *Group) addWarnings(p *plan.Plan, before []Reason) {
+	said := map[string]bool{g.Reason.Text: true}
+	for _, c := range g.Clusters {
+		said[c.Reason.Text] = said[c.Reason.Text] || c.State == Stalled || c.Reason.Code == model.CodeStalled
+	}
+	for _, warning := range p.Warnings {
+		text := cut(warning.Text)
+		if said[text] {
+			continue
+		}
+		if said[text] = true; len(g.Warnings) == maxWarnings {
+			g.MoreWarnings++
+			continue
+		}
+		var known Reason
+		if i := slices.IndexFunc(before, func(r Reason) bool { return r.Text == text }); i >= 0 {
+			known = before[i]
+		}
+		if warning.Set != nil && warning.Set.Cluster != nil {
+			warning.Reason = warning.For(warning.Set.Cluster.Key)
+		}
+		g.Warnings = append(g.Warnings, dated(warning.Reason, known, p.Snapshot.Now))
+	}
 }
 
 // judge sets the group's state from its reason and its clusters.
@@ -91,7 +104,10 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 	if out.Windows = len(rules.Windows) > 0; out.TakesTurns && rules.Trino.Canary != nil {
 		out.CanarySeconds = rules.Trino.Canary.For.Seconds()
 	}
-	out.Verdict = describeVerdict(&p.Ledger, c.Cluster)
+	out.Verdict, out.HeldBy, out.Crashing = describeVerdict(&p.Ledger, c.Cluster), c.Held.Cluster, dated(c.Crashing, before.Crashing, snap.Now)
+	if freeze, frozen := rules.Freezes.At(snap.Now); frozen {
+		out.FrozenUntil = freeze.Until
+	}
 	if state := p.Ledger.Cluster(c.Key); state != nil {
 		out.LostCatalogs = state.Comeback.Lost
 	}
@@ -100,7 +116,7 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 	}
 	// The stored ledger, since a dry run's plan has turns and holds that never happen.
 	if turn := snap.Ledger.Turn(c.Key); turn != nil {
-		out.Step, out.StepSince, out.OutOfGateway = turn.Step, stamp(turn.Since), Out(turn)
+		out.Step, out.StepSince, out.OutOfGateway, out.Parked = turn.Step, stamp(turn.Since), Out(turn), turn.Parked
 	}
 	if c.ExpediteUntil.After(snap.Now) {
 		out.ExpeditedUntil = c.ExpediteUntil
@@ -112,10 +128,11 @@ func describeCluster(p *plan.Plan, c *plan.Cluster, before Cluster) Cluster {
 		}
 		out.Sets[i] = Set{
 			Name: s.Name, Role: s.Role, Start: s.Start, Pods: letters(snap, s), Paused: s.Paused, AtOnce: p.AtOnce(s),
-			PausedByConfig: s.PausedByConfig, NotResumable: s.NotResumable,
+			Pause: s.Pause(snap.Now), PausedByConfig: s.PausedByConfig, NotResumable: s.NotResumable,
 			Names: podNames(s), Labelled: labelled(s), Reason: dated(s.Reason, known, snap.Now), Basis: basis(s.SetObject), ConfigMaps: watchedConfigMaps(s),
 			After: slices.DeleteFunc(slices.Clone(s.After), func(key model.Key) bool { return snap.Set(key) == nil }),
 		}
+		out.Images = append(out.Images, release.Without(s.Template.Images, out.Images)...)
 	}
 	return out
 }

@@ -60,8 +60,8 @@ func TestAnUndoUnderWayLeadsWithItsBadRelease(t *testing.T) {
 		model.CodeStalled:    "its own reason",
 		model.CodeUndoFailed: "its own reason",
 	} {
-		c := Cluster{Name: "a", State: Stalled, Reason: Reason{Reason: model.Because(code, "its own reason")}, Verdict: Verdict{Undoing: true, Refused: "r2", Why: "no catalog"}}
-		c.Reason.advise()
+		c := Cluster{Namespace: "ns", Name: "a", State: Stalled, Reason: Reason{Reason: model.Because(code, "its own reason")}, Verdict: Verdict{Undoing: true, Refused: "r2", Why: "no catalog"}}
+		c.Reason.Next = adviser{clusters: map[model.Key]*Cluster{c.Key(): &c}}.next(c.Reason.For(c.Key()))
 		if lead := (Group{State: Stalled, Clusters: []Cluster{c}}).Lead(); lead.Sentence() != want || strings.HasPrefix(lead.Next, "Nothing") {
 			t.Errorf("%s: it leads with %q, and advises %q", code, lead.Sentence(), lead.Next)
 		}

@@ -27,6 +27,8 @@ type Stage struct {
 	Set       string   `json:"set"`
 	Pods      []string `json:"pods"`
 	AtOnce    int      `json:"atOnce"`
+	// Changes says what the release brings, where the restarts are for one.
+	Changes []string `json:"changes,omitempty"`
 	// Turn means that the cluster takes a turn for this, whose other steps Seconds includes.
 	Turn bool `json:"turn,omitempty"`
 	// Standby means that one takes over in the pod's place.
@@ -95,6 +97,9 @@ func (g Group) typicalRestart() map[model.Role]float64 {
 // stage adds the canary to the last set of a cluster's rollout.
 func (g Group) stage(c Cluster, s Set, typical map[model.Role]float64, last bool) Stage {
 	stage := Stage{Namespace: c.Namespace, Cluster: c.Name, Set: s.Name, AtOnce: max(1, s.AtOnce), after: s.After, rollout: s.count(render.PodOutdated) > 0}
+	if stage.rollout && !c.Verdict.Undoing {
+		stage.Changes = c.Verdict.Changes
+	}
 	for _, letter := range []byte{render.PodBroken, render.PodOutdated, render.PodRequested} {
 		for i := len(s.Pods) - 1; i >= 0; i-- {
 			if s.Pods[i] == letter {

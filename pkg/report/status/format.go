@@ -55,7 +55,7 @@ func (g *Group) encode() string {
 	g.Abridged = true
 	for i := range g.Clusters {
 		c := &g.Clusters[i]
-		c.Reason.Reason = model.Reason{Code: c.Reason.Code}
+		c.Reason.Reason, c.Crashing, c.Images, c.Verdict.Changes = model.Reason{Code: c.Reason.Code}, Reason{}, nil, nil
 		for j := range c.Sets {
 			s := &c.Sets[j]
 			s.Reason, s.After, s.Names, s.Labelled, s.NotResumable = Reason{}, nil, nil, nil, ""
@@ -124,6 +124,6 @@ func (s Scope) Read(ctx context.Context, client *kube.Client) (Status, error) {
 		status.addSites(published.Statuses)
 	}
 	// Only the page needs the formats.
-	status.eachReason(func(r *Reason) { r.Form, r.DetailForm = "", "" })
+	status.eachReason(func(_ *Group, r *Reason) { r.Form, r.DetailForm = "", "" })
 	return status, err
 }

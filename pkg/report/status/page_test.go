@@ -10,7 +10,10 @@ import (
 	"testing"
 
 	"github.com/trino-rollout/trino-rollout/development/harness/browser"
+	"github.com/trino-rollout/trino-rollout/pkg/report/history"
 )
+
+func noHistory() (history.History, error) { return history.History{}, nil }
 
 func TestThePageRefreshesItselfAndSaysWhenItCannot(t *testing.T) {
 	var picture strings.Builder
@@ -27,7 +30,7 @@ func TestThePageRefreshesItselfAndSaysWhenItCannot(t *testing.T) {
 			return Status{Groups: []Group{draw(picture.String())}}, nil
 		}
 		return Status{}, errors.New("gone")
-	})
+	}, noHistory)
 	server := httptest.NewServer(mux)
 	defer server.Close()
 
@@ -36,8 +39,8 @@ func TestThePageRefreshesItselfAndSaysWhenItCannot(t *testing.T) {
 		t.Fatal(err)
 	}
 	for part, want := range map[string]int{
-		"<title>rolling 2000/2100": 1, "<tr data-filter": 100, `class="pod current" title`: 2000, `class="pod outdated" title`: 100,
-		`role="alert">The daemon does not answer (HTTP 500)`: 1, "has not published": 0,
+		"<title>rolling 2000/2100": 1, "<tr data-name": 100, `class="pod current" title`: 2000, `class="pod outdated" title`: 100,
+		`role="alert">the daemon does not answer (HTTP 500)`: 1, "has not published": 0,
 	} {
 		if got := strings.Count(dom, part); got != want {
 			t.Errorf("the page has %q %d times, want %d", part, got, want)

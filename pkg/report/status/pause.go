@@ -2,13 +2,14 @@ package status
 
 import (
 	"slices"
+	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 )
 
 // Paused reports a live set that its annotations or the daemon's config pause.
 func (s Status) Paused(set *model.SetObject) bool {
-	paused, stated := model.PausedBy(set.Annotations)
+	paused, stated := model.PausedBy(set.Annotations, time.Now())
 	return paused || !stated && s.PausedByConfig(set)
 }
 

@@ -34,7 +34,7 @@ func each[T any](items []T, convert func(T) T) []T {
 func (v vocabulary) group(g Group) Group {
 	out := Group{
 		Name: g.Name, Site: g.Site, State: g.State, Reason: v.reason(g.Reason), Clusters: each(g.Clusters, v.cluster), Warnings: each(g.Warnings, v.reason),
-		Drains: g.Drains, Recent: g.Recent, PausedByConfig: g.PausedByConfig, SoakSeconds: g.SoakSeconds, StepSeconds: g.StepSeconds,
+		MoreWarnings: g.MoreWarnings, Drains: g.Drains, Recent: g.Recent, PausedByConfig: g.PausedByConfig, SoakSeconds: g.SoakSeconds, StepSeconds: g.StepSeconds,
 		After: g.After, MaxClustersOut: g.MaxClustersOut, Abridged: g.Abridged,
 	}
 	if u := g.Upstream; u != nil {
@@ -48,7 +48,7 @@ func (v vocabulary) cluster(c Cluster) Cluster {
 		Namespace: c.Namespace, Name: c.Name, State: c.State, Reason: v.reason(c.Reason), Health: c.Health, Available: c.Available, TakesTurns: c.TakesTurns,
 		HandsOver: c.HandsOver, Step: c.Step, StepSince: c.StepSince, OutOfGateway: c.OutOfGateway, ExpeditedUntil: c.ExpeditedUntil, Verdict: c.Verdict.public(),
 		PausedByConfig: c.PausedByConfig, Stage: c.Stage, Windows: c.Windows, CanarySeconds: c.CanarySeconds, ChangedConfigMaps: c.ChangedConfigMaps, KeepsQueries: c.KeepsQueries,
-		IdleTimeoutSeconds: c.IdleTimeoutSeconds, Sets: each(c.Sets, v.set),
+		Crashing: v.reason(c.Crashing), HeldBy: c.HeldBy, Images: c.Images, FrozenUntil: c.FrozenUntil, Parked: c.Parked, IdleTimeoutSeconds: c.IdleTimeoutSeconds, Sets: each(c.Sets, v.set),
 	}
 	if q := c.Queries; q != nil {
 		out.Queries = &Queries{Unfinished: q.Unfinished, Oldest: each(q.Oldest, func(r model.Running) model.Running { return model.Running{ID: r.ID, Since: r.Since} })}
@@ -59,7 +59,7 @@ func (v vocabulary) cluster(c Cluster) Cluster {
 func (v vocabulary) set(s Set) Set {
 	return Set{
 		Name: s.Name, Role: s.Role, Pods: s.Pods, Start: s.Start, Names: s.Names, Labelled: s.Labelled, Reason: v.reason(s.Reason),
-		Paused: s.Paused, PausedByConfig: s.PausedByConfig, NotResumable: s.NotResumable, AtOnce: s.AtOnce, After: s.After,
+		Paused: s.Paused, Pause: s.Pause, PausedByConfig: s.PausedByConfig, NotResumable: s.NotResumable, AtOnce: s.AtOnce, After: s.After,
 		RestartSeconds: s.RestartSeconds, Basis: s.Basis, ConfigMaps: s.ConfigMaps,
 	}
 }
@@ -67,7 +67,7 @@ func (v vocabulary) set(s Set) Set {
 // public names the check that failed, and has none of what the checks found.
 func (v Verdict) public() Verdict {
 	out := Verdict{
-		Release: v.Release, State: v.State, Since: v.Since, Until: v.Until, Refused: v.Refused, Check: v.Check,
+		Release: v.Release, State: v.State, Since: v.Since, Until: v.Until, Changes: v.Changes, Dropped: v.Dropped, Refused: v.Refused, Check: v.Check,
 		Undoable: v.Undoable, Undoing: v.Undoing, Spreading: v.Spreading, Ruled: v.Ruled, CheckReport: model.CheckReport{Checks: v.Checks},
 	}
 	if v.Check == model.CheckAbort {

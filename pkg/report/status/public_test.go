@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/diff"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
+	"github.com/trino-rollout/trino-rollout/pkg/report/history"
 )
 
 func TestAPublicSentenceHasOnlyOurWordsNamesAndNumbers(t *testing.T) {
@@ -85,7 +86,10 @@ func TestThePageAndTheAPIWithholdAllThatMayQuoteTrino(t *testing.T) {
 	var s Status
 	fillAll(reflect.ValueOf(&s).Elem(), "a")
 	mux := http.NewServeMux()
-	Serve(mux, func() (Status, error) { return s, nil })
+	Serve(mux, func() (Status, error) { return s, nil }, func() (history.History, error) {
+		group := s.Groups[0].Name
+		return history.History{Rollouts: []history.Rollout{{Group: group, Note: "alice"}}, Acts: []history.Act{{Group: group, By: "alice"}}}, nil
+	})
 	for _, path := range []string{"/", "/api/v1/status"} {
 		answer := httptest.NewRecorder()
 		mux.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, path, nil))

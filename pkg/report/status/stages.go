@@ -3,7 +3,6 @@ package status
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
 	"github.com/trino-rollout/trino-rollout/pkg/plan"
@@ -83,9 +82,6 @@ func changedConfigMaps(c *plan.Cluster) []string {
 func (c Cluster) releaseFlags() (flags []string) {
 	if c.Stage.Number > 0 {
 		flags = append(flags, fmt.Sprint("stage ", c.Stage.Number))
-	}
-	if len(c.ChangedConfigMaps) > 0 {
-		flags = append(flags, "changed ConfigMap "+strings.Join(c.ChangedConfigMaps, ", "))
 	}
 	return flags
 }

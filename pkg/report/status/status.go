@@ -96,6 +96,8 @@ type Group struct {
 	// Clusters is in the order in which they roll.
 	Clusters []Cluster `json:"clusters"`
 	Warnings []Reason  `json:"warnings,omitempty"`
+	// MoreWarnings counts those that are left out.
+	MoreWarnings int `json:"moreWarnings,omitempty"`
 	// Drains lists the evictions that are being refused, the oldest first.
 	Drains []Drain `json:"drains,omitempty"`
 	// Recent lists the latest restarts, the newest first.
@@ -120,6 +122,12 @@ type Cluster struct {
 	Name      string `json:"name"`
 	State     State  `json:"state"`
 	Reason    Reason `json:"reason,omitzero"`
+	// Crashing names a pod whose container does not run, whatever else the cluster waits for.
+	Crashing Reason `json:"crashing,omitzero"`
+	// HeldBy is the cluster through which the refusal is lifted that keeps this one from its release.
+	HeldBy model.Key `json:"heldBy,omitzero"`
+	// Images has those that its owner wants.
+	Images []string `json:"images,omitempty"`
 	// Health is what its sets are marked with.
 	Health    model.Health `json:"health,omitempty"`
 	Available bool         `json:"available"`
@@ -130,6 +138,9 @@ type Cluster struct {
 	StepSince      time.Time  `json:"stepSince,omitzero"`
 	OutOfGateway   bool       `json:"outOfGateway,omitempty"`
 	ExpeditedUntil time.Time  `json:"expeditedUntil,omitzero"`
+	FrozenUntil    time.Time  `json:"frozenUntil,omitzero"`
+	// Parked means that its turn cannot go on, which only `forget` ends.
+	Parked bool `json:"parked,omitempty"`
 	// Verdict is on its latest release that has settled.
 	Verdict Verdict `json:"verdict,omitzero"`
 	// PausedByConfig is the setting in force for this cluster.
@@ -159,9 +170,10 @@ type Set struct {
 	// Names has a name for each letter, where the pods have no ordinals.
 	Names []string `json:"names,omitempty"`
 	// Labelled lists the places in Pods of the outdated pods that also ask for a restart.
-	Labelled []int  `json:"labelled,omitempty"`
-	Reason   Reason `json:"reason,omitzero"`
-	Paused   bool   `json:"paused,omitempty"`
+	Labelled []int       `json:"labelled,omitempty"`
+	Reason   Reason      `json:"reason,omitzero"`
+	Paused   bool        `json:"paused,omitempty"`
+	Pause    model.Pause `json:"pause,omitzero"`
 	// PausedByConfig means that it is paused unless an annotation of its own says otherwise.
 	PausedByConfig bool `json:"pausedByConfig,omitempty"`
 	// NotResumable names a cause of its pause that `resume` cannot remove.

@@ -80,7 +80,15 @@ func (p Printer) headline(g Group) {
 	if g.lostSite() {
 		noun = "Site"
 	}
-	fmt.Fprintf(p.Out, "%s %s is %s, %s\n", noun, render.Plain(g.Name), p.paint(g.State, render.Plain(strings.ToUpper(string(g.State)))), g.Summary())
+	tone := g.State
+	if g.Caveat() != "" {
+		tone = Waiting
+	}
+	fmt.Fprintf(p.Out, "%s %s is %s, %s\n", noun, render.Plain(g.Name), p.paint(tone, render.Plain(strings.ToUpper(string(g.State)))), g.Summary())
+	p.lines("Change", g.Changes())
+	if crashing := g.Crashing(); !crashing.None() {
+		p.line("  %-9s%s", "Pod:", crashing.Sentence())
+	}
 	p.reason("Reason", g.Lead())
 }
 
@@ -98,13 +106,17 @@ func (p Printer) Status(s Status) {
 			p.line("Group %s", g.Name)
 		}
 		p.clusters(g)
-		p.checks(g)
+		p.lines("Checks", g.alike(func(c Cluster) string { return c.Verdict.Summary() }))
 		for _, drain := range g.Drains {
 			p.line("  %-9sthe eviction of pod %s has been refused for %s", "Drain:", drain.Pod, render.Age(p.Now, drain.Since))
 		}
 		for _, warning := range g.Warnings {
 			p.line("")
 			p.reason("Warning", warning)
+		}
+		if g.MoreWarnings > 0 {
+			p.line("")
+			p.line("  These are %d of %d warnings. The daemon's log has them all.", len(g.Warnings), g.AllWarnings())
 		}
 	}
 	if s.Daemon.Identity != "" {
@@ -142,14 +154,9 @@ func (p Printer) clusters(g Group) {
 	})
 }
 
-// checks prints how the clusters' latest releases have fared. Those that fared alike share a line.
-func (p Printer) checks(g Group) {
-	for _, alike := range render.Gather(g.Clusters, func(c Cluster) string { return c.Verdict.Summary() }) {
-		var names []string
-		for _, c := range alike.Items {
-			names = append(names, g.Label(c))
-		}
-		p.line("  %-9s%s: %s", "Checks:", abridge(names), alike.Sentence)
+func (p Printer) lines(label string, lines []string) {
+	for _, line := range lines {
+		p.line("  %-9s%s", label+":", line)
 	}
 }
 
@@ -168,6 +175,13 @@ func (p Printer) Forecast(f Forecast) {
 		p.line("Group %s has %s to come; there is no estimate until one has been seen", f.Group, plural(pods, "restart"))
 	default:
 		p.line("Group %s has %s to come, in about %s once nothing holds them", f.Group, plural(pods, "restart"), render.Span(f.Seconds))
+	}
+	for _, alike := range render.Gather(f.Stages, func(s Stage) string { return strings.Join(s.Changes, ", ") }) {
+		var names []string
+		for _, stage := range alike.Items {
+			names = append(names, stage.Cluster)
+		}
+		p.line("  %-9s%s: %s", "Change:", abridge(slices.Compact(names)), alike.Sentence)
 	}
 	if p.reason("Now", f.Reason); pods == 0 {
 		return

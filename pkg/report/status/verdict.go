@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/trino-rollout/trino-rollout/pkg/model"
-	"github.com/trino-rollout/trino-rollout/pkg/model/reasons"
 	"github.com/trino-rollout/trino-rollout/pkg/plan/release"
 )
 
@@ -15,6 +14,8 @@ type Verdict struct {
 	Release string        `json:"release"`
 	State   model.Verdict `json:"state"`
 	Since   time.Time     `json:"since"`
+	// Changes says what the release brings. It has no value but an image.
+	Changes []string `json:"changes,omitempty"`
 	// Until is the end of its canary.
 	Until time.Time `json:"until,omitzero"`
 	model.CheckReport
@@ -22,6 +23,8 @@ type Verdict struct {
 	Refused string      `json:"refused,omitempty"`
 	Check   model.Check `json:"check,omitempty"`
 	Why     string      `json:"why,omitempty"`
+	// Dropped means that the cluster which refused it no longer wants it, so that to accept it would only spread it.
+	Dropped bool `json:"dropped,omitempty"`
 	// Undoable means that the daemon can give the pods an earlier release, and Undoing that it does.
 	Undoable bool `json:"undoable,omitempty"`
 	Undoing  bool `json:"undoing,omitempty"`
@@ -38,6 +41,7 @@ func describeVerdict(ledger *model.Ledger, cluster *model.Cluster) Verdict {
 	}
 	a, earlier := &state.Attempt, state.Good
 	out := Verdict{Release: state.Latest().ID, State: state.Verdict(), Since: stamp(a.Since), Until: stamp(a.Until), CheckReport: state.CheckReport, Ruled: state.Ruled}
+	out.Changes = release.Describe(state.Latest())
 	if a.State == model.StateGood {
 		out.Since, out.Spreading, earlier = stamp(state.Since), release.Spreading(ledger, state), state.Before
 	}
@@ -46,6 +50,7 @@ func describeVerdict(ledger *model.Ledger, cluster *model.Cluster) Verdict {
 		if r.By == cluster.Key || release.Orphan(ledger, &r) && !course.Holds(&r, false).None() {
 			out.Refused, out.Check, out.Why = r.Release.ID, r.Check, r.Why
 			out.Undoing = !r.Mended && a.Back != nil
+			out.Dropped = r.By != cluster.Key || r.Release.ID != out.Release
 		}
 	}
 	_, whole, differs := release.WayBack(cluster, earlier)
@@ -62,7 +67,7 @@ func (c Cluster) failed() bool {
 func (c Cluster) whyStalled() Reason {
 	if v, code := c.Verdict, c.Reason.Code; v.Undoing && stateOf(code) == Rolling && code != model.CodeStalled {
 		undoing := model.Because(model.CodeUndone, "cluster %s is going back to its last good release, since %s was bad: %s", c.Name, v.Refused, v.Why)
-		return Reason{Reason: undoing.With("%s", c.Reason.Text), Since: c.Reason.Since, Next: reasons.Advice(model.CodeUndone)}
+		return Reason{Reason: undoing.With("%s", c.Reason.Text).For(c.Key()), Since: c.Reason.Since, Next: c.Reason.Next}
 	}
 	return c.Reason
 }

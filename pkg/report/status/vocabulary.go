@@ -16,7 +16,7 @@ const withheld = "[withheld]"
 // aboutKubernetes lists the codes whose sentences are made without any answer of Trino's, and so are shown whole.
 var aboutKubernetes = []model.Code{
 	model.CodeMaxUnavailable, model.CodeOtherSetDown, model.CodeMinAvailable, model.CodeBudget, model.CodeOrderedReady, model.CodeRestarting,
-	model.CodePodDown, model.CodeStalled, model.CodeHalted, model.CodeStalledImage, model.CodeStalledChange, model.CodeHeld,
+	model.CodePodDown, model.CodeStalled, model.CodeHalted, model.CodeStalledImage, model.CodeStalledChange, model.CodeHeld, model.CodeFrozen,
 	model.CodeAfter, model.CodeAfterCycle, model.CodeAfterUnknown, model.CodeAfterImage, model.CodeAfterInvalid, model.CodeWorkersFirst,
 	model.CodeStage, model.CodeSync, model.CodeStageUnused, model.CodeUnreadable, model.CodeDeleteRefused, model.CodeAdoptionFailed, model.CodeConfigRejected,
 	model.CodeBadAnnotation, model.CodeRequestInTemplate, model.CodeSharedBudget, model.CodeSeveralBudgets,
@@ -49,7 +49,7 @@ func vocabularyOf(s Status) vocabulary {
 			}
 			add(c.Name, c.Namespace, c.Key().String(), string(c.Step), c.Verdict.Release, c.Verdict.Refused)
 			for _, set := range c.Sets {
-				add(set.Name)
+				add(set.Name, set.Pause.Reason)
 				for i := range set.Pods {
 					add(set.PodName(i))
 				}
@@ -60,7 +60,7 @@ func vocabularyOf(s Status) vocabulary {
 }
 
 func (v vocabulary) reason(r Reason) Reason {
-	out := Reason{Reason: model.Reason{Code: r.Code}, Since: r.Since, Next: r.Next}
+	out := Reason{Reason: model.Reason{Code: r.Code, Cluster: r.Cluster, Pod: r.Pod}, Since: r.Since, Next: r.Next}
 	switch {
 	//guard:page-withholds-sentences=true
 	case r.Text == "" || slices.Contains(aboutKubernetes, r.Code):

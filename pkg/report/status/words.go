@@ -28,22 +28,86 @@ func (g Group) Summary() string {
 	if g.State == Unknown && len(g.Clusters) == 0 {
 		return "so its clusters cannot be shown"
 	}
-	if idle := len(slices.DeleteFunc(slices.Clone(g.Clusters), func(c Cluster) bool { return c.Available })); g.State == Done && idle > 0 {
-		return fmt.Sprintf("up to date, but %d of %s cannot take queries", idle, plural(len(g.Clusters), "cluster"))
-	}
-	if off := g.Inactive(); g.State == Done && off != "" {
-		return "up to date, but " + off
+	if but := g.Caveat(); but != "" {
+		return "up to date, but " + but
 	}
 	if g.State == Done {
 		return fmt.Sprintf("up to date and in service: %s, %s", plural(len(g.Clusters), "cluster"), plural(pods.Total, "pod"))
 	}
-	done := 0
+	done := g.count(func(c Cluster) bool { return c.State == Done })
+	summary := fmt.Sprintf("not finished: %d of %s and %d of %s are up to date", done, plural(len(g.Clusters), "cluster"), pods.Done, plural(pods.Total, "pod"))
+	if held := g.count(Cluster.held); held > 0 {
+		summary += fmt.Sprintf("; %s held", plural(held, "cluster"))
+	}
+	return summary
+}
+
+func (g Group) count(picks func(Cluster) bool) (n int) {
 	for _, c := range g.Clusters {
-		if c.State == Done {
-			done++
+		if picks(c) {
+			n++
 		}
 	}
-	return fmt.Sprintf("not finished: %d of %s and %d of %s are up to date", done, plural(len(g.Clusters), "cluster"), pods.Done, plural(pods.Total, "pod"))
+	return n
+}
+
+func (c Cluster) held() bool { return c.HeldBy != model.Key{} }
+
+func (c Cluster) paused() bool {
+	return slices.ContainsFunc(c.Sets, func(s Set) bool { return s.Paused })
+}
+
+// Caveat says why a group that is done may not be as its reader expects.
+func (g Group) Caveat() string {
+	var all []string
+	some := func(picks func(Cluster) bool, what string) {
+		if n := g.count(picks); n > 0 {
+			all = append(all, fmt.Sprintf("%d of %s %s", n, plural(len(g.Clusters), "cluster"), what))
+		}
+	}
+	if g.State != Done {
+		return ""
+	}
+	some(func(c Cluster) bool { return !c.Available || c.scaledAway(model.Coordinator) }, "cannot take queries")
+	if off := g.Inactive(); off != "" && len(all) == 0 {
+		all = append(all, off)
+	}
+	some(Cluster.paused, "paused")
+	return strings.Join(all, "; ")
+}
+
+// AllWarnings counts those that are left out too.
+func (g Group) AllWarnings() int { return len(g.Warnings) + g.MoreWarnings }
+
+// Crashing names a pod whose container does not run, unless the lead does.
+func (g Group) Crashing() Reason {
+	if i := slices.IndexFunc(g.Clusters, func(c Cluster) bool { return !c.Crashing.None() }); i >= 0 && g.Clusters[i].Crashing.Detail != g.Lead().Detail {
+		return g.Clusters[i].Crashing
+	}
+	return Reason{}
+}
+
+// Changes has a line for each change that the group's clusters are at, with their names.
+func (g Group) Changes() []string { return g.alike(Cluster.Change) }
+
+// alike has a line for each thing that there is to say of some clusters.
+func (g Group) alike(say func(Cluster) string) (lines []string) {
+	for _, alike := range render.Gather(g.Clusters, say) {
+		var names []string
+		for _, c := range alike.Items {
+			names = append(names, g.Label(c))
+		}
+		lines = append(lines, abridge(names)+": "+alike.Sentence)
+	}
+	return lines
+}
+
+// Change says what the cluster's release brings, for as long as that is news.
+func (c Cluster) Change() string {
+	if c.Verdict.State == model.VerdictGood && !c.Verdict.Spreading {
+		return ""
+	}
+	return strings.Join(c.Verdict.Changes, ", ")
 }
 
 // Inactive names a backend that is off though no turn holds it out, or is empty.
@@ -83,8 +147,14 @@ func (c Cluster) Flags() []string {
 	case !c.Available && c.Progress().Total > 0:
 		flags = append(flags, "unavailable")
 	}
-	if c.Reason.Code != model.CodePaused && slices.ContainsFunc(c.Sets, func(s Set) bool { return s.Paused }) {
-		flags = append(flags, "paused")
+	if c.held() {
+		flags = append(flags, "held")
+	}
+	if i := slices.IndexFunc(c.Sets, func(s Set) bool { return s.Paused }); i >= 0 && c.Reason.Code != model.CodePaused {
+		flags = append(flags, c.Sets[i].pauseFlag())
+	}
+	if !c.FrozenUntil.IsZero() && c.Reason.Code != model.CodeFrozen {
+		flags = append(flags, "frozen until "+c.FrozenUntil.Format(time.RFC3339))
 	}
 	if !c.ExpeditedUntil.IsZero() {
 		flags = append(flags, "expedited until "+c.ExpeditedUntil.UTC().Format(time.RFC3339))
@@ -93,6 +163,14 @@ func (c Cluster) Flags() []string {
 		flags = append(flags, "keeps its queries")
 	}
 	return append(flags, c.releaseFlags()...)
+}
+
+func (s Set) pauseFlag() string {
+	flag := "paused"
+	if !s.Pause.Until.IsZero() {
+		flag += " until " + s.Pause.Until.Format(time.RFC3339)
+	}
+	return strings.TrimSuffix(flag+": "+s.Pause.Reason, ": ")
 }
 
 // scaledAway reports a role that has a set, and no replica in any.
