@@ -162,6 +162,8 @@ type pod struct {
 	// deniedTo was last told so, at deniedAt.
 	deniedTo *task
 	deniedAt time.Duration
+	// waited is how long it had no node, by the API's times.
+	waited time.Duration
 	// undated means that nothing in the API tells which content it has read.
 	undated bool
 	// found means that it was there when the daemon had no record of its set.

@@ -36,7 +36,7 @@ func (w *world) show(p *pod) *model.Pod {
 	shown := &model.Pod{
 		Name: p.name, UID: p.uid, OwnerUID: p.owner, Ordinal: p.ordinal, Revision: p.object.Labels[appsv1.ControllerRevisionHashLabelKey], IP: p.ip,
 		Ready: p.ready, Terminating: p.terminating, Since: epoch.Add(p.since.at), GraceEnds: epoch.Add(p.graceEnds),
-		Created: stamp(p.created), Pending: p.unschedulable || p.unmounted || p.flaw == noImage, Unschedulable: p.unschedulable,
+		Created: stamp(p.created), Waited: p.waited, Pending: p.unschedulable || p.unmounted || p.flaw == noImage, Unschedulable: p.unschedulable,
 	}
 	if p.fails {
 		shown.Failure = "container trino is in " + either(p.flaw == noImage, "ImagePullBackOff", "CrashLoopBackOff")

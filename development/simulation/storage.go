@@ -61,7 +61,7 @@ func (w *world) provide(p *pod) {
 func (w *world) place(p *pod) {
 	if p.alive() && p.unschedulable && !w.blocked(p) {
 		w.logf("%s gets a node", p)
-		p.unschedulable = false
+		p.unschedulable, p.waited = false, stamp(w.now).Sub(stamp(p.created))
 		w.startPod(p)
 	}
 }

@@ -152,6 +152,9 @@ func (c *PodConverter) Convert(in *corev1.Pod) *model.Pod {
 			}
 		case corev1.PodScheduled:
 			pod.Unschedulable = condition.Reason == corev1.PodReasonUnschedulable && in.Spec.NodeName == ""
+			if condition.Status == corev1.ConditionTrue {
+				pod.Waited = max(0, condition.LastTransitionTime.Sub(pod.Created))
+			}
 		}
 	}
 	for _, c := range in.Status.ContainerStatuses {

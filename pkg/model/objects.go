@@ -97,6 +97,8 @@ type Pod struct {
 	Restarts int
 	Crashed  time.Time
 	Created  time.Time
+	// Waited is how long it took to get its node, once it has one.
+	Waited time.Duration
 	// Since is when Ready last changed, else when the pod was made.
 	Since time.Time
 	// GraceEnds is when a terminating pod should be gone.
@@ -144,3 +146,6 @@ var ErrUnreachable = errors.New("unreachable")
 
 // ErrConflict says that a record was written by somebody else since it was read.
 var ErrConflict = errors.New("somebody else wrote it first")
+
+// Placed is the earliest at which a pod can have read its ConfigMaps.
+func (p *Pod) Placed() time.Time { return p.Created.Add(p.Waited) }

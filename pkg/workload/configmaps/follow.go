@@ -49,10 +49,10 @@ func Follow(snap *model.Snapshot, set *model.Set, cache Cache) {
 	}
 }
 
-// newest returns when the last of a set's pods was made.
+// newest returns when the last of a set's pods got its node.
 func newest(set *model.Set) (made time.Time) {
 	for _, pod := range set.Pods() {
-		made = model.Later(made, pod.Created)
+		made = model.Later(made, pod.Placed())
 	}
 	return made
 }
@@ -135,7 +135,7 @@ func forget(c *model.Configs, pods []*model.Pod) {
 
 // past returns the index of what a pod read of the originals, or -1 for Now.
 func past(c *model.Configs, pod *model.Pod) int {
-	return slices.IndexFunc(c.Earlier, func(entry model.PastConfig) bool { return !pod.Created.After(entry.UpTo) })
+	return slices.IndexFunc(c.Earlier, func(entry model.PastConfig) bool { return !pod.Placed().After(entry.UpTo) })
 }
 
 // forgotten is the ID of a past that no pod had read, as far as the cache showed.

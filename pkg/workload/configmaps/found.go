@@ -16,16 +16,16 @@ func firstSight(set *model.Set, used map[string]*model.ConfigMap) {
 	if c.First = c.Now.ID(); len(pods) == 0 {
 		return
 	}
-	oldest := slices.MinFunc(pods, func(a, b *model.Pod) int { return a.Created.Compare(b.Created) })
+	oldest := slices.MinFunc(pods, func(a, b *model.Pod) int { return a.Placed().Compare(b.Placed()) })
 	read := mountedBy(set, oldest, used)
 	if _, pinned := oldest.Labels[model.LabelConfig]; !pinned {
-		read = copiedBefore(set, oldest.Created, used)
+		read = copiedBefore(set, oldest.Placed(), used)
 	}
 	//guard:first-sight-reads-the-pods=true
 	if read.Agree(c.Now) {
 		return
 	}
-	past := model.PastConfig{Digests: read, UpTo: oldest.Created}
+	past := model.PastConfig{Digests: read, UpTo: oldest.Placed()}
 	for _, name := range read.Differ(c.Now) {
 		if found := used[name]; found != nil {
 			past.UpTo = model.Later(past.UpTo, found.Written)
