@@ -38,7 +38,7 @@ func statusUser(env *harness.Env) string {
 
 func TestAnAbortedChangeIsNamedEverywhereAndSpreadsOnlyIfAsked(t *testing.T) {
 	releaseEachKind(t, func(t *testing.T, s *releaseScene) {
-		const value, change = "31g", fleet.OldImage + " -> " + fleet.NewImage + ", env HEAP, ConfigMap rules (rules.json)"
+		const value, change = "31g", fleet.OldImage + " -> " + fleet.NewImage + ", env HEAP, ConfigMap catalogs (hive.properties)"
 		s.create(1, "a", "b", "c")
 		urlFile, hears := receiveNotices(s.Env, fleet.Group)
 		s.guard(site.Settings{Top: "notify: [{urlFile: " + urlFile + "}]"})
@@ -54,7 +54,7 @@ func TestAnAbortedChangeIsNamedEverywhereAndSpreadsOnlyIfAsked(t *testing.T) {
 
 		t.Log("an abort in mid-turn")
 		goOn := s.Inject(s.pods("a", fleet.Coordinator)[0], kubelet.StuckTerminating)
-		writeConfigMap(s.Env, "rules", "rules.json", "nobody may read "+value)
+		writeCatalogs(s.Env, releaseCatalog+value)
 		s.sync(fleet.Image(fleet.NewImage), fleet.Variable("HEAP", value))
 		s.WaitFor("a's coordinator to be deleted", func() bool { return len(s.Recorder.History().Deletions) == 2 })
 		statusStart(s.Env, "plan").exits(0, change)
@@ -69,7 +69,7 @@ func TestAnAbortedChangeIsNamedEverywhereAndSpreadsOnlyIfAsked(t *testing.T) {
 		statusSays(s.Env, "history", "aborted by "+statusUser(s.Env), "a "+change, "undo of "+change, " undone ")
 
 		t.Log("a revert of that cluster alone")
-		writeConfigMap(s.Env, "rules", "rules.json", "all may read")
+		writeCatalogs(s.Env, releaseCatalog)
 		s.ChangeClusters(releaseFirst, "a")
 		said := oneStep("To send the refused change to b, c all the same")
 		statusStart(s.Env, "promote", "a").exits(1, "would send its change to b, c", "--spread")
@@ -101,10 +101,11 @@ func TestTheCrashingPodIsNamedThroughAPauseAndAnAbort(t *testing.T) {
 		statusStart(s.Env, "abort", "a").exits(0)
 		said := statusSays(s.Env, "status", append(crash, "[bad-release]")...)
 
+		s.Must(s.d.WriteConfig(s.config(site.Settings{Group: "onBadRelease: hold"})))
 		statusFollows(s.Env, said, "undo").exits(0)
 		s.waitUndone("a", status.Verdict{})
 		statusFollows(s.Env, statusSays(s.Env, "status", "[undone]"), "promote").exits(0)
-		if said := statusSays(s.Env, "status", "CrashLoopBackOff"); strings.Contains(said, "abort") {
+		if said := statusSays(s.Env, "status", "ROLLING"); strings.Contains(said, "abort") {
 			t.Errorf("the abort still shows:\n%s", said)
 		}
 	})

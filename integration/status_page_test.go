@@ -79,7 +79,7 @@ func TestThePageShowsARefusalAndItsHistoryAcrossAReplacedPod(t *testing.T) {
 	tab.WaitText(".summary .next", "Sync a fix")
 
 	t.Log("the daemon's pod is replaced")
-	s.d.Kill()
+	s.d.Stop()
 	forward.Close()
 	tab.WaitText("#offline", "the daemon does not answer")
 	tab.WaitText("h2", "stale was")

@@ -97,6 +97,7 @@ func (g Group) alike(say func(Cluster) string) (lines []string) {
 		for _, c := range alike.Items {
 			names = append(names, g.Label(c))
 		}
+		slices.Sort(names)
 		lines = append(lines, abridge(names)+": "+alike.Sentence)
 	}
 	return lines
@@ -147,7 +148,7 @@ func (c Cluster) Flags() []string {
 	case !c.Available && c.Progress().Total > 0:
 		flags = append(flags, "unavailable")
 	}
-	if c.held() {
+	if c.held() && c.Reason.Code != model.CodeHeld {
 		flags = append(flags, "held")
 	}
 	if i := slices.IndexFunc(c.Sets, func(s Set) bool { return s.Paused }); i >= 0 && c.Reason.Code != model.CodePaused {
