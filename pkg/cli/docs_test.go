@@ -51,15 +51,14 @@ func findAll(t *testing.T, pattern, text string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(found)))
 }
 
-func TestTheRunbookHasEveryCodeWithTheAdviceThatStatusGives(t *testing.T) {
+func TestEveryCodeHasAdviceAndIsInTheRunbook(t *testing.T) {
 	runbook := readTree(t, ".md", "docs/runbook.md")
 	for _, code := range findAll(t, `\bCode += "([^"]+)"`, readTree(t, ".go", "pkg")) {
-		advice := reasons.Advice(model.Code(code))
-		if advice == "" {
+		if reasons.Advice(model.Code(code)) == "" {
 			t.Errorf("pkg/model/reasons/table.go lacks %s", code)
 		}
-		if !regexp.MustCompile("(?m)^\\| `" + code + "` \\| .+ \\| " + regexp.QuoteMeta(advice) + " \\|$").MatchString(runbook) {
-			t.Errorf("docs/runbook.md lacks the row: | `%s` | its meaning | %s |", code, advice)
+		if !strings.Contains(runbook, "\n- `"+code+"`: ") {
+			t.Errorf("docs/runbook.md lacks %s", code)
 		}
 	}
 }

@@ -11,7 +11,7 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 	must(t, err)
 	page := string(data)
 	for prefix, mappings := range map[string][]fields{
-		"":               {configFields(&Config{}, nil), groupFields(&Group{}), trinoFields(&Trino{}), windowFields(&Window{}), adoptionFields(&Adoption{})},
+		"":               {configFields(&Config{}, nil), groupFields(&Group{}), trinoFields(&Trino{}), windowFields(&Window{}), freezeFields(&freezeText{}), adoptionFields(&Adoption{})},
 		"evictions.":     {evictionFields(&Evictions{})},
 		"rehearse.":      {rehearseFields(&Rehearse{})},
 		"hook.":          {hookFields(&Hook{})},

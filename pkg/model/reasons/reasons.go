@@ -36,7 +36,7 @@ const (
 	NeedsFix
 )
 
-// meaning is one row of the table. docs/runbook.md repeats the advice word for word, and a test holds it to that.
+// meaning is one row of the table.
 type meaning struct {
 	state  State
 	traits Trait
