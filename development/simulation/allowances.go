@@ -188,11 +188,12 @@ func (w *world) undated(p *pod) bool {
 // seenEdit reports that a leader has made a pass since its cache got a cluster's last edit.
 func (j *judge) seenEdit(c *cluster) bool { return c.catalog.seen >= c.catalog.edited.tick }
 
-// undate is for the pods that read an original which is about to change, or to be seen anew, unseen by the daemon.
-func (j *judge) undate(c *cluster) {
+// undate is for the pods that read an original which is about to change, or to be seen anew: those of this very second,
+// or all if the daemon does not see it happen.
+func (j *judge) undate(c *cluster, unseen bool) {
 	for _, s := range c.sets {
 		for _, p := range s.pods() {
-			p.undated = p.undated || p.mounts == c.name
+			p.undated = p.undated || p.mounts == c.name && (unseen || stamp(p.created).Add(p.waited).Equal(stamp(j.now)))
 		}
 	}
 }
@@ -249,7 +250,7 @@ func (j *judge) firstContent(by *sight, s *set) {
 	s.copyLost = s.copyLost || s.found.content != s.cluster.catalog.content && !s.watched
 	s.inherits(version{content: s.found.content}, s.watched)
 	if s.watched = true; j.now > 0 {
-		j.undate(s.cluster)
+		j.undate(s.cluster, true)
 	}
 }
 

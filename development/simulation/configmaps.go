@@ -77,9 +77,7 @@ func (w *world) editCatalog(c *cluster, next content) {
 		return
 	}
 	w.logf("the ConfigMap of %s now has %s", c, next)
-	if !w.judge.seenEdit(c) || !w.judge.entries.watches(c.sets[0]) {
-		w.judge.undate(c)
-	}
+	w.judge.undate(c, !w.judge.seenEdit(c) || !w.judge.entries.watches(c.sets[0]))
 	c.catalog.previous, c.catalog.content, c.catalog.edited = c.catalog.content, next, w.moment()
 	w.judge.ownerEdits(c)
 	w.storeCatalog(c)

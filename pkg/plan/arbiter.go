@@ -94,13 +94,18 @@ func (p *planner) findAttempts() {
 			p.attempts = append(p.attempts, c)
 		}
 		if (c.is(model.StateRolling) || c.is(model.StateWaiting) && len(c.course.Pins) > 0) && !c.pods.InTurn && !c.pods.Coming {
-			left := 0
-			for _, s := range c.Sets {
-				left += s.Old
-			}
-			c.blocked = p.timers.Lasted(timer.Blocked.Of(c.String(), strconv.Itoa(left)), p.snap.RulesOf(c.Key).ProgressDeadline)
+			c.blocked = p.timers.Lasted(timer.Blocked.Of(c.String(), c.left()), p.snap.RulesOf(c.Key).ProgressDeadline)
 		}
 	}
+}
+
+// left counts a cluster's outdated pods, for a timer that starts again when it makes progress.
+func (c *Cluster) left() string {
+	left := 0
+	for _, s := range c.Sets {
+		left += s.Old
+	}
+	return strconv.Itoa(left)
 }
 
 // give lets a cluster's release set out.

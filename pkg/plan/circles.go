@@ -61,8 +61,8 @@ func (p *planner) inCircle(c, other *Cluster) bool {
 
 // breaksCircle is inCircle for a cluster that may then go first, since it has no users to lose.
 func (p *planner) breaksCircle(c, other *Cluster) bool {
-	// Its go changes what the others wait for, and must not be taken back for that.
-	circle := timer.Circle.Of(c.String(), c.attempt().Wanted.ID, other.String())
+	// Its go changes what the others wait for, and must not be taken back for that. The circle is over once the other moves on.
+	circle := timer.Circle.Of(c.String(), c.attempt().Wanted.ID, other.String(), other.left())
 	found := p.timers.Running(circle)
 	//guard:circle-is-broken
 	if (p.inCircle(c, other) || found) && (found && p.inTurn(c) || p.outOfOrder(c)) {
