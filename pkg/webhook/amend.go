@@ -57,9 +57,11 @@ func (a amender[T]) review(ctx context.Context, request *admissionv1.AdmissionRe
 	return withPatch(a.logger, a.dryRun, request, sent, next)
 }
 
-// noteWhoSteers names the user, whatever tool they used and whatever name they gave.
+// noteWhoSteers names the user, whatever tool they used and whatever name they gave. A set in no group bears no name.
 func noteWhoSteers(old, next metav1.Object, user string) {
-	if annotations := next.GetAnnotations(); user != "" && model.Steering(annotations) != model.Steering(old.GetAnnotations()) {
+	if annotations := next.GetAnnotations(); next.GetLabels()[model.LabelGroup] == "" {
+		delete(annotations, model.AnnotationSteeredBy)
+	} else if user != "" && model.Steering(annotations) != model.Steering(old.GetAnnotations()) {
 		next.SetAnnotations(model.With(annotations, model.AnnotationSteeredBy, model.Signature(annotations, user)))
 	}
 }
