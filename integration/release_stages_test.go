@@ -53,7 +53,7 @@ func TestAReleaseIsPromotedThroughGroupsAndStages(t *testing.T) {
 	second := env.StartDaemon(config)
 	second.WaitLog("code=approval")
 	statusSays(env, "plan", "stage 2 needs approval")
-	statusStart(env, "wait", "--timeout=2s", "--group=prod").exits(4, "trino-rollout promote "+env.Namespace+"/a -n "+env.Namespace)
+	statusStart(env, "wait", "--timeout=2s", "--group=prod").exits(4, "stage 2 needs approval", "trino-rollout promote "+env.Namespace+"/a -n "+env.Namespace)
 	statusStart(env, "plan").exits(0, "stage 2 needs approval")
 	statusStart(env, "promote", "dev").exits(1, "nothing to promote")
 	statusStart(env, "promote", "b").exits(0, "a-worker approved for stage 2", "b-worker approved for stage 2")

@@ -42,6 +42,8 @@ type verdict struct {
 	final bool
 	code  int
 	text  string
+	// next is the advice, for a wait that runs out.
+	next string
 }
 
 func (w *waiter) run(ctx context.Context, timeout time.Duration, check func(context.Context) (status.Checked, error), show func(status.Progress, string)) verdict {
@@ -72,7 +74,7 @@ func (w *waiter) run(ctx context.Context, timeout time.Duration, check func(cont
 		if checked, err := check(limited); err == nil {
 			v = w.judge(checked, time.Now())
 		} else if limited.Err() == nil {
-			v.text = "retrying: " + err.Error()
+			v = verdict{text: "retrying: " + err.Error()}
 		}
 	}
 	switch {
@@ -84,6 +86,8 @@ func (w *waiter) run(ctx context.Context, timeout time.Duration, check func(cont
 		return verdict{final: true, code: exitNoDaemon, text: w.last.Absent()}
 	case len(w.last.Unrolled) > 0:
 		return verdict{final: true, code: exitFailure, text: v.text + " Next: " + w.last.Unrolled[0].Next}
+	case v.next != "":
+		v.text += " Next: " + v.next
 	}
 	return verdict{final: true, code: exitTimedOut, text: fmt.Sprintf("not finished after %s: %s", timeout, v.text)}
 }
@@ -101,7 +105,7 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 	w.hadSets = w.hadSets || c.Specs != ""
 	group := c.Gravest()
 	reason := group.Lead()
-	v := verdict{text: withCode(reason)}
+	v := verdict{text: withCode(reason), next: reason.Next}
 	if group.Site != "" && group.State != status.Unknown {
 		v.text = "group " + group.Name + ": " + v.text
 	}
@@ -119,7 +123,7 @@ func (w *waiter) judge(c status.Checked, now time.Time) verdict {
 		v = verdict{final: true, code: exitFailure, text: v.text + " Next: " + reason.Next}
 	case faulty || group.State == status.Unknown:
 	case c.Behind != "":
-		v.text = c.Behind
+		v = verdict{text: c.Behind}
 	case c.Missing != nil && w.hadSets && c.Specs == "":
 		v = verdict{final: true, text: "the sets have left their group"}
 	case c.Missing != nil:
