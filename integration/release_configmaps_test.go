@@ -101,7 +101,7 @@ func TestAPodThatStartsEarlyKeepsTheOldConfigMap(t *testing.T) {
 
 	writeCatalogs(env, "second")
 	statusReaches(env, d, model.CodePaused)
-	statusStart(env, "status").exits(0, "changed ConfigMap catalogs")
+	statusSays(env, "status", "Change: a: ConfigMap catalogs")
 	env.Change("a-worker", fleet.Replicas(3))
 	waitCatalogs(env, "a-worker", "first", "original", "original")
 

@@ -80,7 +80,7 @@ func TestReleaseThatFailsItsCanaryLeavesAndOutlastsItsLeader(t *testing.T) {
 	// A new leader first lets b settle again.
 	d.WaitLog("code=held")
 	statusSays(s.Env, "status", "cluster b is held, since")
-	statusStart(s.Env, "promote", "b").exits(1, "promote that cluster instead")
+	statusStart(s.Env, "promote", "b").exits(1, "cluster b is held", "`trino-rollout promote "+s.Namespace+"/a -n "+s.Namespace+"`")
 	s.WantStill("a-worker-0", "a-coordinator-0")
 	s.WantSwitches("deactivate a", "activate a", "deactivate a")
 

@@ -70,14 +70,14 @@ func TestPlanOfRenderedHelmReleases(t *testing.T) {
 		t.Fatalf("the preview is %+v", got)
 	}
 	first, second := got.Groups[0].Clusters[0], got.Groups[0].Clusters[1]
-	want := []string{"ConfigMap dev-trino-catalog (sales.properties)", "annotation checksum/catalog-config", "image trino:old to trino:new"}
+	want := []string{"ConfigMap dev-trino-catalog (sales.properties)", "annotation checksum/catalog-config", "trino:old -> trino:new"}
 	if first.Name != "dev" || first.Pods != 2 || slices.ContainsFunc(want, func(change string) bool { return !slices.Contains(first.Changes, change) }) {
 		t.Errorf("the first to restart is %+v, want dev for %q", first, want)
 	}
 	if want := []string{"the verdict on dev", "the soak of stage 1, 1s", "approval of stage 2"}; !slices.Equal(second.Gates, want) {
 		t.Errorf("the second waits for %q, want %q", second.Gates, want)
 	}
-	plan(changed).exits(0, "Group trino would restart 2 clusters, in about", "Kubernetes would restart its pods for image trino:old to trino:new")
+	plan(changed).exits(0, "Group trino would restart 2 clusters, in about", "Kubernetes would restart its pods for trino:old -> trino:new")
 	if text := plan(changed, "-o", "markdown").exits(0, "| 1 | `dev` | 2 |", "### Not guarded").output(); strings.Contains(text, "secret") {
 		t.Errorf("a value is shown:\n%s", text)
 	}

@@ -33,7 +33,7 @@ func TestStatusPlanAndWaitInMidRollout(t *testing.T) {
 
 	text := statusStart(env, "status").exits(0,
 		"Group trino is ROLLING, not finished: 0 of 2 clusters and 1 of 8 pods are up to date",
-		"Reason: "+held.Reason.Sentence()+" [max-unavailable]", "Since: ", "Next: "+reasons.Advice(model.CodeMaxUnavailable),
+		"Reason: "+held.Reason.Sentence()+" [max-unavailable]", "Since: ", "`kubectl describe pod a-worker-1 -n "+env.Namespace+"`",
 		"a-worker 1 outdated, 1 restarting 1/3", "b waiting 0/4", "waiting for cluster a to finish",
 	).output()
 	t.Log(text)
@@ -95,10 +95,10 @@ func TestStatusOfAPausedSetWhosePodsAreAllReady(t *testing.T) {
 	// Workers first, or "2 of 3 pods" would also be true between the two writes.
 	env.ChangeClusters(fleet.Image(fleet.NewImage), "a")
 
-	statusSays(env, "status", "Group trino is PAUSED, not finished", "2 of 3 pods", "a-coordinator is paused", "Next: Run `trino-rollout resume`")
-	statusStart(env, "wait", "--timeout=1s").exits(4, "a-coordinator is paused [paused]")
-	statusStart(env, "plan").exits(0, "1 restart to come", "a-coordinator is paused")
+	statusSays(env, "status", "Group trino is PAUSED, not finished", "2 of 3 pods", "a-coordinator is paused", "Run `trino-rollout resume cluster:"+env.Namespace+"/a")
 	env.WantStill("a-worker-1", "a-worker-0")
+	statusStart(env, "wait", "--timeout=3s").exits(4, "a-coordinator is paused [paused] Next: Lift the pause")
+	statusStart(env, "plan").exits(0, "1 restart to come", "a-coordinator is paused")
 
 	env.Change("a-coordinator", fleet.Annotation(model.AnnotationGrafanaPaused, "true"))
 	statusStart(env, "resume", "a").exits(0, "a-worker resumed", "a-coordinator resumed")

@@ -32,11 +32,11 @@ func TestWhenAFreezeEnds(t *testing.T) {
 
 func TestAWrongFreezeIsRefused(t *testing.T) {
 	for freezes, want := range map[string]string{
-		`{from: 2027-11-25}`:                                        "needs from and until",
-		`{from: 2027-11-25, until: 2027-11-20}`:                     "ends before it begins",
-		`{from: 11/12/2027, until: 2027-12-20}`:                     `"11/12/2027" is neither a date`,
-		`{from: 2027-02-30, until: 2027-12-20}`:                     `"2027-02-30" is neither a date`,
-		`{from: 2027-11-25, until: 2027-11-30, timeZone: Atlantis}`: "Atlantis",
+		`{from: 2027-11-25}`:                                                   "needs from and until",
+		`{from: 2027-11-25, until: 2027-11-20}`:                                "ends before it begins",
+		`{from: 11/12/2027, until: 2027-12-20}`:                                `"11/12/2027" is neither a date`,
+		`{from: 2027-02-30, until: 2027-12-20}`:                                `"2027-02-30" is neither a date`,
+		`{from: 2027-11-25, until: 2027-11-30, timeZone: Atlantis}`:            "Atlantis",
 		strings.Repeat(`{from: 2027-11-25, until: 2027-11-30},`, maxFreezes+1): "more than 100 entries",
 	} {
 		if _, err := Parse([]byte("defaults: {freezes: [" + freezes + "]}")); err == nil || !strings.Contains(err.Error(), want) {
