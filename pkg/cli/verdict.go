@@ -74,20 +74,28 @@ Where the cluster has since been reverted, only the held clusters would get the 
 	rule := ruling(promotion)
 	return c.steer(cmd, steering{kind: "cluster:", widen: wholeStages, vet: func(s steered) error {
 		cluster, _ := s.status.ClusterOf(s.set.Key)
-		if order, _ := cluster.Promotion(); order != model.OrderAccept || len(cluster.LostCatalogs) > 0 {
+		if *spread {
 			return nil
 		}
-		//guard:spread-is-asked-for
-		if held := s.status.Spreads(cluster); len(held) > 0 && !*spread {
-			return fmt.Errorf("the refused release %s has been dropped where it was tried, and this would send its change to %s; sync the revert there, or give --spread", cluster.Verdict.Refused, strings.Join(held, ", "))
-		}
-		return nil
+		return wouldSpread(s.status, cluster)
 	}, act: func(ctx context.Context, s steered) (string, error) {
 		if cluster, _ := s.status.ClusterOf(s.set.Key); toApprove(cluster) {
 			return approve(ctx, s, cluster)
 		}
 		return rule(ctx, s)
 	}})
+}
+
+// wouldSpread refuses a promotion that only other clusters would feel.
+func wouldSpread(all status.Status, cluster status.Cluster) error {
+	if order, _ := cluster.Promotion(); order != model.OrderAccept || len(cluster.LostCatalogs) > 0 {
+		return nil
+	}
+	//guard:spread-is-asked-for
+	if held := all.Spreads(cluster); len(held) > 0 {
+		return fmt.Errorf("the refused release %s has been dropped where it was tried, and this would send its change to %s; sync the revert there, or give --spread", cluster.Verdict.Refused, strings.Join(held, ", "))
+	}
+	return nil
 }
 
 func promotion(cluster status.Cluster) (model.Order, string, error) {
