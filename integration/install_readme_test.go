@@ -108,5 +108,5 @@ func TestSlowTheREADMELeadsAUserOfStackable(t *testing.T) {
 	t.Log(statusStart(r.Env, "doctor").exits(1, "is in no group").output())
 	r.install(r.values("config:\n  ", "`(adopt: [^`]*stackable[^`]*)`"))
 	stackableWaitAdopted(r.Env, owner.clusters...)
-	r.rolls(func() { owner.changeCatalog(2) }, "new template")
+	r.rolls(func() { owner.changeCatalog(2) }, "annotation configmap.restarter.stackable.tech/catalog")
 }
