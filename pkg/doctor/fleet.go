@@ -109,7 +109,7 @@ func (e *exam) checkShutdown(snap *model.Snapshot, set *model.Set) {
 	}
 	if unsound := turn.HookWarning(&snap.Ledger, set); !unsound.None() {
 		if unsound.Code == model.CodePreStopFailed {
-			hook = reasons.AdviceFor(unsound, reasons.Daemon{Namespace: e.namespace})
+			hook = e.advice(unsound)
 		}
 		e.add(Fail, string(unsound.Code), hook, "%s%s", name, strings.TrimPrefix(unsound.Text, set.Name))
 	} else if set.Template.Grace < shortGrace {

@@ -35,7 +35,11 @@ func (e *exam) reason(r model.Reason) {
 	if slices.Contains(fatal, r.Code) || reasons.StateOf(r.Code) == reasons.Unknown {
 		level = Fail
 	}
-	e.add(level, string(r.Code), reasons.AdviceFor(r, reasons.Daemon{Namespace: e.namespace}), "%s", r)
+	e.add(level, string(r.Code), e.advice(r), "%s", r)
+}
+
+func (e *exam) advice(r model.Reason) string {
+	return reasons.AdviceFor(r, reasons.Daemon{Namespace: e.namespace})
 }
 
 // exposed is no fault where `windows` say when users may notice. A published warning has its cluster only in its text.
@@ -48,7 +52,7 @@ func (e *exam) exposed(r model.Reason) {
 	for _, snap := range e.groups {
 		for _, cluster := range snap.Clusters {
 			if strings.Contains(r.Text, "cluster "+cluster.Name+" ") && !hasWindows(snap, cluster) {
-				e.add(Fail, string(r.Code), reasons.AdviceFor(r, reasons.Daemon{Namespace: e.namespace}), "%s", r)
+				e.add(Fail, string(r.Code), e.advice(r), "%s", r)
 			}
 		}
 	}
@@ -107,7 +111,7 @@ func (e *exam) askTheRule(snap *model.Snapshot) {
 		for _, down := range fleet.Down(set) {
 			if pod := set.At(down.Ordinal); !down.Excused && (snap.Broken(pod) || pod != nil && pod.Failure != "") {
 				r := fleet.Await(set, down.Ordinal, model.CodePodDown, "until then, or until its cluster is set aside, no other set restarts")
-				e.add(Fail, string(r.Code), reasons.AdviceFor(r, reasons.Daemon{Namespace: e.namespace}), "a rollout would be %s", r)
+				e.add(Fail, string(r.Code), e.advice(r), "a rollout would be %s", r)
 				break
 			}
 		}
