@@ -47,9 +47,9 @@ func (c *Client) Release(ctx context.Context, set *model.SetObject) error {
 	edit := metadataEdit{
 		ResourceVersion: set.ResourceVersion,
 		Labels:          map[string]*string{model.LabelGroup: nil, model.LabelLeaving: nil},
-		Annotations:     map[string]*string{adopt.AnnotationReleased: new("true"), membership.AnnotationFound: nil, membership.AnnotationNext: nil, model.AnnotationSteeredBy: nil},
+		Annotations:     map[string]*string{adopt.AnnotationReleased: new("true"), membership.AnnotationFound: nil, membership.AnnotationNext: nil},
 	}
-	for _, key := range model.MarkAnnotations {
+	for _, key := range model.OwnAnnotations {
 		edit.Annotations[key] = nil
 	}
 	if set.Kind() == model.KindDeployment {

@@ -8,8 +8,8 @@ const (
 	AnnotationGeneration = Name + "/state-generation"
 )
 
-// MarkAnnotations lists them.
-var MarkAnnotations = []string{AnnotationState, AnnotationReason, AnnotationGeneration}
+// OwnAnnotations lists those, and the signature. A set that leaves its group keeps none.
+var OwnAnnotations = []string{AnnotationState, AnnotationReason, AnnotationGeneration, AnnotationSteeredBy}
 
 // Health is the value of AnnotationState.
 type Health string

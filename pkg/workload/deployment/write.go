@@ -108,7 +108,7 @@ func (a API) unmark(ctx context.Context, set *model.SetObject) error {
 		return err == nil && d.Status.ObservedGeneration >= d.Generation, err
 	})
 	var tidy mergePatch
-	for _, key := range append([]string{model.AnnotationSteeredBy}, model.MarkAnnotations...) {
+	for _, key := range model.OwnAnnotations {
 		tidy.Metadata.Annotations = model.With(tidy.Metadata.Annotations, key, nil)
 	}
 	for _, r := range set.Workload.(*workload).sets {

@@ -109,7 +109,7 @@ func (w write) letGo() bool {
 	}
 	if w.next.Labels[model.LabelGroup] = wanted; wanted == "" {
 		delete(w.next.Labels, model.LabelGroup)
-		for _, key := range append([]string{model.AnnotationRestart, model.AnnotationVerdict, model.AnnotationUndone, model.AnnotationExpedite}, model.MarkAnnotations...) {
+		for _, key := range append([]string{model.AnnotationRestart, model.AnnotationVerdict, model.AnnotationUndone, model.AnnotationExpedite}, model.OwnAnnotations...) {
 			delete(w.next.Annotations, key)
 		}
 	}
