@@ -44,7 +44,7 @@ func TestStatusResumeKnowsWhatPausesASet(t *testing.T) {
 	// script gives it a terminal, on which the bare command prints help.
 	terminal := exec.Command("script", "--quiet", "--command", fmt.Sprintf("stty cols 100 rows 40; '%s' && exec '%[1]s' -n %s status -w", binary, env.Namespace), os.DevNull)
 	terminal.Env = []string{"TERM=xterm", "PATH=" + os.Getenv("PATH")}
-	statusSpawn(env, terminal).waitsFor("Flags of the daemon", "\x1b[H\x1b[JGroup other is \x1b[32mDONE")
+	statusSpawn(env, terminal).waitsFor("Flags of the daemon", "\x1b[H\x1b[JGroup other is \x1b[33mDONE\x1b[0m, up to date, but 1 of 1 cluster paused")
 	watch.waitsFor("Group trino is DONE")
 	env.Must(watch.cmd.Process.Signal(syscall.SIGINT))
 	watch.exits(0)
